@@ -45,6 +45,11 @@ type Catalog interface {
 	Supports(Feature) bool
 	// Ping checks that the backend and the warehouse's storage answer, and accept the credentials.
 	Ping(ctx context.Context) error
+	// Invalidate drops what is cached of a table or a view, of everything in a namespace, or of everything
+	// if id is nil. It is needed only where a ttl-second lets the catalog answer without asking.
+	Invalidate(id Identifier)
+	// CacheStats describes each of the catalog's caches.
+	CacheStats() []CacheStats
 	// Close waits for changes that are under way, and releases every connection. Tables that the catalog
 	// loaded stop working. It may be called more than once.
 	Close() error
@@ -73,7 +78,7 @@ type Catalog interface {
 	RegisterTable(ctx context.Context, id Identifier, metadataLocation string, opts ...RegisterOption) (*table.Table, error)
 	// CheckTableExists reads no metadata, so it answers for a damaged table too.
 	CheckTableExists(ctx context.Context, id Identifier) (bool, error)
-	// LoadTable returns the table as it is now. The caller owns the result.
+	// LoadTable returns the table as it is now, unless a ttl-second allows an older state. The caller owns the result.
 	LoadTable(ctx context.Context, id Identifier) (*table.Table, error)
 	// CommitTable applies updates if the requirements hold, and returns the new metadata and its location.
 	// A failed requirement matches [ErrCommitFailed].
@@ -94,7 +99,7 @@ type Catalog interface {
 	CreateView(ctx context.Context, id Identifier, version *view.Version, s *iceberg.Schema, opts ...CreateViewOpt) (*view.View, error)
 	// CheckViewExists reports whether id is a view.
 	CheckViewExists(ctx context.Context, id Identifier) (bool, error)
-	// LoadView returns the view as it is now.
+	// LoadView is LoadTable for a view.
 	LoadView(ctx context.Context, id Identifier) (*view.View, error)
 	// UpdateView applies updates if the requirements hold.
 	UpdateView(ctx context.Context, id Identifier, requirements []view.Requirement, updates []view.Update) (*view.View, error)

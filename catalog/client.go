@@ -10,11 +10,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/option"
+	"github.com/lakedial/lakedial/internal/plan"
+	"github.com/lakedial/lakedial/internal/recent"
 )
 
 // client is the one implementation of Catalog.
@@ -24,7 +27,7 @@ type client struct {
 	log     *slog.Logger
 	hooks   []func(context.Context, option.Event)
 
-	backend      driver.Backend
+	backend      *recent.Backend
 	foreign      driver.Foreign // nil unless the backend holds Hive tables
 	names        naming.Names
 	warehouse    string
@@ -34,7 +37,9 @@ type client struct {
 	readOnly                      bool
 	tableDefaults, tableOverrides map[string]string
 
-	lines lines
+	caches  *cache.Set
+	planner *plan.Planner
+	lines   lines
 
 	mu       sync.RWMutex
 	closed   bool
@@ -72,6 +77,7 @@ func (c *client) Close() (err error) {
 		c.changes.Wait()
 		err = c.wrap("close", nil, c.backend.Close())
 		c.releaseFiles()
+		c.caches.Forget("")
 	})
 	return err
 }

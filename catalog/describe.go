@@ -8,7 +8,9 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/recent"
 )
 
 // TableInfo describes an entry of any format.
@@ -39,8 +41,15 @@ func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableI
 		if err != nil {
 			return err
 		}
-		if info, err = c.describe(ctx, key); err != nil {
+		switch d, err := c.backend.Describe(ctx, key, func() (recent.Description, error) { return c.describe(ctx, key) }); {
+		case err != nil:
 			return err
+		case d.Table != nil:
+			info = describeIceberg(d.Table)
+		case d.View != nil:
+			info = describeView(d.View)
+		default:
+			info = describeForeign(d.Foreign)
 		}
 		info.Identifier = slices.Clone(id)
 		return info.renameColumns(c.names.Columns(key))
@@ -51,29 +60,26 @@ func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableI
 	return info, nil
 }
 
-func (c *client) describe(ctx context.Context, key driver.Key) (*TableInfo, error) {
-	t, err := c.backend.LoadTable(ctx, key)
-	if err == nil {
-		return describeIceberg(t), nil
+func (c *client) describe(ctx context.Context, key driver.Key) (d recent.Description, err error) {
+	if c.backend.KeepsDescriptions() { // an answer that is old already would be kept for longer than either cache allows
+		ctx = cache.Asking(ctx)
 	}
-	if errors.Is(err, ErrNoSuchTable) && c.foreign != nil {
-		if d, err := c.foreign.Describe(ctx, key); err != nil {
-			return nil, err
-		} else if d != nil {
-			return describeForeign(d), nil
+	if d.Table, err = c.backend.LoadTable(ctx, key); !errors.Is(err, ErrNoSuchTable) {
+		return d, err
+	}
+	missing := err
+	if c.foreign != nil {
+		if d.Foreign, err = c.foreign.Describe(ctx, key); err != nil || d.Foreign != nil {
+			return d, err
 		}
 	}
-	if !errors.Is(err, ErrNoSuchTable) || !c.Supports(FeatureViews) {
-		return nil, err
+	if !c.Supports(FeatureViews) {
+		return d, missing
 	}
-	v, viewErr := c.backend.LoadView(ctx, key)
-	switch {
-	case errors.Is(viewErr, ErrNoSuchView), errors.Is(viewErr, errors.ErrUnsupported):
-		return nil, err
-	case viewErr != nil:
-		return nil, viewErr
+	if d.View, err = c.backend.LoadView(ctx, key); errors.Is(err, ErrNoSuchView) || errors.Is(err, errors.ErrUnsupported) {
+		return d, missing
 	}
-	return describeView(v), nil
+	return d, err
 }
 
 func describeIceberg(t *driver.Table) *TableInfo {

@@ -6,6 +6,7 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
 )
@@ -31,9 +32,11 @@ type tableFS struct {
 }
 
 func (h *handle) table(id Identifier, state *driver.Table) *table.Table {
-	return table.New(id, state.Metadata, state.Location, func(ctx context.Context) (icebergio.IO, error) {
-		return tableFS{h.access.Files.FS(ctx), h}, nil
-	}, h, table.WithMetricsReporter(h.access.Reporter))
+	return table.New(id, state.Metadata, state.Location, h.fs, h, table.WithMetricsReporter(h.access.Reporter))
+}
+
+func (h *handle) fs(ctx context.Context) (icebergio.IO, error) {
+	return tableFS{h.access.Files.FS(ctx), h}, nil
 }
 
 // handleOf returns nil for a table that no catalog of ours loaded.
@@ -43,9 +46,10 @@ func handleOf(ctx context.Context, t *table.Table) *handle {
 	return ours.handle
 }
 
+// LoadTable is what Refresh and the retries of a commit call.
 func (h *handle) LoadTable(ctx context.Context, id Identifier) (t *table.Table, _ error) {
 	err := h.client.read(ctx, "load table", id, func() (err error) {
-		t, err = h.client.loadTable(ctx, id, h.key)
+		t, err = h.client.loadTable(cache.Asking(ctx), id, h.key)
 		return err
 	})
 	return t, err

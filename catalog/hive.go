@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -77,7 +79,7 @@ func (c *client) hivePartitions(ctx context.Context, key driver.Key, filter iceb
 		for i, v := range p.Values {
 			values[i] = PartitionValue(v)
 		}
-		if !emit(Partition{Name: p.Name, Location: p.Location, Values: values, Rows: p.Rows, Files: p.Files, Bytes: p.Bytes, Storage: StorageFormat(p.Storage)}) {
+		if !emit(Partition{Name: p.Name, Location: p.Location, Values: values, Rows: p.Rows, Files: p.Files, Bytes: p.Bytes, Storage: storageFormat(p.Storage)}) {
 			break
 		}
 	}
@@ -119,11 +121,19 @@ func (c *client) DropPartition(ctx context.Context, id Identifier, name string) 
 	return c.changeEntry(ctx, "drop a partition of", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.foreign.DropPartition(ctx, key, name) })
 }
 
+func storageFormat(s driver.Storage) StorageFormat {
+	s.SerDeProperties = maps.Clone(s.SerDeProperties)
+	return StorageFormat(s)
+}
+
+// describeForeign shares nothing with d, which may be cached.
 func describeForeign(d *driver.Description) *TableInfo {
 	return &TableInfo{
-		Entry: Entry{Format: publicFormat(d.Format)}, Location: d.Location, Schema: d.Schema, PartitionKeys: d.PartitionKeys, Properties: d.Properties, ViewText: d.ViewText,
-		Hive: &HiveInfo{RawTypes: d.RawTypes, Storage: StorageFormat(d.Storage), Buckets: Buckets(d.Buckets), Rows: d.Rows, Files: d.Files, Bytes: d.Bytes,
-			Owner: d.Owner, External: d.External, Transactional: d.Transactional, SparkSchema: d.SparkSchema},
+		Entry: Entry{Format: publicFormat(d.Format)}, Location: d.Location, Schema: iceberg.NewSchema(d.Schema.ID, d.Schema.Fields()...),
+		PartitionKeys: slices.Clone(d.PartitionKeys), Properties: maps.Clone(d.Properties), ViewText: d.ViewText,
+		Hive: &HiveInfo{RawTypes: slices.Clone(d.RawTypes), Storage: storageFormat(d.Storage), Rows: d.Rows, Files: d.Files, Bytes: d.Bytes,
+			Buckets: Buckets{d.Buckets.Count, slices.Clone(d.Buckets.Columns), slices.Clone(d.Buckets.SortColumns)},
+			Owner:   d.Owner, External: d.External, Transactional: d.Transactional, SparkSchema: d.SparkSchema},
 	}
 }
 

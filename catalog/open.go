@@ -9,12 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/engine"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/option"
+	"github.com/lakedial/lakedial/internal/plan"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/recent"
 )
 
 const openTimeout = 30 * time.Second
@@ -89,7 +92,7 @@ func (s *setup) read(given map[string]string) (err error) {
 	}
 	// All four run, so that one error names every mistake.
 	var rulesErr, planErr, storageErr error
-	commonErr := s.block.Bind(behaviourKeys, driver.WarehouseKeys)
+	commonErr := s.block.Bind(behaviourKeys, cache.Keys, driver.WarehouseKeys)
 	s.rules, s.skipped, rulesErr = naming.Configure(s.block)
 	s.plan, planErr = configure(s.block, s.Supplied)
 	s.stores, storageErr = files.Configure(s.block, driver.WarehouseKey.Get(s.block))
@@ -166,9 +169,10 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 	if c.readOnly {
 		c.files = c.files.ReadOnly()
 	}
-	var err error
-	c.backend, c.foreign, err = s.openBackend(driver.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, ReadOnly: c.readOnly,
+	c.caches = cache.NewSet(cache.Configure(s.block))
+	backend, foreign, err := s.openBackend(driver.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, Caches: c.caches, ReadOnly: c.readOnly,
 		Storage: s.stores, StatusTimeout: statusTimeoutKey.Get(s.block), Supplied: s.Supplied})
+	c.backend, c.foreign, c.planner = recent.NewBackend(backend, c.caches), recent.NewForeign(foreign, c.caches), plan.New(c.caches)
 	c.names = naming.Names{Rules: s.rules, Backend: c.backend}
 	return c, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/wait"
 )
@@ -115,6 +116,7 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 
 // load returns the table's current state, once it is this transaction's turn.
 func (t *transaction) load(ctx context.Context, previous *attempt) (*table.Table, error) {
+	ctx = cache.Asking(ctx)
 	if previous != nil {
 		t.joinLine(ctx, previous.base, true)
 		return t.catalog.LoadTable(ctx, t.id)

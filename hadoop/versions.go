@@ -45,7 +45,11 @@ func (v version) pointer() driver.Pointer {
 	if v.Path == "" {
 		return driver.Pointer{}
 	}
-	return driver.Pointer{Format: driver.IcebergTable, Location: v.Path, Stamp: v.Stamp()}
+	p := driver.Pointer{Format: driver.IcebergTable, Location: v.Path, Stamp: v.Stamp()}
+	if v.Digest != "" { // a size and a time alone can repeat
+		p.Digest = p.Stamp
+	}
+	return p
 }
 
 // metadataDir is a table's metadata folder.
@@ -76,18 +80,30 @@ func (d metadataDir) current(ctx context.Context) (version, error) {
 // lags, and clean-up may have made gaps above it.
 //
 // It looks for the next version first. Clean-up removes the oldest first, so if the next is missing
-// and the hinted one is then still there, the next has never existed.
+// and the hinted one is then still there, the next has never existed. On an object store, one listing of the
+// names that start like both shows both at once.
 func (d metadataDir) confirm(ctx context.Context, number int64) (version, error) {
-	if next, err := d.find(ctx, number+1); err != nil || next.Path != "" {
-		return version{}, err
+	searches := [][]int64{{number + 1, number}}
+	if (number+1)%1000 == 0 { // thousands of names start like both
+		searches = [][]int64{{number + 1}, {number}}
 	}
-	return d.find(ctx, number)
+	for _, numbers := range searches {
+		if found, err := d.find(ctx, numbers); err != nil || found.number > number {
+			return version{}, err
+		} else if found.Path != "" {
+			return found, nil
+		}
+	}
+	return version{}, nil
 }
 
-func (d metadataDir) find(ctx context.Context, number int64) (version, error) {
-	names := make([]string, len(suffixes))
-	for i, suffix := range suffixes {
-		names[i] = versionName(number, suffix)
+// find returns the first of the versions that exists.
+func (d metadataDir) find(ctx context.Context, numbers []int64) (version, error) {
+	var names []string
+	for _, number := range numbers {
+		for _, suffix := range suffixes {
+			names = append(names, versionName(number, suffix))
+		}
 	}
 	file, err := d.files.Find(ctx, d.path, names)
 	if errors.Is(err, fs.ErrNotExist) {

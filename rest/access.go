@@ -54,6 +54,7 @@ func (c *client) equip(ctx context.Context, state *known, key driver.Key, id uui
 		held.bearer.Set(token)
 		r.bearer = held.bearer
 	}
+	held.hasToken.Store(r.bearer != nil)
 	vending := files.Vending{Settings: r.settings}
 	if c.delegation != never {
 		if lease := r.grantsIn(loaded); len(lease.Value) > 0 {
@@ -72,7 +73,7 @@ func (c *client) equip(ctx context.Context, state *known, key driver.Key, id uui
 			vending.Grants = held.grants
 		}
 	}
-	state.Access, state.bearer = driver.Access{Files: c.env.Files.Vended(vending), Planner: r.planner(vending), Reporter: r.reporter()}, r.bearer
+	state.Access = driver.Access{Files: c.env.Files.Vended(vending), Planner: r.planner(vending), Reporter: r.reporter()}
 	return nil
 }
 

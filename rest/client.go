@@ -32,7 +32,7 @@ type client struct {
 }
 
 func open(config config, env driver.Env) *client {
-	c := &client{config: config, env: env, connecting: make(chan struct{}, 1), tables: newTableMemory()}
+	c := &client{config: config, env: env, connecting: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
 	c.life, c.close = context.WithCancel(context.Background())
 	if env.HTTPClient != nil {
 		c.http = *env.HTTPClient

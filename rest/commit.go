@@ -31,17 +31,15 @@ func (c *client) CommitTable(ctx context.Context, commit driver.Commit) (*driver
 	}
 	commit.Pin = c.pin(r, commit.Base)
 	last, from := c.tables.recall(commit.Key), commit.From
-	if last != nil {
-		if r.bearer = last.bearer; from == nil {
-			from = last.Metadata
-		}
+	if r.bearer = c.tables.bearerOf(commit.Key); last != nil && from == nil {
+		from = last.Metadata
 	}
 	var state *driver.Table
 	started := time.Now()
 	ch := change{
 		request: r, timeout: driver.StatusTimeout(from, 0),
 		accept: func(ctx context.Context, got reply) (err error) {
-			state, err = c.acceptCommit(ctx, commit.Key, r, got, last)
+			state, err = c.acceptCommit(ctx, commit, r, got, last)
 			return err
 		},
 	}
@@ -153,7 +151,8 @@ func (c *client) pin(r *request, base string) driver.Pin {
 	return pin
 }
 
-func (c *client) acceptCommit(ctx context.Context, key driver.Key, r *request, got reply, last *known) (*driver.Table, error) {
+func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, r *request, got reply, last *known) (*driver.Table, error) {
+	key := commit.Key
 	var loaded restapi.Loaded
 	if err := decode(r, got, &loaded); err != nil {
 		return nil, err
@@ -164,16 +163,17 @@ func (c *client) acceptCommit(ctx context.Context, key driver.Key, r *request, g
 		return nil, err
 	case meta == nil:
 		return c.LoadTable(ctx, key)
-	case last == nil || last.Location == "" || last.Metadata.TableUUID() != meta.TableUUID():
-		return &driver.Table{Metadata: meta, Location: loaded.Location}, nil
 	}
-	state := &known{driver.Table{Metadata: meta, Location: loaded.Location, Access: last.Access}, got.header.Get("ETag"), len(got.body), last.bearer}
-	// This reply has no credentials, and a 304 to its ETag would keep those for a new folder from ever coming.
-	moved := meta.Location() != last.Metadata.Location() || !files.SamePaths(meta.Properties(), last.Metadata.Properties())
-	if moved || last.etag == "" {
-		state.etag = ""
+	state := &known{Table: driver.Table{Metadata: meta, Location: loaded.Location}}
+	moved := last == nil && !metadata.Creates(commit.Requirements) && metadata.MayMoveFiles(commit.Updates)
+	if last != nil && last.Location != "" && last.Metadata.TableUUID() == meta.TableUUID() {
+		// This reply has no credentials, and a 304 to its ETag would keep those for a new folder from ever coming.
+		moved = meta.Location() != last.Metadata.Location() || !files.SamePaths(meta.Properties(), last.Metadata.Properties())
+		if state.Access = last.Access; !moved && last.etag != "" {
+			state.etag = got.header.Get("ETag")
+		}
+		c.tables.remember(key, state)
 	}
-	c.tables.remember(key, state)
 	if moved && c.delegation != never {
 		_, _ = c.LoadTable(ctx, key) // for the handles that are held; if it fails, the next load does the same
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/conformance"
 	"github.com/lakedial/lakedial/internal/testkit"
 	_ "github.com/lakedial/lakedial/storage/s3"
@@ -21,10 +22,20 @@ func serving(t *testing.T, handler http.Handler, pairs ...string) map[string]str
 	return testkit.With(testkit.Listen(t, handler), append(pairs, conformance.HTTPFaultsKey, "true", "rest-page-size", "2", "rest.client.max-retries", "1")...)
 }
 
+// served is the catalog behind a check's server.
+type served struct{ catalog.Catalog }
+
+func (s *served) server(t *testing.T, block map[string]string) http.Handler {
+	s.Catalog = testkit.Open(t, block)
+	return testkit.Server(t, s.Catalog)
+}
+
+func (s *served) restart() { s.Invalidate(nil) }
+
 func TestConformanceWithinTheSpecification(t *testing.T) {
-	api := testkit.LoadOpenAPI(t, specification)
-	conformance.Run(t, conformance.Target{Appends: 2, Block: func(t *testing.T) map[string]string {
-		return serving(t, api.Guard(t, testkit.Server(t, testkit.Open(t, testkit.SQLite(t)))), "warehouse", "s p/ace")
+	api, s := testkit.LoadOpenAPI(t, specification), &served{}
+	conformance.Run(t, conformance.Target{Appends: 2, Restart: s.restart, Block: func(t *testing.T) map[string]string {
+		return serving(t, api.Guard(t, s.server(t, testkit.SQLite(t))), "warehouse", "s p/ace")
 	}})
 	require.GreaterOrEqual(t, len(api.Seen), 23, "operations that were validated: %v", api.Seen)
 }
@@ -37,8 +48,9 @@ func TestConformanceOverHadoop(t *testing.T) {
 
 // This is how the driver fares with another vendor's server, which has none of our server's additions.
 func TestConformanceOnThePlainProtocol(t *testing.T) {
-	conformance.Run(t, conformance.Target{Appends: 1, OnlyRequirements: true, Block: func(t *testing.T) map[string]string {
-		return serving(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t))), plain))
+	s := &served{}
+	conformance.Run(t, conformance.Target{Appends: 1, OnlyRequirements: true, Restart: s.restart, Block: func(t *testing.T) map[string]string {
+		return serving(t, testkit.Behind(s.server(t, testkit.SQLite(t)), plain))
 	}})
 }
 

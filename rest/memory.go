@@ -2,21 +2,22 @@ package rest
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 	"github.com/maypok86/otter/v2"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/metadata"
 	"github.com/lakedial/lakedial/internal/renew"
 )
 
 // known is a table as the server last showed it. It is never used without asking, and never changed.
 type known struct {
 	driver.Table
-	etag   string
-	size   int
-	bearer *bearer // nil unless the table has a token of its own
+	etag string
 }
 
 // leases is the credentials of one table. All of its handles share them, so that one renewal serves all.
@@ -24,23 +25,25 @@ type leases struct {
 	table  uuid.UUID
 	grants *renew.Source[[]files.Grant]
 	bearer *bearer
+	// hasToken says whether the last full load gave the table a token.
+	hasToken atomic.Bool
 }
+
+// accessSize is about how many bytes a table's settings and credentials take.
+const accessSize = 8 << 10
 
 // tableMemory bounds its states and leases. Forgetting costs a full load, and a handle keeps the credentials that it has.
 type tableMemory struct {
-	states *otter.Cache[string, *known]
+	states *cache.Cache[*known]
 	leases *otter.Cache[string, *leases]
 	// delegated has the UUID of each table that the server has vended or signed for. Forgetting one would let
 	// the machine's own identity in, so none is ever removed.
 	delegated *sync.Map
 }
 
-func newTableMemory() tableMemory {
+func newTableMemory(caches *cache.Set) tableMemory {
 	return tableMemory{
-		states: otter.Must(&otter.Options[string, *known]{
-			MaximumWeight: 32 << 20,                                                         // bytes of JSON, which take about three times that once parsed
-			Weigher:       func(_ string, k *known) uint32 { return uint32(k.size) + 4096 }, //nolint:gosec // at most maxReply
-		}),
+		states:    cache.Checked(caches, cache.Tables, func(k *known) int { return metadata.TableSize(k.Metadata) + accessSize }),
 		leases:    otter.Must(&otter.Options[string, *leases]{MaximumSize: 10_000}),
 		delegated: new(sync.Map),
 	}
@@ -48,14 +51,26 @@ func newTableMemory() tableMemory {
 
 // recall returns nil for a table that is not known.
 func (m tableMemory) recall(key driver.Key) *known {
-	state, _ := m.states.GetIfPresent(key.String())
-	return state
+	if state, name, _ := m.states.Peek(key.Cached()); name == key.String() {
+		return state
+	}
+	return nil
 }
 
-func (m tableMemory) remember(key driver.Key, state *known) { m.states.Set(key.String(), state) }
+// bearerOf returns nil unless the table has a token of its own.
+func (m tableMemory) bearerOf(key driver.Key) *bearer {
+	if held, ok := m.leases.GetIfPresent(key.String()); ok && held.hasToken.Load() {
+		return held.bearer
+	}
+	return nil
+}
+
+func (m tableMemory) remember(key driver.Key, state *known) {
+	m.states.Put(key.Cached(), key.String(), state)
+}
 
 func (m tableMemory) forget(key driver.Key) {
-	m.states.Invalidate(key.String())
+	m.states.Remove(key.Cached())
 	m.leases.Invalidate(key.String())
 }
 

@@ -32,10 +32,11 @@ func (c *client) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, 
 	}
 	var loaded restapi.Loaded
 	got, err := c.read(ctx, r, &loaded)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case got.status == http.StatusNotModified && last != nil:
+	}
+	if got.status == http.StatusNotModified && last != nil {
+		c.tables.states.Count(true)
 		return &last.Table, nil
 	}
 	return c.adopt(ctx, key, loaded, got)
@@ -43,15 +44,24 @@ func (c *client) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, 
 
 // adopt makes a table of a reply, and remembers it.
 func (c *client) adopt(ctx context.Context, key driver.Key, loaded restapi.Loaded, got reply) (*driver.Table, error) {
-	meta, err := parseTable(loaded)
-	if err != nil {
-		return nil, err
+	var (
+		meta table.Metadata
+		err  error
+	)
+	// Not every server gives ETags.
+	if last := c.tables.recall(key); last != nil && last.Metadata.(*metadata.Document).Text() == string(loaded.Metadata) {
+		meta = last.Metadata
+	}
+	if c.tables.states.Count(meta != nil); meta == nil {
+		if meta, err = parseTable(loaded); err != nil {
+			return nil, err
+		}
 	}
 	id := uuid.Nil
 	if meta != nil {
 		id = meta.TableUUID()
 	}
-	state := &known{Table: driver.Table{Metadata: meta, Location: loaded.Location}, etag: got.header.Get("ETag"), size: len(got.body)}
+	state := &known{Table: driver.Table{Metadata: meta, Location: loaded.Location}, etag: got.header.Get("ETag")}
 	if err = c.equip(ctx, state, key, id, loaded); err != nil {
 		return nil, err
 	}
@@ -59,7 +69,6 @@ func (c *client) adopt(ctx context.Context, key driver.Key, loaded restapi.Loade
 		if state.Metadata, err = metadata.ReadTable(ctx, state.Files, loaded.Location); err != nil {
 			return nil, err
 		}
-		state.size = 1 << 20 // not known
 	}
 	if state.Location == "" {
 		state.etag = ""

@@ -18,7 +18,7 @@ import (
 func RunHiveTables(t *testing.T, block func(*testing.T) map[string]string) {
 	runChecks(t, Target{Block: block}, []check{
 		hiveTableIsDescribed, hiveTableIsNotIcebergs, partitionValuesRoundTrip, partitionsAreFiltered, manyPartitionsComeInBatches,
-		badPartitionsAreRefused, hiveFilesAreListedAndKept, externalTableDescribesItsFiles,
+		badPartitionsAreRefused, hiveFilesAreListedAndKept, externalTableDescribesItsFiles, hiveAnswersAreKeptOnlyIfAsked,
 	})
 }
 

@@ -30,6 +30,8 @@ type Target struct {
 	OnlyRequirements bool
 	// Managed is for a service that does all clean-up itself, and whose storage cannot be listed.
 	Managed bool
+	// Restart, if set, makes the server of the last Block forget the files that it has read.
+	Restart func()
 }
 
 // Main is TestMain for a package that runs the suite, whose test binary also serves as a writer process.
@@ -52,7 +54,7 @@ func Run(t *testing.T, target Target) {
 			SupportsNamespaceProperties: c.Supports(catalog.FeatureNamespaceProperties),
 		})
 	})
-	runChecks(t, target, slices.Concat(namespaceChecks, tableChecks, removalChecks, viewChecks, commitChecks, lostReplyChecks, raceChecks))
+	runChecks(t, target, slices.Concat(namespaceChecks, tableChecks, removalChecks, viewChecks, commitChecks, lostReplyChecks, raceChecks, freshnessChecks))
 }
 
 func runChecks(t *testing.T, target Target, checks []check) {

@@ -210,6 +210,9 @@ func damagedMetadataIsNamedAndKept(s *session) {
 	before := s.files(good)
 	for _, damaged := range [][]byte{content[:len(content)/2], {}, []byte("null"), {0x1f, 0x8b, 0}} {
 		require.NoError(s, fsys.WriteFile(location, damaged))
+		if s.target.Restart != nil {
+			s.target.Restart()
+		}
 		fresh := testkit.Open(s, s.block)
 		for _, err := range []error{second(fresh.LoadTable(s.ctx, orders)), testkit.Append(s.ctx, fresh, orders, 2), fresh.PurgeTable(s.ctx, orders)} {
 			require.ErrorContains(s, err, location)

@@ -16,6 +16,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/files"
 )
 
@@ -107,6 +108,9 @@ func (k Key) Levels() []string {
 }
 
 func (k Key) String() string { return Namespace(k.Levels()).String() }
+
+// Cached is the key of an entry's value in a cache. It is shared by names that differ only in case.
+func (k Key) Cached() cache.Key { return cache.Key{Scope: cache.ScopeOf(k.Levels())} }
 
 // Format is the kind of an entry.
 type Format string

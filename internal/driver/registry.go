@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/renew"
@@ -29,6 +30,7 @@ type Env struct {
 	Warehouse string // Plan.Warehouse, made absolute
 	Files     *files.Store
 	Logger    *slog.Logger
+	Caches    *cache.Set
 	ReadOnly  bool
 	// Storage is what the block says of storage, whether or not Files follows it.
 	Storage files.Config

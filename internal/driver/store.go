@@ -39,6 +39,8 @@ type Pointer struct {
 	Location string
 	// Stamp tells apart two states with one Location, in a Store that reuses names.
 	Stamp string
+	// Digest, if a Store that reuses names sets it, differs for each content that Location has had.
+	Digest string
 }
 
 // Exists reports whether there is an entry.

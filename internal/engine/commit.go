@@ -62,7 +62,7 @@ func (e *Engine) prepare(ctx context.Context, c driver.Commit) (change, error) {
 	if metadata.Creates(c.Requirements) {
 		return e.prepareCreation(ctx, c)
 	}
-	base, previous, err := load(ctx, e, c.Key, driver.IcebergTable, metadata.ReadTable)
+	base, previous, err := e.tables.load(ctx, e, c.Key)
 	if err == nil {
 		err = e.checkHome(c.Key, previous)
 	}
@@ -77,15 +77,11 @@ func (e *Engine) prepare(ctx context.Context, c driver.Commit) (change, error) {
 	if err := checkFresh(c, base, previous, added); err != nil {
 		return change{}, fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
 	}
-	builder, err := table.MetadataBuilderFromBase(previous, base.Location)
-	if err != nil {
-		return change{}, err
-	}
-	next, err := build(builder, c.Updates)
+	next, err := previous.Revise(base.Location, c.Updates)
 	switch {
 	case err != nil:
-		return change{}, err
-	case !builder.HasChanges():
+		return change{}, fault.Mark(iceberg.ErrInvalidArgument, err)
+	case next == previous:
 		return unchanged, nil
 	case previous.TableUUID() != uuid.Nil && next.TableUUID() != previous.TableUUID():
 		return change{}, fmt.Errorf("%w: a table's UUID cannot be changed", iceberg.ErrInvalidArgument)
@@ -139,17 +135,6 @@ func checkFresh(c driver.Commit, base driver.Pointer, meta table.Metadata, added
 	return nil
 }
 
-func build(builder *table.MetadataBuilder, updates []table.Update) (_ table.Metadata, err error) {
-	defer func() { err = fault.Mark(iceberg.ErrInvalidArgument, err) }()
-	defer metadata.RefuseOnPanic(&err)
-	for _, u := range updates {
-		if err := u.Apply(builder); err != nil {
-			return nil, fmt.Errorf("%s: %w", u.Action(), err)
-		}
-	}
-	return builder.Build()
-}
-
 // prepareCreation builds a table from nothing but the commit's updates.
 func (e *Engine) prepareCreation(ctx context.Context, c driver.Commit) (change, error) {
 	if err := e.vacant(ctx, c.Key, driver.IcebergTable); errors.Is(err, ice.ErrTableAlreadyExists) {
@@ -172,14 +157,10 @@ func (e *Engine) prepareCreation(ctx context.Context, c driver.Commit) (change, 
 			version = upgrade.FormatVersion
 		}
 	}
-	builder, err := table.NewMetadataBuilder(version)
+	defaults := []table.Update{table.NewAssignUUIDUpdate(uuid.New()), table.NewSetLocationUpdate(location)}
+	meta, err := metadata.Create(version, append(defaults, c.Updates...))
 	if err != nil {
 		return change{}, fault.Mark(iceberg.ErrInvalidArgument, err)
-	}
-	defaults := []table.Update{table.NewAssignUUIDUpdate(uuid.New()), table.NewSetLocationUpdate(location)}
-	meta, err := build(builder, append(defaults, c.Updates...))
-	if err != nil {
-		return change{}, err
 	}
 	return e.revise(c, driver.Pointer{}, nil, meta)
 }
@@ -187,7 +168,7 @@ func (e *Engine) prepareCreation(ctx context.Context, c driver.Commit) (change, 
 // prepareRepeatedCreation returns taken as a failed requirement, unless this very commit made the table.
 func (e *Engine) prepareRepeatedCreation(ctx context.Context, c driver.Commit, taken error) (change, error) {
 	if added := metadata.AddedSnapshots(c.Updates); len(added) > 0 {
-		base, meta, err := load(ctx, e, c.Key, driver.IcebergTable, metadata.ReadTable)
+		base, meta, err := e.tables.load(ctx, e, c.Key)
 		if err == nil && isRepeat(meta, c.Updates, added) {
 			return change{Move: driver.Move{Key: c.Key, Base: base, Next: driver.Revision{Location: base.Location, Table: meta}}}, nil
 		}
@@ -196,7 +177,7 @@ func (e *Engine) prepareRepeatedCreation(ctx context.Context, c driver.Commit, t
 }
 
 // revise names and encodes the file that takes a table from previous, which may be nil, to next.
-func (e *Engine) revise(c driver.Commit, base driver.Pointer, previous, next table.Metadata) (change, error) {
+func (e *Engine) revise(c driver.Commit, base driver.Pointer, previous table.Metadata, next *metadata.Document) (change, error) {
 	key := c.Key
 	gzip, err := metadata.WantsGzip(next.Properties(), false)
 	if err == nil {
@@ -222,8 +203,8 @@ func (e *Engine) revise(c driver.Commit, base driver.Pointer, previous, next tab
 		}
 		trailer = blankNonce()
 	}
-	revision.Content, err = metadata.Encode(next, trailer, gzip)
-	return change{Move: driver.Move{Key: key, Base: base, Next: revision}, previous: previous, added: metadata.AddedSnapshots(c.Updates)}, err
+	revision.Content, err = metadata.Pack(append(append(make([]byte, 0, len(next.Text())+len(trailer)), next.Text()...), trailer...), gzip)
+	return change{Move: driver.Move{Key: key, Base: base, Next: revision}, previous: previous, written: next, added: metadata.AddedSnapshots(c.Updates)}, err
 }
 
 // blankNonce is random white space. It keeps two writers that make the same change in the same millisecond

@@ -27,11 +27,11 @@ func (e *Engine) CreateTable(ctx context.Context, key driver.Key, def driver.Tab
 	}
 	var c change
 	err := retrying(ctx, func() error {
-		staged, err := e.StageTable(ctx, key, def)
+		meta, err := e.stage(ctx, key, def)
 		if err != nil {
 			return err
 		}
-		if c, err = e.revise(driver.Commit{Key: key}, driver.Pointer{}, nil, staged.Metadata); err != nil {
+		if c, err = e.revise(driver.Commit{Key: key}, driver.Pointer{}, nil, meta); err != nil {
 			return err
 		}
 		return e.apply(ctx, c)
@@ -44,6 +44,14 @@ func (e *Engine) CreateTable(ctx context.Context, key driver.Key, def driver.Tab
 
 // StageTable implements driver.Backend.
 func (e *Engine) StageTable(ctx context.Context, key driver.Key, def driver.TableDefinition) (*driver.Table, error) {
+	meta, err := e.stage(ctx, key, def)
+	if err != nil {
+		return nil, err
+	}
+	return &driver.Table{Metadata: meta, Access: driver.Access{Files: e.files}}, nil
+}
+
+func (e *Engine) stage(ctx context.Context, key driver.Key, def driver.TableDefinition) (*metadata.Document, error) {
 	location, err := e.locate(ctx, key, def.Location)
 	if err == nil {
 		err = e.vacant(ctx, key, driver.IcebergTable)
@@ -55,18 +63,19 @@ func (e *Engine) StageTable(ctx context.Context, key driver.Key, def driver.Tabl
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(files.Permit(ctx, location), e.checkPlacement(key, nil, meta)); err != nil {
-		return nil, err
-	}
-	return &driver.Table{Metadata: meta, Access: driver.Access{Files: e.files}}, nil
+	return meta, cmp.Or(files.Permit(ctx, location), e.checkPlacement(key, nil, meta))
 }
 
-func firstMetadata(def driver.TableDefinition, location string) (table.Metadata, error) {
+func firstMetadata(def driver.TableDefinition, location string) (*metadata.Document, error) {
 	// Java's defaults. Without the first, iceberg-go would not retry a conflict at all.
 	props := iceberg.Properties{table.CommitNumRetriesKey: "4", table.ParquetCompressionKey: "zstd"}
 	maps.Copy(props, def.Properties)
 	meta, err := table.NewMetadata(def.Schema, def.Spec, def.Order, location, props)
-	return meta, fault.Mark(iceberg.ErrInvalidArgument, err)
+	if err != nil {
+		return nil, fault.Mark(iceberg.ErrInvalidArgument, err)
+	}
+	document, err := metadata.Compose(meta)
+	return document, fault.Mark(iceberg.ErrInvalidArgument, err)
 }
 
 // RegisterTable implements driver.Backend.

@@ -4,13 +4,14 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"log/slog"
 	"time"
 
+	"github.com/apache/iceberg-go/view"
+
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
@@ -29,6 +30,9 @@ type Engine struct {
 	log     *slog.Logger
 	config  Config
 
+	tables reader[*metadata.Document]
+	views  reader[view.Metadata]
+
 	statusTimeout time.Duration
 }
 
@@ -42,6 +46,8 @@ type Config struct {
 func New(store driver.Store, env driver.Env, config Config) *Engine {
 	folders, _ := store.(driver.FolderStore)
 	e := &Engine{Service: store, Namespaces: store, store: store, folders: folders, files: env.Files, log: env.Logger, config: config, statusTimeout: env.StatusTimeout}
+	e.tables = newReader(env.Caches, cache.Tables, driver.IcebergTable, metadata.DecodeTable, (*metadata.Document).Size)
+	e.views = newReader(env.Caches, cache.Views, driver.IcebergView, metadata.DecodeView, metadata.ViewSize)
 	return e.manage(env)
 }
 
@@ -64,7 +70,7 @@ func (e *Engine) Exists(ctx context.Context, key driver.Key, format driver.Forma
 
 // LoadTable implements driver.Backend.
 func (e *Engine) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, error) {
-	p, meta, err := load(ctx, e, key, driver.IcebergTable, metadata.ReadTable)
+	p, meta, err := e.tables.load(ctx, e, key)
 	if err != nil {
 		return nil, err
 	}
@@ -83,29 +89,6 @@ func (e *Engine) pointer(ctx context.Context, key driver.Key, format driver.Form
 		return p, fmt.Errorf("%w: the entry's format is %s; DescribeTable reads any format", format.ErrMissing(), p.Format)
 	}
 	return p, nil
-}
-
-// load reads an entry's pointer and its file. A fast writer's clean-up can remove the file in between.
-func load[M any](ctx context.Context, e *Engine, key driver.Key, format driver.Format,
-	read func(context.Context, *files.Store, string) (M, error),
-) (p driver.Pointer, meta M, err error) {
-	var (
-		missing    driver.Pointer
-		missingErr error
-	)
-	for range maxAttempts {
-		if p, err = e.pointer(ctx, key, format); err != nil {
-			return p, meta, err
-		}
-		if p == missing {
-			break
-		}
-		if meta, err = read(ctx, e.files, p.Location); !errors.Is(err, fs.ErrNotExist) {
-			return p, meta, err
-		}
-		missing, missingErr = p, err
-	}
-	return p, meta, fmt.Errorf("the catalog points to a metadata file that is missing (restore it, or go back to the file before it): %w", missingErr)
 }
 
 // vacant fails if the name is taken.

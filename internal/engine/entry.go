@@ -8,6 +8,7 @@ import (
 
 // Rename implements driver.Backend. No file moves.
 func (e *Engine) Rename(ctx context.Context, from, to driver.Key, format driver.Format) error {
+	defer e.forget(from)
 	return retrying(ctx, func() error {
 		base, err := e.pointer(ctx, from, format)
 		if err != nil {
@@ -38,6 +39,7 @@ func (e *Engine) Rename(ctx context.Context, from, to driver.Key, format driver.
 
 // Drop implements driver.Backend. No file is deleted.
 func (e *Engine) Drop(ctx context.Context, key driver.Key, format driver.Format) error {
+	defer e.forget(key)
 	return retrying(ctx, func() error {
 		base, err := e.pointer(ctx, key, format)
 		if err != nil {

@@ -18,12 +18,13 @@ import (
 // PurgeTable implements driver.Backend. It deletes only what the metadata reaches: after a rename, another
 // table may live in the same folder.
 func (e *Engine) PurgeTable(ctx context.Context, key driver.Key) error {
+	defer e.forget(key)
 	if e.managed != nil {
 		return e.purgeManaged(ctx, key)
 	}
 	var stages [][]string
 	err := retrying(ctx, func() error {
-		base, meta, err := load(ctx, e, key, driver.IcebergTable, metadata.ReadTable)
+		base, meta, err := e.tables.load(ctx, e, key)
 		if err == nil {
 			err = e.checkHome(key, meta)
 		}

@@ -56,7 +56,7 @@ func (e *Engine) examinePointer(ctx context.Context, c change) (driver.Verdict, 
 	case now.Format == driver.IcebergView:
 		return e.examineView(ctx, c, now)
 	}
-	meta, err := metadata.ReadTable(ctx, e.files, now.Location)
+	meta, err := e.tables.read(ctx, e.files, c.Key, now)
 	if err != nil {
 		return driver.Pending, err
 	}
@@ -93,7 +93,7 @@ func (c change) judge(meta table.Metadata, location string, ifNamed func(table.M
 
 // examineView has only the files' numbers to go by: view metadata keeps no log of its files.
 func (e *Engine) examineView(ctx context.Context, c change, now driver.Pointer) (driver.Verdict, error) {
-	meta, err := metadata.ReadView(ctx, e.files, now.Location)
+	meta, err := e.views.read(ctx, e.files, c.Key, now)
 	switch {
 	case err != nil:
 		return driver.Pending, err
@@ -134,7 +134,7 @@ func (e *Engine) examineFolder(ctx context.Context, c change) (driver.Verdict, e
 		return driver.Undecidable, nil
 	}
 
-	meta, err := metadata.ReadTable(ctx, e.files, latest.Location)
+	meta, err := e.tables.read(ctx, e.files, c.Key, latest)
 	if err != nil {
 		return driver.Pending, err
 	}

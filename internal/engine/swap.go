@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/metadata"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -19,7 +20,8 @@ const maxAttempts = 30
 // change is a move that is ready to be made.
 type change struct {
 	driver.Move
-	previous table.Metadata // nil for a new table, or a view
+	previous table.Metadata     // nil for a new table, or a view
+	written  *metadata.Document // nil unless the change writes a table's file
 	added    []*table.Snapshot
 }
 
@@ -59,6 +61,11 @@ func (e *Engine) apply(ctx context.Context, changes ...change) error {
 	}
 	switch {
 	case err == nil:
+		for _, c := range changes {
+			if c.written != nil {
+				e.tables.keep(c.Key, c.Next, c.written)
+			}
+		}
 		e.removeOldMetadata(ctx, changes)
 	case !isOpen(err):
 		e.discard(ctx, written)

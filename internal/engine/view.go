@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/apache/iceberg-go"
@@ -15,7 +16,7 @@ import (
 
 // LoadView implements driver.Backend.
 func (e *Engine) LoadView(ctx context.Context, key driver.Key) (*driver.View, error) {
-	p, meta, err := load(ctx, e, key, driver.IcebergView, metadata.ReadView)
+	p, meta, err := e.views.load(ctx, e, key)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +45,7 @@ func (e *Engine) CreateView(ctx context.Context, key driver.Key, def driver.View
 // UpdateView implements driver.Backend.
 func (e *Engine) UpdateView(ctx context.Context, key driver.Key, requirements []view.Requirement, updates []view.Update) (result *driver.View, err error) {
 	err = retrying(ctx, func() error {
-		base, previous, err := load(ctx, e, key, driver.IcebergView, metadata.ReadView)
+		base, previous, err := e.views.load(ctx, e, key)
 		if err != nil {
 			return err
 		}
@@ -73,11 +74,19 @@ func (e *Engine) applyView(ctx context.Context, key driver.Key, base driver.Poin
 		return nil, err
 	}
 	next := driver.Revision{View: meta, Replaces: replaces, Location: metadata.NextLocation(meta.Location(), meta.Properties(), base.Location, "", gzip)}
-	if next.Content, err = metadata.Encode(meta, nil, gzip); err != nil {
-		return nil, err
+	text, err := json.Marshal(meta)
+	if err == nil {
+		next.Content, err = metadata.Pack(text, gzip)
+	}
+	if err == nil { // as every reader will have it, and sharing nothing with the caller's updates
+		meta, err = metadata.ParseView(text)
+	}
+	if err != nil {
+		return nil, fault.Errorf(iceberg.ErrInvalidArgument, "encode metadata: %w", err)
 	}
 	if err := e.apply(ctx, change{Move: driver.Move{Key: key, Base: base, Next: next}}); err != nil {
 		return nil, err
 	}
+	e.views.keep(key, next, meta)
 	return &driver.View{Metadata: meta, Location: next.Location}, nil
 }

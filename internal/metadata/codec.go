@@ -4,7 +4,6 @@ package metadata
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -22,14 +21,17 @@ import (
 const maxInflated = 1 << 30
 
 // ReadTable loads a table's metadata file.
-func ReadTable(ctx context.Context, store *files.Store, location string) (table.Metadata, error) {
-	return read(ctx, store, location, table.ErrInvalidMetadata, ParseTable)
+func ReadTable(ctx context.Context, store *files.Store, location string) (*Document, error) {
+	content, err := store.ReadFile(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return DecodeTable(location, content)
 }
 
-// ParseTable parses a table's metadata.
-func ParseTable(text []byte) (meta table.Metadata, err error) {
-	defer RefuseOnPanic(&err)
-	return table.ParseMetadataBytes(text)
+// DecodeTable parses the content of a table's metadata file.
+func DecodeTable(location string, content []byte) (*Document, error) {
+	return decode(location, content, table.ErrInvalidMetadata, ParseTable)
 }
 
 // RefuseOnPanic is deferred to keep a damaged document, such as one with a null where a schema belongs, from ending the program.
@@ -39,12 +41,8 @@ func RefuseOnPanic(err *error) {
 	}
 }
 
-func read[M any](ctx context.Context, store *files.Store, location string, invalid error, parse func([]byte) (M, error)) (meta M, err error) {
-	content, err := store.ReadFile(ctx, location)
-	if err != nil {
-		return meta, err
-	}
-	text, err := Inflate(content)
+func decode[M any](location string, content []byte, invalid error, parse func([]byte) (M, error)) (meta M, err error) {
+	text, err := inflate(content)
 	if err == nil {
 		meta, err = parse(text)
 	}
@@ -54,8 +52,8 @@ func read[M any](ctx context.Context, store *files.Store, location string, inval
 	return meta, nil
 }
 
-// Inflate returns the document that a file holds. It goes by the first bytes, since writers do not agree on how to name a compressed file.
-func Inflate(content []byte) ([]byte, error) {
+// inflate returns the document that a file holds. It goes by the first bytes, since writers do not agree on how to name a compressed file.
+func inflate(content []byte) ([]byte, error) {
 	var r io.Reader
 	switch {
 	case bytes.HasPrefix(content, []byte{0x1f, 0x8b}):
@@ -95,13 +93,8 @@ func WantsGzip(props iceberg.Properties, byDefault bool) (bool, error) {
 	}
 }
 
-// Encode renders the metadata of a table or a view, followed by trailer.
-func Encode[M interface{ Location() string }](meta M, trailer []byte, compress bool) ([]byte, error) {
-	text, err := json.Marshal(meta)
-	if err != nil {
-		return nil, fmt.Errorf("encode metadata: %w", err)
-	}
-	text = append(text, trailer...)
+// Pack returns the content of a file that holds text.
+func Pack(text []byte, compress bool) ([]byte, error) {
 	if !compress {
 		return text, nil
 	}
@@ -110,6 +103,6 @@ func Encode[M interface{ Location() string }](meta M, trailer []byte, compress b
 	if _, err := gz.Write(text); err != nil {
 		return nil, err
 	}
-	err = gz.Close()
+	err := gz.Close()
 	return packed.Bytes(), err
 }

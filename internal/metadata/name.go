@@ -33,6 +33,15 @@ func NextLocation(tableLocation string, props iceberg.Properties, base, mark str
 	return files.Join(dir, fmt.Sprintf("%05d-%s%s%s", Number(base)+1, id[:len(id)-len(mark)], mark, Suffix(gzip)))
 }
 
+// IsUnique reports whether a file's name has a UUID in it, so that no other content is ever given that name.
+// The files of hadoop and Paimon tables are only numbered, and any catalog can be pointed at one.
+func IsUnique(location string) bool {
+	name := path.Base(location)
+	stem, _, _ := strings.Cut(name, ".")
+	at := len(stem) - len(uuid.Nil.String())
+	return at >= 0 && uuid.Validate(stem[at:]) == nil
+}
+
 // Number is the count that a file's name starts with, or -1. As in Java, counting restarts after such a name.
 func Number(location string) int {
 	digits, rest, _ := strings.Cut(path.Base(location), "-")

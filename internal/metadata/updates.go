@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/files"
 )
 
 // Update is one of a table or of a view.
@@ -59,6 +61,16 @@ func OrphanedRef(meta table.Metadata, updates []table.Update) string {
 		}
 	}
 	return ""
+}
+
+// MayMoveFiles reports whether updates may change where the table's new files go.
+func MayMoveFiles(updates []table.Update) bool {
+	return slices.ContainsFunc(updates, func(u table.Update) bool {
+		if set, ok := As(table.NewSetPropertiesUpdate(nil), u); ok {
+			return !files.SamePaths(set.Updates, nil)
+		}
+		return u.Action() == table.UpdateSetLocation || u.Action() == table.UpdateRemoveProperties
+	})
 }
 
 // Creates reports whether requirements assert that the table does not exist.

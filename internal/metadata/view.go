@@ -1,20 +1,24 @@
 package metadata
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go/view"
-
-	"github.com/lakedial/lakedial/internal/files"
 )
 
-// ReadView loads a view's metadata file.
-func ReadView(ctx context.Context, store *files.Store, location string) (view.Metadata, error) {
-	return read(ctx, store, location, view.ErrInvalidViewMetadata, ParseView)
+// DecodeView parses the content of a view's metadata file.
+func DecodeView(location string, content []byte) (view.Metadata, error) {
+	return decode(location, content, view.ErrInvalidViewMetadata, ParseView)
+}
+
+// ViewSize is about how many bytes of memory a view's metadata holds.
+func ViewSize(meta view.Metadata) int {
+	const decodedPerByte = 6
+	text, _ := json.Marshal(meta) // it was parsed from JSON
+	return decodedPerByte * len(text)
 }
 
 // ParseView parses a view's metadata. Like Java, and unlike iceberg-go, it reads a version that has

@@ -51,6 +51,15 @@ func (r Rules) Columns(key driver.Key) func(remote string) (string, error) {
 // Opens reports whether the caller may change a namespace, which it may not if it only leads to an included one.
 func (r Rules) Opens(ns driver.Namespace) bool { return r.filter.opens(r.path(ns)) }
 
+// Around returns, but for case, the backend's levels of a table or a namespace, or of a namespace that holds it.
+// It asks nothing.
+func (r Rules) Around(id []string) []string {
+	if len(r.mapping) > 0 {
+		return nil
+	}
+	return slices.Concat(r.root, id)
+}
+
 // Namespace translates a namespace's identifier.
 func (n Names) Namespace(ctx context.Context, id []string) (driver.Namespace, error) {
 	if len(id) == 0 {

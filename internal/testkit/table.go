@@ -63,7 +63,12 @@ func Load(t testing.TB, c catalog.Catalog, id catalog.Identifier) *table.Table {
 // Rows scans the first column of a table, and sorts it.
 func Rows(t testing.TB, tbl *table.Table, opts ...table.ScanOption) []int64 {
 	t.Helper()
-	_, batches, err := tbl.Scan(opts...).ToArrowRecords(t.Context())
+	return rowsOf(t, tbl.Scan(opts...))
+}
+
+func rowsOf(t testing.TB, scan *table.Scan) []int64 {
+	t.Helper()
+	_, batches, err := scan.ToArrowRecords(t.Context())
 	require.NoError(t, err)
 	ids := []int64{}
 	for batch, err := range batches {

@@ -26,7 +26,7 @@ func commitTable(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendTable(meta, location, nil)
+	return c.sendTable(meta, location)
 }
 
 func commitTransaction(ctx context.Context, c *call) error {

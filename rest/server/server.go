@@ -14,6 +14,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/props"
 )
@@ -98,7 +99,8 @@ func (c *call) serve() (err error) {
 	if err := s.offers(c.catalog, endpoint); err != nil {
 		return err
 	}
-	return endpoint.handle(files.Confine(ctx, s.allowedIn(c.catalog)), c)
+	// A client finds out what became of its commit by loading the table, so an old answer could make it delete live files.
+	return endpoint.handle(files.Confine(cache.Asking(ctx), s.allowedIn(c.catalog)), c)
 }
 
 func (s *Server) allowedIn(c catalog.Catalog) []string {

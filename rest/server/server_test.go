@@ -217,6 +217,7 @@ func TestFieldsThatWeDoNotKnowArePassedOn(t *testing.T) {
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(file, append([]byte(`{"from-the-future":1,`), text[1:]...), 0o600))
+	c.Invalidate(orders)
 	require.Contains(t, ask(t, testkit.Server(t, c), "GET "+theTable, "").Body.String(), `"from-the-future":1`)
 }
 

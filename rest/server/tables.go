@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -11,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	ice "github.com/apache/iceberg-go/catalog"
-	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/metrics"
 	"github.com/apache/iceberg-go/table"
 
@@ -44,7 +41,7 @@ func loadTable(ctx context.Context, c *call) error {
 			return nil
 		}
 	}
-	return c.sendTable(t.Metadata(), t.MetadataLocation(), c.storedText(ctx, t))
+	return c.sendTable(t.Metadata(), t.MetadataLocation())
 }
 
 // etag takes more than the location, which the hadoop catalog uses again for a new table of the same name.
@@ -53,30 +50,18 @@ func etag(meta table.Metadata, location string) string {
 	return fmt.Sprintf(`"%x"`, sum[:16])
 }
 
-// storedText returns the metadata file as it is, with the fields that iceberg-go does not know, or nil.
-func (c *call) storedText(ctx context.Context, t *table.Table) []byte {
-	fsys, _ := t.FS(ctx)
-	reader, ok := fsys.(icebergio.ReadFileIO)
-	if !ok || c.catalog.CatalogType() == ice.REST { // whose files we may have no access to
-		return nil
+// textOf returns metadata as it is stored, with the fields that iceberg-go does not know.
+func textOf(meta table.Metadata) ([]byte, error) {
+	if document, ok := meta.(*metadata.Document); ok {
+		return []byte(document.Text()), nil
 	}
-	content, err := reader.ReadFile(t.MetadataLocation())
-	if err != nil {
-		return nil
-	}
-	// A table that was just made again under this name must not be sent with the old one's tag.
-	if text, err := metadata.Inflate(content); err == nil && bytes.Contains(text, []byte(t.Metadata().TableUUID().String())) {
-		return text
-	}
-	return nil
+	return json.Marshal(meta)
 }
 
-// sendTable encodes meta unless text is given.
-func (c *call) sendTable(meta table.Metadata, location string, text []byte) (err error) {
-	if text == nil {
-		if text, err = json.Marshal(meta); err != nil {
-			return err
-		}
+func (c *call) sendTable(meta table.Metadata, location string) error {
+	text, err := textOf(meta)
+	if err != nil {
+		return err
 	}
 	// Format v3 writes null here, which the protocol's schema does not allow. Absent means the same.
 	var fields map[string]json.RawMessage
@@ -112,7 +97,7 @@ func createTable(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendTable(t.Metadata(), t.MetadataLocation(), nil)
+	return c.sendTable(t.Metadata(), t.MetadataLocation())
 }
 
 func registerTable(ctx context.Context, c *call) error {
@@ -128,7 +113,7 @@ func registerTable(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendTable(t.Metadata(), t.MetadataLocation(), c.storedText(ctx, t))
+	return c.sendTable(t.Metadata(), t.MetadataLocation())
 }
 
 func renameTable(ctx context.Context, c *call) error {

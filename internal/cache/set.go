@@ -1,0 +1,100 @@
+package cache
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// Kind is what a cache holds.
+type Kind int
+
+// The kinds.
+const (
+	Tables Kind = iota
+	Views
+	Manifests
+	Schemas
+	Partitions
+	Files
+	kinds
+)
+
+// limits is one cache's.
+type limits struct {
+	bytes, entries int64         // bytes is 0 for a cache that is off
+	life           time.Duration // 0 for no limit
+	passesOn       bool          // a miss goes on to another cache of the same kind, which counts it
+}
+
+type meter struct{ hits, misses atomic.Int64 }
+
+type member interface {
+	Forget(Scope)
+	usage() (entries int, bytes int64)
+}
+
+// Set is the caches of one catalog. They are all made while it opens.
+type Set struct {
+	config  Config
+	meters  [kinds]meter
+	members [kinds][]member
+}
+
+// NewSet returns a set that has no caches yet.
+func NewSet(config Config) *Set { return &Set{config: config} }
+
+// Checked adds the cache of a kind whose values are used only once they are known to be current.
+func Checked[V any](s *Set, kind Kind, size func(V) int) *Cache[V] {
+	return add(s, kind, s.config[kind].checked, size)
+}
+
+// Trusted adds the cache of a kind whose values are used without asking. It is off unless the block opts in.
+func Trusted[V any](s *Set, kind Kind, size func(V) int) *Cache[V] {
+	return add(s, kind, s.config[kind].trusted, size)
+}
+
+func add[V any](s *Set, kind Kind, l limits, size func(V) int) *Cache[V] {
+	c := newCache(&s.meters[kind], l, size)
+	s.members[kind] = append(s.members[kind], c)
+	return c
+}
+
+// Forget drops everything in a scope.
+func (s *Set) Forget(scope Scope) {
+	for _, members := range s.members {
+		for _, m := range members {
+			m.Forget(scope)
+		}
+	}
+}
+
+// Stats is catalog.CacheStats.
+type Stats struct {
+	Name            string
+	Hits, Misses    int64
+	Entries         int
+	Bytes, MaxBytes int64
+}
+
+// Stats has an element for each kind.
+func (s *Set) Stats() []Stats {
+	all := make([]Stats, kinds)
+	for kind, policy := range s.config {
+		all[kind] = Stats{Name: declared[kind].name, Hits: s.meters[kind].hits.Load(), Misses: s.meters[kind].misses.Load(), MaxBytes: policy.checked.bytes + policy.trusted.bytes}
+		for _, m := range s.members[kind] {
+			entries, bytes := m.usage()
+			all[kind].Entries += entries
+			all[kind].Bytes += bytes
+		}
+	}
+	return all
+}
+
+type askingKey struct{}
+
+// Asking returns a context under which nothing is answered without asking the backend.
+func Asking(ctx context.Context) context.Context { return context.WithValue(ctx, askingKey{}, true) }
+
+// MustAsk reports whether ctx comes from Asking.
+func MustAsk(ctx context.Context) bool { return ctx.Value(askingKey{}) != nil }

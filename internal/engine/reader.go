@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io/fs"
+	"strconv"
+
+	"github.com/lakedial/lakedial/internal/cache"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/metadata"
+)
+
+// reader reads the metadata files of one format, and parses each only once.
+type reader[M any] struct {
+	format driver.Format
+	decode func(location string, content []byte) (M, error)
+	parsed *cache.Cache[parsed[M]]
+}
+
+type parsed[M any] struct {
+	meta M
+	sum  string // of the file's content, if its name may be used again
+}
+
+func newReader[M any](caches *cache.Set, kind cache.Kind, format driver.Format, decode func(string, []byte) (M, error), size func(M) int) reader[M] {
+	return reader[M]{format, decode, cache.Checked(caches, kind, func(p parsed[M]) int { return size(p.meta) })}
+}
+
+var seed = maphash.MakeSeed()
+
+func sumOf(content []byte) string { return strconv.FormatUint(maphash.Bytes(seed, content), 16) }
+
+// load reads an entry's pointer and its file. A fast writer's clean-up can remove the file in between.
+func (r reader[M]) load(ctx context.Context, e *Engine, key driver.Key) (p driver.Pointer, meta M, err error) {
+	var (
+		missing    driver.Pointer
+		missingErr error
+	)
+	for range maxAttempts {
+		if p, err = e.pointer(ctx, key, r.format); err != nil {
+			return p, meta, err
+		}
+		if p == missing {
+			break
+		}
+		if meta, err = r.read(ctx, e.files, key, p); !errors.Is(err, fs.ErrNotExist) {
+			return p, meta, err
+		}
+		missing, missingErr = p, err
+	}
+	return p, meta, fmt.Errorf("the catalog points to a metadata file that is missing (restore it, or go back to the file before it): %w", missingErr)
+}
+
+// read returns what p points to. Unless p tells this content from any other, it reads the file each time.
+func (r reader[M]) read(ctx context.Context, store *files.Store, key driver.Key, p driver.Pointer) (meta M, err error) {
+	if err := files.Permit(ctx, p.Location); err != nil {
+		return meta, err
+	}
+	var (
+		slot, unique = key.Cached(), metadata.IsUnique(p.Location)
+		content      []byte
+		sum          string
+	)
+	fetch := func() (err error) {
+		if content, err = store.ReadFile(ctx, p.Location); err == nil && !unique {
+			sum = sumOf(content)
+		}
+		return err
+	}
+	if !unique && p.Digest == "" {
+		if err := fetch(); err != nil {
+			return meta, err
+		}
+	}
+	found, err := r.parsed.Get(ctx, slot, p.Location+p.Digest+sum, func() (found parsed[M], err error) {
+		if sum == "" {
+			if err := fetch(); err != nil {
+				return found, err
+			}
+		}
+		if held, _, _ := r.parsed.Peek(slot); sum != "" && held.sum == sum { // we wrote it, and had not seen its digest
+			return held, nil
+		}
+		found.meta, err = r.decode(p.Location, content)
+		found.sum = sum
+		return found, err
+	})
+	return found.meta, err
+}
+
+// keep saves reading back a file that has just been committed.
+func (r reader[M]) keep(key driver.Key, written driver.Revision, meta M) {
+	p := parsed[M]{meta: meta}
+	if !metadata.IsUnique(written.Location) {
+		p.sum = sumOf(written.Content)
+	}
+	r.parsed.Put(key.Cached(), written.Location+p.sum, p)
+}
+
+// forget only frees memory: what is kept is never used unless the pointer leads to it.
+func (e *Engine) forget(key driver.Key) {
+	e.tables.parsed.Remove(key.Cached())
+	e.views.parsed.Remove(key.Cached())
+}

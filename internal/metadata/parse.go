@@ -1,0 +1,146 @@
+package metadata
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go/table"
+)
+
+// ParseTable parses a table's metadata. It accepts and refuses what iceberg-go does.
+func ParseTable(text []byte) (_ *Document, err error) {
+	defer RefuseOnPanic(&err)
+	if d := parsePlain(string(text)); d != nil {
+		return d, nil
+	}
+	native, err := table.ParseMetadataBytes(text)
+	if err != nil {
+		return nil, err
+	}
+	d := &Document{Metadata: native, updated: native.LastUpdatedMillis(), text: string(text), headSize: len(text)}
+	d.snapshotLog, d.metadataLog = slices.Collect(native.SnapshotLogs()), slices.Collect(native.PreviousFiles())
+	for _, s := range native.Snapshots() {
+		stored, err := storeSnapshot(s)
+		if err != nil {
+			return nil, err
+		}
+		d.snapshots = append(d.snapshots, stored)
+	}
+	return d, d.index()
+}
+
+// parsePlain checks the history itself, and gives iceberg-go the rest. It returns nil unless both are sound.
+func parsePlain(text string) *Document {
+	var (
+		d     = &Document{text: text}
+		c     = cursor{text: text}
+		head  = []byte{'{'}
+		heads []int64
+		seen  = map[string]bool{}
+	)
+	for name := range c.members() {
+		if c.unknown(name); seen[name] {
+			c.giveUp()
+		}
+		switch seen[name] = true; name {
+		case "snapshots":
+			d.snapshots = c.snapshots()
+		case "snapshot-log":
+			d.snapshotLog = c.snapshotLog()
+		case "metadata-log":
+			d.metadataLog = c.metadataLog()
+		default:
+			value := c.raw()
+			heads = append(heads, snapshotsNamedBy(name, value)...)
+			head = appendMember(head, name, value)
+		}
+	}
+	if c.peek(); c.gaveUp || c.at < len(text) || d.index() != nil {
+		return nil
+	}
+	// iceberg-go checks that each ref's snapshot exists, so it is given a stub of those that do.
+	var stubs []string
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(heads))) {
+		if _, ok := d.positions[id]; ok {
+			stubs = append(stubs, `{"timestamp-ms":0,"snapshot-id":`+strconv.FormatInt(id, 10)+"}")
+		}
+	}
+	if seen["snapshots"] {
+		head = appendMember(head, "snapshots", "["+strings.Join(stubs, ",")+"]")
+	}
+	var err error
+	if d.Metadata, err = table.ParseMetadataBytes(append(head, '}')); err != nil {
+		return nil
+	}
+	if d.updated, d.headSize = d.Metadata.LastUpdatedMillis(), len(head); d.checkHistory() != nil {
+		return nil
+	}
+	return d
+}
+
+// appendMember adds to an object that is not yet closed.
+func appendMember(object []byte, name, value string) []byte {
+	if len(object) > 1 {
+		object = append(object, ',')
+	}
+	return append(append(strconv.AppendQuote(object, name), ':'), value...)
+}
+
+// snapshotsNamedBy may miss one in an odd document, which iceberg-go then refuses until it is given the whole.
+func snapshotsNamedBy(name, value string) (ids []int64) {
+	switch name {
+	case "current-snapshot-id":
+		c := cursor{text: value}
+		return []int64{c.integer()}
+	case "refs":
+		var refs map[string]struct {
+			ID int64 `json:"snapshot-id"`
+		}
+		_ = json.Unmarshal([]byte(value), &refs)
+		for _, ref := range refs {
+			ids = append(ids, ref.ID)
+		}
+	}
+	return ids
+}
+
+func (d *Document) index() error {
+	d.positions = make(map[int64]int, len(d.snapshots))
+	for i, s := range d.snapshots {
+		if d.positions[s.id] = i; len(d.positions) <= i {
+			return fmt.Errorf("two snapshots have the id %d", s.id)
+		}
+	}
+	return nil
+}
+
+// checkHistory makes the checks that iceberg-go would, had it been given the history.
+func (d *Document) checkHistory() error {
+	if last := d.LastSequenceNumber(); d.Version() > 1 {
+		for _, s := range d.snapshots {
+			if s.sequence > last {
+				return fmt.Errorf("the sequence number of snapshot %d is above the table's last, %d", s.id, last)
+			}
+		}
+	}
+	if !inOrder(d.snapshotLog, d.updated, func(e table.SnapshotLogEntry) int64 { return e.TimestampMs }) ||
+		!inOrder(d.metadataLog, d.updated, func(e table.MetadataLogEntry) int64 { return e.TimestampMs }) {
+		return errors.New("a log goes back in time")
+	}
+	return nil
+}
+
+func inOrder[E any](log []E, last int64, timeOf func(E) int64) bool {
+	const clockSkew = 60_000
+	for _, entry := range slices.Backward(log) {
+		if last-timeOf(entry) < -clockSkew {
+			return false
+		}
+		last = timeOf(entry)
+	}
+	return true
+}

@@ -1,0 +1,142 @@
+package plan
+
+import (
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+)
+
+// filter is a scan's row filter, in each of the forms that prune.
+type filter struct {
+	scan  table.ScanPlanningRequest
+	bound iceberg.BooleanExpression
+	files *sieve
+	specs map[int32]*specFilter
+}
+
+// specFilter is what a row filter says of the partitions of one spec.
+type specFilter struct {
+	fields    []iceberg.NestedField
+	manifests *sieve
+	matches   func(iceberg.StructLike) (bool, error) // nil if every partition does
+}
+
+func newFilter(scan table.ScanPlanningRequest) (f *filter, err error) {
+	f = &filter{scan: scan, specs: map[int32]*specFilter{}}
+	if f.bound, err = bind(scan.Schema, scan.RowFilter, *scan.CaseSensitive); err == nil {
+		f.files, err = newSieve(f.bound)
+	}
+	return f, err
+}
+
+func bind(schema *iceberg.Schema, e iceberg.BooleanExpression, caseSensitive bool) (iceberg.BooleanExpression, error) {
+	positive, err := iceberg.RewriteNotExpr(e)
+	if err != nil {
+		return nil, err
+	}
+	return iceberg.BindExpr(schema, positive, caseSensitive)
+}
+
+func (f *filter) isEmpty() bool { return f.scan.RowFilter.Equals(iceberg.AlwaysTrue{}) }
+
+func (f *filter) spec(id int32) (*specFilter, error) {
+	if s, ok := f.specs[id]; ok {
+		return s, nil
+	}
+	spec := f.scan.Metadata.PartitionSpecByID(int(id))
+	if spec == nil {
+		return nil, ErrDeclined
+	}
+	projected, err := iceberg.VisitExpr[iceberg.BooleanExpression](f.bound, projection{spec})
+	if err != nil {
+		return nil, err
+	}
+	s := &specFilter{fields: spec.PartitionType(f.scan.Schema).FieldList}
+	schema := iceberg.NewSchema(0, s.fields...)
+	bound, err := bind(schema, projected, *f.scan.CaseSensitive)
+	if err == nil {
+		s.manifests, err = newSieve(bound)
+	}
+	if err == nil && !projected.Equals(iceberg.AlwaysTrue{}) {
+		s.matches, err = iceberg.ExpressionEvaluator(schema, projected, *f.scan.CaseSensitive)
+	}
+	f.specs[id] = s
+	return s, err
+}
+
+// keeps reports whether a manifest has to be read.
+func (f *filter) keeps(m *listedManifest) (bool, error) {
+	s, err := f.spec(m.specID)
+	if err != nil || len(m.summaries) == 0 {
+		return true, err
+	}
+	columns := make([]facts, len(s.manifests.columns))
+	for i, ref := range s.manifests.columns {
+		if ref.Pos() >= len(m.summaries) {
+			return false, ErrDeclined
+		}
+		columns[i] = summaryFacts(m.summaries[ref.Pos()], ref.Type())
+	}
+	return s.manifests.mightMatch(columns), nil
+}
+
+// sift returns the files of a manifest that keeps has passed which may hold a matching row. It is safe for concurrent use.
+func (f *filter) sift(m *manifest) (kept []*file, _ error) {
+	var partitions []bool
+	if s := f.specs[m.specID]; s.matches != nil {
+		record := m.layout.record(s.fields)
+		partitions = make([]bool, len(m.partitions))
+		for i, values := range m.partitions {
+			var err error
+			record.values = values
+			if partitions[i], err = s.matches(record); err != nil {
+				return nil, err
+			}
+		}
+	}
+	statistics, columns := make([][]statistics, len(f.files.columns)), make([]facts, len(f.files.columns))
+	for c, ref := range f.files.columns {
+		statistics[c] = m.column(ref.Field().ID)
+	}
+	if len(columns) == 0 {
+		kept = make([]*file, 0, len(m.files))
+	}
+	for i := range m.files {
+		if partitions != nil && !partitions[m.files[i].partition] {
+			continue
+		}
+		for c, all := range statistics {
+			if all != nil {
+				columns[c] = m.facts(all[i])
+			}
+		}
+		if f.files.mightMatch(columns) {
+			kept = append(kept, &m.files[i])
+		}
+	}
+	return kept, nil
+}
+
+// projection turns a bound row filter with no Not into one that holds for the partition of every matching row.
+type projection struct{ spec *iceberg.PartitionSpec }
+
+type expression = iceberg.BooleanExpression
+
+func (projection) VisitTrue() expression                            { return iceberg.AlwaysTrue{} }
+func (projection) VisitFalse() expression                           { return iceberg.AlwaysFalse{} }
+func (projection) VisitAnd(left, right expression) expression       { return iceberg.NewAnd(left, right) }
+func (projection) VisitOr(left, right expression) expression        { return iceberg.NewOr(left, right) }
+func (projection) VisitNot(expression) expression                   { panic(ErrDeclined) }
+func (projection) VisitUnbound(iceberg.UnboundPredicate) expression { panic(ErrDeclined) }
+
+func (p projection) VisitBound(predicate iceberg.BoundPredicate) expression {
+	all := p.VisitTrue()
+	for _, field := range p.spec.FieldsBySourceID(predicate.Ref().Field().ID) {
+		projected, err := field.Transform.Project(field.Name, predicate)
+		if err != nil {
+			panic(err)
+		} else if projected != nil {
+			all = iceberg.NewAnd(all, projected)
+		}
+	}
+	return all
+}

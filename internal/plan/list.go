@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"bytes"
+	"fmt"
+	"unsafe"
+
+	"github.com/apache/iceberg-go"
+)
+
+// list is a snapshot's manifest list.
+type list struct {
+	manifests  []listedManifest // those that have live data files
+	total      int
+	hasDeletes bool
+	size       int
+}
+
+type listedManifest struct {
+	path                 string
+	formatVersion        int
+	specID               int32
+	sequence, firstRowID int64
+	rows                 int64 // negative if it is not known
+	summaries            []iceberg.FieldSummary
+	// version has all that the manifest's files inherit from the list, and whose they are.
+	version string
+}
+
+// decodeList returns nil for one that is damaged.
+func decodeList(content []byte, owner string) *list {
+	all, err := iceberg.ReadManifestList(bytes.NewReader(content))
+	if err != nil {
+		return nil
+	}
+	l := &list{total: len(all), manifests: make([]listedManifest, 0, len(all)), size: len(all) * int(unsafe.Sizeof(listedManifest{}))}
+	for _, m := range all {
+		if !m.HasAddedFiles() && !m.HasExistingFiles() {
+			continue
+		} else if m.ManifestContent() != iceberg.ManifestContentData {
+			return &list{hasDeletes: true}
+		}
+		listed := listedManifest{path: m.FilePath(), formatVersion: m.Version(), specID: m.PartitionSpecID(), sequence: m.SequenceNum(),
+			firstRowID: unassigned, rows: m.AddedRows() + m.ExistingRows(), summaries: m.Partitions()}
+		if m.AddedRows() < 0 || m.ExistingRows() < 0 {
+			listed.rows = -1
+		}
+		if id := m.FirstRowID(); id != nil {
+			if listed.firstRowID = *id; *id < 0 {
+				return nil
+			}
+		}
+		listed.version = fmt.Sprint(m.Length(), m.SnapshotID(), listed.specID, listed.sequence, listed.firstRowID, " ", owner)
+		l.manifests = append(l.manifests, listed)
+
+		const perSummary, rounding = 128, 32
+		l.size += len(listed.path) + len(listed.version) + rounding
+		for _, s := range listed.summaries {
+			f := summaryFacts(s, nil)
+			l.size += perSummary + len(f.lower) + len(f.upper)
+		}
+	}
+	return l
+}
+
+// summaryFacts reads what a list says of one partition field of a manifest.
+func summaryFacts(s iceberg.FieldSummary, of iceberg.Type) (f facts) {
+	hasNaN, lacksNaN := s.ContainsNaN != nil && *s.ContainsNaN, s.ContainsNaN != nil && !*s.ContainsNaN
+	floating := of == iceberg.Type(iceberg.Float32Type{}) || of == iceberg.Type(iceberg.Float64Type{})
+	none := s.LowerBound == nil
+	f.claims = noValue.when(none) | allNull.when(none && s.ContainsNull && (!floating || lacksNaN)) | allNaN.when(none && hasNaN && !s.ContainsNull) |
+		(noNull | noNullListed).when(!s.ContainsNull) | noNaN.when(lacksNaN)
+	if s.LowerBound != nil {
+		f.lower = *s.LowerBound
+	}
+	if s.UpperBound != nil {
+		f.upper = *s.UpperBound
+	}
+	return f
+}

@@ -1,0 +1,143 @@
+// Package recent answers for a backend from what it said a while ago, as far as the catalog's block allows that.
+// A change that passes through it shows at once, however it ends.
+package recent
+
+import (
+	"context"
+
+	"github.com/apache/iceberg-go/view"
+
+	"github.com/lakedial/lakedial/internal/cache"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/metadata"
+)
+
+// Backend is a driver.Backend.
+type Backend struct {
+	driver.Backend
+	tables       *cache.Cache[*driver.Table]
+	views        *cache.Cache[*driver.View]
+	descriptions *cache.Cache[Description]
+}
+
+// Description is of an entry of any format. One of its fields is set, and must not be changed.
+type Description struct {
+	Table   *driver.Table
+	View    *driver.View
+	Foreign *driver.Description
+}
+
+// NewBackend puts caches in front of a backend.
+func NewBackend(backend driver.Backend, caches *cache.Set) *Backend {
+	return &Backend{backend, cache.Trusted(caches, cache.Tables, tableSize), cache.Trusted(caches, cache.Views, viewSize), cache.Trusted(caches, cache.Schemas, Description.size)}
+}
+
+func tableSize(t *driver.Table) int { return metadata.TableSize(t.Metadata) + len(t.Location) }
+
+func viewSize(v *driver.View) int { return metadata.ViewSize(v.Metadata) + len(v.Location) }
+
+func (d Description) size() int {
+	switch {
+	case d.Table != nil:
+		return tableSize(d.Table)
+	case d.View != nil:
+		return viewSize(d.View)
+	}
+	const perColumn = 512
+	return 1024 + perColumn*d.Foreign.Schema.NumFields() + mapSize(d.Foreign.Properties) + storageSize(d.Foreign.Storage) + len(d.Foreign.SparkSchema) + len(d.Foreign.ViewText)
+}
+
+// answer takes the exact name as the version, since a key is shared by names that differ in case.
+func answer[V any](ctx context.Context, c *cache.Cache[V], key driver.Key, ask func() (V, error)) (V, error) {
+	switch {
+	case c.Room() == 0:
+		return ask()
+	case cache.MustAsk(ctx):
+		c.Remove(key.Cached()) // so that no later answer is older than this one
+	}
+	return c.Get(ctx, key.Cached(), key.String(), ask)
+}
+
+// Describe returns what ask last did.
+func (b *Backend) Describe(ctx context.Context, key driver.Key, ask func() (Description, error)) (Description, error) {
+	return answer(ctx, b.descriptions, key, ask)
+}
+
+// KeepsDescriptions reports whether Describe may answer without asking.
+func (b *Backend) KeepsDescriptions() bool { return b.descriptions.Room() > 0 }
+
+func (b *Backend) forget(key driver.Key) {
+	slot := key.Cached()
+	b.tables.Remove(slot)
+	b.views.Remove(slot)
+	b.descriptions.Remove(slot)
+}
+
+// LoadTable implements driver.Backend.
+func (b *Backend) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, error) {
+	return answer(ctx, b.tables, key, func() (*driver.Table, error) { return b.Backend.LoadTable(ctx, key) })
+}
+
+// LoadView implements driver.Backend.
+func (b *Backend) LoadView(ctx context.Context, key driver.Key) (*driver.View, error) {
+	return answer(ctx, b.views, key, func() (*driver.View, error) { return b.Backend.LoadView(ctx, key) })
+}
+
+// Rename implements driver.Backend.
+func (b *Backend) Rename(ctx context.Context, from, to driver.Key, format driver.Format) error {
+	defer b.forget(from)
+	defer b.forget(to)
+	return b.Backend.Rename(ctx, from, to, format)
+}
+
+// Drop implements driver.Backend.
+func (b *Backend) Drop(ctx context.Context, key driver.Key, format driver.Format) error {
+	defer b.forget(key)
+	return b.Backend.Drop(ctx, key, format)
+}
+
+// CreateTable implements driver.Backend.
+func (b *Backend) CreateTable(ctx context.Context, key driver.Key, def driver.TableDefinition) (*driver.Table, error) {
+	defer b.forget(key)
+	return b.Backend.CreateTable(ctx, key, def)
+}
+
+// RegisterTable implements driver.Backend.
+func (b *Backend) RegisterTable(ctx context.Context, key driver.Key, location string, overwrite bool) (*driver.Table, error) {
+	defer b.forget(key)
+	return b.Backend.RegisterTable(ctx, key, location, overwrite)
+}
+
+// CommitTable implements driver.Backend.
+func (b *Backend) CommitTable(ctx context.Context, c driver.Commit) (*driver.Table, error) {
+	defer b.forget(c.Key)
+	return b.Backend.CommitTable(ctx, c)
+}
+
+// CommitTables implements driver.Backend.
+func (b *Backend) CommitTables(ctx context.Context, commits []driver.Commit) ([]*driver.Table, error) {
+	defer func() {
+		for _, c := range commits {
+			b.forget(c.Key)
+		}
+	}()
+	return b.Backend.CommitTables(ctx, commits)
+}
+
+// PurgeTable implements driver.Backend.
+func (b *Backend) PurgeTable(ctx context.Context, key driver.Key) error {
+	defer b.forget(key)
+	return b.Backend.PurgeTable(ctx, key)
+}
+
+// CreateView implements driver.Backend.
+func (b *Backend) CreateView(ctx context.Context, key driver.Key, def driver.ViewDefinition) (*driver.View, error) {
+	defer b.forget(key)
+	return b.Backend.CreateView(ctx, key, def)
+}
+
+// UpdateView implements driver.Backend.
+func (b *Backend) UpdateView(ctx context.Context, key driver.Key, requirements []view.Requirement, updates []view.Update) (*driver.View, error) {
+	defer b.forget(key)
+	return b.Backend.UpdateView(ctx, key, requirements, updates)
+}

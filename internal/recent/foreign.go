@@ -1,0 +1,113 @@
+package recent
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/cache"
+	"github.com/lakedial/lakedial/internal/driver"
+)
+
+// foreign is a driver.Foreign whose listings must not be changed.
+type foreign struct {
+	driver.Foreign
+	caches     *cache.Set
+	partitions *cache.Cache[listing[driver.Partition]]
+	files      *cache.Cache[listing[driver.File]]
+}
+
+// listing is whole, or else known to be too long for the cache.
+type listing[T any] struct {
+	items   []T
+	size    int
+	tooLong bool
+}
+
+func (l listing[T]) weight() int { return l.size }
+
+// NewForeign puts caches in front of a backend's other tables. It returns nil for nil.
+func NewForeign(f driver.Foreign, caches *cache.Set) driver.Foreign {
+	if f == nil {
+		return nil
+	}
+	return &foreign{f, caches, cache.Trusted(caches, cache.Partitions, listing[driver.Partition].weight), cache.Trusted(caches, cache.Files, listing[driver.File].weight)}
+}
+
+func list[T any](ctx context.Context, c *cache.Cache[listing[T]], key driver.Key, item string, ask iter.Seq2[T, error], size func(T) int) iter.Seq2[T, error] {
+	if c.Room() == 0 {
+		return ask
+	}
+	return func(yield func(T, error) bool) {
+		found, err := c.Get(ctx, cache.Key{Scope: key.Cached().Scope, Item: item}, key.String(), func() (l listing[T], _ error) {
+			for next, err := range ask {
+				if err != nil {
+					return listing[T]{}, err
+				} else if l.size += size(next); l.size > c.Room()/2 {
+					return listing[T]{tooLong: true}, nil
+				}
+				l.items = append(l.items, next)
+			}
+			return l, nil
+		})
+		if err != nil {
+			yield(*new(T), err)
+		} else if found.tooLong {
+			ask(yield)
+		}
+		for _, next := range found.items {
+			if !yield(next, nil) {
+				return
+			}
+		}
+	}
+}
+
+func mapSize(m map[string]string) (size int) {
+	const perEntry = 96
+	for key, value := range m {
+		size += perEntry + len(key) + len(value)
+	}
+	return size + min(len(m), 1)*3*perEntry
+}
+
+func storageSize(s driver.Storage) int {
+	return len(s.InputFormat) + len(s.OutputFormat) + len(s.SerDe) + mapSize(s.SerDeProperties)
+}
+
+func (f *foreign) Partitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression) iter.Seq2[driver.Partition, error] {
+	ask := f.Foreign.Partitions(ctx, key, filter)
+	item, err := json.Marshal(filter)
+	if err != nil { // there is no telling it from another filter
+		return ask
+	}
+	return list(ctx, f.partitions, key, string(item), ask, func(p driver.Partition) int {
+		return 256 + 2*len(p.Name) + len(p.Location) + 64*len(p.Values) + storageSize(p.Storage)
+	})
+}
+
+func (f *foreign) Files(ctx context.Context, key driver.Key, partition string) iter.Seq2[driver.File, error] {
+	return list(ctx, f.files, key, partition, f.Foreign.Files(ctx, key, partition), func(file driver.File) int { return 96 + len(file.Location) })
+}
+
+func (f *foreign) CreateExternal(ctx context.Context, key driver.Key, d driver.Description) error {
+	defer f.caches.Forget(key.Cached().Scope)
+	return f.Foreign.CreateExternal(ctx, key, d)
+}
+
+func (f *foreign) DropExternal(ctx context.Context, key driver.Key) error {
+	defer f.caches.Forget(key.Cached().Scope)
+	return f.Foreign.DropExternal(ctx, key)
+}
+
+func (f *foreign) AddPartitions(ctx context.Context, key driver.Key, partitions []driver.Partition) error {
+	defer f.caches.Forget(key.Cached().Scope)
+	return f.Foreign.AddPartitions(ctx, key, partitions)
+}
+
+func (f *foreign) DropPartition(ctx context.Context, key driver.Key, name string) error {
+	defer f.caches.Forget(key.Cached().Scope)
+	return f.Foreign.DropPartition(ctx, key, name)
+}

@@ -31,6 +31,8 @@ type traits struct {
 	replyTimeout time.Duration
 	// oneConnection means that the data lives only as long as the connection.
 	oneConnection bool
+	// inProcess means that there is no server, and that the database waits only briefly for a lock.
+	inProcess bool
 }
 
 type diagnosis int

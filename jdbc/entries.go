@@ -77,6 +77,9 @@ func (s *store) Get(ctx context.Context, key driver.Key) (driver.Pointer, error)
 // holder returns the row that the database takes for key, and whether it has exactly that key.
 func (s *store) holder(ctx context.Context, key driver.Key) (row *entryRow, exact bool, _ error) {
 	err := s.inNamespace(ctx, key.Namespace, s.pool.read, func(ctx context.Context, db session, name string) error {
+		if s.pool.inProcess { // one row comes at once, and watching ctx meanwhile would take two goroutines
+			ctx = context.WithoutCancel(ctx)
+		}
 		rows, err := query[entryRow](ctx, db, selectEntries+" AND table_name = ?", s.catalogName, name, key.Name)
 		if err == nil && len(rows) > 0 {
 			row, exact = &rows[0], rows[0].Namespace == name && rows[0].Name == key.Name

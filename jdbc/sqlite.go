@@ -82,11 +82,12 @@ func (s *sqLite) connector(readOnly bool) (sqldriver.Connector, error) {
 		}
 	}
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: query.Encode()}
-	return sqlite.NewConnector(file.String())
+	connector, err := sqlite.NewConnector(file.String())
+	return preparing{connector}, err
 }
 
 func (s *sqLite) traits() traits {
-	return traits{bindType: sqlx.QUESTION, exact: "%s", replyTimeout: s.busyTimeout, oneConnection: s.path == ""}
+	return traits{bindType: sqlx.QUESTION, exact: "%s", replyTimeout: s.busyTimeout, oneConnection: s.path == "", inProcess: true}
 }
 
 func (s *sqLite) diagnose(err error) diagnosis {

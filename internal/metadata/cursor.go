@@ -3,7 +3,6 @@ package metadata
 import (
 	"encoding/json"
 	"iter"
-	"strconv"
 	"strings"
 )
 
@@ -26,6 +25,9 @@ func (c *cursor) peek() byte {
 	}
 	return 0
 }
+
+// ended reports whether the whole text has been read.
+func (c *cursor) ended() bool { return c.peek() == 0 && c.at == len(c.text) && !c.gaveUp }
 
 func (c *cursor) take(b byte) bool {
 	if c.peek() != b {
@@ -127,20 +129,20 @@ func (c *cursor) skipString() {
 }
 
 func (c *cursor) integer() int64 {
-	c.peek()
-	start := c.at
-	if c.at < len(c.text) && c.text[c.at] == '-' {
-		c.at++
+	const mostDigits = 19 // which cannot overflow 64 bits
+	negative := c.take('-')
+	text, n, digits := c.text[c.at:], uint64(0), 0
+	for ; digits < len(text) && text[digits]-'0' <= 9; digits++ {
+		n = n*10 + uint64(text[digits]-'0')
 	}
-	digits := c.at
-	for c.at < len(c.text) && c.text[c.at]-'0' <= 9 {
-		c.at++
+	value := int64(n) //nolint:gosec // an overflow shows in its sign
+	if negative {
+		value = -value
 	}
-	n, err := strconv.ParseInt(c.text[start:c.at], 10, 64)
-	if err != nil || c.text[digits] == '0' && c.at > digits+1 {
+	if c.at += digits; digits == 0 || digits > mostDigits || digits > 1 && text[0] == '0' || value != 0 && value < 0 != negative {
 		c.giveUp()
 	}
-	return n
+	return value
 }
 
 // optional reads an integer or a null. It returns nil or into.

@@ -5,15 +5,17 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 )
 
 // Document is a table's metadata that decodes a snapshot only when it is asked for. It never changes, and
 // each getter returns a copy, so any number of callers can share one.
 type Document struct {
-	// Metadata is iceberg-go's, and answers for everything but the history and the clock.
+	// Metadata is iceberg-go's, and answers for everything but the history, the clock and any schemas below.
 	table.Metadata
 	history
+	schemas   []*iceberg.Schema
 	updated   int64
 	positions map[int64]int // of each snapshot
 

@@ -35,18 +35,12 @@ func ParseTable(text []byte) (_ *Document, err error) {
 
 // parsePlain checks the history itself, and gives iceberg-go the rest. It returns nil unless both are sound.
 func parsePlain(text string) *Document {
-	var (
-		d     = &Document{text: text}
-		c     = cursor{text: text}
-		head  = []byte{'{'}
-		heads []int64
-		seen  = map[string]bool{}
-	)
+	d, c, members := &Document{text: text}, cursor{text: text}, map[string]string{}
 	for name := range c.members() {
-		if c.unknown(name); seen[name] {
+		if c.unknown(name); members[name] != "" {
 			c.giveUp()
 		}
-		switch seen[name] = true; name {
+		switch members[name] = "[]"; name {
 		case "snapshots":
 			d.snapshots = c.snapshots()
 		case "snapshot-log":
@@ -54,32 +48,58 @@ func parsePlain(text string) *Document {
 		case "metadata-log":
 			d.metadataLog = c.metadataLog()
 		default:
-			value := c.raw()
-			heads = append(heads, snapshotsNamedBy(name, value)...)
-			head = appendMember(head, name, value)
+			if members[name] = c.raw(); members[name] == "" {
+				c.giveUp()
+			}
+			d.headSize += len(name) + len(members[name])
 		}
 	}
-	if c.peek(); c.gaveUp || c.at < len(text) || d.index() != nil {
+	if !c.ended() || d.index() != nil {
 		return nil
 	}
-	// iceberg-go checks that each ref's snapshot exists, so it is given a stub of those that do.
-	var stubs []string
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(heads))) {
-		if _, ok := d.positions[id]; ok {
-			stubs = append(stubs, `{"timestamp-ms":0,"snapshot-id":`+strconv.FormatInt(id, 10)+"}")
+	if len(d.snapshots) > 0 {
+		members["snapshots"] = d.stubs(members["current-snapshot-id"], members["refs"])
+	}
+	// iceberg-go checks a sort order against the schema, and in format v1 it compares the schemas' two forms.
+	if strings.TrimSpace(members["default-sort-order-id"]) == "0" && members["schema"] == "" {
+		var ok bool
+		if members["schemas"], ok = d.takeSchemas(members["schemas"]); !ok {
+			return nil
 		}
 	}
-	if seen["snapshots"] {
-		head = appendMember(head, "snapshots", "["+strings.Join(stubs, ",")+"]")
+	head := []byte{'{'}
+	for name, value := range members {
+		head = appendMember(head, name, value)
 	}
 	var err error
 	if d.Metadata, err = table.ParseMetadataBytes(append(head, '}')); err != nil {
 		return nil
 	}
-	if d.updated, d.headSize = d.Metadata.LastUpdatedMillis(), len(head); d.checkHistory() != nil {
+	if d.updated = d.Metadata.LastUpdatedMillis(); d.checkHistory() != nil {
 		return nil
 	}
 	return d
+}
+
+// stubs stands for the snapshots that the refs are at, so that iceberg-go can check that they exist.
+// It may miss one in an odd document, which iceberg-go then refuses until it is given the whole.
+func (d *Document) stubs(current, refs string) string {
+	var named map[string]struct {
+		ID int64 `json:"snapshot-id"`
+	}
+	_ = json.Unmarshal([]byte(refs), &named)
+	ids := []int64{(&cursor{text: current}).integer()}
+	for _, ref := range named {
+		ids = append(ids, ref.ID)
+	}
+	slices.Sort(ids)
+	var stubs []string
+	for _, id := range slices.Compact(ids) {
+		if _, ok := d.positions[id]; ok {
+			stubs = append(stubs, `{"timestamp-ms":0,"snapshot-id":`+strconv.FormatInt(id, 10)+"}")
+		}
+	}
+	return "[" + strings.Join(stubs, ",") + "]"
 }
 
 // appendMember adds to an object that is not yet closed.
@@ -88,24 +108,6 @@ func appendMember(object []byte, name, value string) []byte {
 		object = append(object, ',')
 	}
 	return append(append(strconv.AppendQuote(object, name), ':'), value...)
-}
-
-// snapshotsNamedBy may miss one in an odd document, which iceberg-go then refuses until it is given the whole.
-func snapshotsNamedBy(name, value string) (ids []int64) {
-	switch name {
-	case "current-snapshot-id":
-		c := cursor{text: value}
-		return []int64{c.integer()}
-	case "refs":
-		var refs map[string]struct {
-			ID int64 `json:"snapshot-id"`
-		}
-		_ = json.Unmarshal([]byte(value), &refs)
-		for _, ref := range refs {
-			ids = append(ids, ref.ID)
-		}
-	}
-	return ids
 }
 
 func (d *Document) index() error {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 )
@@ -63,24 +65,46 @@ func (f *filter) spec(id int32) (*specFilter, error) {
 	return s, err
 }
 
-// keeps reports whether a manifest has to be read.
-func (f *filter) keeps(m *listedManifest) (bool, error) {
-	s, err := f.spec(m.specID)
-	if err != nil || len(m.summaries) == 0 {
-		return true, err
-	}
-	columns := make([]facts, len(s.manifests.columns))
-	for i, ref := range s.manifests.columns {
-		if ref.Pos() >= len(m.summaries) {
-			return false, ErrDeclined
-		}
-		columns[i] = summaryFacts(m.summaries[ref.Pos()], ref.Type())
-	}
-	return s.manifests.mightMatch(columns), nil
+// candidate is a manifest that has to be read.
+type candidate struct {
+	*listedManifest
+	// ifEmptyValue means that its summary rules it out, unless one of its partition values is empty.
+	// iceberg-go writes such a bound as a missing one, which says that there is no value at all.
+	ifEmptyValue bool
 }
 
-// sift returns the files of a manifest that keeps has passed which may hold a matching row. It is safe for concurrent use.
-func (f *filter) sift(m *manifest) (kept []*file, _ error) {
+func (f *filter) candidates(l *list) (all []candidate, _ error) {
+	for i := range l.manifests {
+		m := &l.manifests[i]
+		s, err := f.spec(m.specID)
+		if err != nil {
+			return nil, err
+		} else if len(m.summaries) == 0 {
+			all = append(all, candidate{m, false})
+			continue
+		}
+		stated, mended := make([]facts, len(s.manifests.columns)), make([]facts, len(s.manifests.columns))
+		for i, ref := range s.manifests.columns {
+			if ref.Pos() >= len(m.summaries) {
+				return nil, ErrDeclined
+			}
+			stated[i] = summaryFacts(m.summaries[ref.Pos()], ref.Type())
+			if mended[i] = stated[i]; ref.Type().Equals(iceberg.StringType{}) || ref.Type().Equals(iceberg.BinaryType{}) {
+				mended[i].claims &^= noValue | allNull
+			}
+		}
+		if surely := s.manifests.mightMatch(stated); surely || s.manifests.mightMatch(mended) {
+			all = append(all, candidate{m, !surely})
+		}
+	}
+	return all, nil
+}
+
+// sift returns the files of a candidate that may hold a matching row. It is safe for concurrent use.
+func (f *filter) sift(c candidate, m *manifest) (kept []*file, _ error) {
+	if c.ifEmptyValue && !slices.ContainsFunc(m.partitions, tuple.hasEmptyValue) {
+		return nil, nil
+	}
 	var partitions []bool
 	if s := f.specs[m.specID]; s.matches != nil {
 		record := m.layout.record(s.fields)
@@ -94,8 +118,8 @@ func (f *filter) sift(m *manifest) (kept []*file, _ error) {
 		}
 	}
 	statistics, columns := make([][]statistics, len(f.files.columns)), make([]facts, len(f.files.columns))
-	for c, ref := range f.files.columns {
-		statistics[c] = m.column(ref.Field().ID)
+	for i, ref := range f.files.columns {
+		statistics[i] = m.column(ref.Field().ID)
 	}
 	if len(columns) == 0 {
 		kept = make([]*file, 0, len(m.files))
@@ -104,9 +128,9 @@ func (f *filter) sift(m *manifest) (kept []*file, _ error) {
 		if partitions != nil && !partitions[m.files[i].partition] {
 			continue
 		}
-		for c, all := range statistics {
+		for column, all := range statistics {
 			if all != nil {
-				columns[c] = m.facts(all[i])
+				columns[column] = m.facts(all[i])
 			}
 		}
 		if f.files.mightMatch(columns) {

@@ -15,6 +15,13 @@ import (
 // tuple is a partition's values, in the Go types that iceberg-go gives them.
 type tuple []any
 
+func (t tuple) hasEmptyValue() bool {
+	return slices.ContainsFunc(t, func(value any) bool {
+		raw, isBinary := value.([]byte)
+		return isBinary && len(raw) == 0 || !isBinary && value == ""
+	})
+}
+
 // partitionLayout is how a manifest holds a tuple.
 type partitionLayout []partitionField
 

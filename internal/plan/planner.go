@@ -23,7 +23,7 @@ var ErrDeclined = errors.New("the scan is left to iceberg-go")
 // Planner plans the scans of one catalog.
 type Planner struct{ cache *cache.Cache[decodedFile] }
 
-// decodedFile has at most one of the two. With neither, it remembers that a file was declined.
+// decodedFile has one of the two.
 type decodedFile struct {
 	list     *list
 	manifest *manifest
@@ -34,10 +34,8 @@ func New(caches *cache.Set) *Planner {
 	return &Planner{cache.Checked(caches, cache.Manifests, func(d decodedFile) int {
 		if d.list != nil {
 			return d.list.size
-		} else if d.manifest != nil {
-			return d.manifest.size
 		}
-		return 0
+		return d.manifest.size
 	})}
 }
 
@@ -71,16 +69,12 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 	})
 	if err != nil {
 		return Result{}, err
-	} else if found.list == nil || found.list.hasDeletes {
+	} else if found.list.hasDeletes {
 		return Result{}, ErrDeclined
 	}
-	var wanted []*listedManifest
-	for i := range found.list.manifests {
-		if keep, err := f.keeps(&found.list.manifests[i]); err != nil {
-			return Result{}, ErrDeclined
-		} else if keep {
-			wanted = append(wanted, &found.list.manifests[i])
-		}
+	wanted, err := f.candidates(found.list)
+	if err != nil {
+		return Result{}, ErrDeclined
 	}
 	result := Result{Manifests: found.list.total, Scanned: len(wanted)}
 	if r.MinRowsRequested != nil && *r.MinRowsRequested > 0 && f.isEmpty() {
@@ -102,11 +96,14 @@ func (p *Planner) read(ctx context.Context, r Request, location, version string,
 		if err != nil {
 			return decodedFile{}, err
 		}
-		return decode(content), nil
+		if d := decode(content); d != (decodedFile{}) {
+			return d, nil
+		}
+		return decodedFile{}, ErrDeclined
 	})
 }
 
-func enoughFor(rows int64, manifests []*listedManifest) []*listedManifest {
+func enoughFor(rows int64, manifests []candidate) []candidate {
 	for i, m := range manifests {
 		if m.rows < 0 {
 			break
@@ -117,7 +114,7 @@ func enoughFor(rows int64, manifests []*listedManifest) []*listedManifest {
 	return manifests
 }
 
-func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []*listedManifest) ([][]*file, error) {
+func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []candidate) ([][]*file, error) {
 	var (
 		kept  = make([][]*file, len(wanted))
 		next  atomic.Int64
@@ -128,14 +125,12 @@ func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []*l
 		group.Go(func() error {
 			for i := next.Add(1) - 1; i < int64(len(wanted)); i = next.Add(1) - 1 {
 				found, err := p.read(ctx, r, wanted[i].path, wanted[i].version, func(content []byte) decodedFile {
-					return decodedFile{manifest: decodeManifest(content, wanted[i], &known)}
+					return decodedFile{manifest: decodeManifest(content, wanted[i].listedManifest, &known)}
 				})
 				if err != nil {
 					return err
-				} else if found.manifest == nil {
-					return ErrDeclined
 				}
-				if kept[i], err = f.sift(found.manifest); err != nil {
+				if kept[i], err = f.sift(wanted[i], found.manifest); err != nil {
 					return ErrDeclined
 				}
 			}

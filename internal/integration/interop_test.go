@@ -31,6 +31,7 @@ func checkPyIceberg(t *testing.T, empty func() (map[string]string, string)) {
 	for _, id := range []catalog.Identifier{orders, v1, zipped} {
 		require.NoError(t, testkit.Append(t.Context(), c, id, 3))
 		require.Equal(t, []int64{1, 2, 3}, testkit.Rows(t, testkit.Load(t, c, id)))
+		testkit.RequireSamePlan(t, testkit.Load(t, c, id))
 	}
 
 	block, uri = empty()

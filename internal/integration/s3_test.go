@@ -99,7 +99,7 @@ func (s s3Server) checkSparksTable(t *testing.T) {
 	}))
 
 	c := testkit.Open(t, testkit.With(s.hadoop(t), "warehouse", "s3a://"+bucket))
-	_, batches, err := testkit.Load(t, c, catalog.Identifier{"spark", "rename_column"}).Scan().ToArrowRecords(t.Context())
+	_, batches, err := catalog.Scan(testkit.Load(t, c, catalog.Identifier{"spark", "rename_column"})).ToArrowRecords(t.Context())
 	require.NoError(t, err)
 	var rows []string
 	for _, batch := range testkit.All(t, batches) {

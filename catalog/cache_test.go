@@ -72,13 +72,17 @@ func TestTTLAnswersWithoutAskingButNeverForAWriter(t *testing.T) {
 }
 
 func TestFileWhoseNameIsUsedAgainIsReadAgain(t *testing.T) {
-	c, file := testkit.Open(t, testkit.SQLite(t)), filepath.Join(t.TempDir(), "v1.metadata.json")
+	block := testkit.SQLite(t)
+	c, other := testkit.Open(t, block), testkit.Open(t, block)
 	require.NoError(t, c.CreateNamespace(t.Context(), orders[:1], nil))
-	for _, location := range []string{"s3://lake/a", "s3://lake/b"} {
-		require.NoError(t, os.WriteFile(file, testkit.History(location, 1, 1), 0o600))
-		_, err := c.RegisterTable(t.Context(), orders, file, catalog.WithOverwrite())
-		require.NoError(t, err)
-		require.Equal(t, location, testkit.Load(t, c, orders).Location())
+	for name, registrar := range map[string]catalog.Catalog{"v1": other, uuid.NewString(): c} {
+		file := filepath.Join(t.TempDir(), name+".metadata.json")
+		for _, location := range []string{"s3://lake/a", "s3://lake/b"} {
+			require.NoError(t, os.WriteFile(file, testkit.History(location, 1, 1), 0o600))
+			_, err := registrar.RegisterTable(t.Context(), orders, file, catalog.WithOverwrite())
+			require.NoError(t, err)
+			require.Equal(t, location, testkit.Load(t, c, orders).Location())
+		}
 	}
 }
 

@@ -18,8 +18,7 @@ import (
 // Scan is t.Scan, planned from the catalog's manifest cache, or by its server where it offers that.
 // It gives the same files. A snapshot that has delete files is planned by iceberg-go, without the cache.
 //
-// A task from the cache has no Residual, which means that the scan's whole filter applies. Its File cannot be
-// given to iceberg-go to be added to a table, which takes only those of t.Scan.
+// iceberg-go can read, remove and encode the File of a task from the cache, but adds to a table only those of t.Scan.
 func Scan(t *table.Table, opts ...table.ScanOption) *table.Scan {
 	opts = slices.Concat([]table.ScanOption{table.WithScanPlanningMode(table.ScanPlanningAuto)}, opts)
 	h := handleOf(context.Background(), t)

@@ -73,7 +73,7 @@ func (c *client) equip(ctx context.Context, state *known, key driver.Key, id uui
 			vending.Grants = held.grants
 		}
 	}
-	state.Access = driver.Access{Files: c.env.Files.Vended(vending), Planner: r.planner(vending), Reporter: r.reporter()}
+	state.Access, state.bearer = driver.Access{Files: c.env.Files.Vended(vending), Planner: r.planner(vending), Reporter: r.reporter()}, r.bearer
 	return nil
 }
 

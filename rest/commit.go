@@ -31,7 +31,9 @@ func (c *client) CommitTable(ctx context.Context, commit driver.Commit) (*driver
 	}
 	commit.Pin = c.pin(r, commit.Base)
 	last, from := c.tables.recall(commit.Key), commit.From
-	if r.bearer = c.tables.bearerOf(commit.Key); last != nil && from == nil {
+	if last == nil {
+		r.bearer = c.tables.bearerOf(commit.Key)
+	} else if r.bearer = last.bearer; from == nil {
 		from = last.Metadata
 	}
 	var state *driver.Table
@@ -169,7 +171,7 @@ func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, r *requ
 	if last != nil && last.Location != "" && last.Metadata.TableUUID() == meta.TableUUID() {
 		// This reply has no credentials, and a 304 to its ETag would keep those for a new folder from ever coming.
 		moved = meta.Location() != last.Metadata.Location() || !files.SamePaths(meta.Properties(), last.Metadata.Properties())
-		if state.Access = last.Access; !moved && last.etag != "" {
+		if state.Access, state.bearer = last.Access, last.bearer; !moved && last.etag != "" {
 			state.etag = got.header.Get("ETag")
 		}
 		c.tables.remember(key, state)

@@ -83,21 +83,16 @@ func assignsUUIDOf(updates []table.Update, meta table.Metadata) bool {
 	})
 }
 
-// supplanted reports whether the branch that a commit requires to be at its parent has gone on from there with
-// another snapshot. It is the evidence in format v1, which has no sequence numbers.
+// supplanted is metadata.Supplanted for the branch that a commit requires to be at its parent.
 func supplanted(meta table.Metadata, commit driver.Commit, added []*table.Snapshot) bool {
 	if len(added) == 0 || added[0].ParentSnapshotID == nil {
 		return false
 	}
-	parent := *added[0].ParentSnapshotID
-	for name, ref := range meta.Refs() {
-		required := table.AssertRefSnapshotID(name, &parent)
-		if !slices.ContainsFunc(commit.Requirements, func(r table.Requirement) bool { return sameJSON(r, required) }) {
-			continue
+	for name := range meta.Refs() {
+		required := table.AssertRefSnapshotID(name, added[0].ParentSnapshotID)
+		if slices.ContainsFunc(commit.Requirements, func(r table.Requirement) bool { return sameJSON(r, required) }) {
+			return metadata.Supplanted(meta, name, added[0])
 		}
-		return ref.SnapshotID != parent && slices.ContainsFunc(table.AncestorsOf(ref.SnapshotID, meta.SnapshotByID), func(s table.Snapshot) bool {
-			return s.ParentSnapshotID != nil && *s.ParentSnapshotID == parent
-		})
 	}
 	return false
 }

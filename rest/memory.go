@@ -17,7 +17,8 @@ import (
 // known is a table as the server last showed it. It is never used without asking, and never changed.
 type known struct {
 	driver.Table
-	etag string
+	etag   string
+	bearer *bearer // nil unless the table has a token of its own
 }
 
 // leases is the credentials of one table. All of its handles share them, so that one renewal serves all.
@@ -57,7 +58,7 @@ func (m tableMemory) recall(key driver.Key) *known {
 	return nil
 }
 
-// bearerOf returns nil unless the table has a token of its own.
+// bearerOf is for a table that is not known, as when the cache is off.
 func (m tableMemory) bearerOf(key driver.Key) *bearer {
 	if held, ok := m.leases.GetIfPresent(key.String()); ok && held.hasToken.Load() {
 		return held.bearer

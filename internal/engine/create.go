@@ -80,6 +80,7 @@ func firstMetadata(def driver.TableDefinition, location string) (*metadata.Docum
 
 // RegisterTable implements driver.Backend.
 func (e *Engine) RegisterTable(ctx context.Context, key driver.Key, location string, overwrite bool) (*driver.Table, error) {
+	defer e.forget(key) // the file may have been mended under its old name
 	location, err := e.files.Root(location)
 	if err != nil {
 		return nil, err

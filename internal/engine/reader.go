@@ -101,7 +101,6 @@ func (r reader[M]) keep(key driver.Key, written driver.Revision, meta M) {
 	r.parsed.Put(key.Cached(), written.Location+p.sum, p)
 }
 
-// forget only frees memory: what is kept is never used unless the pointer leads to it.
 func (e *Engine) forget(key driver.Key) {
 	e.tables.parsed.Remove(key.Cached())
 	e.views.parsed.Remove(key.Cached())

@@ -154,7 +154,7 @@ func (c *cursor) optional(into *int64) *int64 {
 	return into
 }
 
-// raw returns the next value without checking it, so it is only for text that a full parser reads as well.
+// raw returns the next value without checking it, so a full parser must read it as well.
 func (c *cursor) raw() string {
 	c.peek()
 	start := c.at

@@ -221,7 +221,7 @@ func TestCommitKeepsASnapshotsUnknownFields(t *testing.T) {
 	for len(d.snapshots) == 0 {
 		d = a.grow(t, d)
 	}
-	d, err := ParseTable([]byte(strings.Replace(d.Text(), `"snapshots":[{`, `"snapshots":[{"key-id":"k",`, 1)))
+	d, err := ParseTable([]byte(strings.Replace(d.Text(), `"snapshots":[{`, `"snapshots":[{"key-id":"k","x":[{"y":true}],`, 1)))
 	require.NoError(t, err)
 	d, err = d.Revise("", []table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"a": "b"})})
 	require.NoError(t, err)
@@ -233,4 +233,6 @@ func TestCommitThatNobodyCouldReadIsRefused(t *testing.T) {
 	_, err := d.Revise("", []table.Update{table.NewAddSnapshotUpdate(&table.Snapshot{SnapshotID: 1, SequenceNumber: 1, TimestampMs: d.updated, FirstRowID: new(int64(0)), AddedRows: new(int64(0)),
 		Summary: &table.Summary{Properties: iceberg.Properties{"operation": ""}}})})
 	require.ErrorContains(t, err, "empty operation")
+	_, err = d.Revise("", []table.Update{table.NewSetStatisticsUpdate(table.StatisticsFile{StatisticsPath: "s", BlobMetadata: []table.BlobMetadata{{}}})})
+	require.ErrorContains(t, err, "blob type")
 }

@@ -82,10 +82,8 @@ func (c *cursor) snapshot(s *snapshotParts, whole bool) {
 				s.summary, s.Summary = c.summary(whole), &s.summary
 			}
 		default:
-			if c.unknown(name); c.peek() == '"' {
-				c.string()
-			} else {
-				c.optional(new(int64))
+			if c.unknown(name); !json.Valid([]byte(c.raw())) {
+				c.giveUp()
 			}
 		}
 	}

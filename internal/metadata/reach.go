@@ -42,7 +42,7 @@ func Reach(ctx context.Context, open table.FSysF, snapshots []table.Snapshot, ke
 		reached.Gap = err
 		return nil
 	}
-	err := inParallel(ctx, open, snapshots, func(fsys icebergio.IO, s table.Snapshot) error {
+	err := InParallel(ctx, open, snapshots, func(fsys icebergio.IO, s table.Snapshot) error {
 		list, err := s.Manifests(fsys)
 		mu.Lock()
 		defer mu.Unlock()
@@ -59,7 +59,7 @@ func Reach(ctx context.Context, open table.FSysF, snapshots []table.Snapshot, ke
 	if err != nil {
 		return Reached{}, err
 	}
-	err = inParallel(ctx, open, slices.Collect(maps.Values(manifests)), func(fsys icebergio.IO, m iceberg.ManifestFile) error {
+	err = InParallel(ctx, open, slices.Collect(maps.Values(manifests)), func(fsys icebergio.IO, m iceberg.ManifestFile) error {
 		paths, err := dataPaths(fsys, m)
 		mu.Lock()
 		defer mu.Unlock()
@@ -82,7 +82,8 @@ func dataPaths(fsys icebergio.IO, m iceberg.ManifestFile) (paths []string, _ err
 	return paths, nil
 }
 
-func inParallel[T any](ctx context.Context, open table.FSysF, items []T, do func(icebergio.IO, T) error) error {
+// InParallel calls do for each item, several at a time, until one fails.
+func InParallel[T any](ctx context.Context, open table.FSysF, items []T, do func(icebergio.IO, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	fsys, err := open(ctx)
 	if err != nil {

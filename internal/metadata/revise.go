@@ -58,11 +58,17 @@ func (d *Document) Revise(location string, updates []table.Update) (_ *Document,
 	if err != nil {
 		return nil, err
 	}
-	// A column's default has the Go type that the caller gave it, where every reader gets JSON's.
-	if slices.ContainsFunc(updates, func(u table.Update) bool { return u.Action() == table.UpdateAddSchema }) {
+	// The builder takes some things that no reader would, such as a statistics blob with no type. Others change on the
+	// way through JSON: a column's default, and text that is not UTF-8.
+	if slices.ContainsFunc(updates, isUncommon) || strings.Contains(next.text[:next.headSize], `\ufffd`) {
 		return ParseTable([]byte(next.text))
 	}
 	return next, nil
+}
+
+func isUncommon(u table.Update) bool {
+	return !slices.Contains([]string{table.UpdateAddSnapshot, table.UpdateRemoveSnapshots, table.UpdateSetSnapshotRef, table.UpdateRemoveSnapshotRef,
+		table.UpdateSetProperties, table.UpdateRemoveProperties}, u.Action())
 }
 
 func build(builder *table.MetadataBuilder, updates []table.Update) (table.Metadata, error) {

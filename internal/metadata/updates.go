@@ -109,6 +109,15 @@ func Holds(meta table.Metadata, s *table.Snapshot) bool {
 	return found != nil && found.ManifestList == s.ManifestList
 }
 
+// Supplanted reports whether a branch has gone on from a snapshot's parent with another snapshot. For a commit that
+// requires the branch to be at that parent, it is the evidence in format v1, which has no sequence numbers.
+func Supplanted(meta table.Metadata, branch string, s *table.Snapshot) bool {
+	head := meta.SnapshotByName(branch)
+	return head != nil && s.ParentSnapshotID != nil && slices.ContainsFunc(table.AncestorsOf(head.SnapshotID, meta.SnapshotByID), func(other table.Snapshot) bool {
+		return other.SnapshotID != s.SnapshotID && other.ParentSnapshotID != nil && *other.ParentSnapshotID == *s.ParentSnapshotID
+	})
+}
+
 // Displaced reports whether another snapshot has the sequence number of one of these. A table gives out
 // each number once, so the commit that added them has not applied, and cannot.
 func Displaced(meta table.Metadata, snapshots []*table.Snapshot) bool {

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 )
@@ -20,6 +18,7 @@ type specFilter struct {
 	fields    []iceberg.NestedField
 	manifests *sieve
 	matches   func(iceberg.StructLike) (bool, error) // nil if every partition does
+	residual  residual                               // nil if it is always the whole filter
 }
 
 func newFilter(scan table.ScanPlanningRequest) (f *filter, err error) {
@@ -61,8 +60,24 @@ func (f *filter) spec(id int32) (*specFilter, error) {
 	if err == nil && !projected.Equals(iceberg.AlwaysTrue{}) {
 		s.matches, err = iceberg.ExpressionEvaluator(schema, projected, *f.scan.CaseSensitive)
 	}
+	if err == nil {
+		s.residual, err = f.residualFor(spec, schema)
+	}
 	f.specs[id] = s
 	return s, err
+}
+
+func (f *filter) residualFor(spec *iceberg.PartitionSpec, schema *iceberg.Schema) (residual, error) {
+	asGiven, err := iceberg.BindExpr(f.scan.Schema, f.scan.RowFilter, *f.scan.CaseSensitive)
+	if err != nil || spec.NumFields() != schema.NumFields() {
+		return nil, ErrDeclined
+	}
+	compiler := &residuals{spec: spec, schema: schema, caseSensitive: *f.scan.CaseSensitive}
+	compiled, err := iceberg.VisitExpr[residual](asGiven, compiler)
+	if !compiler.projects {
+		return nil, err
+	}
+	return compiled, err
 }
 
 // candidate is a manifest that has to be read.
@@ -98,46 +113,6 @@ func (f *filter) candidates(l *list) (all []candidate, _ error) {
 		}
 	}
 	return all, nil
-}
-
-// sift returns the files of a candidate that may hold a matching row. It is safe for concurrent use.
-func (f *filter) sift(c candidate, m *manifest) (kept []*file, _ error) {
-	if c.ifEmptyValue && !slices.ContainsFunc(m.partitions, tuple.hasEmptyValue) {
-		return nil, nil
-	}
-	var partitions []bool
-	if s := f.specs[m.specID]; s.matches != nil {
-		record := m.layout.record(s.fields)
-		partitions = make([]bool, len(m.partitions))
-		for i, values := range m.partitions {
-			var err error
-			record.values = values
-			if partitions[i], err = s.matches(record); err != nil {
-				return nil, err
-			}
-		}
-	}
-	statistics, columns := make([][]statistics, len(f.files.columns)), make([]facts, len(f.files.columns))
-	for i, ref := range f.files.columns {
-		statistics[i] = m.column(ref.Field().ID)
-	}
-	if len(columns) == 0 {
-		kept = make([]*file, 0, len(m.files))
-	}
-	for i := range m.files {
-		if partitions != nil && !partitions[m.files[i].partition] {
-			continue
-		}
-		for column, all := range statistics {
-			if all != nil {
-				columns[column] = m.facts(all[i])
-			}
-		}
-		if f.files.mightMatch(columns) {
-			kept = append(kept, &m.files[i])
-		}
-	}
-	return kept, nil
 }
 
 // projection turns a bound row filter with no Not into one that holds for the partition of every matching row.

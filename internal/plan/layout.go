@@ -3,7 +3,10 @@ package plan
 import (
 	"slices"
 
+	"github.com/apache/iceberg-go/table"
 	"github.com/twmb/avro"
+
+	"github.com/lakedial/lakedial/internal/fault"
 )
 
 // layout is how to read the entries of the manifests that have one Avro schema.
@@ -107,35 +110,37 @@ var skips = map[string]step{
 	},
 }
 
-// newLayout returns nil for a schema that it does not fully understand.
-func newLayout(schema, spec string) *layout {
+// newLayout declines a schema that it does not fully understand.
+func newLayout(schema, spec string) (*layout, error) {
 	parsed, err := avro.Parse(schema)
 	if err != nil {
-		return nil
+		return nil, ErrDeclined
 	}
-	var (
-		l     = &layout{}
-		names []string
-	)
+	var fields []avro.SchemaField
 	for _, field := range parsed.Root().Fields {
-		fields := []avro.SchemaField{field}
 		if field.Name == "data_file" && field.Type.Type == "record" {
-			fields = field.Type.Fields // a record is only its fields, one after another
+			fields = append(fields, field.Type.Fields...) // a record is only its fields, one after another
+		} else {
+			fields = append(fields, field)
 		}
-		for _, field := range fields {
-			read := l.stepFor(field, spec)
-			if read == nil || slices.Contains(names, field.Name) {
-				return nil
-			}
-			l.steps, names = append(l.steps, read), append(names, field.Name)
-		}
+	}
+	first := func(name string) int {
+		return slices.IndexFunc(fields, func(f avro.SchemaField) bool { return f.Name == name })
 	}
 	for _, required := range []string{"status", "file_path", "file_format", "partition", "record_count", "file_size_in_bytes"} {
-		if !slices.Contains(names, required) {
-			return nil
+		if first(required) < 0 {
+			return nil, fault.Errorf(table.ErrInvalidMetadata, "its schema has no field %s", required)
 		}
 	}
-	return l
+	l := &layout{}
+	for i, field := range fields {
+		read := l.stepFor(field, spec)
+		if read == nil || first(field.Name) < i {
+			return nil, ErrDeclined
+		}
+		l.steps = append(l.steps, read)
+	}
+	return l, nil
 }
 
 func (l *layout) stepFor(field avro.SchemaField, spec string) step {

@@ -22,32 +22,33 @@ type listedManifest struct {
 	specID               int32
 	sequence, firstRowID int64
 	rows                 int64 // negative if it is not known
+	files, length        int64
 	summaries            []iceberg.FieldSummary
 	// version has all that the manifest's files inherit from the list, and whose they are.
 	version string
 }
 
-// decodeList returns nil for one that is damaged.
-func decodeList(content []byte, owner string) *list {
+func decodeList(content []byte, owner string) (*list, error) {
 	all, err := iceberg.ReadManifestList(bytes.NewReader(content))
 	if err != nil {
-		return nil
+		return nil, ErrDeclined
 	}
 	l := &list{total: len(all), manifests: make([]listedManifest, 0, len(all)), size: len(all) * int(unsafe.Sizeof(listedManifest{}))}
 	for _, m := range all {
 		if !m.HasAddedFiles() && !m.HasExistingFiles() {
 			continue
 		} else if m.ManifestContent() != iceberg.ManifestContentData {
-			return &list{hasDeletes: true}
+			return &list{hasDeletes: true}, nil
 		}
 		listed := listedManifest{path: m.FilePath(), formatVersion: m.Version(), specID: m.PartitionSpecID(), sequence: m.SequenceNum(),
-			firstRowID: unassigned, rows: m.AddedRows() + m.ExistingRows(), summaries: m.Partitions()}
+			firstRowID: unassigned, rows: m.AddedRows() + m.ExistingRows(), summaries: m.Partitions(),
+			files: int64(m.AddedDataFiles()) + int64(m.ExistingDataFiles()), length: m.Length()}
 		if m.AddedRows() < 0 || m.ExistingRows() < 0 {
 			listed.rows = -1
 		}
 		if id := m.FirstRowID(); id != nil {
 			if listed.firstRowID = *id; *id < 0 {
-				return nil
+				return nil, ErrDeclined
 			}
 		}
 		listed.version = fmt.Sprint(m.Length(), m.SnapshotID(), listed.specID, listed.sequence, listed.firstRowID, " ", owner)
@@ -60,7 +61,7 @@ func decodeList(content []byte, owner string) *list {
 			l.size += perSummary + len(f.lower) + len(f.upper)
 		}
 	}
-	return l
+	return l, nil
 }
 
 // summaryFacts reads what a list says of one partition field of a manifest.

@@ -1,12 +1,16 @@
 package plan
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"sync"
 	"unsafe"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/fault"
 )
 
 // manifest is the live data files of one manifest. Their statistics stay in Avro's encoding, which takes
@@ -18,6 +22,8 @@ type manifest struct {
 	layout     partitionLayout
 	partitions []tuple // each one once
 	size       int
+	// hasEmptyValue counts the partitions of deleted entries too, as the manifest's summary does.
+	hasEmptyValue bool
 
 	// columns has the statistics of each column that a filter has named, for each file.
 	columns sync.Map
@@ -26,22 +32,33 @@ type manifest struct {
 // layouts remembers each layout for the length of one plan. Most manifests of a table have the same.
 type layouts struct{ sync.Map }
 
-func (l *layouts) of(header map[string][]byte) *layout {
+func (l *layouts) of(header map[string][]byte) (*layout, error) {
 	key := [2]string{string(header["avro.schema"]), string(header["partition-spec"])}
-	once, _ := l.LoadOrStore(key, sync.OnceValue(func() *layout { return newLayout(key[0], key[1]) }))
-	return once.(func() *layout)()
+	once, _ := l.LoadOrStore(key, sync.OnceValues(func() (*layout, error) { return newLayout(key[0], key[1]) }))
+	return once.(func() (*layout, error))()
 }
 
-// decodeManifest returns nil for one that is damaged, or that is written in a way it does not know.
-func decodeManifest(content []byte, listed *listedManifest, known *layouts) *manifest {
+// decodeManifest refuses the damage that iceberg-go would pass over or crash on, and declines any other.
+func decodeManifest(content []byte, listed *listedManifest, known *layouts) (*manifest, error) {
 	c, ok := openContainer(content)
 	if !ok || !holdsData(c.header, listed.formatVersion) {
-		return nil
+		return nil, ErrDeclined
 	}
-	l := known.of(c.header)
-	if l == nil {
-		return nil
+	l, err := known.of(c.header)
+	if err != nil {
+		return nil, fmt.Errorf("the manifest %s cannot be used: %w", listed.path, err)
 	}
+	m := decodeEntries(c, l, listed)
+	if m == nil {
+		return nil, ErrDeclined
+	}
+	if int64(len(m.files)) < listed.files && int64(len(content)) < listed.length {
+		return nil, fault.Errorf(table.ErrInvalidMetadata, "the manifest %s is cut short: it has %d of its %d files", listed.path, len(m.files), listed.files)
+	}
+	return m, nil
+}
+
+func decodeEntries(c container, l *layout, listed *listedManifest) *manifest {
 	const smallestEntry = 32
 	var (
 		m          = &manifest{data: c.data, specID: listed.specID, layout: l.partition, files: make([]file, 0, min(c.records, int64(len(c.data)/smallestEntry)))}
@@ -58,6 +75,7 @@ func decodeManifest(content []byte, listed *listedManifest, known *layouts) *man
 		if r.broken || e.content != int64(iceberg.EntryContentData) || e.status < 0 || e.status > int64(iceberg.EntryStatusDELETED) {
 			return nil
 		} else if e.status == int64(iceberg.EntryStatusDELETED) {
+			m.hasEmptyValue = m.hasEmptyValue || m.layout.decode(e.partition).hasEmptyValue()
 			continue
 		}
 		if e.sequence == unassigned && (e.status == int64(iceberg.EntryStatusADDED) || listed.sequence == 0) {
@@ -91,6 +109,7 @@ func (m *manifest) add(e *entry, partitions map[string]int32) {
 	if !seen {
 		index = int32(len(m.partitions)) //nolint:gosec // below maxManifest
 		partitions[string(e.partition)], m.partitions = index, append(m.partitions, m.layout.decode(e.partition))
+		m.hasEmptyValue = m.hasEmptyValue || m.partitions[index].hasEmptyValue()
 		m.size += len(e.partition) + perValue*(1+len(m.layout))
 	}
 	e.file.partition = index

@@ -1,7 +1,7 @@
 // Package plan finds the data files of a scan, from manifests that it keeps in a compact form.
 //
 // It gives the files that iceberg-go's planner gives. It takes on only what it fully understands, and declines
-// the rest, which includes every mistake: iceberg-go then plans the scan, or says what is wrong.
+// the rest, which includes most mistakes: iceberg-go then plans the scan, or says what is wrong.
 package plan
 
 import (
@@ -64,8 +64,9 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 	if err != nil || r.Snapshot.ManifestList == "" {
 		return Result{}, ErrDeclined
 	}
-	found, err := p.read(ctx, r, r.Snapshot.ManifestList, fmt.Sprint(r.Snapshot.SnapshotID, " ", r.Owner), func(content []byte) decodedFile {
-		return decodedFile{list: decodeList(content, r.Owner)}
+	found, err := p.read(ctx, r, r.Snapshot.ManifestList, fmt.Sprint(r.Snapshot.SnapshotID, " ", r.Owner), func(content []byte) (d decodedFile, err error) {
+		d.list, err = decodeList(content, r.Owner)
+		return d, err
 	})
 	if err != nil {
 		return Result{}, err
@@ -87,7 +88,7 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 	return result, err
 }
 
-func (p *Planner) read(ctx context.Context, r Request, location, version string, decode func([]byte) decodedFile) (decodedFile, error) {
+func (p *Planner) read(ctx context.Context, r Request, location, version string, decode func([]byte) (decodedFile, error)) (decodedFile, error) {
 	if err := files.Permit(ctx, location); err != nil {
 		return decodedFile{}, err
 	}
@@ -96,10 +97,7 @@ func (p *Planner) read(ctx context.Context, r Request, location, version string,
 		if err != nil {
 			return decodedFile{}, err
 		}
-		if d := decode(content); d != (decodedFile{}) {
-			return d, nil
-		}
-		return decodedFile{}, ErrDeclined
+		return decode(content)
 	})
 }
 
@@ -114,9 +112,9 @@ func enoughFor(rows int64, manifests []candidate) []candidate {
 	return manifests
 }
 
-func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []candidate) ([][]*file, error) {
+func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []candidate) ([]sifted, error) {
 	var (
-		kept  = make([][]*file, len(wanted))
+		kept  = make([]sifted, len(wanted))
 		next  atomic.Int64
 		known layouts
 	)
@@ -124,8 +122,9 @@ func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []ca
 	for range min(r.MaxConcurrency, len(wanted)) {
 		group.Go(func() error {
 			for i := next.Add(1) - 1; i < int64(len(wanted)); i = next.Add(1) - 1 {
-				found, err := p.read(ctx, r, wanted[i].path, wanted[i].version, func(content []byte) decodedFile {
-					return decodedFile{manifest: decodeManifest(content, wanted[i].listedManifest, &known)}
+				found, err := p.read(ctx, r, wanted[i].path, wanted[i].version, func(content []byte) (d decodedFile, err error) {
+					d.manifest, err = decodeManifest(content, wanted[i].listedManifest, &known)
+					return d, err
 				})
 				if err != nil {
 					return err
@@ -140,15 +139,15 @@ func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []ca
 	return kept, group.Wait()
 }
 
-func tasksOf(kept [][]*file, mayWantEmpty bool) ([]table.FileScanTask, error) {
+func tasksOf(kept []sifted, mayWantEmpty bool) ([]table.FileScanTask, error) {
 	total := 0
 	for _, some := range kept {
-		total += len(some)
+		total += len(some.files)
 	}
 	tasks, sequences := make([]table.FileScanTask, total), make([]int64, total)
 	n := 0
 	for _, some := range kept {
-		for _, f := range some {
+		for _, f := range some.files {
 			if f.rows == 0 {
 				if mayWantEmpty {
 					return nil, ErrDeclined
@@ -157,6 +156,9 @@ func tasksOf(kept [][]*file, mayWantEmpty bool) ([]table.FileScanTask, error) {
 			}
 			task := &tasks[n]
 			task.File, task.Length, task.FirstRowID = f, f.size, f.FirstRowID()
+			if some.residuals != nil {
+				task.Residual = some.residuals[f.partition]
+			}
 			if sequences[n] = f.sequence; f.sequence >= 0 {
 				task.DataSequenceNumber = &sequences[n]
 			}

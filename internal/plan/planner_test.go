@@ -6,6 +6,8 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -47,6 +49,9 @@ func TestPlannerGivesIcebergGosFiles(t *testing.T) {
 			got, err := planOn(t, catalog.Scan(g.t, opts...), ref)
 			require.Equal(t, wantErr == nil, err == nil, "seed %d, %s: iceberg-go says %v, and we say %v", seed, filter, wantErr, err)
 			require.Equal(t, testkit.DescribeTasks(want), testkit.DescribeTasks(got), "seed %d, %s", seed, filter)
+			for i := range want {
+				require.Equal(t, describeResidual(want[i]), describeResidual(got[i]), "seed %d, %s", seed, filter)
+			}
 			if scans++; testkit.FromCache(got) {
 				if fromCache++; len(got) < len(all) {
 					pruned++
@@ -56,6 +61,14 @@ func TestPlannerGivesIcebergGosFiles(t *testing.T) {
 	}
 	require.Greater(t, fromCache, scans*3/4)
 	require.Greater(t, pruned, scans/2)
+}
+
+// describeResidual sorts the words, since a set's members come in any order.
+func describeResidual(task table.FileScanTask) []string {
+	if task.Residual == nil {
+		return nil
+	}
+	return slices.Sorted(strings.FieldsFuncSeq(task.Residual.String(), func(r rune) bool { return strings.ContainsRune(" ,()[]{}", r) }))
 }
 
 func planOn(t *testing.T, scan *table.Scan, ref string) ([]table.FileScanTask, error) {
@@ -153,15 +166,16 @@ func TestEveryCodecIsRead(t *testing.T) {
 	testkit.RequireSamePlan(t, g.t)
 }
 
-func TestManifestThatIsCutShortIsNotTakenForWhole(t *testing.T) {
+func TestDamagedManifestIsRefusedAndNotKept(t *testing.T) {
 	g := partitioned(t)
 	name := g.listed[0].FilePath()
 	whole := g.read(name)
-	for _, size := range []int{0, 3, 900, len(whole) - 100, len(whole) - 16, len(whole) - 1} {
-		require.NoError(t, testkit.FS(t, g.t).WriteFile(name, whole[:size]))
-		g.c.Invalidate(nil)
+	endOfHeader := bytes.Index(whole, whole[len(whole)-16:]) + 16
+	for i, damaged := range [][]byte{{}, whole[:900], whole[:endOfHeader], whole[:len(whole)-100], whole[:len(whole)-1],
+		bytes.Replace(whole, []byte(`"partition"`), []byte(`"partitiom"`), 1)} {
+		require.NoError(t, testkit.FS(t, g.t).WriteFile(name, damaged))
 		_, err := catalog.Scan(g.t).PlanFiles(t.Context())
-		require.Error(t, err, size)
+		require.Error(t, err, i)
 	}
 	require.NoError(t, testkit.FS(t, g.t).WriteFile(name, whole))
 	_, err := catalog.Scan(g.t).PlanFiles(t.Context())
@@ -200,6 +214,27 @@ func TestManifestWithAnEmptyPartitionValueIsNotPassedOver(t *testing.T) {
 		require.Len(t, tasks, 1)
 		require.Equal(t, "file-"+value, tasks[0].File.FilePath())
 	}
+}
+
+// As in a Hive table that was taken over in place.
+func TestRowsAreReadFromAFileThatLacksItsPartitionColumn(t *testing.T) {
+	c := testkit.Open(t, map[string]string{"type": "hadoop", "warehouse": "mem://lake/w"})
+	testkit.NewTable(t, c, orders)
+	require.NoError(t, testkit.Append(t.Context(), c, orders, 1, 2, 3))
+	written, err := catalog.Scan(testkit.Load(t, c, orders)).PlanFiles(t.Context())
+	require.NoError(t, err)
+	id, schema := catalog.Identifier{"sales", "by_region"}, iceberg.NewSchema(0, testkit.Schema().Field(0), iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
+	created, err := c.CreateTable(t.Context(), id, schema, catalog.WithPartitionSpec(new(iceberg.NewPartitionSpec(
+		iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region", Transform: iceberg.IdentityTransform{}}))))
+	require.NoError(t, err)
+	b, err := iceberg.NewDataFileBuilder(created.Spec(), iceberg.EntryContentData, written[0].File.FilePath(), iceberg.ParquetFile, map[int]any{1000: "eu"}, nil, nil, 3, written[0].Length)
+	require.NoError(t, err)
+	loaded, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error {
+		return tx.AddDataFiles(ctx, []iceberg.DataFile{b.Build()}, nil)
+	})
+	require.NoError(t, err)
+	filter := iceberg.NewAnd(iceberg.StartsWith(iceberg.Reference("region"), "e"), iceberg.GreaterThan(iceberg.Reference("id"), int64(1)))
+	require.Equal(t, []int64{2, 3}, testkit.Planned(t, loaded, table.WithRowFilter(filter)))
 }
 
 func TestDeletesApply(t *testing.T) {

@@ -13,13 +13,14 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/ledger"
 	"github.com/lakedial/lakedial/internal/metadata"
 )
 
 // attempt is one run of Transact's function, and its commit.
 type attempt struct {
 	base    *table.Table
-	written ledger
+	written ledger.Ledger
 	change  table.TableCommit
 
 	outcome outcome
@@ -36,7 +37,7 @@ const (
 
 // stage runs fn on a copy of the table that records the files written and cannot commit.
 func (a *attempt) stage(ctx context.Context, branch string, fn func(context.Context, *table.Transaction) error) error {
-	draft := table.New(a.base.Identifier(), a.base.Metadata(), a.base.MetadataLocation(), a.written.recording(a.base), insideTransact{})
+	draft := table.New(a.base.Identifier(), a.base.Metadata(), a.base.MetadataLocation(), a.written.Recording(a.base.FS), insideTransact{})
 	tx, err := draft.NewTransactionOnBranchWithError(branch)
 	if err != nil {
 		return err
@@ -145,7 +146,7 @@ func (a *attempt) writes() (w writes) {
 		if s.Summary.Operation == table.OpOverwrite {
 			w.overwrites++
 			id := strings.TrimSuffix(commitID.FindString(s.ManifestList), ".avro")
-			if slices.ContainsFunc(a.written.files(), func(name string) bool { return strings.Contains(name, id) && !strings.HasSuffix(name, ".avro") }) {
+			if slices.ContainsFunc(a.written.Files(), func(name string) bool { return strings.Contains(name, id) && !strings.HasSuffix(name, ".avro") }) {
 				w.fromReader++
 			}
 		}

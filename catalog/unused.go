@@ -3,58 +3,13 @@ package catalog
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/apache/iceberg-go"
-	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/ledger"
 	"github.com/lakedial/lakedial/internal/metadata"
 )
-
-// ledger records the files that an attempt writes.
-type ledger struct {
-	mu    sync.Mutex
-	names []string
-}
-
-func (l *ledger) add(name string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.names = append(l.names, name)
-}
-
-func (l *ledger) files() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clone(l.names)
-}
-
-// recording returns the table's file system, with every write recorded.
-func (l *ledger) recording(t *table.Table) table.FSysF {
-	return func(ctx context.Context) (icebergio.IO, error) {
-		fs, err := t.FS(ctx)
-		if writable, ok := fs.(icebergio.WriteFileIO); ok {
-			return recordingFS{writable, l}, err
-		}
-		return fs, err
-	}
-}
-
-type recordingFS struct {
-	icebergio.WriteFileIO
-	ledger *ledger
-}
-
-func (r recordingFS) Create(name string) (icebergio.FileWriter, error) {
-	r.ledger.add(name)
-	return r.WriteFileIO.Create(name)
-}
-
-func (r recordingFS) WriteFile(name string, p []byte) error {
-	r.ledger.add(name)
-	return r.WriteFileIO.WriteFile(name, p)
-}
 
 // removeUnused deletes the files of the attempts that did not apply. It runs only at the end, because
 // the function may write its files once and add them again in each rerun.
@@ -66,7 +21,7 @@ func removeUnused(ctx context.Context, attempts []*attempt) error {
 	var unused []string
 	for _, a := range attempts {
 		if a.outcome == notApplied {
-			unused = append(unused, a.written.files()...)
+			unused = append(unused, a.written.Files()...)
 		}
 	}
 	if len(unused) == 0 || last.outcome == undecided {
@@ -79,20 +34,7 @@ func removeUnused(ctx context.Context, attempts []*attempt) error {
 		}
 		unused = slices.DeleteFunc(unused, func(name string) bool { return live[name] })
 	}
-	fs, err := last.base.FS(ctx)
-	if err != nil {
-		return err
-	}
-	if bulk, ok := fs.(icebergio.BulkRemovableIO); ok {
-		_, err := bulk.DeleteFiles(ctx, unused)
-		return err
-	}
-	for _, name := range unused {
-		if err := fs.Remove(name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return ledger.Remove(ctx, last.base.FS, unused)
 }
 
 // reach returns the files that the attempt's change refers to, other than through older manifests.
@@ -101,7 +43,7 @@ func (a *attempt) reach(ctx context.Context) (map[string]bool, error) {
 	for _, name := range metadata.StatisticsFiles(a.change.Updates) {
 		live[name] = true
 	}
-	own := a.written.files()
+	own := a.written.Files()
 	var snapshots []table.Snapshot
 	for _, s := range metadata.AddedSnapshots(a.change.Updates) {
 		snapshots = append(snapshots, *s)

@@ -40,7 +40,11 @@ func start(t *testing.T, locking dlftest.Locking) *dlftest.Server {
 
 func TestConformance(t *testing.T) {
 	eitherLocking(t, func(t *testing.T, locking dlftest.Locking) {
-		conformance.Run(t, conformance.Target{Appends: 2, Block: func(t *testing.T) map[string]string { return start(t, locking).Block(t) }})
+		var s *dlftest.Server
+		conformance.Run(t, conformance.Target{Appends: 2, Kills: 2, LapseLocks: func() { s.ExpireLocks() }, Block: func(t *testing.T) map[string]string {
+			s = start(t, locking)
+			return s.Block(t)
+		}})
 	})
 }
 

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { conformance.Main(m) }
 // The server refuses any request that lacks the catalog's id.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, conformance.Target{Appends: 1, Block: func(t *testing.T) map[string]string { return gluetest.InMemory(t, "444455556666").Block() }})
+	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, Block: func(t *testing.T) map[string]string { return gluetest.InMemory(t, "444455556666").Block() }})
 }
 
 func TestHiveTables(t *testing.T) {

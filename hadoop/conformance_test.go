@@ -16,7 +16,7 @@ func onS3(t *testing.T, front func(http.ResponseWriter, *http.Request, http.Hand
 }
 
 func TestConformanceOnDisk(t *testing.T) {
-	conformance.Run(t, conformance.Target{Appends: 5, Block: func(t *testing.T) map[string]string { return testkit.Hadoop(t) }})
+	conformance.Run(t, conformance.Target{Appends: 5, Kills: 2, Block: func(t *testing.T) map[string]string { return testkit.Hadoop(t) }})
 }
 
 func TestConformanceOnEmulatedS3(t *testing.T) {

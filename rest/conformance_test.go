@@ -49,7 +49,7 @@ func TestConformanceOverHadoop(t *testing.T) {
 // This is how the driver fares with another vendor's server, which has none of our server's additions.
 func TestConformanceOnThePlainProtocol(t *testing.T) {
 	s := &served{}
-	conformance.Run(t, conformance.Target{Appends: 1, OnlyRequirements: true, Restart: s.restart, Block: func(t *testing.T) map[string]string {
+	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, OnlyRequirements: true, Restart: s.restart, Block: func(t *testing.T) map[string]string {
 		return serving(t, testkit.Behind(s.server(t, testkit.SQLite(t)), plain))
 	}})
 }

@@ -19,7 +19,7 @@ import (
 func TestMain(m *testing.M) { conformance.Main(m) }
 
 func TestConformance(t *testing.T) {
-	conformance.Run(t, conformance.Target{Appends: 1, Managed: true, Block: func(t *testing.T) map[string]string {
+	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, Managed: true, Block: func(t *testing.T) map[string]string {
 		return tablebucket.InMemory(t).Block(tablebucket.ARN)
 	}})
 }

@@ -18,6 +18,8 @@ type Fault struct {
 	Intercept func(send func() error) error
 	// Blind makes every look at the catalog fail once Intercept has run.
 	Blind bool
+	// Recurring applies it to every such request.
+	Recurring bool
 
 	struck atomic.Bool
 }
@@ -49,7 +51,7 @@ func Delay(first func()) *Fault {
 
 func intercept(ctx context.Context, request func(context.Context) error) error {
 	f, _ := ctx.Value(faultKey{}).(*Fault)
-	if f == nil || f.struck.Swap(true) {
+	if f == nil || f.struck.Swap(true) && !f.Recurring {
 		return request(ctx)
 	}
 	return f.Intercept(func() error { return request(context.WithoutCancel(ctx)) })

@@ -2,11 +2,7 @@ package conformance
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
-	"os/exec"
 	"strconv"
 	"sync"
 
@@ -70,9 +66,14 @@ func transactIsSerializable(s *session) {
 type job struct {
 	Block        map[string]string
 	First, Count int64
+	// Writer, if set, sends them through an appender under that name. First then seeds the loss of replies.
+	Writer string
 }
 
 func (j job) run(ctx context.Context, c catalog.Catalog) error {
+	if j.Writer != "" {
+		return j.ingest(ctx, c)
+	}
 	for id := j.First; id < j.First+j.Count; id++ {
 		if err := testkit.Append(ctx, c, orders, id); err != nil {
 			return err
@@ -84,7 +85,7 @@ func (j job) run(ctx context.Context, c catalog.Catalog) error {
 func (s *session) race(writers int, write func(job) error) {
 	s.create(orders, table.MetadataPreviousVersionsMaxKey, "10000")
 	each := int64(s.target.Appends * 16 / writers)
-	require.NoError(s, errors.Join(together(writers, func(i int) error { return write(job{s.block, int64(i) * each, each}) })...))
+	require.NoError(s, errors.Join(together(writers, func(i int) error { return write(job{Block: s.block, First: int64(i) * each, Count: each}) })...))
 	want := make([]int64, int64(writers)*each)
 	for i := range want {
 		want[i] = int64(i)
@@ -97,40 +98,4 @@ func goroutinesAppendExactlyOnce(s *session) {
 	s.race(16, func(j job) error { return j.run(s.ctx, s.c) })
 }
 
-const writerVariable = "LAKEDIAL_TEST_WRITER"
-
-func processesAppendExactlyOnce(s *session) {
-	self, err := os.Executable()
-	require.NoError(s, err)
-	s.race(4, func(j job) error {
-		encoded, err := json.Marshal(j)
-		if err != nil {
-			return err
-		}
-		writer := exec.CommandContext(s.ctx, self, "-test.run=^$")
-		writer.Env = append(os.Environ(), writerVariable+"="+string(encoded))
-		if output, err := writer.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, output)
-		}
-		return nil
-	})
-}
-
-func runWriter(encoded string) (exitCode int) {
-	var (
-		j job
-		c catalog.Catalog
-	)
-	err := json.Unmarshal([]byte(encoded), &j)
-	if err == nil {
-		c, err = catalog.Open(j.Block)
-	}
-	if err == nil {
-		err = errors.Join(j.run(context.Background(), c), c.Close())
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
-	}
-	return 0
-}
+func processesAppendExactlyOnce(s *session) { s.race(4, s.runApart) }

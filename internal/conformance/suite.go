@@ -30,6 +30,9 @@ type Target struct {
 	OnlyRequirements bool
 	// Managed is for a service that does all clean-up itself, and whose storage cannot be listed.
 	Managed bool
+	// Kills is how often an ingesting process is killed. On a backend with locks, LapseLocks must then end any that it held.
+	Kills      int
+	LapseLocks func()
 	// Restart, if set, makes the server of the last Block forget the files that it has read.
 	Restart func()
 }
@@ -54,7 +57,7 @@ func Run(t *testing.T, target Target) {
 			SupportsNamespaceProperties: c.Supports(catalog.FeatureNamespaceProperties),
 		})
 	})
-	runChecks(t, target, slices.Concat(namespaceChecks, tableChecks, removalChecks, viewChecks, commitChecks, lostReplyChecks, raceChecks, freshnessChecks))
+	runChecks(t, target, slices.Concat(namespaceChecks, tableChecks, removalChecks, viewChecks, commitChecks, lostReplyChecks, raceChecks, freshnessChecks, ingestChecks(target)))
 }
 
 func runChecks(t *testing.T, target Target, checks []check) {

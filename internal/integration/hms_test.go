@@ -103,7 +103,7 @@ func TestMetastore2(t *testing.T) {
 	m := startHMS(t, nil)
 	t.Run("Locked", func(t *testing.T) { conformance.Run(t, conformance.Target{Block: m.block, Appends: 1}) })
 	t.Run("LockFree", func(t *testing.T) {
-		conformance.Run(t, conformance.Target{Block: func(t *testing.T) map[string]string { return testkit.With(m.block(t), lockFree, "false") }, Appends: 1})
+		conformance.Run(t, conformance.Target{Block: func(t *testing.T) map[string]string { return testkit.With(m.block(t), lockFree, "false") }, Appends: 1, Kills: 2})
 	})
 	t.Run("LockFreeTakesNoLock", func(t *testing.T) { require.Zero(t, m.locksOfLockFreeChanges(t)) })
 	t.Run("Hive4", m.checkHive4)

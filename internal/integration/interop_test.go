@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	icehadoop "github.com/apache/iceberg-go/catalog/hadoop"
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/ingest"
 	"github.com/lakedial/lakedial/internal/testkit"
 )
 
@@ -41,6 +43,29 @@ func checkPyIceberg(t *testing.T, empty func() (map[string]string, string)) {
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 2))
 	require.Equal(t, []int64{1, 2}, testkit.Rows(t, testkit.Load(t, c, orders)))
 	require.Equal(t, "[1, 2, 3]\n", theirs("append:sales.orders:3", "read:sales.orders"))
+}
+
+func TestPyIcebergAppendsBetweenAnAppendersBatches(t *testing.T) {
+	t.Parallel()
+	block := testkit.SQLite(t)
+	c := testkit.Open(t, block)
+	testkit.NewTable(t, c, orders, table.ManifestMinMergeCountKey, "2")
+	send := func(first, last int64) {
+		a, err := ingest.NewAppender(t.Context(), c, orders, ingest.WithExpiry(0, 1))
+		require.NoError(t, err)
+		for n := first; n <= last; n++ {
+			require.NoError(t, second(a.Append(t.Context(), ingest.Batch{Records: testkit.Reader(n), Writer: "w", Sequence: n})))
+		}
+		require.NoError(t, a.Close())
+	}
+	theirs := func(steps ...string) string {
+		return python(t, "sql_catalog.py", append([]string{"sqlite:///" + strings.TrimPrefix(block["uri"], "jdbc:sqlite:"), block["warehouse"]}, steps...)...)
+	}
+	send(1, 3)
+	require.Equal(t, "[0, 1, 2, 3]\n", theirs("append:sales.orders:0", "expire:sales.orders", "read:sales.orders"))
+	require.Len(t, testkit.Load(t, c, orders).Metadata().Snapshots(), 1)
+	send(1, 7) // the first three are repeats, and the merges take in PyIceberg's manifest
+	require.Equal(t, "[0, 1, 2, 3, 4, 5, 6, 7]\n", theirs("read:sales.orders"))
 }
 
 func TestPyIcebergOnSQLite(t *testing.T) {

@@ -105,8 +105,11 @@ type Log struct {
 }
 
 // Option sends a catalog's log here.
-func (l *Log) Option() catalog.Option {
-	return catalog.WithLogger(slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: slog.LevelDebug})))
+func (l *Log) Option() catalog.Option { return catalog.WithLogger(l.Logger()) }
+
+// Logger writes here.
+func (l *Log) Logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: slog.LevelDebug}))
 }
 
 func (l *Log) Write(p []byte) (int, error) {

@@ -98,14 +98,15 @@ func compare(b *testing.B, name string, theirs, ours func() error) {
 
 // kept returns how many more bytes of the heap are live after work.
 func kept(work func()) float64 {
-	live := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // which empties the pools
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
-	}
-	before := live()
+	before := liveHeap()
 	work()
-	return live() - before
+	return liveHeap() - before
+}
+
+func liveHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // which empties the pools
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
 }

@@ -1,8 +1,9 @@
 """sql_catalog.py URI WAREHOUSE STEP...: runs each step through PyIceberg's SqlCatalog.
 
-A step is create:TABLE, append:TABLE:ID or read:TABLE, which prints the table's ids.
+A step is create:TABLE, append:TABLE:ID, expire:TABLE or read:TABLE, which prints the table's ids.
 """
 import sys
+from datetime import datetime, timezone
 
 import pyarrow as pa
 from pyiceberg.catalog.sql import SqlCatalog
@@ -17,5 +18,7 @@ for step in steps:
         catalog.create_table(name, schema)
     elif verb == "append":
         catalog.load_table(name).append(pa.table({"id": [int(i) for i in ids]}, schema))
+    elif verb == "expire":
+        catalog.load_table(name).maintenance.expire_snapshots().older_than(datetime.now(timezone.utc)).commit()
     else:
         print(sorted(catalog.load_table(name).scan().to_arrow()["id"].to_pylist()))

@@ -1,0 +1,141 @@
+// Package ingest appends to an Iceberg table from many goroutines and processes, and lands each batch exactly once.
+//
+// Callers write their data files side by side, and all the batches that are waiting go into one snapshot.
+// A batch that names its [Batch.Writer] is safe to send again after any error, a crash included: the writer's
+// sequence and position are committed with its rows, and [Appender.Last] says where to go on from.
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/fault"
+)
+
+// Appender appends to one branch of one table. It is safe for concurrent use, and quickest when it is shared.
+type Appender struct {
+	target    target
+	queue     queue
+	committer committer
+
+	mu     sync.RWMutex
+	closed bool
+	work   sync.WaitGroup
+}
+
+// NewAppender checks that the table exists and can be written to. ctx bounds only that. Close the appender before its catalog.
+func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, opts ...Option) (*Appender, error) {
+	if c == nil {
+		return nil, fmt.Errorf("%w: NewAppender needs a catalog", iceberg.ErrInvalidArgument)
+	}
+	a := &Appender{target: target{catalog: c, id: slices.Clone(id)}}
+	var err error
+	if a.target.settings, err = newSettings(opts); err != nil {
+		return nil, a.target.wrap(err)
+	}
+	t, err := a.target.load(ctx)
+	if err != nil {
+		return nil, a.target.wrap(err)
+	}
+	if !c.Supports(catalog.FeatureWrite) {
+		return nil, a.target.wrap(fault.Errorf(catalog.ErrReadOnly, "the catalog is read-only"))
+	}
+	if _, err := a.target.head(t.Metadata()); err != nil {
+		return nil, a.target.wrap(err)
+	}
+	a.target.uuid = t.Metadata().TableUUID()
+	a.queue = queue{slots: make(chan struct{}, a.target.queueLimit), unready: map[*pending]bool{}}
+	a.committer = committer{target: &a.target, queue: &a.queue, work: &a.work, turn: make(chan struct{}, 1), base: t, fs: t.FS}
+	return a, nil
+}
+
+// Append returns once b is committed, or has been found to be a repeat. It waits while the queue is full.
+//
+// After an error the batch is not in the table, and the files that were written for it have been removed,
+// unless the error is [catalog.ErrCommitStateUnknown]. Then it may be, or may yet be: a batch with a Writer can
+// be sent again, and one without must not. Append does not release b.Records.
+func (a *Appender) Append(ctx context.Context, b Batch) (result Result, _ error) {
+	err := a.call(func() error {
+		if err := b.check(); err != nil {
+			return err
+		}
+		p, err := a.queue.enter(ctx, b)
+		if err != nil {
+			return err
+		}
+		switch early, err := p.prepare(&a.target); {
+		case err != nil:
+			a.committer.finish(p, Result{}, err)
+		case early != nil:
+			a.committer.finish(p, *early, nil)
+		case a.queue.add(p):
+			a.work.Go(a.committer.drain)
+		}
+		if a.queue.awaitOrWithdraw(p) {
+			a.committer.finish(p, Result{}, ctx.Err())
+		}
+		result, err = p.outcome()
+		return err
+	})
+	return result, err
+}
+
+// Last returns how far a writer has got on the appender's branch, which is zero for a new one.
+// If the outcome of one of this appender's commits is unknown, it first finds that out, or fails.
+func (a *Appender) Last(ctx context.Context, writer string) (last Checkpoint, _ error) {
+	err := a.call(func() error {
+		return a.committer.settled(ctx, func() error {
+			t, err := a.target.load(ctx)
+			if err == nil {
+				last, err = readMarker(t.Properties(), a.target.branch, writer)
+			}
+			return err
+		})
+	})
+	return last, err
+}
+
+// Retire removes a writer's checkpoint from the table. Its next batch would be number 1, and a repeat of an
+// old one would no longer be recognised, so retire only a writer that has stopped for good.
+func (a *Appender) Retire(ctx context.Context, writer string) error {
+	return a.call(func() error {
+		return a.committer.settled(ctx, func() error {
+			_, err := a.target.transact(ctx, func(tx *table.Transaction, now *table.Table) error {
+				key := markerKey(a.target.branch, writer)
+				if _, found := now.Properties()[key]; found {
+					return tx.RemoveProperties([]string{key})
+				}
+				return nil
+			})
+			a.committer.stale = true
+			return err
+		})
+	})
+}
+
+// Close waits for every call that has begun, and refuses later ones with [catalog.ErrClosed]. It may be called more than once.
+func (a *Appender) Close() error {
+	a.mu.Lock()
+	a.closed = true
+	a.mu.Unlock()
+	a.work.Wait()
+	return nil
+}
+
+func (a *Appender) call(run func() error) error {
+	a.mu.RLock()
+	if a.closed {
+		a.mu.RUnlock()
+		return a.target.wrap(fault.Errorf(catalog.ErrClosed, "the appender is closed"))
+	}
+	a.work.Add(1)
+	a.mu.RUnlock()
+	defer a.work.Done()
+	return a.target.wrap(run())
+}

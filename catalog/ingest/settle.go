@@ -1,0 +1,95 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/wait"
+)
+
+var errLost = fmt.Errorf("%w: another writer's commit came first", table.ErrCommitFailed)
+
+// settle finds out what became of the commit that is in doubt. It returns nil, errLost, or the unknown outcome that
+// it was given. The doubt stays only if the commit could still apply.
+//
+// While the branch has not moved, the request may be on its way, and waiting would never tell. So the very same
+// snapshot is sent again: of the two, only one can apply, and either has the same effect.
+func (c *committer) settle(ctx context.Context, unknown error) error {
+	const looks = 5
+	for n := 1; n <= looks; n++ {
+		err := c.refresh(ctx)
+		if err == nil {
+			switch c.doubt.verdict(c.base.Metadata(), c.branch) {
+			case driver.Applied:
+				return c.resolved(nil)
+			case driver.Lost:
+				return c.resolved(errLost)
+			case driver.Undecidable:
+				return c.resolved(unknown)
+			}
+			if err = c.send(ctx, c.doubt); err == nil {
+				return c.resolved(nil)
+			}
+		}
+		if errors.Is(err, catalog.ErrNoSuchTable) || errors.Is(err, iceberg.ErrInvalidArgument) { // which the first would meet too
+			return c.resolved(unknown)
+		}
+		if n < looks && wait.Sleep(ctx, wait.Delay(n, 20*time.Millisecond, time.Second)) != nil {
+			break
+		}
+	}
+	return unknown
+}
+
+func (c *committer) resolved(outcome error) error {
+	c.doubt = nil
+	return outcome
+}
+
+// settleEarlier is for a commit whose callers have been told that its outcome is unknown.
+func (c *committer) settleEarlier(ctx context.Context) error {
+	earlier := c.doubt
+	if earlier == nil {
+		return nil
+	}
+	switch outcome := c.settle(ctx, catalog.ErrCommitStateUnknown); {
+	case outcome == nil:
+		c.landed(ctx, earlier)
+	case errors.Is(outcome, errLost):
+		unused := earlier.draft.Abandoned()
+		for _, p := range earlier.batches {
+			unused = append(unused, p.written.Files()...)
+		}
+		c.remove(ctx, c.fs, unused)
+	case c.doubt != nil:
+		return cmp.Or(ctx.Err(), errUnsettled)
+	}
+	return nil
+}
+
+var errUnsettled = fault.Errorf(catalog.ErrUnavailable, "the catalog has not yet said what became of an earlier commit, and nothing more is sent until it has")
+
+func (d *commit) verdict(meta table.Metadata, branch string) driver.Verdict {
+	s := d.snapshot
+	switch {
+	case metadata.Holds(meta, s):
+		return driver.Applied
+	case metadata.Displaced(meta, []*table.Snapshot{s}):
+		return driver.Lost
+	case d.pinned.Validate(meta) == nil && (s.SequenceNumber == 0 || meta.LastSequenceNumber() < s.SequenceNumber):
+		return driver.Pending
+	case metadata.Supplanted(meta, branch, s):
+		return driver.Lost
+	}
+	return driver.Undecidable // it may have applied, and then been expired
+}

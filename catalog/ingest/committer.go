@@ -83,14 +83,14 @@ func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 			break
 		}
 		ctx, cancel := whileAnyWaits(g.batches)
-		before := c.base.MetadataLocation()
+		before, started := c.base.MetadataLocation(), time.Now()
 		if err = c.attempt(ctx, g); c.base.MetadataLocation() != before {
 			idle = 0
 		}
 		again := err != nil && idle < maxIdle && n < maxAttempts && isPassing(err)
 		if idle++; again {
 			c.stale = true
-			_ = wait.Sleep(ctx, pause(err, n, idle))
+			_ = wait.Sleep(ctx, pause(err, n, idle, time.Since(started)))
 		}
 		if cancel(); !again {
 			break
@@ -111,11 +111,12 @@ func isPassing(err error) bool {
 	return errors.Is(err, table.ErrCommitFailed) || errors.Is(err, catalog.ErrUnavailable) || errors.Is(err, fs.ErrNotExist)
 }
 
-func pause(err error, attempts, idle int) time.Duration {
+// pause leaves a rival the time for a few commits of its own. Sooner, the two would mostly undo each other's work.
+func pause(err error, attempts, idle int, took time.Duration) time.Duration {
 	if errors.Is(err, catalog.ErrUnavailable) {
 		return wait.Delay(idle, 100*time.Millisecond, time.Second)
 	}
-	return wait.Delay(attempts, 2*time.Millisecond, 250*time.Millisecond)
+	return wait.Delay(attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
 }
 
 // whileAnyWaits returns a context with the first batch's values, which ends when those of all the batches have.

@@ -29,7 +29,8 @@ type Addition struct {
 	Schema *iceberg.Schema
 }
 
-// Recent is the contents of the small files that a writer's last snapshot has of its own making. It saves reading them back.
+// Recent is the contents of a writer's last manifest list, and of the small manifests in it that are of its own making.
+// It saves reading them back.
 type Recent map[string][]byte
 
 // Draft is an append that may have to be built several times, each on a newer state of the table.
@@ -143,12 +144,12 @@ func (b *build) list() (err error) {
 
 // store writes the build's files side by side. Nothing refers to them until the snapshot is committed.
 func (b *build) store() error {
-	const small = 256 << 10
+	const small = 32 << 10
 	var group errgroup.Group
 	group.SetLimit(files.Parallelism)
 	for name, content := range b.unstored {
 		group.Go(func() error { return b.fs.WriteFile(name, content) })
-		if b.written = append(b.written, name); len(content) <= small {
+		if b.written = append(b.written, name); len(content) <= small || name == b.ManifestList {
 			b.recent[name] = content
 		}
 	}

@@ -36,14 +36,12 @@ func BenchmarkCommit(b *testing.B) {
 	}
 	theirs := func() func() error {
 		id, next := prepare(uuid.NewString())
-		return func() error {
-			t, err := r.theirs.LoadTable(b.Context(), id)
-			if err != nil {
-				return err
-			}
+		t, err := r.theirs.LoadTable(b.Context(), id)
+		require.NoError(b, err)
+		return func() (err error) { // on the table that the last commit returned, which spares it a load
 			tx := t.NewTransaction()
 			if err = tx.AddDataFiles(b.Context(), next(), nil, table.WithoutDuplicateCheck()); err == nil {
-				_, err = tx.Commit(b.Context())
+				t, err = tx.Commit(b.Context())
 			}
 			return err
 		}

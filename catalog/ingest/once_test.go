@@ -108,7 +108,7 @@ func TestRequestThatMayStillArriveIsShutOut(t *testing.T) {
 
 func TestUnknownOutcomeIsSettledBeforeAnythingElseIsSent(t *testing.T) {
 	for name, meanwhile := range map[string]func(x *rig, deliver func() error) (landed bool){
-		"it arrives":    func(x *rig, deliver func() error) bool { return deliver() == nil },
+		"it arrives":    func(_ *rig, deliver func() error) bool { return deliver() == nil },
 		"it never does": func(*rig, func() error) bool { return true },
 		"a property is set": func(x *rig, _ func() error) bool {
 			x.change(func(tx *table.Transaction) error { return tx.SetProperties(iceberg.Properties{"a": "b"}) })

@@ -59,7 +59,8 @@ func (c *cursor) elements(yield func() bool) {
 	if c.need('['); c.take(']') {
 		return
 	}
-	for !c.gaveUp && yield() && c.take(',') {
+	for more := true; more; {
+		more = !c.gaveUp && yield() && c.take(',')
 	}
 	c.need(']')
 }
@@ -135,7 +136,7 @@ func (c *cursor) integer() int64 {
 	for ; digits < len(text) && text[digits]-'0' <= 9; digits++ {
 		n = n*10 + uint64(text[digits]-'0')
 	}
-	value := int64(n) //nolint:gosec // an overflow shows in its sign
+	value := int64(n) // an overflow shows in its sign
 	if negative {
 		value = -value
 	}

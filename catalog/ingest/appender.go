@@ -50,7 +50,7 @@ func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, 
 		return nil, a.target.wrap(err)
 	}
 	a.target.uuid = t.Metadata().TableUUID()
-	a.queue = queue{slots: make(chan struct{}, a.target.queueLimit), unready: map[*pending]bool{}}
+	a.queue = queue{slots: make(chan struct{}, a.target.queueLimit), door: make(chan struct{}, 1), unready: map[*pending]bool{}}
 	a.committer = committer{target: &a.target, queue: &a.queue, work: &a.work, turn: make(chan struct{}, 1), base: t, fs: t.FS}
 	return a, nil
 }

@@ -13,7 +13,7 @@ var ErrGap = errors.New("gap in a writer's sequence")
 
 // Batch is rows that land together. One with a Writer may have none, to move only its position.
 type Batch struct {
-	// Records are rows to write. Their columns are matched with the table's by name.
+	// Records are rows to write. Their columns are matched with the table's by name, and any field ids must be the table's.
 	Records array.RecordReader
 	// Files, in place of Records, are data files that have been written. They are never opened or deleted, and
 	// are not compared with those that the table has.

@@ -171,7 +171,7 @@ func (c *committer) attempt(ctx context.Context, g *group) error {
 	}
 	if err = c.send(ctx, next); errors.Is(err, catalog.ErrCommitStateUnknown) {
 		c.doubt = next
-		if err = c.settle(ctx, err); errors.Is(err, catalog.ErrCommitStateUnknown) {
+		if err = c.settle(ctx, err, c.resend); errors.Is(err, catalog.ErrCommitStateUnknown) {
 			c.finishAll(g, func(*pending) (Result, error) { return Result{}, err })
 			return nil
 		}

@@ -150,3 +150,21 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	require.ErrorIs(t, second(ingest.NewAppender(x.ctx, x.c, catalog.Identifier{"sales", "none"})), catalog.ErrNoSuchTable)
 }
+
+func TestFullQueueKeepsAWritersBatchesInOrder(t *testing.T) {
+	for range 10 {
+		synctest.Test(t, func(t *testing.T) {
+			x := newRig(t, nil, ingest.WithQueueLimit(4))
+			release := x.stall()
+			var calls []*call
+			for n := range int64(24) {
+				calls = append(calls, x.start(x.ctx, ingest.Batch{Writer: "w", Sequence: n + 1}))
+				synctest.Wait()
+			}
+			release()
+			for _, c := range calls {
+				require.NoError(t, c.wait())
+			}
+		})
+	}
+}

@@ -109,10 +109,10 @@ func TestRequestThatMayStillArriveIsShutOut(t *testing.T) {
 func TestUnknownOutcomeIsSettledBeforeAnythingElseIsSent(t *testing.T) {
 	for name, meanwhile := range map[string]func(x *rig, deliver func() error) (landed bool){
 		"it arrives":    func(_ *rig, deliver func() error) bool { return deliver() == nil },
-		"it never does": func(*rig, func() error) bool { return true },
+		"it never does": func(*rig, func() error) bool { return false },
 		"a property is set": func(x *rig, _ func() error) bool {
 			x.change(func(tx *table.Transaction) error { return tx.SetProperties(iceberg.Properties{"a": "b"}) })
-			return true
+			return false
 		},
 		"a rival lands": func(x *rig, _ func() error) bool {
 			require.NoError(x, second(x.appender().Append(x.ctx, ingest.Batch{Writer: "rival", Sequence: 1})))
@@ -162,4 +162,19 @@ func TestTableOfTheSameNameIsNotTakenForOurs(t *testing.T) {
 		require.ErrorContains(t, err, "replaced")
 	}
 	x.holds()
+}
+
+func TestOldCommitWhoseFilesMayBeGoneIsNotSentAgain(t *testing.T) {
+	x := newRig(t, nil)
+	x.append(numbered(1))
+	before := testkit.Files(t, x.table())
+	ctx, _ := withheld(x.ctx, true)
+	require.ErrorIs(t, second(x.a.Append(ctx, numbered(2))), catalog.ErrCommitStateUnknown)
+	for _, name := range testkit.Files(t, x.table()) {
+		if !slices.Contains(before, name) { // as a clean-up of orphans would
+			require.NoError(t, testkit.FS(t, x.table()).Remove(name))
+		}
+	}
+	require.False(t, x.append(numbered(2)).Repeat)
+	x.holds(1, 2)
 }

@@ -34,6 +34,8 @@ type pending struct {
 // queue holds the batches that wait for a commit, and bounds all that are pending.
 type queue struct {
 	slots chan struct{}
+	// door lets in one call at a time, in the order that they came.
+	door chan struct{}
 
 	mu       sync.Mutex
 	unready  map[*pending]bool
@@ -43,6 +45,12 @@ type queue struct {
 
 // enter waits for room. The caller must see to it that leave is called.
 func (q *queue) enter(ctx context.Context, b Batch) (*pending, error) {
+	select {
+	case q.door <- struct{}{}:
+		defer func() { <-q.door }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	select {
 	case q.slots <- struct{}{}:
 	case <-ctx.Done():

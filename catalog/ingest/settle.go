@@ -14,6 +14,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/snapshot"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -22,9 +23,9 @@ var errLost = fmt.Errorf("%w: another writer's commit came first", table.ErrComm
 // settle finds out what became of the commit that is in doubt. It returns nil, errLost, or the unknown outcome that
 // it was given. The doubt stays only if the commit could still apply.
 //
-// While the branch has not moved, the request may be on its way, and waiting would never tell. So the very same
-// snapshot is sent again: of the two, only one can apply, and either has the same effect.
-func (c *committer) settle(ctx context.Context, unknown error) error {
+// While the branch has not moved, the request may be on its way, and waiting would never tell.
+// So force sends another commit on the same pin: of the two, only one can apply.
+func (c *committer) settle(ctx context.Context, unknown error, force func(context.Context) error) error {
 	const looks = 5
 	for n := 1; n <= looks; n++ {
 		err := c.refresh(ctx)
@@ -37,8 +38,8 @@ func (c *committer) settle(ctx context.Context, unknown error) error {
 			case driver.Undecidable:
 				return c.resolved(unknown)
 			}
-			if err = c.send(ctx, c.doubt); err == nil {
-				return c.resolved(nil)
+			if err = force(ctx); err == nil || errors.Is(err, errLost) {
+				return c.resolved(err)
 			}
 		}
 		if errors.Is(err, catalog.ErrNoSuchTable) || errors.Is(err, iceberg.ErrInvalidArgument) { // which the first would meet too
@@ -51,18 +52,44 @@ func (c *committer) settle(ctx context.Context, unknown error) error {
 	return unknown
 }
 
+// resend sends the very same snapshot again, unless its batches were judged by another schema.
+func (c *committer) resend(ctx context.Context) error {
+	if *c.doubt.snapshot.SchemaID != c.base.Schema().ID {
+		return c.shutOut(ctx)
+	}
+	return c.send(ctx, c.doubt)
+}
+
+// shutOut moves the branch with a snapshot that adds nothing. It returns errLost once it has.
+func (c *committer) shutOut(ctx context.Context) error {
+	g := &group{draft: snapshot.NewDraft(c.recent)}
+	blank, err := c.stage(ctx, g)
+	if err == nil {
+		err = c.send(ctx, blank)
+	}
+	if err == nil {
+		c.landed(ctx, blank)
+		return errLost
+	}
+	if !errors.Is(err, catalog.ErrCommitStateUnknown) {
+		c.remove(ctx, c.fs, g.draft.Abandoned())
+	}
+	return err
+}
+
 func (c *committer) resolved(outcome error) error {
 	c.doubt = nil
 	return outcome
 }
 
-// settleEarlier is for a commit whose callers have been told that its outcome is unknown.
+// settleEarlier is for a commit whose callers have been told that its outcome is unknown. That one is not sent
+// again: days may have passed, and a clean-up of orphans may have taken its files.
 func (c *committer) settleEarlier(ctx context.Context) error {
 	earlier := c.doubt
 	if earlier == nil {
 		return nil
 	}
-	switch outcome := c.settle(ctx, catalog.ErrCommitStateUnknown); {
+	switch outcome := c.settle(ctx, catalog.ErrCommitStateUnknown, c.shutOut); {
 	case outcome == nil:
 		c.landed(ctx, earlier)
 	case errors.Is(outcome, errLost):

@@ -177,3 +177,34 @@ func TestReadOnlyCatalogIsRefusedAtOnce(t *testing.T) {
 	testkit.NewTable(t, testkit.Open(t, block), orders)
 	require.ErrorIs(t, second(ingest.NewAppender(t.Context(), testkit.Open(t, testkit.With(block, "read_only", "true")), orders)), catalog.ErrReadOnly)
 }
+
+func TestRetryKeepsTheRowIDsThatARivalGaveOut(t *testing.T) {
+	x := newRig(t, iceberg.Properties{table.ManifestMinMergeCountKey: "2"})
+	x.append(row(1))
+	x.append(row(2))
+	x.change(func(tx *table.Transaction) error { return tx.UpgradeFormatVersion(3) })
+	rowIDs := func() map[string]int64 {
+		tasks, err := x.table().Scan().PlanFiles(x.ctx)
+		require.NoError(t, err)
+		ids := map[string]int64{}
+		for _, task := range tasks {
+			ids[task.File.FilePath()] = *task.File.FirstRowID()
+		}
+		return ids
+	}
+	merging := func(enabled string) {
+		x.change(func(tx *table.Transaction) error {
+			return tx.SetProperties(iceberg.Properties{table.ManifestMergeEnabledKey: enabled})
+		})
+	}
+	var given map[string]int64
+	rival := conformance.Delay(func() {
+		merging("false")
+		require.NoError(t, second(x.appender().Append(x.ctx, ingest.Batch{Files: append(x.files(testkit.Reader(7)), x.files(testkit.Reader(8))...)})))
+		merging("true")
+		given = rowIDs()
+	})
+	require.NoError(t, second(x.appender().Append(rival.In(x.ctx), row(3))))
+	require.Len(t, given, 4)
+	require.Subset(t, rowIDs(), given)
+}

@@ -43,17 +43,24 @@ func (p *pending) prepare(t *target) (*Result, error) {
 }
 
 func (p *pending) write(t *table.Table) error {
+	if err := checkIDs(p.Records.Schema(), p.Schema); err != nil {
+		return err
+	}
 	var read atomic.Int64
 	records := func(yield func(arrow.RecordBatch, error) bool) {
 		for record, err := range array.IterFromReader(p.Records) {
 			if err == nil {
-				if record.NumRows() == 0 {
-					continue
-				}
-				read.Add(record.NumRows())
-				record.Retain() // WriteRecords releases it, and so will its reader
+				err = checkRequired(record, p.Schema)
 			}
-			if !yield(record, err) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if read.Add(record.NumRows()); record.NumRows() == 0 {
+				continue
+			}
+			record.Retain() // WriteRecords releases it, and so will its reader
+			if !yield(record, nil) {
 				return
 			}
 		}
@@ -73,18 +80,6 @@ func (p *pending) write(t *table.Table) error {
 	}
 	if written := p.rows(); written != read.Load() {
 		return fmt.Errorf("write the batch: %d rows were read, and %d written", read.Load(), written)
-	}
-	return nil
-}
-
-// checkNulls finds a file in which iceberg-go has mixed two partitions that have one path. A filter would miss its rows.
-func checkNulls(file iceberg.DataFile, spec iceberg.PartitionSpec) error {
-	for _, field := range spec.Fields() {
-		nulls := file.NullValueCounts()[field.SourceID()]
-		if _, void := field.Transform.(iceberg.VoidTransform); !void && nulls > 0 && nulls < file.Count() {
-			return fmt.Errorf(`%w: the partition field %s is null in some rows and the text "null" in others, which iceberg-go cannot keep apart; send them in separate batches`,
-				iceberg.ErrInvalidArgument, field.Name)
-		}
 	}
 	return nil
 }
@@ -150,10 +145,24 @@ func (p *pending) fits(meta table.Metadata, current *iceberg.Schema) error {
 	if current.ID == p.Schema.ID {
 		return nil
 	}
-	for _, field := range current.Fields() {
-		if was, existed := p.Schema.FindFieldByID(field.ID); field.Required && !was.Required && (existed || field.InitialDefault == nil) {
-			return fault.Errorf(table.ErrCommitFailed, "the column %s became required while the batch was being written; send it again", field.Name)
-		}
+	if field, found := newlyRequired(current.Fields(), p.Schema); found {
+		name, _ := current.FindColumnName(field.ID)
+		return fault.Errorf(table.ErrCommitFailed, "the column %s became required while the batch was being written; send it again", name)
 	}
 	return nil
+}
+
+func newlyRequired(fields []iceberg.NestedField, old *iceberg.Schema) (iceberg.NestedField, bool) {
+	for _, field := range fields {
+		was, existed := old.FindFieldByID(field.ID)
+		if field.Required && !was.Required && (existed || field.InitialDefault == nil) {
+			return field, true
+		}
+		if nested, ok := field.Type.(iceberg.NestedType); ok && existed {
+			if inner, found := newlyRequired(nested.Fields(), old); found {
+				return inner, true
+			}
+		}
+	}
+	return iceberg.NestedField{}, false
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -31,24 +32,32 @@ func appendRow(b *array.RecordBuilder, line string) error {
 	return nil
 }
 
-func appendValue(b array.Builder, column arrow.Field, value jsontext.Value) error {
-	text := string(value)
-	switch _, nested := column.Type.(arrow.NestedType); {
+func appendValue(b array.Builder, column arrow.Field, value jsontext.Value) (err error) {
+	text, misfit := string(value), func() error { return fmt.Errorf("%s is not a value of the type %s", value, column.Type) }
+	defer func() {
+		if recover() != nil { // as Arrow's builders do for some, such as "Inf" in a decimal
+			err = misfit()
+		}
+	}()
+	switch {
 	case value == nil || value.Kind() == 'n':
 		if !column.Nullable {
 			return errors.New("the column needs a value")
 		}
 		b.AppendNull()
 		return nil
-	case nested || value.Kind() == '{' || value.Kind() == '[':
+	case arrow.IsNested(column.Type.ID()) || value.Kind() == '{' || value.Kind() == '[':
 		return errors.New("this example loads no lists, maps or structs")
 	case value.Kind() == '"':
 		if err := json.Unmarshal(value, &text); err != nil {
 			return err
 		}
 	}
-	if strings, ok := b.(*array.StringBuilder); ok { // which would otherwise take "(null)" for a null
-		strings.Append(text)
+	if _, temporal := column.Type.(arrow.TemporalWithUnit); temporal && strings.Trim(text, "+-0123456789") == "" {
+		return fmt.Errorf("%s could count seconds or any smaller unit; write the time as in ISO 8601", value)
+	}
+	if builder, ok := b.(*array.StringBuilder); ok { // which would otherwise take "(null)" for a null
+		builder.Append(text)
 		return nil
 	}
 	if decimal, ok := column.Type.(arrow.DecimalType); ok {
@@ -59,7 +68,7 @@ func appendValue(b array.Builder, column arrow.Field, value jsontext.Value) erro
 		}
 	}
 	if text == array.NullValueStr || b.AppendValueFromString(text) != nil {
-		return fmt.Errorf("%s is not a value of the type %s", value, column.Type)
+		return misfit()
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -29,11 +30,12 @@ func (b *build) merge(inherited []iceberg.ManifestFile) []iceberg.ManifestFile {
 	if len(bin) < 2 {
 		return inherited
 	}
-	var paths []string
+	var inputs []string
 	for _, m := range bin {
-		paths = append(paths, m.FilePath())
+		// After an upgrade to v3, a rival's commit may give a manifest its row ids between two builds.
+		inputs = append(inputs, fmt.Sprint(m.FilePath(), " ", *cmp.Or(m.FirstRowID(), new(int64(-1)))))
 	}
-	merged, err := b.manifest(paths, b.meta.PartitionSpec(), b.meta.CurrentSchema(), func(w *iceberg.ManifestWriter) error { return b.copyEntries(w, bin) })
+	merged, err := b.manifest(inputs, b.meta.PartitionSpec(), b.meta.CurrentSchema(), func(w *iceberg.ManifestWriter) error { return b.copyEntries(w, bin) })
 	if b.skipped = err; err != nil {
 		return inherited
 	}

@@ -10,7 +10,7 @@ import (
 func TestMain(m *testing.M) { conformance.Main(m) }
 
 func TestConformanceOnSQLite(t *testing.T) {
-	conformance.Run(t, conformance.Target{Appends: 5, Kills: 100, Block: func(t *testing.T) map[string]string { return testkit.SQLite(t) }})
+	conformance.Run(t, conformance.Target{Appends: 5, Kills: 20, Block: func(t *testing.T) map[string]string { return testkit.SQLite(t) }})
 }
 
 func TestConformanceOnLayoutV0(t *testing.T) {

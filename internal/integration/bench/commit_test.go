@@ -16,7 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/testkit"
 )
 
-// Each commit adds one file that has been written already. The tables start at 1,000 snapshots, and grow alike.
+// Each commit adds one file that has been written already. The tables start at 1,000 snapshots, and grow alike if -benchtime is a count.
 func BenchmarkCommit(b *testing.B) {
 	r := newRig(b)
 	prepare := func(name string) (catalog.Identifier, func() []iceberg.DataFile) {

@@ -63,9 +63,12 @@ func (api *OpenAPI) Guard(t testing.TB, next http.Handler) http.Handler {
 	})
 }
 
-// Body reads a request's body, and leaves it to be read again.
+// Body reads a request's body, and leaves it to be read again. If the client died while sending it, the handler ends.
 func Body(r *http.Request) []byte {
-	body, _ := io.ReadAll(r.Body)
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return body
 }

@@ -3,7 +3,6 @@
 package tablebucket
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
@@ -15,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/lakedial/lakedial/internal/testkit"
 )
 
 // Region is the only one that a Server serves. moto has few, and us-east-1 would hide a fall-back to the default.
@@ -234,8 +235,6 @@ func parse(r *http.Request) call {
 		}
 	}
 	c.operation = operations[r.Method+" "+strings.Join(parts, "/")]
-	body, _ := io.ReadAll(r.Body)
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	_ = json.Unmarshal(body, &c) // many requests have none
+	_ = json.Unmarshal(testkit.Body(r), &c) // many requests have none
 	return c
 }

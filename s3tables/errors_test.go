@@ -41,6 +41,7 @@ func TestRefusalIsTypedAndSaysWhoRefused(t *testing.T) {
 		w.WriteHeader(http.StatusBadRequest)
 		_, _ = io.WriteString(w, "<Error><Code>ExpiredToken</Code></Error>")
 	})
+	r.c.Invalidate(orders)
 	requireRefusal(t, second(r.c.LoadTable(ctx, orders)), catalog.ErrUnauthenticated, "storage")
 	r.On(swap, fail(http.StatusForbidden, "ExpiredTokenException", "The security token included in the request is expired"))
 	requireRefusal(t, testkit.Append(ctx, r.c, orders, 1), catalog.ErrUnauthenticated, "catalog")

@@ -146,6 +146,24 @@ func withFallback[T any](m *metastore, newer, older func() (T, error)) (T, error
 
 // Table implements record.Metastore.
 func (m *metastore) Table(ctx context.Context, database, name string) (*record.Table, error) {
+	t, err := m.table(ctx, database, name)
+	if err != nil {
+		return nil, err
+	}
+	return m.whole(ctx, database, t)
+}
+
+// whole reads a partial record again. During an alter, Hive 1.2 on Derby can answer with only some of the
+// parameters, and an Iceberg table would then pass for a Hive table.
+func (m *metastore) whole(ctx context.Context, database string, t *record.Table) (_ *record.Table, err error) {
+	const rereads = 3
+	for n := 0; n < rereads && err == nil && t.Partial(); n++ {
+		t, err = m.table(ctx, database, t.Name)
+	}
+	return t, err
+}
+
+func (m *metastore) table(ctx context.Context, database, name string) (*record.Table, error) {
 	if leadsElsewhere(database) || leadsElsewhere(name) {
 		return nil, nil
 	}
@@ -175,6 +193,10 @@ func (m *metastore) Tables(ctx context.Context, database string) iter.Seq2[*reco
 		slices.Sort(names)
 		inBatches(names, err, tableBatch, yield, func(batch []string) ([]*record.Table, error) {
 			tables, err := m.tables(ctx, database, batch)
+			for i := 0; i < len(tables) && err == nil; i++ {
+				tables[i], err = m.whole(ctx, database, tables[i])
+			}
+			tables = slices.DeleteFunc(tables, func(t *record.Table) bool { return t == nil })
 			slices.SortFunc(tables, func(a, b *record.Table) int { return strings.Compare(a.Name, b.Name) })
 			return tables, err
 		})

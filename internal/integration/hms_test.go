@@ -122,6 +122,7 @@ func TestMetastore1(t *testing.T) {
 	m := startHMS(t, nil, "PEERS_ENV="+os.Getenv("PEERS_JAVA8_ENV"))
 	t.Run("Conformance", func(t *testing.T) { conformance.Run(t, conformance.Target{Block: m.block, Appends: 1}) })
 	t.Run("LockFreeTakesALockAfterAll", func(t *testing.T) { require.Equal(t, 2, m.locksOfLockFreeChanges(t)) })
+	t.Run("LoadsDuringAlters", m.checkLoadsDuringAlters)
 	m.checkEveryVersion(t)
 }
 

@@ -45,6 +45,15 @@ func (t *Table) Format() driver.Format {
 	return driver.HiveTable
 }
 
+// Partial reports whether a record has Iceberg's storage classes, and lacks its type or its pointer.
+func (t *Table) Partial() bool {
+	if t == nil || t.Parameters[TypeParameter] != "" && t.Parameters[LocationParameter] != "" {
+		return false
+	}
+	input := t.storage().InputFormat
+	return input == placeholderClasses.InputFormat || strings.HasSuffix(input, ".HiveIcebergInputFormat")
+}
+
 // Pointer is the zero Pointer for a nil record.
 func (t *Table) Pointer() driver.Pointer {
 	if t == nil {

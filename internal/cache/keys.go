@@ -13,13 +13,14 @@ import (
 
 // Keys must be bound before Configure is called.
 var Keys = props.NewGroup("Catalog: caches").Ignoring("io.manifest.cache*", "iceberg.snapshot.meta.cache.ttl-second",
-	"meta.cache.iceberg.snapshot.*", "meta.cache.iceberg.partition*", "meta.cache.hive.partition.*", "meta.cache.hive.partition_view.*", "meta.cache.hive.column_stats.*")
+	"meta.cache.iceberg.snapshot.*", "meta.cache.iceberg.partition*", "meta.cache.hive.partition.*", "meta.cache.hive.partition_view.*", "meta.cache.hive.column_stats.*",
+	"meta.cache.hive.file_summary.*", "meta.cache.paimon.snapshot.*", "meta.cache.hudi.*")
 
 const defaultTotal = 512 << 20
 
 var (
 	totalKey = props.Declare(Keys, props.Key{Name: "meta.cache.max-weight",
-		Help: "The memory for all of the catalog's caches. If it is not given, those with no max-weight of their own share 512MB."}, sizes, parseSize)
+		Help: "The memory for all of the catalog's caches. If it is not given, those with no max-weight of their own share 512MB."}, "a positive "+sizes, parseSize(1))
 	intervalKey = Keys.Int(props.Key{Name: "metadata_refresh_interval_sec", Default: "0",
 		Help: "If positive, nothing is answered without asking for longer than this, whatever its ttl-second."}, 0)
 	manifestMegabytesKey = Keys.Int(props.Key{Name: "iceberg.manifest.cache.capacity-mb", Help: "The older way to give meta.cache.iceberg.manifest.max-weight."}, 0)
@@ -32,8 +33,8 @@ var declared = [kinds]declaration{
 	Views:  declare("view", 1, "Iceberg views' metadata."+optIn, []string{"iceberg.view"}),
 	Manifests: declare("manifest", 9, "Manifests and their lists, which never change. If positive, each is read again after this many seconds. 0 turns the cache off.",
 		[]string{"iceberg.manifest"}, "iceberg.manifest.cache.ttl-second", "iceberg.manifest.cache.enable"),
-	Schemas:    declare("schema", 1, "What DescribeTable returns."+optIn, []string{"default.schema", "iceberg.schema", "hive.schema", "hive.table"}, "schema.cache.ttl-second"),
-	Partitions: declare("partition", 3, "Hive tables' partitions."+optIn, []string{"hive.partition_values", "hive.partition_names"}, "partition.cache.ttl-second"),
+	Schemas:    declare("schema", 1, "What DescribeTable returns."+optIn, []string{"default.schema", "iceberg.schema", "hive.schema", "hive.table", "paimon.schema", "paimon.table"}, "schema.cache.ttl-second"),
+	Partitions: declare("partition", 3, "The partitions of tables that are not Iceberg's."+optIn, []string{"hive.partition_values", "hive.partition_names"}, "partition.cache.ttl-second"),
 	Files:      declare("file", 3, "Hive tables' files."+optIn, []string{"hive.file"}, "file.meta.cache.ttl-second"),
 }
 
@@ -64,7 +65,7 @@ func declare(name string, share int64, ttlHelp string, entries []string, legacy 
 		ttl:      props.Declare(Keys, key("ttl-second", "", ttlHelp), "a whole number from -1", parseFrom(-1)),
 		enable:   Keys.Bool(key("enable", "true", "False turns the "+name+" cache off.")),
 		capacity: props.Declare(Keys, key("capacity", "", "The most entries in it. 0 turns it off."), "a whole number from 0", parseFrom(0)),
-		weight:   props.Declare(Keys, key("max-weight", "", "The most memory for it."), sizes, parseSize),
+		weight:   props.Declare(Keys, key("max-weight", "", "The most memory for it. 0 turns it off."), "a "+sizes, parseSize(0)),
 	}
 }
 
@@ -78,18 +79,20 @@ func parseFrom(least int64) func(string) (int64, error) {
 	}
 }
 
-const sizes = "a positive size, such as 512MB or 4GB"
+const sizes = "size, such as 512MB or 4GB"
 
 var sizePattern = regexp.MustCompile(`^(\d+) *(?:([KMGTP]?)B)?$`)
 
-func parseSize(text string) (int64, error) {
-	match := sizePattern.FindStringSubmatch(strings.ToUpper(text))
-	if match == nil {
-		return 0, props.ErrMalformed
+func parseSize(least int64) func(string) (int64, error) {
+	return func(text string) (int64, error) {
+		match := sizePattern.FindStringSubmatch(strings.ToUpper(text))
+		if match == nil {
+			return 0, props.ErrMalformed
+		}
+		n, err := parseFrom(least)(match[1])
+		shift := 10 * strings.Index(" KMGTP", match[2])
+		return min(n, (1<<56)>>shift) << shift, err
 	}
-	n, err := parseFrom(1)(match[1])
-	shift := 10 * strings.Index(" KMGTP", match[2])
-	return min(n, (1<<56)>>shift) << shift, err
 }
 
 // Config is what a block says of each kind.
@@ -132,7 +135,7 @@ func (k Kind) isChecked() bool { return k == Tables || k == Views || k == Manife
 
 func (d declaration) isOn(b *props.Block, kind Kind) bool {
 	isZero := func(v props.Value[int64]) bool { return v.Given(b) != "" && v.Get(b) == 0 }
-	return d.enable.Get(b) && !isZero(d.ttl) && !isZero(d.capacity) && (kind.isChecked() || d.ttl.Get(b) != 0)
+	return d.enable.Get(b) && !isZero(d.ttl) && !isZero(d.capacity) && !isZero(d.weight) && (kind.isChecked() || d.ttl.Get(b) != 0)
 }
 
 func (d declaration) limits(b *props.Block, kind Kind, bytes int64) (checked, trusted limits) {

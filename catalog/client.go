@@ -28,13 +28,14 @@ type client struct {
 	hooks   []func(context.Context, option.Event)
 
 	backend      *recent.Backend
-	foreign      driver.Foreign // nil unless the backend holds Hive tables
+	foreign      driver.Foreign   // nil unless the backend holds tables of other formats
+	hive         driver.HiveStore // nil unless it holds Hive's
 	names        naming.Names
 	warehouse    string
 	files        *files.Store
 	releaseFiles func()
 
-	readOnly                      bool
+	readOnly                      error // the refusal of every change, or nil
 	tableDefaults, tableOverrides map[string]string
 
 	caches  *cache.Set
@@ -101,8 +102,8 @@ func (c *client) admit(ctx context.Context, change bool) error {
 	switch err := ctx.Err(); {
 	case c.closed:
 		return errClosed
-	case change && c.readOnly:
-		return errReadOnly
+	case change && c.readOnly != nil:
+		return c.readOnly
 	case err != nil:
 		return err
 	case change:

@@ -1,12 +1,14 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
@@ -19,20 +21,33 @@ type TableInfo struct {
 	Location string
 	// Schema includes the columns that the table is partitioned by.
 	Schema *iceberg.Schema
+	// RawTypes has the table's own spelling of the type of each of the schema's columns, unless it is Iceberg's.
+	// A type that Iceberg lacks, such as a union, is unknown in the schema.
+	RawTypes []string
 	// PartitionKeys are the names under which ListPartitions gives values. An Iceberg table's are the
 	// fields of its current spec, such as ts_day for day(ts).
 	PartitionKeys []string
 	// PrimaryKeys are the columns that identify a row.
 	PrimaryKeys []string
-	Properties  map[string]string
+	Comment     string
+	// Properties has its secrets hidden for a Paimon, Hudi or Delta table.
+	Properties map[string]string
 	// MetadataLocation is the current metadata file of an Iceberg table or view.
 	MetadataLocation string
-	// Version is the id of the current snapshot, or of a view's current version. It is nil if there is none.
+	// Version is the id of the current snapshot, a Delta table's version, or the id of a view's current version.
+	// It is nil if there is none.
 	Version *int64
 	// ViewText is a view's query, in the first dialect that it has.
 	ViewText string
-	// Hive is nil for an Iceberg table or view.
+	// FS reads the table's files, with the credentials that its catalog vends, if any. It is nil if there is no Location.
+	FS table.FSysF `json:"-"`
+
+	// Hive is set for an entry that is not Iceberg's, if a Hive-style metastore has its record.
 	Hive *HiveInfo
+	// Each of these is set for a table of that format.
+	Paimon *PaimonInfo
+	Delta  *DeltaInfo
+	Hudi   *HudiInfo
 }
 
 func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableInfo, _ error) {
@@ -41,15 +56,19 @@ func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableI
 		if err != nil {
 			return err
 		}
+		store := c.files.ReadOnly()
 		switch d, err := c.backend.Describe(ctx, key, func() (recent.Description, error) { return c.describe(ctx, key) }); {
 		case err != nil:
 			return err
 		case d.Table != nil:
-			info = describeIceberg(d.Table)
+			info, store = describeIceberg(d.Table), d.Table.Files.ReadOnly()
 		case d.View != nil:
 			info = describeView(d.View)
 		default:
-			info = describeForeign(d.Foreign)
+			info, store = describeForeign(d.Foreign), cmp.Or(d.Foreign.Access, store).ReadOnly()
+		}
+		if info.Location != "" {
+			info.FS = store.IO
 		}
 		info.Identifier = slices.Clone(id)
 		return info.renameColumns(c.names.Columns(key))
@@ -82,10 +101,24 @@ func (c *client) describe(ctx context.Context, key driver.Key) (d recent.Descrip
 	return d, err
 }
 
+// describeForeign shares nothing with d, which may be cached.
+func describeForeign(d *driver.Description) *TableInfo {
+	info := &TableInfo{
+		Entry: Entry{Format: publicFormat(d.Format)}, Location: d.Location, Comment: d.Comment, ViewText: d.ViewText,
+		Schema: iceberg.NewSchema(d.Schema.ID, d.Schema.Fields()...), RawTypes: slices.Clone(d.RawTypes),
+		PartitionKeys: slices.Clone(d.PartitionKeys), PrimaryKeys: slices.Clone(d.PrimaryKeys), Properties: maps.Clone(d.Properties),
+		Hive: hiveInfo(d.Hive), Paimon: paimonInfo(d.Paimon), Delta: deltaInfo(d.Delta), Hudi: hudiInfo(d.Hudi),
+	}
+	if d.Version != nil {
+		info.Version = new(*d.Version)
+	}
+	return info
+}
+
 func describeIceberg(t *driver.Table) *TableInfo {
 	meta := t.Metadata
 	info := &TableInfo{Entry: Entry{Format: FormatIceberg}, Location: meta.Location(), Schema: meta.CurrentSchema(),
-		Properties: maps.Clone(meta.Properties()), MetadataLocation: t.Location}
+		Comment: meta.Properties()["comment"], Properties: maps.Clone(meta.Properties()), MetadataLocation: t.Location}
 	for _, field := range partitionFields(meta.PartitionSpec()) {
 		info.PartitionKeys = append(info.PartitionKeys, field.Name)
 	}
@@ -103,7 +136,7 @@ func describeIceberg(t *driver.Table) *TableInfo {
 func describeView(v *driver.View) *TableInfo {
 	meta := v.Metadata
 	info := &TableInfo{Entry: Entry{Format: FormatView}, Location: meta.Location(), Schema: meta.CurrentSchema(),
-		Properties: maps.Clone(meta.Properties()), MetadataLocation: v.Location, Version: new(meta.CurrentVersionID())}
+		Comment: meta.Properties()["comment"], Properties: maps.Clone(meta.Properties()), MetadataLocation: v.Location, Version: new(meta.CurrentVersionID())}
 	if queries := meta.CurrentVersion().Representations; len(queries) > 0 {
 		info.ViewText = queries[0].Sql
 	}

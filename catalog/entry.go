@@ -18,12 +18,14 @@ const (
 	FormatPaimon  Format = "paimon"
 	FormatHudi    Format = "hudi"
 	FormatDelta   Format = "delta"
+	// FormatRelational is a database's own table.
+	FormatRelational Format = "relational"
 	// FormatView is Iceberg's view or another engine's. LoadView loads only the first.
 	FormatView Format = "view"
 )
 
 func publicFormat(f driver.Format) Format {
-	if f == driver.HiveView {
+	if f == driver.OtherView {
 		return FormatView
 	}
 	return Format(f)

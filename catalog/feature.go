@@ -28,7 +28,7 @@ const (
 
 func (c *client) Supports(f Feature) bool {
 	has := c.backend.Features()
-	writable := !c.readOnly && !has.ReadOnly
+	writable := c.readOnly == nil && !has.ReadOnly
 	switch f {
 	case FeatureNestedNamespaces:
 		return has.NestedNamespaces
@@ -37,7 +37,7 @@ func (c *client) Supports(f Feature) bool {
 	case FeatureViews:
 		return has.Views
 	case FeatureHiveTables:
-		return c.foreign != nil
+		return c.hive != nil
 	case FeatureWrite:
 		return writable
 	case FeatureRename:

@@ -61,29 +61,13 @@ func (c *client) ListFiles(ctx context.Context, id Identifier, partition string)
 		if err != nil {
 			return err
 		}
-		for file, err := range c.foreign.Files(ctx, key, partition) {
+		for file, err := range c.hive.Files(ctx, key, partition) {
 			if err != nil || !emit(File(file)) {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-func (c *client) hivePartitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression, emit func(Partition) bool) error {
-	for p, err := range c.foreign.Partitions(ctx, key, filter) {
-		if err != nil {
-			return err
-		}
-		values := make([]PartitionValue, len(p.Values))
-		for i, v := range p.Values {
-			values[i] = PartitionValue(v)
-		}
-		if !emit(Partition{Name: p.Name, Location: p.Location, Values: values, Rows: p.Rows, Files: p.Files, Bytes: p.Bytes, Storage: storageFormat(p.Storage)}) {
-			break
-		}
-	}
-	return nil
 }
 
 func (c *client) CreateExternalTable(ctx context.Context, id Identifier, t ExternalTable) error {
@@ -98,12 +82,13 @@ func (c *client) CreateExternalTable(ctx context.Context, id Identifier, t Exter
 		if err != nil {
 			return err
 		}
-		return c.foreign.CreateExternal(ctx, key, driver.Description{Schema: t.Schema, PartitionKeys: t.PartitionKeys, Location: t.Location, Storage: driver.Storage(t.Storage), Properties: t.Properties})
+		return c.hive.CreateExternal(ctx, key, driver.Description{Schema: t.Schema, PartitionKeys: t.PartitionKeys, Location: t.Location, Properties: t.Properties,
+			Hive: &driver.HiveInfo{Storage: driver.Storage(t.Storage)}})
 	})
 }
 
 func (c *client) DropExternalTable(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, "drop external table", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.foreign.DropExternal(ctx, key) })
+	return c.changeEntry(ctx, "drop external table", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.hive.DropExternal(ctx, key) })
 }
 
 func (c *client) AddPartitions(ctx context.Context, id Identifier, partitions ...Partition) error {
@@ -114,11 +99,11 @@ func (c *client) AddPartitions(ctx context.Context, id Identifier, partitions ..
 			given[i].Values = append(given[i].Values, driver.PartitionValue(v))
 		}
 	}
-	return c.changeEntry(ctx, "add partitions to", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.foreign.AddPartitions(ctx, key, given) })
+	return c.changeEntry(ctx, "add partitions to", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.hive.AddPartitions(ctx, key, given) })
 }
 
 func (c *client) DropPartition(ctx context.Context, id Identifier, name string) error {
-	return c.changeEntry(ctx, "drop a partition of", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.foreign.DropPartition(ctx, key, name) })
+	return c.changeEntry(ctx, "drop a partition of", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.hive.DropPartition(ctx, key, name) })
 }
 
 func storageFormat(s driver.Storage) StorageFormat {
@@ -126,24 +111,19 @@ func storageFormat(s driver.Storage) StorageFormat {
 	return StorageFormat(s)
 }
 
-// describeForeign shares nothing with d, which may be cached.
-func describeForeign(d *driver.Description) *TableInfo {
-	return &TableInfo{
-		Entry: Entry{Format: publicFormat(d.Format)}, Location: d.Location, Schema: iceberg.NewSchema(d.Schema.ID, d.Schema.Fields()...),
-		PartitionKeys: slices.Clone(d.PartitionKeys), Properties: maps.Clone(d.Properties), ViewText: d.ViewText,
-		Hive: &HiveInfo{RawTypes: slices.Clone(d.RawTypes), Storage: storageFormat(d.Storage), Rows: d.Rows, Files: d.Files, Bytes: d.Bytes,
-			Buckets: Buckets{d.Buckets.Count, slices.Clone(d.Buckets.Columns), slices.Clone(d.Buckets.SortColumns)},
-			Owner:   d.Owner, External: d.External, Transactional: d.Transactional, SparkSchema: d.SparkSchema},
+func hiveInfo(d *driver.HiveInfo) *HiveInfo {
+	if d == nil {
+		return nil
 	}
+	return &HiveInfo{Storage: storageFormat(d.Storage), Rows: d.Rows, Files: d.Files, Bytes: d.Bytes,
+		Buckets: Buckets{d.Buckets.Count, slices.Clone(d.Buckets.Columns), slices.Clone(d.Buckets.SortColumns)},
+		Owner:   d.Owner, External: d.External, Transactional: d.Transactional, SparkSchema: d.SparkSchema}
 }
 
 // HiveInfo is what a metastore's record says of an entry that is not Iceberg's.
 type HiveInfo struct {
-	// RawTypes has Hive's own spelling of the type of each of the schema's columns. A type that Iceberg
-	// lacks, such as a union, is unknown in the schema.
-	RawTypes []string
-	Storage  StorageFormat
-	Buckets  Buckets
+	Storage StorageFormat
+	Buckets Buckets
 	// Rows, Files and Bytes are the last statistics that an engine stored. Each is -1 if there is none.
 	Rows, Files, Bytes      int64
 	Owner                   string

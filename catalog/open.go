@@ -12,6 +12,7 @@ import (
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/engine"
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/option"
@@ -24,8 +25,8 @@ const openTimeout = 30 * time.Second
 
 // Summary is what a block asks for.
 type Summary struct {
-	Family     string            // iceberg or hms
-	Backend    string            // such as hms, rest, jdbc or hadoop
+	Family     string            // iceberg, hms, paimon, hudi, unity or jdbc
+	Backend    string            // such as hms, rest, jdbc, hadoop or filesystem
 	Stores     []string          // those configured, such as s3, oss, cos, obs, gcs, minio or ozone
 	Unused     []string          // keys that nothing reads
 	Properties map[string]string // secrets hidden
@@ -86,7 +87,7 @@ func (s *setup) read(given map[string]string) (err error) {
 	if s.summary.Family, s.summary.Backend, err = selectBackend(s.block); err != nil {
 		return err
 	}
-	configure, err := driver.Lookup(s.summary.Backend)
+	configure, err := driver.Lookup(driverName(s.summary.Family, s.summary.Backend))
 	if err != nil {
 		return err
 	}
@@ -162,22 +163,41 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 	c := &client{
 		name: cmp.Or(s.Name, s.summary.Backend), summary: s.summary, hooks: s.Hooks,
 		warehouse: s.plan.Warehouse, files: s.files, releaseFiles: s.release,
-		readOnly: readOnlyKey.Get(s.block), tableDefaults: tableDefaultsKey.Get(s.block), tableOverrides: tableOverridesKey.Get(s.block),
+		readOnly: s.refusal(), tableDefaults: tableDefaultsKey.Get(s.block), tableOverrides: tableOverridesKey.Get(s.block),
 	}
 	c.log = cmp.Or(s.Logger, slog.New(slog.DiscardHandler)).With("catalog", c.name)
 	s.warn(ctx, c.log)
-	if c.readOnly {
+	if c.readOnly != nil {
 		c.files = c.files.ReadOnly()
 	}
 	c.caches = cache.NewSet(cache.Configure(s.block))
-	backend, foreign, err := s.openBackend(driver.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, Caches: c.caches, ReadOnly: c.readOnly,
+	backend, foreign, err := s.openBackend(driver.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, Caches: c.caches, ReadOnly: c.readOnly != nil,
 		Storage: s.stores, StatusTimeout: statusTimeoutKey.Get(s.block), Supplied: s.Supplied})
-	c.backend, c.foreign, c.planner = recent.NewBackend(backend, c.caches), recent.NewForeign(foreign, c.caches), plan.New(c.caches)
+	c.backend, c.planner = recent.NewBackend(backend, c.caches), plan.New(c.caches)
+	c.foreign, c.hive = recent.NewForeign(foreign, c.caches)
 	c.names = naming.Names{Rules: s.rules, Backend: c.backend}
 	return c, err
 }
 
+// refusal is the error of every change, or nil if the catalog takes changes.
+func (s *setup) refusal() error {
+	switch {
+	case s.plan.OpenShelf != nil:
+		return fault.Errorf(errors.ErrUnsupported, "a catalog of type %s is %w", s.summary.Family, ErrReadOnly)
+	case readOnlyKey.Get(s.block):
+		return errReadOnly
+	}
+	return nil
+}
+
 func (s *setup) openBackend(env driver.Env) (driver.Backend, driver.Foreign, error) {
+	if s.plan.OpenShelf != nil {
+		shelf, err := s.plan.OpenShelf(env)
+		if err != nil {
+			return nil, nil, err
+		}
+		return engine.NewReader(shelf, env), shelf, nil
+	}
 	if s.plan.OpenBackend != nil {
 		backend, err := s.plan.OpenBackend(env)
 		return backend, nil, err

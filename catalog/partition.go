@@ -60,14 +60,14 @@ func (c *client) ListPartitions(ctx context.Context, id Identifier, opts ...Part
 		if err != nil {
 			return err
 		}
-		t, err := c.loadTable(ctx, id, key)
+		own, err := c.backend.LoadTable(ctx, key)
 		if errors.Is(err, ErrNoSuchTable) && c.foreign != nil {
-			return c.hivePartitions(ctx, key, query.filter, emit)
+			return c.foreignPartitions(ctx, key, query.filter, emit)
 		}
 		if err != nil {
 			return err
 		}
-		partitions, err := icebergPartitions(ctx, t, query.filter)
+		partitions, err := icebergPartitions(ctx, c.handle(key, own).table(id, own), query.filter)
 		for _, p := range partitions {
 			if !emit(*p) {
 				break
@@ -75,6 +75,22 @@ func (c *client) ListPartitions(ctx context.Context, id Identifier, opts ...Part
 		}
 		return err
 	})
+}
+
+func (c *client) foreignPartitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression, emit func(Partition) bool) error {
+	for p, err := range c.foreign.Partitions(ctx, key, filter) {
+		if err != nil {
+			return err
+		}
+		values := make([]PartitionValue, len(p.Values))
+		for i, v := range p.Values {
+			values[i] = PartitionValue(v)
+		}
+		if !emit(Partition{Name: p.Name, Location: p.Location, Values: values, Rows: p.Rows, Files: p.Files, Bytes: p.Bytes, Storage: storageFormat(p.Storage)}) {
+			break
+		}
+	}
+	return nil
 }
 
 func icebergPartitions(ctx context.Context, t *table.Table, filter iceberg.BooleanExpression) ([]*Partition, error) {

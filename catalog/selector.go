@@ -2,12 +2,10 @@ package catalog
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -15,13 +13,16 @@ var (
 	selectorKeys = props.NewGroup("Catalog: backend")
 
 	typeKey = selectorKeys.Enum(props.Key{Name: "type",
-		Help: "Doris's family, or Iceberg's own name for a backend. It may be left out when iceberg.catalog.type or hive.metastore.type is given."},
-		"iceberg", "hms", "hive", "glue", "rest", "jdbc", "sql", "hadoop")
+		Help: "Doris's family, or Iceberg's own name for a backend. It may be left out when iceberg.catalog.type, hive.metastore.type or paimon.catalog.type is given."},
+		"iceberg", "hms", "paimon", "hudi", "unity", "hive", "glue", "rest", "jdbc", "sql", "hadoop")
 	icebergTypeKey = selectorKeys.Enum(props.Key{Name: "iceberg.catalog.type", Help: "The backend of an Iceberg catalog."},
 		icebergBackends...)
 
-	metastoreTypeKey = selectorKeys.Enum(props.Key{Name: "hive.metastore.type", Default: "hms", Help: "The backend of a catalog of type hms."},
+	metastoreTypeKey = selectorKeys.Enum(props.Key{Name: "hive.metastore.type", Default: "hms", Help: "The backend of a catalog of type hms or hudi."},
 		"hms", "glue", "dlf", "default")
+
+	paimonTypeKey = selectorKeys.Enum(props.Key{Name: "paimon.catalog.type", Aliases: []string{"metastore"}, Default: "filesystem", Help: "The backend of a catalog of type paimon."},
+		"filesystem", "hms", "dlf", "jdbc", "rest", "hive")
 
 	icebergBackends = []string{"hms", "glue", "rest", "jdbc", "hadoop", "s3tables", "dlf"}
 )
@@ -32,10 +33,18 @@ func selectBackend(b *props.Block) (family, backend string, _ error) {
 		return "", "", err
 	}
 	kind, named := typeKey.Get(b), icebergTypeKey.Get(b)
-	if kind == "hms" || kind == "" && named == "" && metastoreTypeKey.Given(b) != "" {
-		return "hms", strings.Replace(metastoreTypeKey.Get(b), "default", "hms", 1), nil
+	if kind == "" && named == "" && metastoreTypeKey.Given(b) != "" {
+		kind = "hms"
+	} else if kind == "" && named == "" && b.Has(paimonTypeKey.Name) {
+		kind = "paimon"
 	}
 	switch kind {
+	case "hms", "hudi":
+		return kind, strings.Replace(metastoreTypeKey.Get(b), "default", "hms", 1), nil
+	case "paimon":
+		return kind, strings.Replace(paimonTypeKey.Get(b), "hive", "hms", 1), nil
+	case "unity":
+		return kind, "rest", nil
 	case "hive":
 		backend = "hms"
 	case "", "iceberg":
@@ -43,11 +52,14 @@ func selectBackend(b *props.Block) (family, backend string, _ error) {
 			return "", "", props.Invalid("%s is required: it accepts %s", icebergTypeKey.Name, props.Choices(icebergBackends))
 		}
 		return "iceberg", named, nil
-	case "jdbc":
-		if err := checkNotRelational(b); err != nil {
-			return "", "", err
+	case "jdbc": // Iceberg's catalog, or Doris's for a database's own tables
+		switch backend = kind; {
+		case !b.Has("jdbc_url") && !b.Has("jdbc-url") && !b.Has("jdbc.jdbc_url"):
+		case b.Has("uri"):
+			return "", "", props.Invalid("type=jdbc is ambiguous here: keep uri for Iceberg's JDBC catalog, or jdbc_url for a database's own tables")
+		default:
+			return kind, kind, nil
 		}
-		backend = kind
 	case "sql":
 		backend = "jdbc"
 	default:
@@ -59,15 +71,19 @@ func selectBackend(b *props.Block) (family, backend string, _ error) {
 	return "iceberg", backend, nil
 }
 
-// checkNotRelational tells apart the two meanings of type=jdbc: Iceberg's catalog, and Doris's for a database's own tables.
-func checkNotRelational(b *props.Block) error {
-	switch relational := b.Has("jdbc_url") || b.Has("jdbc-url"); {
-	case relational && b.Has("uri"):
-		return props.Invalid("type=jdbc is ambiguous here: keep uri for Iceberg's JDBC catalog, or jdbc_url for a database's own tables")
-	case relational:
-		return fault.Errorf(errors.ErrUnsupported, "type=jdbc with jdbc_url asks for a database's own tables, which is not supported; Iceberg's JDBC catalog takes uri")
+// driverName is the name under which the driver of a family's backend is registered.
+func driverName(family, backend string) string {
+	switch {
+	case family == "iceberg", family == "hms":
+		return backend
+	case backend == "rest":
+		return "rest/" + family
+	case backend == "filesystem":
+		return "hadoop " + family
+	case family == "jdbc":
+		return "jdbc relational"
 	}
-	return nil
+	return backend + " " + family
 }
 
 func (c *client) CatalogType() ice.Type {

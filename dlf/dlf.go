@@ -20,7 +20,7 @@ import (
 	"github.com/lakedial/lakedial/internal/record"
 )
 
-func init() { driver.Register("dlf", configure) }
+func init() { record.Register("dlf", configure) }
 
 var (
 	keys = props.NewGroup("Driver: dlf").Ignoring("dlf.catalog.createDefaultDBIfNotExist", "dlf.catalog.client.threads")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/internal/partition"
 	"github.com/lakedial/lakedial/internal/record"
 )
 
@@ -74,7 +75,7 @@ func (n narrower) VisitBound(p iceberg.BoundPredicate) string {
 	}
 	sql := key.Name + " " + operators[p.Op()] + " " + operand
 	if (p.Op() == iceberg.OpLT || p.Op() == iceberg.OpLTEQ) && strings.EqualFold(key.Type, "string") {
-		sql += " OR " + key.Name + " = '" + record.NullPartition + "'" // the condition puts null first, and to Glue it is text
+		sql += " OR " + key.Name + " = '" + partition.Null + "'" // the condition puts null first, and to Glue it is text
 	}
 	if len(values) > 0 && values[0] != "" && len(sql) <= maxExpression {
 		return sql

@@ -17,7 +17,7 @@ import (
 	_ "github.com/lakedial/lakedial/storage/s3" // where nearly all of its tables are
 )
 
-func init() { driver.Register("glue", configure) }
+func init() { record.Register("glue", configure) }
 
 // maxSegments is the service's.
 const maxSegments = 10

@@ -12,11 +12,11 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/record"
 )
 
-func init() { driver.Register("hms", configure) }
+func init() { record.Register("hms", configure) }
 
 var (
 	keys = props.NewGroup("Driver: hms").Ignoring("iceberg.hive.lock-creation-*")

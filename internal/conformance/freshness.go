@@ -55,8 +55,8 @@ func hiveAnswersAreKeptOnlyIfAsked(s *session) {
 		}
 		info, err := keeping.c.DescribeTable(s.ctx, events)
 		require.NoError(s, err)
-		require.Equal(s, []string{"a", "tag", "decimal(9,2)"}, []string{info.Properties["team"], info.PartitionKeys[0], info.Hive.RawTypes[0]})
-		info.Properties["team"], info.PartitionKeys[0], info.Hive.RawTypes[0] = "", "", ""
+		require.Equal(s, []string{"a", "tag", "decimal(9,2)"}, []string{info.Properties["team"], info.PartitionKeys[0], info.RawTypes[0]})
+		info.Properties["team"], info.PartitionKeys[0], info.RawTypes[0] = "", "", ""
 	}
 	require.Len(s, keeping.partitionNames(), 2)
 	require.Equal(s, int64(1), testkit.Stats(keeping.c, "schema").Hits)

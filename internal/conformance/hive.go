@@ -57,7 +57,7 @@ func hiveTableIsDescribed(s *session) {
 	info := s.createEvents("tag", "hour")
 	require.Equal(s, catalog.Entry{Identifier: events, Format: catalog.FormatHive}, info.Entry)
 	require.Equal(s, []string{"tag", "hour"}, info.PartitionKeys)
-	require.Equal(s, []string{"decimal(9,2)", "array<bigint>", "string", "int"}, info.Hive.RawTypes)
+	require.Equal(s, []string{"decimal(9,2)", "array<bigint>", "string", "int"}, info.RawTypes)
 	require.Equal(s, iceberg.NestedField{ID: 1, Name: "price", Type: iceberg.DecimalTypeOf(9, 2), Doc: "in euros"}, info.Schema.Field(0))
 	require.Equal(s, "a", info.Properties["team"])
 	require.Equal(s, "csv", info.Hive.Storage.FileFormat)

@@ -6,22 +6,29 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/files"
 )
 
 // The formats that only a Foreign backend holds.
 const (
-	HiveTable Format = "hive"
-	HiveView  Format = "view of another engine"
-	Paimon    Format = "paimon"
-	Hudi      Format = "hudi"
-	Delta     Format = "delta"
+	HiveTable  Format = "hive"
+	OtherView  Format = "view of another engine"
+	Paimon     Format = "paimon"
+	Hudi       Format = "hudi"
+	Delta      Format = "delta"
+	Relational Format = "relational"
 )
 
-// Foreign is a Store that also holds tables which are not Iceberg's. The catalog package documents its verbs and types.
+// Foreign is a Store that holds tables which are not Iceberg's. The catalog package documents its verbs and types.
 type Foreign interface {
 	// Describe returns nil for an entry that is missing, or is Iceberg's.
 	Describe(ctx context.Context, key Key) (*Description, error)
 	Partitions(ctx context.Context, key Key, filter iceberg.BooleanExpression) iter.Seq2[Partition, error]
+}
+
+// HiveStore is a Foreign store that holds Hive's own tables.
+type HiveStore interface {
 	Files(ctx context.Context, key Key, partition string) iter.Seq2[File, error]
 	CreateExternal(ctx context.Context, key Key, d Description) error
 	DropExternal(ctx context.Context, key Key) error
@@ -31,17 +38,30 @@ type Foreign interface {
 
 // Description is a table that is not Iceberg's.
 type Description struct {
-	Format                  Format
-	Location, Owner         string
-	Schema                  *iceberg.Schema
-	RawTypes                []string
-	PartitionKeys           []string
-	Properties              map[string]string
+	Format                      Format
+	Location, Comment, ViewText string
+	Schema                      *iceberg.Schema
+	RawTypes                    []string
+	PartitionKeys, PrimaryKeys  []string
+	Properties                  map[string]string
+	Version                     *int64
+	// Access is nil unless the table's files are reached otherwise than through the catalog's storage.
+	Access *files.Store
+
+	Hive   *HiveInfo
+	Paimon *PaimonInfo
+	Delta  *DeltaInfo
+	Hudi   *HudiInfo
+}
+
+// HiveInfo is catalog.HiveInfo.
+type HiveInfo struct {
 	Storage                 Storage
 	Buckets                 Buckets
 	Rows, Files, Bytes      int64
+	Owner                   string
 	External, Transactional bool
-	SparkSchema, ViewText   string
+	SparkSchema             string
 }
 
 // Storage is catalog.StorageFormat.

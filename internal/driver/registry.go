@@ -3,6 +3,7 @@ package driver
 import (
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/lakedial/lakedial/internal/cache"
@@ -20,9 +21,10 @@ type Plan struct {
 	Warehouse string
 	// Storage, if set, takes the place of what the block alone says of storage, once that has proved valid.
 	Storage func() (files.Config, error)
-	// One of these is set. Neither makes a request: that is left to Ping or to first use.
+	// One of these is set. None makes a request: that is left to Ping or to first use.
 	OpenStore   func(Env) (Store, error)
 	OpenBackend func(Env) (Backend, error)
+	OpenShelf   func(Env) (Shelf, error)
 }
 
 // Env is what the catalog lends to its backend.
@@ -49,15 +51,16 @@ type Supplied struct {
 // drivers is written only while packages initialize.
 var drivers = map[string]Driver{}
 
-// Register links the driver of a backend, whose package has the same name.
-func Register(backend string, d Driver) { drivers[backend] = d }
+// Register links a driver. Its name is its package's path in the module, and then a space and a word if that has several.
+func Register(name string, d Driver) { drivers[name] = d }
 
 // Lookup returns a linked driver.
-func Lookup(backend string) (Driver, error) {
-	if d, ok := drivers[backend]; ok {
+func Lookup(name string) (Driver, error) {
+	if d, ok := drivers[name]; ok {
 		return d, nil
 	}
-	return nil, props.Invalid(`the %[1]s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/%[1]s"`, backend)
+	path, _, _ := strings.Cut(name, " ")
+	return nil, props.Invalid(`the %[1]s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/%[1]s"`, path)
 }
 
 var (

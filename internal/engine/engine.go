@@ -23,12 +23,13 @@ type Engine struct {
 	driver.Service
 	driver.Namespaces
 
-	store   driver.Store
-	folders driver.FolderStore  // nil unless the store is one
-	managed driver.ManagedStore // likewise
-	files   *files.Store
-	log     *slog.Logger
-	config  Config
+	store     driver.Store
+	folders   driver.FolderStore  // nil unless the store is one
+	managed   driver.ManagedStore // likewise
+	publisher driver.Publisher    // likewise
+	files     *files.Store
+	log       *slog.Logger
+	config    Config
 
 	tables reader[*metadata.Document]
 	views  reader[view.Metadata]
@@ -46,6 +47,7 @@ type Config struct {
 func New(store driver.Store, env driver.Env, config Config) *Engine {
 	folders, _ := store.(driver.FolderStore)
 	e := &Engine{Service: store, Namespaces: store, store: store, folders: folders, files: env.Files, log: env.Logger, config: config, statusTimeout: env.StatusTimeout}
+	e.publisher, _ = store.(driver.Publisher)
 	e.tables = newReader(env.Caches, cache.Tables, driver.IcebergTable, metadata.DecodeTable, (*metadata.Document).Size)
 	e.views = newReader(env.Caches, cache.Views, driver.IcebergView, metadata.DecodeView, metadata.ViewSize)
 	return e.manage(env)

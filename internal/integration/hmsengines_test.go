@@ -94,7 +94,7 @@ func (m metastore) checkSpark(t *testing.T) {
 		info, err := c.DescribeTable(t.Context(), catalog.Identifier{"sales", name})
 		require.NoError(t, err)
 		require.Equal(t, format, info.Format)
-		require.Equal(t, columns, strings.Join(info.Hive.RawTypes, " "))
+		require.Equal(t, columns, strings.Join(info.RawTypes, " "))
 		return info
 	}
 	// requireFiles compares a listing with the data files on the disk.

@@ -17,9 +17,12 @@ var (
 )
 
 // Hidden returns the block with a mask in place of each secret.
-func (b *Block) Hidden() map[string]string {
-	shown := make(map[string]string, len(b.values))
-	for name, value := range b.values {
+func (b *Block) Hidden() map[string]string { return Hide(b.values) }
+
+// Hide returns a copy of any properties, with a mask in place of each secret.
+func Hide(values map[string]string) map[string]string {
+	shown := make(map[string]string, len(values))
+	for name, value := range values {
 		if value != "" && isSecret(name, value) {
 			value = fault.Mask
 		}

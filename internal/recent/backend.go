@@ -43,8 +43,19 @@ func (d Description) size() int {
 	case d.View != nil:
 		return viewSize(d.View)
 	}
-	const perColumn = 512
-	return 1024 + perColumn*d.Foreign.Schema.NumFields() + mapSize(d.Foreign.Properties) + storageSize(d.Foreign.Storage) + len(d.Foreign.SparkSchema) + len(d.Foreign.ViewText)
+	const perItem = 512
+	f := d.Foreign
+	size := 1024 + perItem*f.Schema.NumFields() + mapSize(f.Properties) + len(f.ViewText)
+	if f.Hive != nil {
+		size += storageSize(f.Hive.Storage) + len(f.Hive.SparkSchema)
+	}
+	if f.Delta != nil {
+		size += len(f.Delta.SchemaJSON)
+	}
+	if f.Paimon != nil {
+		size += perItem * (len(f.Paimon.Tags) + len(f.Paimon.Branches))
+	}
+	return size
 }
 
 // answer takes the exact name as the version, since a key is shared by names that differ in case.

@@ -14,9 +14,14 @@ import (
 // foreign is a driver.Foreign whose listings must not be changed.
 type foreign struct {
 	driver.Foreign
-	caches     *cache.Set
 	partitions *cache.Cache[listing[driver.Partition]]
-	files      *cache.Cache[listing[driver.File]]
+}
+
+// hive is likewise a driver.HiveStore.
+type hive struct {
+	driver.HiveStore
+	caches *cache.Set
+	files  *cache.Cache[listing[driver.File]]
 }
 
 // listing is whole, or else known to be too long for the cache.
@@ -28,12 +33,15 @@ type listing[T any] struct {
 
 func (l listing[T]) weight() int { return l.size }
 
-// NewForeign puts caches in front of a backend's other tables. It returns nil for nil.
-func NewForeign(f driver.Foreign, caches *cache.Set) driver.Foreign {
-	if f == nil {
-		return nil
+// NewForeign puts caches in front of a backend's other tables. Each result is nil if it has none of that kind.
+func NewForeign(f driver.Foreign, caches *cache.Set) (all driver.Foreign, hiveTables driver.HiveStore) {
+	if f != nil {
+		all = &foreign{f, cache.Trusted(caches, cache.Partitions, listing[driver.Partition].weight)}
 	}
-	return &foreign{f, caches, cache.Trusted(caches, cache.Partitions, listing[driver.Partition].weight), cache.Trusted(caches, cache.Files, listing[driver.File].weight)}
+	if h, ok := f.(driver.HiveStore); ok {
+		hiveTables = &hive{h, caches, cache.Trusted(caches, cache.Files, listing[driver.File].weight)}
+	}
+	return all, hiveTables
 }
 
 func list[T any](ctx context.Context, c *cache.Cache[listing[T]], key driver.Key, item string, ask iter.Seq2[T, error], size func(T) int) iter.Seq2[T, error] {
@@ -88,26 +96,26 @@ func (f *foreign) Partitions(ctx context.Context, key driver.Key, filter iceberg
 	})
 }
 
-func (f *foreign) Files(ctx context.Context, key driver.Key, partition string) iter.Seq2[driver.File, error] {
-	return list(ctx, f.files, key, partition, f.Foreign.Files(ctx, key, partition), func(file driver.File) int { return 96 + len(file.Location) })
+func (h *hive) Files(ctx context.Context, key driver.Key, partition string) iter.Seq2[driver.File, error] {
+	return list(ctx, h.files, key, partition, h.HiveStore.Files(ctx, key, partition), func(file driver.File) int { return 96 + len(file.Location) })
 }
 
-func (f *foreign) CreateExternal(ctx context.Context, key driver.Key, d driver.Description) error {
-	defer f.caches.Forget(key.Cached().Scope)
-	return f.Foreign.CreateExternal(ctx, key, d)
+func (h *hive) CreateExternal(ctx context.Context, key driver.Key, d driver.Description) error {
+	defer h.caches.Forget(key.Cached().Scope)
+	return h.HiveStore.CreateExternal(ctx, key, d)
 }
 
-func (f *foreign) DropExternal(ctx context.Context, key driver.Key) error {
-	defer f.caches.Forget(key.Cached().Scope)
-	return f.Foreign.DropExternal(ctx, key)
+func (h *hive) DropExternal(ctx context.Context, key driver.Key) error {
+	defer h.caches.Forget(key.Cached().Scope)
+	return h.HiveStore.DropExternal(ctx, key)
 }
 
-func (f *foreign) AddPartitions(ctx context.Context, key driver.Key, partitions []driver.Partition) error {
-	defer f.caches.Forget(key.Cached().Scope)
-	return f.Foreign.AddPartitions(ctx, key, partitions)
+func (h *hive) AddPartitions(ctx context.Context, key driver.Key, partitions []driver.Partition) error {
+	defer h.caches.Forget(key.Cached().Scope)
+	return h.HiveStore.AddPartitions(ctx, key, partitions)
 }
 
-func (f *foreign) DropPartition(ctx context.Context, key driver.Key, name string) error {
-	defer f.caches.Forget(key.Cached().Scope)
-	return f.Foreign.DropPartition(ctx, key, name)
+func (h *hive) DropPartition(ctx context.Context, key driver.Key, name string) error {
+	defer h.caches.Forget(key.Cached().Scope)
+	return h.HiveStore.DropPartition(ctx, key, name)
 }

@@ -27,15 +27,14 @@ func (t *Table) has(parameter, value string) bool {
 func (t *Table) Format() driver.Format {
 	const provider = "spark.sql.sources.provider"
 	input, handler := t.storage().InputFormat, t.Parameters["storage_handler"]
-	paimon := strings.HasSuffix(input, ".PaimonInputFormat") || strings.HasSuffix(handler, ".PaimonStorageHandler") || t.has(TypeParameter, "PAIMON")
 	switch {
 	case t.has(TypeParameter, "ICEBERG-VIEW"), t.has(TypeParameter, "ICEBERG_VIEW"):
 		return driver.IcebergView
 	case t.IsView(), t.has("presto_view", "true"):
-		return driver.HiveView
-	case t.has(TypeParameter, IcebergType) && (t.Parameters[LocationParameter] != "" || !paimon):
+		return driver.OtherView
+	case t.has(TypeParameter, IcebergType) && (t.Parameters[LocationParameter] != "" || !t.isPaimon()):
 		return driver.IcebergTable
-	case paimon:
+	case t.isPaimon():
 		return driver.Paimon
 	case t.has(provider, "delta"), t.has(TypeParameter, "DELTA"), strings.HasSuffix(handler, "DeltaStorageHandler"):
 		return driver.Delta
@@ -43,6 +42,11 @@ func (t *Table) Format() driver.Format {
 		return driver.Hudi
 	}
 	return driver.HiveTable
+}
+
+// isPaimon holds as well once the table has published Iceberg metadata into its own record.
+func (t *Table) isPaimon() bool {
+	return strings.HasSuffix(t.storage().InputFormat, ".PaimonInputFormat") || strings.HasSuffix(t.Parameters["storage_handler"], ".PaimonStorageHandler") || t.has(TypeParameter, "PAIMON")
 }
 
 // Partial reports whether a record has Iceberg's storage classes, and lacks its type or its pointer.

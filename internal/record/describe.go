@@ -21,6 +21,9 @@ func (s *Store) Describe(ctx context.Context, key driver.Key) (*driver.Descripti
 	if err != nil || t == nil || t.Format() == driver.IcebergTable || t.Format() == driver.IcebergView {
 		return nil, err
 	}
+	if format, ok := lakeFormats[t.Format()]; ok {
+		return s.describeLake(ctx, t, format)
+	}
 	columns := t.storage().Columns
 	if t.hasAvroSchema() {
 		if columns, err = s.metastore.SerDeColumns(ctx, t); err != nil {
@@ -38,11 +41,8 @@ func (t *Table) hasAvroSchema() bool {
 }
 
 func (t *Table) describe(columns []Column) *driver.Description {
-	d := &driver.Description{
-		Format: t.Format(), Location: t.location(), Owner: t.Owner, Properties: t.Parameters, Storage: t.describeStorage(t.storage()), Buckets: t.buckets(),
-		External: t.isExternal(), Transactional: t.has("transactional", "true"), SparkSchema: t.sparkSchema(), ViewText: cmp.Or(t.ExpandedText, t.OriginalText),
-	}
-	d.Rows, d.Files, d.Bytes = statistics(t.Parameters)
+	d := &driver.Description{Format: t.Format(), Location: t.location(), Comment: t.Parameters["comment"], Properties: t.Parameters,
+		ViewText: cmp.Or(t.ExpandedText, t.OriginalText), Hive: t.hiveInfo()}
 	if t.hasSparkPlaceholder() {
 		columns = t.sparkColumns()
 	}
@@ -54,6 +54,13 @@ func (t *Table) describe(columns []Column) *driver.Description {
 		d.PartitionKeys = append(d.PartitionKeys, key.Name)
 	}
 	return d
+}
+
+func (t *Table) hiveInfo() *driver.HiveInfo {
+	info := &driver.HiveInfo{Owner: t.Owner, Storage: t.describeStorage(t.storage()), Buckets: t.buckets(),
+		External: t.isExternal(), Transactional: t.has("transactional", "true"), SparkSchema: t.sparkSchema()}
+	info.Rows, info.Files, info.Bytes = statistics(t.Parameters)
+	return info
 }
 
 // describeStorage is for the table's storage, or a partition's. Beside a placeholder column, the classes are placeholders too.

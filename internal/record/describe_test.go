@@ -23,8 +23,8 @@ func TestEveryEnginesRecordIsClassified(t *testing.T) {
 		{driver.HiveTable, ExternalTable, "", p{"spark.sql.sources.provider": "parquet"}},
 		{driver.IcebergTable, ExternalTable, "", p{"table_type": "iceberg", "metadata_location": "s3://a/b"}},
 		{driver.IcebergView, virtualView, "", p{"table_type": "ICEBERG-VIEW", "metadata_location": "s3://a/b"}},
-		{driver.HiveView, virtualView, "", nil},
-		{driver.HiveView, ExternalTable, "", p{"presto_view": "true", "table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
+		{driver.OtherView, virtualView, "", nil},
+		{driver.OtherView, ExternalTable, "", p{"presto_view": "true", "table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
 		{driver.Paimon, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat", nil},
 		{driver.Paimon, ExternalTable, "", p{"storage_handler": "org.apache.paimon.hive.PaimonStorageHandler", "table_type": "ICEBERG"}},
 		{driver.IcebergTable, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat", p{"table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
@@ -82,9 +82,9 @@ func TestSparksPlaceholdersAreSeenThrough(t *testing.T) {
 	}
 	d := table.describe(table.Storage.Columns)
 	require.Equal(t, []string{"bigint", "array<smallint>", "date"}, d.RawTypes)
-	require.Equal(t, []string{"Id", "s3://lake/t", "csv"}, []string{d.Schema.Field(0).Name, d.Location, d.Storage.FileFormat})
-	require.Equal(t, driver.Buckets{Count: 4, Columns: []string{"Id"}}, d.Buckets)
-	require.Equal(t, []int64{-1, -1, 70}, []int64{d.Rows, d.Files, d.Bytes})
+	require.Equal(t, []string{"Id", "s3://lake/t", "csv"}, []string{d.Schema.Field(0).Name, d.Location, d.Hive.Storage.FileFormat})
+	require.Equal(t, driver.Buckets{Count: 4, Columns: []string{"Id"}}, d.Hive.Buckets)
+	require.Equal(t, []int64{-1, -1, 70}, []int64{d.Hive.Rows, d.Hive.Files, d.Hive.Bytes})
 }
 
 func TestTrinosViewIsUnpacked(t *testing.T) {

@@ -29,7 +29,7 @@ func (s *Store) CreateExternal(ctx context.Context, key driver.Key, d driver.Des
 		return err
 	}
 	t := s.newRecord(key, ExternalTable)
-	if t.Storage, err = newStorage(withScheme(location), d.Storage); err != nil {
+	if t.Storage, err = newStorage(withScheme(location), d.Hive.Storage); err != nil {
 		return err
 	}
 	if err := t.setColumns(d.Schema, d.PartitionKeys, s.Limits().ZonedTimestamps); err != nil {

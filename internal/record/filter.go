@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/partition"
 )
 
 // Filter tells whether a partition may hold a row that the caller asked for.
@@ -19,79 +22,34 @@ func (t *Table) partitionFilter(filter iceberg.BooleanExpression) (Filter, error
 		return Filter{func([]string) bool { return true }, iceberg.AlwaysTrue{}}, nil
 	}
 	keys, _ := schemaOf(t.PartitionKeys)
-	_, err := iceberg.BindExpr(t.describe(t.storage().Columns).Schema, filter, false)
-	if err == nil {
-		filter, err = iceberg.RewriteNotExpr(filter)
-	}
-	if err == nil {
-		filter, err = iceberg.VisitExpr(filter, projection{keys})
-	}
+	filter, err := partition.Project(t.describe(t.storage().Columns).Schema, keys, filter)
 	if err != nil {
 		return Filter{}, err
 	}
 	// A metastore compares text as it is stored, and engines take a CHAR to be equal with or without its padding.
-	isPadded := func(i int) bool { return strings.HasPrefix(strings.ToLower(t.PartitionKeys[i].Type), "char") }
-	fields := keys.Fields()
+	isPadded := func(i int) bool {
+		return i < len(t.PartitionKeys) && strings.HasPrefix(strings.ToLower(t.PartitionKeys[i].Type), "char")
+	}
 	exact := slices.DeleteFunc(keys.Fields(), func(f iceberg.NestedField) bool { return isPadded(f.ID - 1) })
-	condition, err := iceberg.VisitExpr(filter, projection{iceberg.NewSchema(0, exact...)})
+	condition, err := partition.Project(keys, iceberg.NewSchema(0, exact...), filter)
 	if err == nil {
 		condition, err = iceberg.BindExpr(keys, condition, false)
 	}
 	if err != nil {
 		return Filter{}, err
 	}
-	evaluate, err := iceberg.ExpressionEvaluator(keys, filter, false)
-	matches := func(values []string, trim bool) bool {
-		typed := make(tuple, len(fields))
-		for i, text := range values[:min(len(values), len(fields))] {
-			if text == NullPartition {
-				continue
-			}
-			if trim && isPadded(i) {
+	matcher, err := partition.Matcher(keys, filter)
+	matches := func(texts []string, trim bool) bool {
+		values := make([]driver.PartitionValue, len(texts))
+		for i, text := range texts {
+			if values[i].Null = text == partition.Null; trim && isPadded(i) {
 				text = strings.TrimRight(text, " ")
 			}
-			value, err := parseValue(text, fields[i].Type)
-			if err != nil { // Hive does not check values, and one that cannot be read cannot be ruled out
-				return true
-			}
-			typed[i] = value.Any()
+			values[i].Value = text
 		}
-		match, err := evaluate(typed)
-		return match || err != nil
+		return matcher(values)
 	}
 	return Filter{Condition: condition, Keep: func(values []string) bool {
-		return matches(values, false) || len(exact) < len(fields) && matches(values, true)
+		return matches(values, false) || len(exact) < len(t.PartitionKeys) && matches(values, true)
 	}}, err
-}
-
-func parseValue(text string, kind iceberg.Type) (iceberg.Literal, error) {
-	if _, ok := kind.(iceberg.TimestampType); ok {
-		text = strings.Replace(text, " ", "T", 1)
-	}
-	return iceberg.StringLiteral(text).To(kind)
-}
-
-type tuple []any
-
-func (t tuple) Size() int            { return len(t) }
-func (t tuple) Get(i int) any        { return t[i] }
-func (t tuple) Set(i int, value any) { t[i] = value }
-
-// projection takes each condition on a column that is not a partition key to be true. The filter has no negation left.
-type projection struct{ keys *iceberg.Schema }
-
-type expression = iceberg.BooleanExpression
-
-func (projection) VisitTrue() expression                        { return iceberg.AlwaysTrue{} }
-func (projection) VisitFalse() expression                       { return iceberg.AlwaysFalse{} }
-func (projection) VisitNot(expression) expression               { return iceberg.AlwaysTrue{} }
-func (projection) VisitAnd(left, right expression) expression   { return iceberg.NewAnd(left, right) }
-func (projection) VisitOr(left, right expression) expression    { return iceberg.NewOr(left, right) }
-func (projection) VisitBound(iceberg.BoundPredicate) expression { return iceberg.AlwaysTrue{} }
-
-func (p projection) VisitUnbound(predicate iceberg.UnboundPredicate) expression {
-	if _, err := iceberg.BindExpr(p.keys, predicate, false); err != nil {
-		return iceberg.AlwaysTrue{}
-	}
-	return predicate
 }

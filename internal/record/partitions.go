@@ -15,20 +15,23 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/partition"
 )
 
 // hiveTable returns the record of a plain Hive table.
 func (s *Store) hiveTable(ctx context.Context, key driver.Key) (*Table, error) {
 	t, err := s.record(ctx, key)
+	return t, cmp.Or(err, t.requireHive())
+}
+
+func (t *Table) requireHive() error {
 	switch {
-	case err != nil:
-		return nil, err
 	case t == nil:
-		return nil, ice.ErrNoSuchTable
+		return ice.ErrNoSuchTable
 	case t.Format() != driver.HiveTable:
-		return nil, fault.Errorf(errors.ErrUnsupported, "this is for Hive tables, and the entry's format is %s", t.Format())
+		return fault.Errorf(errors.ErrUnsupported, "this is for Hive tables, and the entry's format is %s", t.Format())
 	}
-	return t, nil
+	return nil
 }
 
 // plainFiles is hiveTable for work that takes a folder's files to be the table's rows.
@@ -43,9 +46,13 @@ func (s *Store) plainFiles(ctx context.Context, key driver.Key) (*Table, error) 
 // Partitions implements driver.Foreign.
 func (s *Store) Partitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression) iter.Seq2[driver.Partition, error] {
 	return func(yield func(driver.Partition, error) bool) {
-		t, err := s.hiveTable(ctx, key)
+		t, err := s.record(ctx, key)
+		if format, ok := lakeFormats[t.Pointer().Format]; ok {
+			driver.Each(func() ([]driver.Partition, error) { return s.lakePartitions(ctx, t, format, filter) })(yield)
+			return
+		}
 		var keep Filter
-		if err == nil {
+		if err = cmp.Or(err, t.requireHive()); err == nil {
 			keep, err = t.partitionFilter(filter)
 		}
 		if err != nil {
@@ -72,7 +79,7 @@ func (t *Table) describePartition(p *Partition) driver.Partition {
 	d := driver.Partition{Name: t.PartitionName(p.Values), Location: storage.Location, Storage: t.describeStorage(storage)}
 	d.Rows, d.Files, d.Bytes = statistics(p.Parameters)
 	for i, value := range p.Values[:min(len(p.Values), len(t.PartitionKeys))] {
-		if value == NullPartition {
+		if value == partition.Null {
 			value = ""
 		}
 		d.Values = append(d.Values, driver.PartitionValue{Key: t.PartitionKeys[i].Name, Value: value, Null: value == ""})
@@ -126,8 +133,8 @@ func (s *Store) newPartition(t *Table, d driver.Partition) (_ *Partition, err er
 		}
 		value := d.Values[i].Value
 		if d.Values[i].Null || value == "" {
-			value = NullPartition
-		} else if _, err := parseValue(value, key.Type); err != nil && !key.Type.Equals(iceberg.UnknownType{}) {
+			value = partition.Null
+		} else if _, err := partition.Parse(value, key.Type); err != nil && !key.Type.Equals(iceberg.UnknownType{}) {
 			return nil, fmt.Errorf("%w: the partition value %q is not a %s, as %s is", iceberg.ErrInvalidArgument, value, key.Type, key.Name)
 		}
 		p.Values = append(p.Values, value)

@@ -50,7 +50,7 @@ func Warehouse(b *props.Block) (string, error) {
 	return "", props.Invalid("%s must be a location such as s3://bucket/path, or an absolute path; a table bucket's ARN is for iceberg.catalog.type=s3tables, and its Glue catalog's id for glue.id", driver.WarehouseKey.Name)
 }
 
-// Store is a driver.Store and a driver.Foreign.
+// Store is a driver.Store of tables of any format.
 type Store struct {
 	driver.Service
 	metastore Metastore
@@ -61,6 +61,7 @@ type Store struct {
 var _ interface {
 	driver.Store
 	driver.Foreign
+	driver.HiveStore
 } = (*Store)(nil)
 
 // NewStore returns the store of a metastore.
@@ -79,6 +80,10 @@ func (s *Store) record(ctx context.Context, key driver.Key) (*Table, error) {
 
 // List implements driver.Store.
 func (s *Store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
+	return s.list(ctx, ns, func(t *Table) (driver.Entry, bool) { return driver.Entry{Name: t.Name, Format: t.Format()}, true })
+}
+
+func (s *Store) list(ctx context.Context, ns driver.Namespace, show func(*Table) (driver.Entry, bool)) iter.Seq2[driver.Entry, error] {
 	return func(yield func(driver.Entry, error) bool) {
 		db, err := s.database(ctx, ns)
 		if err != nil {
@@ -90,7 +95,7 @@ func (s *Store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.
 				yield(driver.Entry{}, err)
 				return
 			}
-			if !yield(driver.Entry{Name: t.Name, Format: t.Format()}, nil) {
+			if entry, ok := show(t); ok && !yield(entry, nil) {
 				return
 			}
 		}

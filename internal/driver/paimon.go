@@ -1,0 +1,41 @@
+package driver
+
+import (
+	"context"
+	"time"
+
+	"github.com/lakedial/lakedial/internal/files"
+)
+
+// Publisher is a Store whose Paimon tables may publish Iceberg metadata.
+type Publisher interface {
+	// Published returns the table's newest Iceberg metadata file, and the storage that reaches it. If there is
+	// none, its error matches iceberg-go's ErrNoSuchTable and says why.
+	Published(ctx context.Context, key Key) (Pointer, *files.Store, error)
+}
+
+// PaimonInfo is catalog.PaimonInfo.
+type PaimonInfo struct {
+	Snapshot    *PaimonSnapshot
+	Tags        map[string]PaimonSnapshot
+	Branches    []string
+	Publication *Publication
+}
+
+// PaimonSnapshot is catalog.PaimonSnapshot.
+type PaimonSnapshot struct {
+	ID       int64
+	SchemaID int
+	Kind     string
+	Time     time.Time
+	Records  int64
+}
+
+// Publication is catalog.Publication.
+type Publication struct {
+	Storage    string
+	Location   string
+	Reader     map[string]string
+	Identifier []string
+	Err        error
+}

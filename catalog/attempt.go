@@ -37,6 +37,9 @@ const (
 
 // stage runs fn on a copy of the table that records the files written and cannot commit.
 func (a *attempt) stage(ctx context.Context, branch string, fn func(context.Context, *table.Transaction) error) error {
+	if err := metadata.CheckOwn(a.base.Metadata()); err != nil {
+		return err
+	}
 	draft := table.New(a.base.Identifier(), a.base.Metadata(), a.base.MetadataLocation(), a.written.Recording(a.base.FS), insideTransact{})
 	tx, err := draft.NewTransactionOnBranchWithError(branch)
 	if err != nil {

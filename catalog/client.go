@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/engine"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/naming"
@@ -28,6 +29,7 @@ type client struct {
 	hooks   []func(context.Context, option.Event)
 
 	backend      *recent.Backend
+	engine       *engine.Engine   // behind backend, unless that commits on its server
 	foreign      driver.Foreign   // nil unless the backend holds tables of other formats
 	hive         driver.HiveStore // nil unless it holds Hive's
 	names        naming.Names
@@ -127,7 +129,11 @@ func (c *client) write(ctx context.Context, verb string, id Identifier, call fun
 		return c.wrap(verb, id, err)
 	}
 	defer c.changes.Done()
-	return c.wrap(verb, id, call())
+	err := call()
+	if errors.Is(err, driver.ErrPaimon) {
+		err = fault.Errorf(ErrReadOnly, "only Paimon changes its tables: %w", err)
+	}
+	return c.wrap(verb, id, err)
 }
 
 // stream is read for a listing. produce stops when emit returns false.

@@ -42,7 +42,7 @@ type TableInfo struct {
 	// FS reads the table's files, with the credentials that its catalog vends, if any. It is nil if there is no Location.
 	FS table.FSysF `json:"-"`
 
-	// Hive is set for an entry that is not Iceberg's, if a Hive-style metastore has its record.
+	// Hive is set for an entry that is not Iceberg's, if a Hive-style metastore has its record and the catalog's type is not paimon.
 	Hive *HiveInfo
 	// Each of these is set for a table of that format.
 	Paimon *PaimonInfo
@@ -65,7 +65,7 @@ func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableI
 		case d.View != nil:
 			info = describeView(d.View)
 		default:
-			info, store = describeForeign(d.Foreign), cmp.Or(d.Foreign.Access, store).ReadOnly()
+			info, store = describeForeign(d.Foreign, key), cmp.Or(d.Foreign.Access, store).ReadOnly()
 		}
 		if info.Location != "" {
 			info.FS = store.IO
@@ -102,12 +102,12 @@ func (c *client) describe(ctx context.Context, key driver.Key) (d recent.Descrip
 }
 
 // describeForeign shares nothing with d, which may be cached.
-func describeForeign(d *driver.Description) *TableInfo {
+func describeForeign(d *driver.Description, key driver.Key) *TableInfo {
 	info := &TableInfo{
 		Entry: Entry{Format: publicFormat(d.Format)}, Location: d.Location, Comment: d.Comment, ViewText: d.ViewText,
 		Schema: iceberg.NewSchema(d.Schema.ID, d.Schema.Fields()...), RawTypes: slices.Clone(d.RawTypes),
 		PartitionKeys: slices.Clone(d.PartitionKeys), PrimaryKeys: slices.Clone(d.PrimaryKeys), Properties: maps.Clone(d.Properties),
-		Hive: hiveInfo(d.Hive), Paimon: paimonInfo(d.Paimon), Delta: deltaInfo(d.Delta), Hudi: hudiInfo(d.Hudi),
+		Hive: hiveInfo(d.Hive), Paimon: paimonInfo(d.Paimon, key), Delta: deltaInfo(d.Delta), Hudi: hudiInfo(d.Hudi),
 	}
 	if d.Version != nil {
 		info.Version = new(*d.Version)

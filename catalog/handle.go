@@ -9,6 +9,7 @@ import (
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/published"
 )
 
 // handle is how a table reaches its catalog. It keeps the backend's name, so a commit translates none.
@@ -22,7 +23,9 @@ type handle struct {
 var _ table.CatalogIO = (*handle)(nil)
 
 func (c *client) handle(key driver.Key, loaded *driver.Table) *handle {
-	return &handle{client: c, key: key, access: loaded.Access}
+	h := &handle{client: c, key: key, access: loaded.Access}
+	h.access.Files = published.Storage(loaded.Files, loaded.Metadata)
+	return h
 }
 
 // tableFS carries the handle, which iceberg-go's Table does not give back.

@@ -174,6 +174,7 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 	backend, foreign, err := s.openBackend(driver.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, Caches: c.caches, ReadOnly: c.readOnly != nil,
 		Storage: s.stores, StatusTimeout: statusTimeoutKey.Get(s.block), Supplied: s.Supplied})
 	c.backend, c.planner = recent.NewBackend(backend, c.caches), plan.New(c.caches)
+	c.engine, _ = backend.(*engine.Engine)
 	c.foreign, c.hive = recent.NewForeign(foreign, c.caches)
 	c.names = naming.Names{Rules: s.rules, Backend: c.backend}
 	return c, err

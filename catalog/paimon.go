@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -38,14 +39,14 @@ type Publication struct {
 	// Location is the folder of its Iceberg metadata files. It holds none until the table's next commit.
 	Location string
 	// Reader is the block for [Open] that reaches the table under Identifier, with secrets hidden and no
-	// storage keys. Both are nil if no catalog has it: a reader then loads it by the folder above Location.
+	// storage keys. Both are nil if the table lies too near the root for a hadoop catalog to hold it.
 	Reader     map[string]string
 	Identifier Identifier
 	// Err says why the options cannot work, for Paimon's writer either. Only Storage is set with it.
 	Err error
 }
 
-func paimonInfo(d *driver.PaimonInfo) *PaimonInfo {
+func paimonInfo(d *driver.PaimonInfo, key driver.Key) *PaimonInfo {
 	if d == nil {
 		return nil
 	}
@@ -59,6 +60,9 @@ func paimonInfo(d *driver.PaimonInfo) *PaimonInfo {
 	if p := d.Publication; p != nil {
 		info.Publication = new(Publication(*p))
 		info.Publication.Reader, info.Publication.Identifier = maps.Clone(p.Reader), slices.Clone(p.Identifier)
+		for i, level := range p.Identifier {
+			info.Publication.Identifier[i] = cmp.Or(level, key.Levels()[i])
+		}
 	}
 	return info
 }

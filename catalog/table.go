@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/apache/iceberg-go/table"
@@ -30,6 +31,9 @@ func (c *client) LoadTable(ctx context.Context, id Identifier) (t *table.Table, 
 
 func (c *client) loadTable(ctx context.Context, id Identifier, key driver.Key) (*table.Table, error) {
 	state, err := c.backend.LoadTable(ctx, key)
+	if errors.Is(err, driver.ErrPaimon) {
+		state, err = c.engine.LoadPublished(ctx, key)
+	}
 	if err != nil {
 		return nil, err
 	}

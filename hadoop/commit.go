@@ -13,6 +13,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/versions"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -22,8 +23,8 @@ func (s *store) Get(ctx context.Context, key driver.Key) (driver.Pointer, error)
 	if err != nil {
 		return driver.Pointer{}, err
 	}
-	current, err := dir.current(ctx)
-	return current.pointer(), err
+	current, err := dir.Current(ctx)
+	return current.Pointer(), err
 }
 
 // NextLocation implements driver.FolderStore.
@@ -33,13 +34,13 @@ func (s *store) NextLocation(key driver.Key, base driver.Pointer, gzip bool) (st
 		return "", err
 	}
 	if !base.Exists() { // rivals that differ in their codec must still collide
-		return files.Join(dir.path, versionName(1, metadata.Suffix(false))), nil
+		return files.Join(dir.Path, versions.Name(1, metadata.Suffix(false))), nil
 	}
-	current, numbered := parseVersion(files.Info{Path: base.Location})
+	current, numbered := versions.Parse(files.Info{Path: base.Location})
 	if !numbered {
 		return "", errForeign
 	}
-	return files.Join(dir.path, versionName(current.number+1, metadata.Suffix(gzip))), nil
+	return files.Join(dir.Path, versions.Name(current.Number+1, metadata.Suffix(gzip))), nil
 }
 
 var errForeign = fault.Errorf(fault.ErrReadOnly, "the table's metadata files were named by another catalog; change it through that one")
@@ -82,26 +83,26 @@ func (s *store) Examine(ctx context.Context, m driver.Move) (driver.Standing, er
 	if err != nil {
 		return driver.Standing{}, err
 	}
-	all, err := dir.list(ctx)
+	all, err := dir.List(ctx)
 	if err != nil {
 		return driver.Standing{}, err
 	}
-	ours, _ := parseVersion(files.Info{Path: m.Next.Location})
+	ours, _ := versions.Parse(files.Info{Path: m.Next.Location})
 	var present, hasTwin bool
 	for _, v := range all {
 		present = present || v.Path == ours.Path
-		hasTwin = hasTwin || v.number == ours.number && v.Path != ours.Path
+		hasTwin = hasTwin || v.Number == ours.Number && v.Path != ours.Path
 	}
-	latest := newest(all)
-	baseIntact := !m.Base.Exists() || slices.ContainsFunc(all, func(v version) bool { return v.pointer() == m.Base })
+	latest := versions.Newest(all)
+	baseIntact := !m.Base.Exists() || slices.ContainsFunc(all, func(v versions.File) bool { return v.Pointer() == m.Base })
 	// Clean-up keeps at least the two newest versions, so it cannot yet have reached one of those.
-	inLine := present && !hasTwin && baseIntact && latest.number <= ours.number+1
-	if inLine || latest.number > ours.number {
-		if err := dir.writeHint(ctx, latest.number); err != nil {
+	inLine := present && !hasTwin && baseIntact && latest.Number <= ours.Number+1
+	if inLine || latest.Number > ours.Number {
+		if err := dir.WriteHint(ctx, latest.Number); err != nil {
 			s.env.Logger.WarnContext(ctx, "the version hint was not updated, which only slows readers", "table", m.Key.String(), "error", err)
 		}
 	}
-	return driver.Standing{Latest: latest.pointer(), InLine: inLine}, nil
+	return driver.Standing{Latest: latest.Pointer(), InLine: inLine}, nil
 }
 
 // Rename implements driver.Store.
@@ -113,23 +114,23 @@ func (s *store) Rename(context.Context, driver.Key, driver.Key, driver.Pointer) 
 // table as it was, less some history.
 func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) error {
 	dir, err := s.metadataDir(key)
-	if _, numbered := parseVersion(files.Info{Path: base.Location}); err == nil && !numbered {
+	if _, numbered := versions.Parse(files.Info{Path: base.Location}); err == nil && !numbered {
 		err = errForeign
 	}
 	if err != nil {
 		return driver.Refused(err)
 	}
-	all, err := dir.list(ctx)
+	all, err := dir.List(ctx)
 	if err != nil {
 		return driver.Refused(err)
 	}
-	if latest := newest(all); latest.pointer() != base {
-		if latest.number > 0 { // the hint may be what misled us
-			_ = dir.writeHint(ctx, latest.number)
+	if latest := versions.Newest(all); latest.Pointer() != base {
+		if latest.Number > 0 { // the hint may be what misled us
+			_ = dir.WriteHint(ctx, latest.Number)
 		}
 		return driver.ErrConflict
 	}
-	if err := s.files.Remove(ctx, files.Join(dir.path, hintName)); err != nil {
+	if err := s.files.Remove(ctx, files.Join(dir.Path, versions.HintName)); err != nil {
 		return driver.Refused(err)
 	}
 	for _, v := range all[:len(all)-1] {
@@ -143,8 +144,8 @@ func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) e
 		return err
 	}
 	// A commit may have landed in between. Its data must not be deleted under it.
-	left, err := dir.list(ctx)
-	if err == nil && newest(left).number > newest(all).number {
+	left, err := dir.List(ctx)
+	if err == nil && versions.Newest(left).Number > versions.Newest(all).Number {
 		return driver.ErrConflict
 	}
 	return err

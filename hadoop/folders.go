@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/versions"
 )
 
 // folder is where the namespace or the table with these levels lies. Names are folders as they are, as in Java.
@@ -31,9 +32,9 @@ func (s *store) folder(levels []string) (string, error) {
 // TableLocation implements driver.FolderStore.
 func (s *store) TableLocation(key driver.Key) (string, error) { return s.folder(key.Levels()) }
 
-func (s *store) metadataDir(key driver.Key) (metadataDir, error) {
+func (s *store) metadataDir(key driver.Key) (versions.Dir, error) {
 	folder, err := s.TableLocation(key)
-	return metadataDir{s.files, files.Join(folder, "metadata")}, err
+	return versions.Of(s.files, folder), err
 }
 
 type kind int
@@ -45,11 +46,11 @@ const (
 )
 
 func (s *store) kindOf(ctx context.Context, folder string) (kind, error) {
-	dir := metadataDir{s.files, files.Join(folder, "metadata")}
-	if current, err := dir.current(ctx); err != nil || current.Path != "" {
+	dir := versions.Of(s.files, folder)
+	if current, err := dir.Current(ctx); err != nil || current.Path != "" {
 		return ownTable, err
 	}
-	if others, err := dir.unnumbered(ctx); err != nil || len(others) > 0 {
+	if others, err := dir.Unnumbered(ctx); err != nil || len(others) > 0 {
 		return foreignTable, err
 	}
 	return namespace, nil
@@ -86,6 +87,14 @@ func (s *store) children(ctx context.Context, ns driver.Namespace, wanted kind) 
 	if err != nil {
 		return nil, err
 	}
+	return s.subfoldersThat(ctx, folder, func(ctx context.Context, folder string) (bool, error) {
+		found, err := s.kindOf(ctx, folder)
+		return found == wanted, err
+	})
+}
+
+// subfoldersThat returns the names of those that pass a test, in order.
+func (s *store) subfoldersThat(ctx context.Context, folder string, test func(context.Context, string) (bool, error)) ([]string, error) {
 	names, err := s.subfolders(ctx, folder)
 	if err != nil {
 		return nil, err
@@ -94,12 +103,12 @@ func (s *store) children(ctx context.Context, ns driver.Namespace, wanted kind) 
 	group.SetLimit(files.Parallelism)
 	for i, name := range names {
 		group.Go(func() error {
-			found, err := s.kindOf(ctx, files.Join(folder, name))
+			passes, err := test(ctx, files.Join(folder, name))
 			if errors.Is(err, fault.ErrPermissionDenied) { // such as lost+found
 				s.env.Logger.WarnContext(ctx, "a folder that cannot be read is left out of the listing", "error", err)
-				found, err = foreignTable, nil
+				passes, err = false, nil
 			}
-			if found != wanted {
+			if !passes {
 				names[i] = ""
 			}
 			return err
@@ -193,15 +202,15 @@ func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
 }
 
 // checkVacant refuses a new table whose folder is a namespace in use, or another catalog's table.
-func (s *store) checkVacant(ctx context.Context, key driver.Key, dir metadataDir) error {
-	others, err := dir.unnumbered(ctx)
+func (s *store) checkVacant(ctx context.Context, key driver.Key, dir versions.Dir) error {
+	others, err := dir.Unnumbered(ctx)
 	if err != nil {
 		return err
 	}
 	if len(others) > 0 {
 		return fault.Errorf(ice.ErrTableAlreadyExists, "its folder holds a table of another catalog, such as %s", others[0])
 	}
-	folder := strings.TrimSuffix(dir.path, "/metadata")
+	folder := strings.TrimSuffix(dir.Path, "/metadata")
 	names, err := s.subfolders(ctx, folder)
 	if err != nil {
 		return err
@@ -217,7 +226,7 @@ func (s *store) checkVacant(ctx context.Context, key driver.Key, dir metadataDir
 			if err != nil {
 				return err
 			}
-			if isMetadataFile(file.Path) && file.Path != files.Join(dir.path, file.Name()) {
+			if versions.IsMetadataFile(file.Path) && file.Path != files.Join(dir.Path, file.Name()) {
 				return inUse(file.Path)
 			}
 		}

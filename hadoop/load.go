@@ -9,9 +9,12 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/published"
+	"github.com/lakedial/lakedial/internal/versions"
 	"github.com/lakedial/lakedial/storage"
 )
 
@@ -46,15 +49,16 @@ type loader struct {
 }
 
 func (l *loader) LoadTable(ctx context.Context, _ table.Identifier) (*table.Table, error) {
-	file, err := l.currentFile(ctx)
+	p, meta, err := metadata.Follow(ctx, func() (driver.Pointer, error) {
+		file, err := l.currentFile(ctx)
+		return driver.Pointer{Location: file}, err
+	}, func(p driver.Pointer) (*metadata.Document, error) {
+		return metadata.ReadTable(ctx, l.files, p.Location)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("load table: %w", err)
 	}
-	meta, err := metadata.ReadTable(ctx, l.files, file)
-	if err != nil {
-		return nil, fmt.Errorf("load table: %w", err)
-	}
-	return table.New(table.Identifier{path.Base(meta.Location())}, meta, file, l.files.IO, l), nil
+	return table.New(table.Identifier{path.Base(meta.Location())}, meta, p.Location, published.Storage(l.files, meta).IO, l), nil
 }
 
 func (l *loader) CommitTable(context.Context, table.Identifier, []table.Requirement, []table.Update) (table.Metadata, string, error) {
@@ -62,19 +66,19 @@ func (l *loader) CommitTable(context.Context, table.Identifier, []table.Requirem
 }
 
 func (l *loader) currentFile(ctx context.Context) (string, error) {
-	if path.Ext(l.location) == ".json" || isMetadataFile(l.location) {
+	if path.Ext(l.location) == ".json" || versions.IsMetadataFile(l.location) {
 		return l.location, nil
 	}
-	dir := metadataDir{l.files, files.Join(l.location, "metadata")}
-	if current, err := dir.current(ctx); err != nil || current.Path != "" {
+	dir := versions.Of(l.files, l.location)
+	if current, err := dir.Current(ctx); err != nil || current.Path != "" {
 		return current.Path, err
 	}
-	candidates, err := dir.unnumbered(ctx)
+	candidates, err := dir.Unnumbered(ctx)
 	switch {
 	case err != nil:
 		return "", err
 	case len(candidates) == 0:
-		return "", fmt.Errorf("%w: %s holds no metadata file", ice.ErrNoSuchTable, dir.path)
+		return "", fmt.Errorf("%w: %s holds no metadata file", ice.ErrNoSuchTable, dir.Path)
 	}
 	highest := slices.MaxFunc(candidates, func(a, b string) int { return metadata.Number(a) - metadata.Number(b) })
 	if !l.guess {

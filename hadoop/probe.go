@@ -8,16 +8,17 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/versions"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
 // checkConditionalWrites makes sure, before the first write, that the storage refuses to replace a file
 // when told to. It tries in the table's own folder, which may be the only one that we can write to.
-func (s *store) checkConditionalWrites(ctx context.Context, dir metadataDir) error {
+func (s *store) checkConditionalWrites(ctx context.Context, dir versions.Dir) error {
 	if s.enforces.Load() {
 		return nil
 	}
-	probe := files.Join(dir.path, ".probe-"+rand.Text())
+	probe := files.Join(dir.Path, ".probe-"+rand.Text())
 	defer func() {
 		ctx, cancel := wait.CleanUp(ctx)
 		defer cancel()

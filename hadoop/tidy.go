@@ -7,6 +7,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/versions"
 )
 
 // escaped is the location under which iceberg-go writes the data files and manifests of a table at location.
@@ -27,12 +28,12 @@ func escaped(location string) string {
 func (s *store) Trim(ctx context.Context, key driver.Key, last string) error {
 	const most = 100
 	dir, err := s.metadataDir(key)
-	limit, numbered := parseVersion(files.Info{Path: last})
+	limit, numbered := versions.Parse(files.Info{Path: last})
 	if err != nil || !numbered {
 		return err
 	}
-	all, err := dir.list(ctx)
-	for i := 0; err == nil && i < min(len(all)-2, most) && all[i].number <= limit.number; i++ {
+	all, err := dir.List(ctx)
+	for i := 0; err == nil && i < min(len(all)-2, most) && all[i].Number <= limit.Number; i++ {
 		err = s.files.Remove(ctx, all[i].Path)
 	}
 	return err
@@ -45,11 +46,11 @@ func (s *store) Tidy(ctx context.Context, key driver.Key) error {
 		return err
 	}
 	// A commit that raced the purge may have written the hint again.
-	dir := metadataDir{s.files, files.Join(folder, "metadata")}
-	if all, err := dir.list(ctx); err != nil || len(all) > 0 {
+	dir := versions.Of(s.files, folder)
+	if all, err := dir.List(ctx); err != nil || len(all) > 0 {
 		return err
 	}
-	err = errors.Join(s.files.Remove(ctx, files.Join(dir.path, hintName)), s.prune(ctx, folder))
+	err = errors.Join(s.files.Remove(ctx, files.Join(dir.Path, versions.HintName)), s.prune(ctx, folder))
 	if twin := escaped(folder); twin != folder {
 		err = errors.Join(err, s.prune(ctx, twin))
 	}

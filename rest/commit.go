@@ -24,6 +24,9 @@ import (
 
 // CommitTable implements driver.Backend.
 func (c *client) CommitTable(ctx context.Context, commit driver.Commit) (*driver.Table, error) {
+	if err := c.checkOwn(ctx, commit); err != nil {
+		return nil, err
+	}
 	commit.Requirements = withShape(commit.Requirements, commit.From)
 	r, err := newPost(ctx, c, restapi.CommitTable, target{Key: commit.Key}, message(commit))
 	if err != nil {
@@ -63,6 +66,9 @@ func (c *client) CommitTable(ctx context.Context, commit driver.Commit) (*driver
 func (c *client) CommitTables(ctx context.Context, commits []driver.Commit) ([]*driver.Table, error) {
 	var body restapi.Transaction
 	for _, commit := range commits {
+		if err := c.checkOwn(ctx, commit); err != nil {
+			return nil, fmt.Errorf("%s: %w", commit.Key, err)
+		}
 		body.Changes = append(body.Changes, message(commit))
 	}
 	r, err := newPost(ctx, c, restapi.CommitTransaction, target{}, body)

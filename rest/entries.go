@@ -105,6 +105,9 @@ func (c *client) Drop(ctx context.Context, key driver.Key, format driver.Format)
 
 // PurgeTable implements driver.Backend. The server deletes the files.
 func (c *client) PurgeTable(ctx context.Context, key driver.Key) error {
+	if err := c.checkCurrent(ctx, key); err != nil {
+		return err
+	}
 	return c.drop(ctx, key, driver.IcebergTable, true)
 }
 

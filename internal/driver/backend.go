@@ -6,6 +6,7 @@ package driver
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"strconv"
 	"strings"
@@ -130,6 +131,11 @@ func (f Format) ErrMissing() error {
 	return ice.ErrNoSuchTable
 }
 
+// ErrOther is ErrMissing for an entry that has another format.
+func (f Format) ErrOther(found Format) error {
+	return fmt.Errorf("%w: the entry's format is %s; DescribeTable reads any format", f.ErrMissing(), found)
+}
+
 // ErrExists is the error for an entry of this format that exists.
 func (f Format) ErrExists() error {
 	if f == IcebergView {
@@ -142,6 +148,8 @@ func (f Format) ErrExists() error {
 type Entry struct {
 	Name   string
 	Format Format
+	// MayPublish is set for a Paimon table, unless asking a Publisher about it would be in vain.
+	MayPublish bool
 }
 
 // Table is one state of a table.

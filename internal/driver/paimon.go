@@ -2,12 +2,16 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/lakedial/lakedial/internal/files"
 )
 
-// Publisher is a Store whose Paimon tables may publish Iceberg metadata.
+// ErrPaimon marks the error of a verb for Iceberg's entries that met a Paimon table.
+var ErrPaimon = errors.New("a Paimon table")
+
+// Publisher is implemented by every Store that has Paimon tables, which may publish Iceberg metadata.
 type Publisher interface {
 	// Published returns the table's newest Iceberg metadata file, and the storage that reaches it. If there is
 	// none, its error matches iceberg-go's ErrNoSuchTable and says why.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -64,7 +65,7 @@ func (e *Engine) prepare(ctx context.Context, c driver.Commit) (change, error) {
 	}
 	base, previous, err := e.tables.load(ctx, e, c.Key)
 	if err == nil {
-		err = e.checkHome(c.Key, previous)
+		err = cmp.Or(metadata.CheckOwn(previous), e.checkHome(c.Key, previous))
 	}
 	if err != nil {
 		return change{}, err

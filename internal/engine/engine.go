@@ -4,7 +4,7 @@ package engine
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"iter"
 	"log/slog"
 	"time"
@@ -57,7 +57,10 @@ func New(store driver.Store, env driver.Env, config Config) *Engine {
 func (e *Engine) List(ctx context.Context, ns driver.Namespace, format driver.Format) iter.Seq2[driver.Entry, error] {
 	return func(yield func(driver.Entry, error) bool) {
 		for entry, err := range e.store.List(ctx, ns) {
-			if (err != nil || format == driver.AnyFormat || entry.Format == format) && !yield(entry, err) {
+			if err == nil && format == driver.IcebergTable && entry.MayPublish {
+				entry.Format, err = e.listedAs(ctx, driver.Key{Namespace: ns, Name: entry.Name})
+			}
+			if (err != nil || format == driver.AnyFormat || entry.Format == format) && !yield(entry, err) || err != nil {
 				return
 			}
 		}
@@ -67,6 +70,11 @@ func (e *Engine) List(ctx context.Context, ns driver.Namespace, format driver.Fo
 // Exists implements driver.Backend. It reads no metadata, so it answers for a damaged table too.
 func (e *Engine) Exists(ctx context.Context, key driver.Key, format driver.Format) (bool, error) {
 	p, err := e.store.Get(ctx, key)
+	if err == nil && p.Format == driver.Paimon && format == driver.IcebergTable {
+		if p, _, err = e.publisher.Published(ctx, key); errors.Is(err, format.ErrMissing()) {
+			return false, nil
+		}
+	}
 	return err == nil && p.Format == format, err
 }
 
@@ -87,8 +95,10 @@ func (e *Engine) pointer(ctx context.Context, key driver.Key, format driver.Form
 		return p, err
 	case !p.Exists():
 		return p, format.ErrMissing()
+	case p.Format == driver.Paimon:
+		return p, fault.Mark(driver.ErrPaimon, format.ErrOther(p.Format))
 	case p.Format != format:
-		return p, fmt.Errorf("%w: the entry's format is %s; DescribeTable reads any format", format.ErrMissing(), p.Format)
+		return p, format.ErrOther(p.Format)
 	}
 	return p, nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,7 +27,7 @@ func (e *Engine) PurgeTable(ctx context.Context, key driver.Key) error {
 	err := retrying(ctx, func() error {
 		base, meta, err := e.tables.load(ctx, e, key)
 		if err == nil {
-			err = e.checkHome(key, meta)
+			err = cmp.Or(metadata.CheckOwn(meta), e.checkHome(key, meta))
 		}
 		if err != nil {
 			return err

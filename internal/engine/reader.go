@@ -2,10 +2,7 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"hash/maphash"
-	"io/fs"
 	"strconv"
 
 	"github.com/lakedial/lakedial/internal/cache"
@@ -34,25 +31,10 @@ var seed = maphash.MakeSeed()
 
 func sumOf(content []byte) string { return strconv.FormatUint(maphash.Bytes(seed, content), 16) }
 
-// load reads an entry's pointer and its file. A fast writer's clean-up can remove the file in between.
-func (r reader[M]) load(ctx context.Context, e *Engine, key driver.Key) (p driver.Pointer, meta M, err error) {
-	var (
-		missing    driver.Pointer
-		missingErr error
-	)
-	for range maxAttempts {
-		if p, err = e.pointer(ctx, key, r.format); err != nil {
-			return p, meta, err
-		}
-		if p == missing {
-			break
-		}
-		if meta, err = r.read(ctx, e.files, key, p); !errors.Is(err, fs.ErrNotExist) {
-			return p, meta, err
-		}
-		missing, missingErr = p, err
-	}
-	return p, meta, fmt.Errorf("the catalog points to a metadata file that is missing (restore it, or go back to the file before it): %w", missingErr)
+// load reads an entry's pointer and its file.
+func (r reader[M]) load(ctx context.Context, e *Engine, key driver.Key) (driver.Pointer, M, error) {
+	return metadata.Follow(ctx, func() (driver.Pointer, error) { return e.pointer(ctx, key, r.format) },
+		func(p driver.Pointer) (M, error) { return r.read(ctx, e.files, key, p) })
 }
 
 // read returns what p points to. Unless p tells this content from any other, it reads the file each time.

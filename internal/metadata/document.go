@@ -21,6 +21,9 @@ type Document struct {
 
 	text     string
 	headSize int
+
+	published bool // by Paimon
+	repaired  bool // so iceberg-go cannot parse the text
 }
 
 // Text is the document as it is stored, with any fields that iceberg-go does not know.
@@ -93,7 +96,9 @@ func (d *Document) Equals(other table.Metadata) bool {
 		if document.text == d.text {
 			return true
 		}
-		other, _ = document.native()
+		if other, _ = document.native(); other == nil {
+			return false
+		}
 	}
 	native, err := d.native()
 	return err == nil && native.Equals(other)
@@ -101,6 +106,9 @@ func (d *Document) Equals(other table.Metadata) bool {
 
 // MarshalJSON gives what iceberg-go's own metadata would.
 func (d *Document) MarshalJSON() ([]byte, error) {
+	if d.repaired {
+		return []byte(d.text), nil
+	}
 	native, err := d.native()
 	if err != nil {
 		return nil, err

@@ -11,8 +11,19 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-// ParseTable parses a table's metadata. It accepts and refuses what iceberg-go does.
-func ParseTable(text []byte) (_ *Document, err error) {
+// ParseTable parses a table's metadata. It accepts and refuses what iceberg-go does, but for what Paimon publishes.
+func ParseTable(text []byte) (*Document, error) {
+	d, err := parse(text)
+	if err != nil {
+		if d = parseRepaired(text); d == nil {
+			return nil, err
+		}
+	}
+	d.notePaimon()
+	return d, nil
+}
+
+func parse(text []byte) (_ *Document, err error) {
 	defer RefuseOnPanic(&err)
 	if d := parsePlain(string(text)); d != nil {
 		return d, nil

@@ -75,6 +75,9 @@ func (t *Table) describeStorage(s *Storage) driver.Storage {
 // location prefers the path that Spark keeps for a table whose own location is a placeholder.
 func (t *Table) location() string {
 	location, path := t.storage().Location, t.storage().serDe().Parameters["path"]
+	if own := t.Parameters["paimon_location"]; own != "" && t.isPaimon() { // for a storage that the metastore cannot reach
+		return own
+	}
 	if path != "" && (location == "" || strings.HasSuffix(location, "__PLACEHOLDER__") || t.Format() == driver.Delta) {
 		return path
 	}

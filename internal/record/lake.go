@@ -18,7 +18,7 @@ type lakeFormat struct {
 	partitions func(ctx context.Context, store *files.Store, location string, filter iceberg.BooleanExpression) ([]driver.Partition, error)
 }
 
-var lakeFormats = map[driver.Format]lakeFormat{}
+var lakeFormats = map[driver.Format]lakeFormat{driver.Paimon: paimonFormat}
 
 // lakeLocation fails for a record that does not say where its files are.
 func (t *Table) lakeLocation() (string, error) {

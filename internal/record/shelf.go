@@ -9,6 +9,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/paimon"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -26,6 +27,9 @@ func Register(backend string, configure driver.Driver) {
 				}
 				return store.(shelved).shelf(format), nil
 			}
+			if format == driver.Paimon {
+				err = cmp.Or(err, b.Bind(paimon.Keys))
+			}
 			return plan, err
 		})
 	}
@@ -37,66 +41,59 @@ type shelved interface {
 }
 
 func (s *Store) shelf(format driver.Format) driver.Shelf {
-	return shelf{s.Service, s, format}
+	if format == driver.Paimon {
+		return paimon.NewShelf(paimonSource{onlyRead{s.Service, s}})
+	}
+	return shelf{onlyRead{s.Service, s}, format}
+}
+
+// onlyRead is a metastore's databases.
+type onlyRead struct {
+	driver.Service
+	store *Store
+}
+
+func (onlyRead) Features() driver.Features { return driver.Features{NamespaceProperties: true} }
+
+func (r onlyRead) ListNamespaces(ctx context.Context, parent driver.Namespace) ([]string, error) {
+	return r.store.ListNamespaces(ctx, parent)
+}
+
+func (r onlyRead) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg.Properties, error) {
+	return r.store.LoadNamespace(ctx, ns)
 }
 
 // shelf shows the tables of one format, and no other entry.
 type shelf struct {
-	driver.Service
-	store  *Store
+	onlyRead
 	format driver.Format
 }
 
-// holds is true for the record of a Paimon table that is an Iceberg table's too.
-func (s shelf) holds(t *Table) bool {
-	return t != nil && (t.Format() == s.format || s.format == driver.Paimon && t.isPaimon())
-}
-
-func (s shelf) record(ctx context.Context, key driver.Key) (*Table, error) {
-	t, err := s.store.record(ctx, key)
-	if !s.holds(t) {
-		return nil, err
-	}
-	return t, err
-}
-
-func (s shelf) Features() driver.Features { return driver.Features{NamespaceProperties: true} }
-
-func (s shelf) ListNamespaces(ctx context.Context, parent driver.Namespace) ([]string, error) {
-	return s.store.ListNamespaces(ctx, parent)
-}
-
-func (s shelf) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg.Properties, error) {
-	return s.store.LoadNamespace(ctx, ns)
-}
-
 func (s shelf) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
-	return s.store.list(ctx, ns, func(t *Table) (driver.Entry, bool) {
-		return driver.Entry{Name: t.Name, Format: s.format}, s.holds(t)
-	})
+	return s.store.list(ctx, ns, func(t *Table) bool { return t.Format() == s.format })
 }
 
 func (s shelf) Get(ctx context.Context, key driver.Key) (driver.Pointer, error) {
-	if t, err := s.record(ctx, key); t == nil {
+	p, err := s.store.Get(ctx, key)
+	if p.Format != s.format {
 		return driver.Pointer{}, err
 	}
-	return driver.Pointer{Format: s.format}, nil
+	return p, err
 }
 
 func (s shelf) Describe(ctx context.Context, key driver.Key) (*driver.Description, error) {
-	t, err := s.record(ctx, key)
-	if t == nil {
+	if p, err := s.Get(ctx, key); !p.Exists() {
 		return nil, err
 	}
-	return s.store.describeLake(ctx, t, lakeFormats[s.format])
+	return s.store.Describe(ctx, key)
 }
 
 func (s shelf) Partitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression) iter.Seq2[driver.Partition, error] {
-	return driver.Each(func() ([]driver.Partition, error) {
-		t, err := s.record(ctx, key)
-		if t == nil {
-			return nil, cmp.Or(err, ice.ErrNoSuchTable)
+	return func(yield func(driver.Partition, error) bool) {
+		if p, err := s.Get(ctx, key); !p.Exists() {
+			yield(driver.Partition{}, cmp.Or(err, ice.ErrNoSuchTable))
+			return
 		}
-		return s.store.lakePartitions(ctx, t, lakeFormats[s.format], filter)
-	})
+		s.store.Partitions(ctx, key, filter)(yield)
+	}
 }

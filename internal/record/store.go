@@ -13,6 +13,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/paimon"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -62,6 +63,7 @@ var _ interface {
 	driver.Store
 	driver.Foreign
 	driver.HiveStore
+	driver.Publisher
 } = (*Store)(nil)
 
 // NewStore returns the store of a metastore.
@@ -80,10 +82,10 @@ func (s *Store) record(ctx context.Context, key driver.Key) (*Table, error) {
 
 // List implements driver.Store.
 func (s *Store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
-	return s.list(ctx, ns, func(t *Table) (driver.Entry, bool) { return driver.Entry{Name: t.Name, Format: t.Format()}, true })
+	return s.list(ctx, ns, func(*Table) bool { return true })
 }
 
-func (s *Store) list(ctx context.Context, ns driver.Namespace, show func(*Table) (driver.Entry, bool)) iter.Seq2[driver.Entry, error] {
+func (s *Store) list(ctx context.Context, ns driver.Namespace, show func(*Table) bool) iter.Seq2[driver.Entry, error] {
 	return func(yield func(driver.Entry, error) bool) {
 		db, err := s.database(ctx, ns)
 		if err != nil {
@@ -95,7 +97,9 @@ func (s *Store) list(ctx context.Context, ns driver.Namespace, show func(*Table)
 				yield(driver.Entry{}, err)
 				return
 			}
-			if entry, ok := show(t); ok && !yield(entry, nil) {
+			// Paimon copies a table's options into its record, which saves reading the files of every one.
+			entry := driver.Entry{Name: t.Name, Format: t.Format(), MayPublish: t.Format() == driver.Paimon && paimon.Publishes(t.Parameters)}
+			if show(t) && !yield(entry, nil) {
 				return
 			}
 		}
@@ -116,6 +120,9 @@ func (s *Store) change(ctx context.Context, key driver.Key, base driver.Pointer,
 	return s.metastore.Change(ctx, key.Namespace[0], key.Name, func(current *Table) (*Table, error) {
 		if current.Pointer() != base {
 			return nil, driver.ErrConflict
+		}
+		if current != nil && current.isPaimon() {
+			return nil, driver.Refused(errPaimonRecord)
 		}
 		next, err := edit(current)
 		return next, driver.Refused(err)

@@ -1,4 +1,4 @@
-package hadoop
+package versions
 
 import (
 	"context"
@@ -12,7 +12,8 @@ import (
 	"github.com/lakedial/lakedial/internal/files"
 )
 
-const hintName = "version-hint.text"
+// HintName is the file that says which version is the newest.
+const HintName = "version-hint.text"
 
 // hint is what version-hint.text says. It is zero if the file is missing or cannot be understood.
 type hint struct {
@@ -37,14 +38,15 @@ func parseHint(text string) hint {
 	return hint{file: fileHint.FindString(name)}
 }
 
-func (d metadataDir) readHint(ctx context.Context) (hint, error) {
-	text, err := d.files.ReadFile(ctx, files.Join(d.path, hintName))
+func (d Dir) readHint(ctx context.Context) (hint, error) {
+	text, err := d.files.ReadFile(ctx, files.Join(d.Path, HintName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return hint{}, nil
 	}
 	return parseHint(string(text)), err
 }
 
-func (d metadataDir) writeHint(ctx context.Context, number int64) error {
-	return d.files.WriteFile(ctx, files.Join(d.path, hintName), strconv.AppendInt(nil, number, 10))
+// WriteHint replaces the hint.
+func (d Dir) WriteHint(ctx context.Context, number int64) error {
+	return d.files.WriteFile(ctx, files.Join(d.Path, HintName), strconv.AppendInt(nil, number, 10))
 }

@@ -1,0 +1,36 @@
+package files
+
+import "context"
+
+// Edit returns what to read in place of a file that has just been opened. It owns the file, unless it fails.
+type Edit func(key string, f File) (File, error)
+
+// Edited returns a view of the store whose Open goes through edit. ReadFile still gives what is stored.
+func (s *Store) Edited(edit Edit) *Store { return &Store{editedResolver{s.resolver, edit}} }
+
+type editedResolver struct {
+	resolver
+	edit Edit
+}
+
+func (r editedResolver) resolve(ctx context.Context, location string) (Bucket, string, error) {
+	bucket, key, err := r.resolver.resolve(ctx, location)
+	return editedBucket{bucket, r.edit}, key, err
+}
+
+type editedBucket struct {
+	Bucket
+	edit Edit
+}
+
+func (b editedBucket) Open(ctx context.Context, key string) (File, error) {
+	stored, err := b.Bucket.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	edited, err := b.edit(key, stored)
+	if err != nil {
+		_ = stored.Close() // it was only read
+	}
+	return edited, err
+}

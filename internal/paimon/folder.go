@@ -1,0 +1,173 @@
+package paimon
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakedial/lakedial/internal/files"
+)
+
+// folder is the Metadata in a table's own files.
+type folder struct {
+	store *files.Store
+	table string
+	root  string // the table's folder, or a branch's
+}
+
+// Holds reports whether a folder is a table's.
+func Holds(ctx context.Context, store *files.Store, location string) (bool, error) {
+	id, err := folder{store, location, location}.highest(ctx, "schema")
+	return id >= 0, err
+}
+
+// names returns what follows "kind-" in the names in the folder kind of root.
+func (f folder) names(ctx context.Context, root, kind string) (names []string, _ error) {
+	for file, err := range f.store.List(ctx, files.Join(root, kind), kind+"-") {
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, strings.TrimPrefix(file.Name(), kind+"-"))
+	}
+	return names, nil
+}
+
+// highest returns -1 if no file of that kind has a number.
+func (f folder) highest(ctx context.Context, kind string) (int64, error) {
+	names, err := f.names(ctx, f.root, kind)
+	highest := int64(-1)
+	for _, name := range names {
+		if n, err := strconv.ParseInt(name, 10, 64); err == nil {
+			highest = max(highest, n)
+		}
+	}
+	return highest, err
+}
+
+func (f folder) path(kind, name string) string { return files.Join(f.root, kind, kind+"-"+name) }
+
+func (f folder) read(ctx context.Context, location string, into interface{ Check() error }) error {
+	text, err := f.store.ReadFile(ctx, location)
+	if err != nil {
+		return err
+	}
+	if err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err == nil {
+		err = into.Check()
+	}
+	if err != nil {
+		return damaged(location, err)
+	}
+	return nil
+}
+
+func damaged(location string, cause error) error {
+	return fmt.Errorf("the Paimon file %s is cut short or damaged: %w", location, cause)
+}
+
+func (f folder) Schema(ctx context.Context) (*Schema, error) {
+	id, err := f.highest(ctx, "schema")
+	if err != nil {
+		return nil, err
+	} else if id < 0 {
+		return nil, fmt.Errorf("%s holds no Paimon schema: %w", files.Join(f.root, "schema"), fs.ErrNotExist)
+	}
+	s := &Schema{}
+	return s, f.read(ctx, f.path("schema", strconv.FormatInt(id, 10)), s)
+}
+
+func (f folder) Latest(ctx context.Context) (latest *Snapshot, _ error) {
+	err := f.withLatest(ctx, func(s *Snapshot) error {
+		latest = s
+		return nil
+	})
+	return latest, err
+}
+
+// withLatest calls use, unless there is no snapshot. If a file has expired under it, it starts again from the newer snapshot.
+func (f folder) withLatest(ctx context.Context, use func(*Snapshot) error) (failure error) {
+	const maxAttempts = 20
+	failed := int64(-1)
+	for range maxAttempts {
+		id, err := f.latestID(ctx)
+		if err != nil {
+			return err
+		} else if id == failed {
+			break
+		} else if id < 0 {
+			return nil
+		}
+		var s Snapshot
+		if failure = f.read(ctx, f.path("snapshot", strconv.FormatInt(id, 10)), &s); failure == nil {
+			failure = use(&s)
+		}
+		if failed = id; !errors.Is(failure, fs.ErrNotExist) {
+			break
+		}
+	}
+	return failure
+}
+
+// latestID believes the hint only if that snapshot is there and the next is not. It looks for the next first, since the oldest expire first.
+func (f folder) latestID(ctx context.Context) (int64, error) {
+	dir := files.Join(f.root, "snapshot")
+	text, err := f.store.ReadFile(ctx, files.Join(dir, "LATEST"))
+	if hint, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 63); hint > 0 {
+		hinted := fmt.Sprint("snapshot-", hint)
+		var found files.Info
+		if found, err = f.store.Find(ctx, dir, []string{fmt.Sprint("snapshot-", hint+1), hinted}); err == nil && found.Name() == hinted {
+			return hint, nil
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	return f.highest(ctx, "snapshot")
+}
+
+func (f folder) Tags(ctx context.Context) (map[string]*Snapshot, error) {
+	names, err := f.names(ctx, f.root, "tag")
+	if err != nil {
+		return nil, err
+	}
+	snapshots := make([]*Snapshot, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(files.Parallelism)
+	for i, name := range names {
+		group.Go(func() error {
+			s := &Snapshot{}
+			err := f.read(ctx, f.path("tag", name), s)
+			if errors.Is(err, fs.ErrNotExist) { // it has been deleted since
+				return nil
+			}
+			snapshots[i] = s
+			return err
+		})
+	}
+	err = group.Wait()
+	tags := map[string]*Snapshot{}
+	for i, s := range snapshots {
+		if s != nil {
+			tags[names[i]] = s
+		}
+	}
+	return tags, err
+}
+
+func (f folder) Branches(ctx context.Context) ([]string, error) {
+	return f.names(ctx, f.table, "branch")
+}
+
+func (f folder) Branch(ctx context.Context, name string) (Metadata, error) {
+	f.root = files.Join(f.table, "branch", "branch-"+name)
+	if exists, err := Holds(ctx, f.store, f.root); !exists {
+		return nil, err
+	}
+	return f, nil
+}

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/apache/iceberg-go"
-
 	"github.com/lakedial/lakedial/internal/driver"
 )
 
@@ -110,15 +108,6 @@ func statistics(parameters map[string]string) (rows, files, bytes int64) {
 		return -1
 	}
 	return count("numRows"), count("numFiles"), count("totalSize")
-}
-
-// schemaOf numbers the columns from 1, since Hive has no field ids.
-func schemaOf(columns []Column) (_ *iceberg.Schema, rawTypes []string) {
-	parser, fields := typeParser{lastID: len(columns)}, make([]iceberg.NestedField, len(columns))
-	for i, c := range columns {
-		fields[i], rawTypes = iceberg.NestedField{ID: i + 1, Name: c.Name, Type: parser.parse(c.Type), Doc: c.Comment}, append(rawTypes, c.Type)
-	}
-	return iceberg.NewSchema(0, fields...), rawTypes
 }
 
 var trinoView = regexp.MustCompile(`^/\* Presto (?:Materialized )?View: (\S+) \*/$`)

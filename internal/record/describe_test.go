@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/hivetype"
 )
 
 func TestEveryEnginesRecordIsClassified(t *testing.T) {
@@ -40,15 +41,15 @@ func TestEveryEnginesRecordIsClassified(t *testing.T) {
 func TestHiveTypesBecomeIcebergs(t *testing.T) {
 	for text, want := range map[string]string{
 		"TINYINT": "int", "varchar(20)": "string", "decimal": "decimal(10,0)", "DECIMAL( 38 , 9 )": "decimal(38,9)", "double  precision": "double",
-		zonedTimestamp:                          zonedTimestamp,
+		hivetype.ZonedTimestamp:                 hivetype.ZonedTimestamp,
 		"map<string, array<decimal(9,2)>>":      "map<string,array<decimal(9,2)>>",
 		"struct<a:int, `b:c` : struct<>>":       "struct<a:int,b_c:struct<>>",
 		"struct<u:uniontype<int,string>,n:int>": "struct<u:binary,n:int>",
 	} {
-		require.Equal(t, want, HiveType(new(typeParser).parse(text), true), text)
+		require.Equal(t, want, HiveType(hivetype.Parse(text), true), text)
 	}
 	for _, text := range []string{"", "void", "uniontype<int,string>", "decimal(39,0)", "array<int", "array<int>>", "map<int>", "struct<a>", strings.Repeat("array<", 10000)} {
-		require.Equal(t, iceberg.UnknownType{}, new(typeParser).parse(text), text)
+		require.Equal(t, iceberg.UnknownType{}, hivetype.Parse(text), text)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/hivetype"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -79,7 +80,7 @@ func checkHiveCanRead(schema *iceberg.Schema) error {
 	for _, id := range slices.Sorted(maps.Keys(fields)) {
 		f := fields[id]
 		name, _ := schema.FindColumnName(id)
-		if name != f.Name && notInName.MatchString(f.Name) {
+		if name != f.Name && hivetype.NotInName.MatchString(f.Name) {
 			return fmt.Errorf("%w: the field %q cannot be in a Hive struct, whose names have only letters, digits and _", iceberg.ErrInvalidArgument, name)
 		}
 		switch spelt := HiveType(f.Type, true); f.Type.(type) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/hivetype"
 )
 
 const (
@@ -167,7 +168,7 @@ func (m mirror) view(meta view.Metadata, before iceberg.Properties) {
 
 func (m mirror) describeFiles(location string, schema *iceberg.Schema, classes driver.Storage) {
 	storage, serDe := *m.storage(), *m.storage().serDe()
-	zoned := m.limits.ZonedTimestamps || slices.ContainsFunc(storage.Columns, func(c Column) bool { return strings.Contains(c.Type, zonedTimestamp) })
+	zoned := m.limits.ZonedTimestamps || slices.ContainsFunc(storage.Columns, func(c Column) bool { return strings.Contains(c.Type, hivetype.ZonedTimestamp) })
 	serDe.Library, storage.SerDe, storage.InputFormat, storage.OutputFormat = classes.SerDe, &serDe, classes.InputFormat, classes.OutputFormat
 	storage.Location, storage.Columns = withScheme(location), []Column{}
 	seen := map[string]bool{}

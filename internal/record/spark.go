@@ -2,10 +2,11 @@ package record
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lakedial/lakedial/internal/sparkschema"
 )
 
 const sparkSchema = "spark.sql.sources.schema"
@@ -34,51 +35,14 @@ func (t *Table) hasSparkPlaceholder() bool {
 
 // sparkColumns returns those of Spark's schema that the record does not have as partition keys.
 func (t *Table) sparkColumns() (columns []Column) {
-	var schema sparkType
-	if json.Unmarshal([]byte(t.sparkSchema()), &schema) != nil {
+	fields, err := sparkschema.Parse(t.sparkSchema())
+	if err != nil {
 		return t.storage().Columns
 	}
-	for _, f := range schema.Fields {
+	for _, f := range fields {
 		if !slices.ContainsFunc(t.PartitionKeys, func(key Column) bool { return strings.EqualFold(key.Name, f.Name) }) {
-			columns = append(columns, Column{Name: f.Name, Type: sparkToHive(f.Type), Comment: f.Metadata.Comment})
+			columns = append(columns, Column{Name: f.Name, Type: f.SQLType(), Comment: f.Comment()})
 		}
 	}
 	return columns
-}
-
-type sparkType struct {
-	Type                            string
-	ElementType, KeyType, ValueType json.RawMessage
-	Fields                          []struct {
-		Name     string
-		Type     json.RawMessage
-		Metadata struct{ Comment string }
-	}
-}
-
-func sparkToHive(text json.RawMessage) string {
-	var (
-		name   string
-		nested sparkType
-	)
-	if json.Unmarshal(text, &name) == nil {
-		return cmp.Or(map[string]string{"byte": "tinyint", "short": "smallint", "integer": "int", "long": "bigint"}[name], name)
-	}
-	_ = json.Unmarshal(text, &nested) // what cannot be read has no type
-	switch nested.Type {
-	case "array":
-		return "array<" + sparkToHive(nested.ElementType) + ">"
-	case "map":
-		return "map<" + sparkToHive(nested.KeyType) + "," + sparkToHive(nested.ValueType) + ">"
-	case "struct":
-		fields := make([]string, len(nested.Fields))
-		for i, f := range nested.Fields {
-			if fields[i] = f.Name; notInName.MatchString(f.Name) {
-				fields[i] = "`" + strings.ReplaceAll(f.Name, "`", "``") + "`"
-			}
-			fields[i] += ":" + sparkToHive(f.Type)
-		}
-		return "struct<" + strings.Join(fields, ",") + ">"
-	}
-	return nested.Type
 }

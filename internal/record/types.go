@@ -2,11 +2,11 @@ package record
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/hivetype"
 )
 
 // HiveType spells a type in a way that the metastore accepts, even where Hive has no such type.
@@ -15,7 +15,7 @@ func HiveType(t iceberg.Type, zoned bool) string {
 	case *iceberg.StructType:
 		fields := make([]string, len(t.FieldList))
 		for i, f := range t.FieldList {
-			fields[i] = notInName.ReplaceAllString(f.Name, "_") + ":" + HiveType(f.Type, zoned) // Hive has no quoting here
+			fields[i] = hivetype.NotInName.ReplaceAllString(f.Name, "_") + ":" + HiveType(f.Type, zoned) // Hive has no quoting here
 		}
 		return "struct<" + strings.Join(fields, ",") + ">"
 	case *iceberg.ListType:
@@ -30,7 +30,7 @@ func HiveType(t iceberg.Type, zoned bool) string {
 		return "bigint"
 	case iceberg.TimestampTzType, iceberg.TimestampTzNsType:
 		if zoned {
-			return zonedTimestamp
+			return hivetype.ZonedTimestamp
 		}
 		return "timestamp"
 	case iceberg.TimestampType, iceberg.TimestampNsType:
@@ -41,114 +41,10 @@ func HiveType(t iceberg.Type, zoned bool) string {
 	return "binary"
 }
 
-const zonedTimestamp = "timestamp with local time zone"
-
-var (
-	notInName  = regexp.MustCompile(`[^\pL\pN_]`)
-	typeTokens = regexp.MustCompile("`(?:[^`]|``)*`|[<>(),:]|[^<>(),:`]+")
-
-	primitives = map[string]iceberg.Type{
-		"boolean": iceberg.PrimitiveTypes.Bool, "tinyint": iceberg.PrimitiveTypes.Int32, "smallint": iceberg.PrimitiveTypes.Int32,
-		"int": iceberg.PrimitiveTypes.Int32, "integer": iceberg.PrimitiveTypes.Int32, "bigint": iceberg.PrimitiveTypes.Int64,
-		"float": iceberg.PrimitiveTypes.Float32, "double": iceberg.PrimitiveTypes.Float64, "double precision": iceberg.PrimitiveTypes.Float64,
-		"string": iceberg.PrimitiveTypes.String, "char": iceberg.PrimitiveTypes.String, "varchar": iceberg.PrimitiveTypes.String,
-		"binary": iceberg.PrimitiveTypes.Binary, "date": iceberg.PrimitiveTypes.Date, "timestamp": iceberg.PrimitiveTypes.Timestamp,
-		"timestamp_ntz": iceberg.PrimitiveTypes.Timestamp, zonedTimestamp: iceberg.PrimitiveTypes.TimestampTz,
+func schemaOf(columns []Column) (_ *iceberg.Schema, rawTypes []string) {
+	plain := make([]hivetype.Column, len(columns))
+	for i, c := range columns {
+		plain[i] = hivetype.Column{Name: c.Name, Type: c.Type, Comment: c.Comment}
 	}
-)
-
-// typeParser reads Hive's spelling of a type. It numbers nested fields from lastID on.
-type typeParser struct {
-	lastID int
-	tokens []string
-	broken bool
-}
-
-// parse gives the unknown type for one that Iceberg lacks, or that is malformed: one column must not hide a table.
-func (p *typeParser) parse(text string) iceberg.Type {
-	p.tokens, p.broken = nil, false
-	for _, token := range typeTokens.FindAllString(text, -1) {
-		if token = strings.TrimSpace(token); token != "" {
-			p.tokens = append(p.tokens, token)
-		}
-	}
-	if t := p.anyType(0); !p.broken && len(p.tokens) == 0 {
-		return t
-	}
-	return iceberg.UnknownType{}
-}
-
-func (p *typeParser) next() (token string) {
-	if len(p.tokens) == 0 {
-		p.broken = true
-		return ""
-	}
-	token, p.tokens = p.tokens[0], p.tokens[1:]
-	return token
-}
-
-func (p *typeParser) accept(token string) bool {
-	return len(p.tokens) > 0 && p.tokens[0] == token && p.next() != ""
-}
-
-func (p *typeParser) expect(token string) { p.broken = !p.accept(token) || p.broken }
-
-func (p *typeParser) id() int {
-	p.lastID++
-	return p.lastID
-}
-
-func (p *typeParser) anyType(depth int) (t iceberg.Type) {
-	const maxDepth = 100
-	word := strings.ToLower(strings.Join(strings.Fields(p.next()), " "))
-	if p.broken = p.broken || depth > maxDepth; p.broken || !p.accept("<") {
-		return p.primitive(word)
-	}
-	switch word {
-	case "array":
-		t = &iceberg.ListType{ElementID: p.id(), Element: p.anyType(depth + 1)}
-	case "map":
-		m := &iceberg.MapType{KeyID: p.id(), ValueID: p.id(), KeyType: p.anyType(depth + 1)}
-		p.expect(",")
-		m.ValueType, t = p.anyType(depth+1), m
-	case "struct":
-		t = p.structType(depth)
-	default: // uniontype
-		t = iceberg.UnknownType{}
-		for more := true; more; more = p.accept(",") {
-			p.anyType(depth + 1)
-		}
-	}
-	p.expect(">")
-	return t
-}
-
-func (p *typeParser) structType(depth int) iceberg.Type {
-	s := &iceberg.StructType{}
-	for more := len(p.tokens) > 0 && p.tokens[0] != ">"; more && !p.broken; more = p.accept(",") {
-		name := p.next()
-		if len(name) > 1 && name[0] == '`' {
-			name = strings.ReplaceAll(name[1:len(name)-1], "``", "`")
-		}
-		p.expect(":")
-		s.FieldList = append(s.FieldList, iceberg.NestedField{ID: p.id(), Name: name, Type: p.anyType(depth + 1)})
-	}
-	return s
-}
-
-func (p *typeParser) primitive(word string) iceberg.Type {
-	numbers := [2]int{10, 0} // of a bare decimal
-	if p.accept("(") {
-		for i := 0; i == 0 || i == 1 && p.accept(","); i++ {
-			numbers[i], _ = strconv.Atoi(p.next())
-		}
-		p.expect(")")
-	}
-	if precision, scale := numbers[0], numbers[1]; (word == "decimal" || word == "numeric") && precision > 0 && precision <= 38 && scale >= 0 && scale <= precision {
-		return iceberg.DecimalTypeOf(precision, scale)
-	}
-	if t, ok := primitives[word]; ok {
-		return t
-	}
-	return iceberg.UnknownType{}
+	return hivetype.Schema(plain)
 }

@@ -6,38 +6,39 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
-func parse(uri string) (database, error) {
-	a, err := parseAddress(uri)
-	if err != nil {
-		return nil, err
-	}
-	return a.database()
+func parse(uri string) (*sqldb.Source, error) { return sqldb.Parse(sqldb.Config{URL: uri}) }
+
+func server(hosts, ports []string, name, user, password string) sqldb.Server {
+	return sqldb.Server{Hosts: hosts, Ports: ports, Name: name, User: user, Password: password}
 }
 
-func parsed[D database](t *testing.T, uri string) D {
+func parsed[D sqldb.Database](t *testing.T, uri string) D {
 	t.Helper()
 	d, err := parse(uri)
 	require.NoError(t, err, uri)
-	return d.(D)
+	return d.Database.(D)
 }
 
 func TestServerURLs(t *testing.T) {
-	for uri, want := range map[string]server{
-		"jdbc:postgresql:db": {[]string{"localhost"}, []string{"5432"}, "db", "", ""},
-		"jdbc:postgresql://h/my%20db?user=u&password=p%26+q": {[]string{"h"}, []string{"5432"}, "my db", "u", "p& q"},
-		"JDBC:PostgreSQL://[::1]:1,h2/db?":                   {[]string{"::1", "h2"}, []string{"1", "5432"}, "db", "", ""},
-		"postgresql+psycopg2://u:p%2F@x@h:7/db":              {[]string{"h"}, []string{"7"}, "db", "u", "p/@x"},
+	for uri, want := range map[string]sqldb.Server{
+		"jdbc:postgresql:db": server([]string{"localhost"}, []string{"5432"}, "db", "", ""),
+		"jdbc:postgresql://h/my%20db?user=u&password=p%26+q": server([]string{"h"}, []string{"5432"}, "my db", "u", "p& q"),
+		"JDBC:PostgreSQL://[::1]:1,h2/db?":                   server([]string{"::1", "h2"}, []string{"1", "5432"}, "db", "", ""),
+		"postgresql+psycopg2://u:p%2F@x@h:7/db":              server([]string{"h"}, []string{"7"}, "db", "u", "p/@x"),
 	} {
-		require.Equal(t, want, parsed[*postgres](t, uri).server, uri)
+		require.Equal(t, want, parsed[*postgres](t, uri).Server, uri)
 	}
 	p := parsed[*postgres](t, "jdbc:postgresql://h/db?currentSchema=lake&ApplicationName=etl&connectTimeout=3&socketTimeout=4&targetServerType=master&tcpKeepAlive=true")
 	require.Subset(t, p.settings, map[string]string{"search_path": "lake", "application_name": "etl", "connect_timeout": "3", "target_session_attrs": "primary"})
 	require.Equal(t, 4*time.Second, p.replyTimeout)
 
 	m := parsed[*mySQL](t, "jdbc:mysql://h/db?useUnicode=true&serverTimezone=UTC&allowPublicKeyRetrieval=true&connectTimeout=1500&user=u")
-	require.Equal(t, server{[]string{"h"}, []string{"3306"}, "db", "u", ""}, m.server)
+	require.Equal(t, server([]string{"h"}, []string{"3306"}, "db", "u", ""), m.Server)
+	require.Equal(t, []string{"2881"}, parsed[*mySQL](t, "jdbc:oceanbase://h/db").Ports)
 	require.Equal(t, 1500*time.Millisecond, m.connectTimeout)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 const (
@@ -51,7 +52,7 @@ func (s *store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.
 }
 
 func (s *store) entriesOf(ctx context.Context, ns driver.Namespace) (rows []entryRow, _ error) {
-	err := s.inNamespace(ctx, ns, s.pool.read, func(ctx context.Context, db session, name string) (err error) {
+	err := s.inNamespace(ctx, ns, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) (err error) {
 		if rows, err = s.selectEntries(ctx, db, name); err == nil && len(rows) == 0 {
 			_, err = s.descendants(ctx, db, name)
 		}
@@ -60,8 +61,8 @@ func (s *store) entriesOf(ctx context.Context, ns driver.Namespace) (rows []entr
 	return rows, err
 }
 
-func (s *store) selectEntries(ctx context.Context, db session, namespace string) ([]entryRow, error) {
-	rows, err := query[entryRow](ctx, db, selectEntries, s.catalogName, namespace)
+func (s *store) selectEntries(ctx context.Context, db sqldb.Session, namespace string) ([]entryRow, error) {
+	rows, err := sqldb.Query[entryRow](ctx, db, selectEntries, s.catalogName, namespace)
 	return slices.DeleteFunc(rows, func(r entryRow) bool { return r.Namespace != namespace }), err
 }
 
@@ -76,11 +77,11 @@ func (s *store) Get(ctx context.Context, key driver.Key) (driver.Pointer, error)
 
 // holder returns the row that the database takes for key, and whether it has exactly that key.
 func (s *store) holder(ctx context.Context, key driver.Key) (row *entryRow, exact bool, _ error) {
-	err := s.inNamespace(ctx, key.Namespace, s.pool.read, func(ctx context.Context, db session, name string) error {
-		if s.pool.inProcess { // one row comes at once, and watching ctx meanwhile would take two goroutines
+	err := s.inNamespace(ctx, key.Namespace, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) error {
+		if s.pool.Product == sqldb.SQLite { // one row comes at once, and watching ctx meanwhile would take two goroutines
 			ctx = context.WithoutCancel(ctx)
 		}
-		rows, err := query[entryRow](ctx, db, selectEntries+" AND table_name = ?", s.catalogName, name, key.Name)
+		rows, err := sqldb.Query[entryRow](ctx, db, selectEntries+" AND table_name = ?", s.catalogName, name, key.Name)
 		if err == nil && len(rows) > 0 {
 			row, exact = &rows[0], rows[0].Namespace == name && rows[0].Name == key.Name
 		}
@@ -91,14 +92,14 @@ func (s *store) holder(ctx context.Context, key driver.Key) (row *entryRow, exac
 
 // Swap implements driver.Store.
 func (s *store) Swap(ctx context.Context, key driver.Key, base driver.Pointer, next driver.Revision) error {
-	return s.swap(ctx, s.pool.send, []driver.Move{{Key: key, Base: base, Next: next}})
+	return s.swap(ctx, s.pool.Send, []driver.Move{{Key: key, Base: base, Next: next}})
 }
 
 // SwapAll implements driver.AtomicStore.
 func (s *store) SwapAll(ctx context.Context, moves []driver.Move) error {
 	// Rivals take their row locks in one order, and so cannot deadlock.
 	byKey := func(a, b driver.Move) int { return slices.Compare(a.Key.Levels(), b.Key.Levels()) }
-	return s.swap(ctx, s.pool.transact, slices.SortedFunc(slices.Values(moves), byKey))
+	return s.swap(ctx, s.pool.Transact, slices.SortedFunc(slices.Values(moves), byKey))
 }
 
 func (s *store) swap(ctx context.Context, via runner, moves []driver.Move) error {
@@ -108,7 +109,7 @@ func (s *store) swap(ctx context.Context, via runner, moves []driver.Move) error
 		}
 	}
 	var current driver.Move
-	err := via(ctx, func(ctx context.Context, db session) error {
+	err := via(ctx, func(ctx context.Context, db sqldb.Session) error {
 		for _, current = range moves {
 			if err := s.move(ctx, db, current); err != nil {
 				return err
@@ -119,20 +120,20 @@ func (s *store) swap(ctx context.Context, via runner, moves []driver.Move) error
 	return s.unlessTaken(ctx, err, current.Key, current.Next.Format())
 }
 
-func (s *store) move(ctx context.Context, db session, m driver.Move) error {
+func (s *store) move(ctx context.Context, db sqldb.Session, m driver.Move) error {
 	const insert = "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location"
 	namespace, name := joined(m.Key.Namespace), m.Key.Name
 	switch {
 	case m.Base.Location == m.Next.Location:
-		return db.changeOne(ctx, "UPDATE iceberg_tables SET metadata_location = metadata_location"+ifUnmoved, s.catalogName, namespace, name, m.Base.Location)
+		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET metadata_location = metadata_location"+ifUnmoved, s.catalogName, namespace, name, m.Base.Location)
 	case m.Base.Exists():
-		return db.changeOne(ctx, "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ?"+ifUnmoved,
+		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ?"+ifUnmoved,
 			m.Next.Location, m.Base.Location, s.catalogName, namespace, name, m.Base.Location)
 	case s.hasTypes.Load():
 		kind := map[driver.Format]string{driver.IcebergTable: "TABLE", driver.IcebergView: "VIEW"}[m.Next.Format()]
-		return db.changeOne(ctx, insert+", iceberg_type) VALUES (?, ?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location, kind)
+		return db.ChangeOne(ctx, insert+", iceberg_type) VALUES (?, ?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location, kind)
 	}
-	return db.changeOne(ctx, insert+") VALUES (?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location)
+	return db.ChangeOne(ctx, insert+") VALUES (?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location)
 }
 
 // Rename implements driver.Store.
@@ -140,8 +141,8 @@ func (s *store) Rename(ctx context.Context, from, to driver.Key, base driver.Poi
 	if err := checkKey(to); err != nil {
 		return driver.Refused(err)
 	}
-	err := s.pool.send(ctx, func(ctx context.Context, db session) error {
-		return db.changeOne(ctx, "UPDATE iceberg_tables SET table_namespace = ?, table_name = ?"+ifUnmoved,
+	err := s.pool.Send(ctx, func(ctx context.Context, db sqldb.Session) error {
+		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET table_namespace = ?, table_name = ?"+ifUnmoved,
 			joined(to.Namespace), to.Name, s.catalogName, joined(from.Namespace), from.Name, base.Location)
 	})
 	return s.unlessTaken(ctx, err, to, base.Format)
@@ -149,18 +150,18 @@ func (s *store) Rename(ctx context.Context, from, to driver.Key, base driver.Poi
 
 // Drop implements driver.Store.
 func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) error {
-	return s.pool.send(ctx, func(ctx context.Context, db session) error {
-		return db.changeOne(ctx, "DELETE FROM iceberg_tables"+ifUnmoved, s.catalogName, joined(key.Namespace), key.Name, base.Location)
+	return s.pool.Send(ctx, func(ctx context.Context, db sqldb.Session) error {
+		return db.ChangeOne(ctx, "DELETE FROM iceberg_tables"+ifUnmoved, s.catalogName, joined(key.Namespace), key.Name, base.Location)
 	})
 }
 
 // unlessTaken turns a duplicate key into a conflict, or into a refusal if only the collation makes it one.
 func (s *store) unlessTaken(ctx context.Context, err error, key driver.Key, format driver.Format) error {
-	if !errors.Is(err, driver.ErrRefused) || s.database.diagnose(err) != duplicateKey {
+	if !errors.Is(err, driver.ErrRefused) || s.pool.Diagnose(err) != sqldb.DuplicateKey {
 		return err
 	}
 	if row, exact, _ := s.holder(ctx, key); row != nil && !exact {
-		return driver.Refused(fault.Errorf(format.ErrExists(), "%s does not tell this name from %s.%s, which exists; choose another", s.database, row.Namespace, row.Name))
+		return driver.Refused(fault.Errorf(format.ErrExists(), "%s does not tell this name from %s.%s, which exists; choose another", s.pool, row.Namespace, row.Name))
 	}
 	return driver.ErrConflict
 }

@@ -6,13 +6,18 @@ package jdbc
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
-func init() { driver.Register("jdbc", configure) }
+func init() {
+	sqldb.Register(sqldb.PostgreSQL, newPostgres)
+	sqldb.Register(sqldb.MySQL, newMySQL)
+	sqldb.Register(sqldb.SQLite, newSQLite)
+	driver.Register("jdbc", configure)
+}
 
 var (
 	keys = props.NewGroup("Driver: jdbc").Ignoring("iceberg.jdbc.driver_url", "iceberg.jdbc.driver_class", "sql.driver", "sql.dialect")
@@ -33,24 +38,12 @@ var (
 		Help: "Refuse to create a table in a namespace that does not exist."})
 	poolKey = keys.Int(props.Key{Name: "clients", Default: "10", Help: "The most connections to hold."}, 1)
 
-	// Java hands every jdbc.* key to its SQL driver. These are the ones that must not be passed over.
-	parameterKeys = declareParameters("ssl", "sslmode", "sslMode", "sslrootcert", "sslcert", "sslkey", "sslpassword",
-		"useSSL", "requireSSL", "verifyServerCertificate", "trustServerCertificate", "serverSslCert", "currentSchema")
+	parameterKeys = declareParameters(keys, "iceberg.")
 )
-
-func declareParameters(names ...string) map[string]props.Value[string] {
-	declared := map[string]props.Value[string]{}
-	for _, name := range names {
-		declared[name] = keys.String(props.Key{Name: "jdbc." + name, Aliases: []string{"iceberg.jdbc." + name}, Secret: name == "sslpassword",
-			Help: "In place of the URI's parameter of this name."})
-	}
-	return declared
-}
 
 // config is what the properties say.
 type config struct {
-	database    database
-	address     *address
+	source      *sqldb.Source
 	catalogName string
 	create      bool
 	layout      string
@@ -68,16 +61,12 @@ func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
 	if err := fits(catalogNameKey.Name, c.catalogName, nameLimit); err != nil {
 		return plan, props.Invalid("%s", err.Error())
 	}
-	if c.address, err = parseAddress(uriKey.Get(b)); err == nil {
-		c.address.override("user", userKey.Get(b))
-		c.address.override("password", passwordKey.Get(b))
-		for name, key := range parameterKeys {
-			c.address.override(strings.ToLower(name), key.Get(b))
-		}
-		c.database, err = c.address.database()
-	}
+	c.source, err = sqldb.Parse(sqldb.Config{URL: uriKey.Get(b), User: userKey.Get(b), Password: passwordKey.Get(b), Parameters: parameterKeys.get(b), Advice: sqldb.Advice{
+		URL: uriKey.Given(b), User: userKey.Name, Password: passwordKey.Name, Tables: "iceberg_tables and iceberg_namespace_properties",
+		MissingTable: "holds no Iceberg catalog; check " + uriKey.Given(b) + ", or open it once with " + initKey.Name + "=true and without read_only",
+	}})
 	if err != nil {
-		return plan, props.Invalid("%s is not valid: %w", uriKey.Given(b), err)
+		return plan, err
 	}
 	plan.OpenStore = func(env driver.Env) (driver.Store, error) { return open(c, env) }
 	return plan, nil

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 // The sizes of Java's columns, in characters. Three names together are as much as MySQL can index.
@@ -55,14 +57,14 @@ func (s *store) Connect(ctx context.Context) error {
 	if s.connected.Load() {
 		return nil
 	}
-	if err := s.pool.read(ctx, s.prepareLayout); err != nil {
+	if err := s.pool.Read(ctx, s.prepareLayout); err != nil {
 		return err
 	}
 	s.connected.Store(true)
 	return nil
 }
 
-func (s *store) prepareLayout(ctx context.Context, db session) error {
+func (s *store) prepareLayout(ctx context.Context, db sqldb.Session) error {
 	optional := typeDefinition + ","
 	if s.layout == "V0" {
 		optional = ""
@@ -82,38 +84,27 @@ func (s *store) prepareLayout(ctx context.Context, db session) error {
 }
 
 // ensureTable returns a table's columns. It looks before it creates, since most users may not create.
-func (s *store) ensureTable(ctx context.Context, db session, table, create string) ([]string, error) {
-	columns, err := columnsOf(ctx, db, table)
-	if err == nil || s.database.diagnose(err) != missingTable || !s.create || s.env.ReadOnly {
+func (s *store) ensureTable(ctx context.Context, db sqldb.Session, table, create string) ([]string, error) {
+	columns, err := db.Columns(ctx, table)
+	if err == nil || s.pool.Diagnose(err) != sqldb.MissingTable || !s.create || s.env.ReadOnly {
 		return columns, err
 	}
-	return alter(ctx, db, table, create+s.pool.tableOptions, "catalog_name")
+	return alter(ctx, db, table, create+s.pool.TableOptions(), "catalog_name")
 }
 
 // alter forgives a statement that fails because another process has just made the same change.
-func alter(ctx context.Context, db session, table, statement, wantedColumn string) ([]string, error) {
-	_, failure := db.conn.ExecContext(ctx, statement)
-	columns, err := columnsOf(ctx, db, table)
+func alter(ctx context.Context, db sqldb.Session, table, statement, wantedColumn string) ([]string, error) {
+	failure := db.Exec(ctx, statement)
+	columns, err := db.Columns(ctx, table)
 	if slices.Contains(columns, wantedColumn) {
 		return columns, nil
 	}
 	return columns, cmp.Or(failure, err)
 }
 
-// columnsOf asks the table itself: a server's information schema also describes its other databases.
-func columnsOf(ctx context.Context, db session, table string) ([]string, error) {
-	rows, err := db.conn.QueryContext(ctx, "SELECT * FROM "+table+" WHERE 1 = 0")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	columns, err := rows.Columns()
-	return columns, cmp.Or(err, rows.Err())
-}
-
 // warnOfOtherCatalogs explains the commonest reason for a catalog that looks empty.
-func (s *store) warnOfOtherCatalogs(ctx context.Context, db session) error {
-	names, err := query[string](ctx, db, "SELECT catalog_name FROM iceberg_tables UNION SELECT catalog_name FROM iceberg_namespace_properties")
+func (s *store) warnOfOtherCatalogs(ctx context.Context, db sqldb.Session) error {
+	names, err := sqldb.Query[string](ctx, db, "SELECT catalog_name FROM iceberg_tables UNION SELECT catalog_name FROM iceberg_namespace_properties")
 	if len(names) > 0 && !slices.Contains(names, s.catalogName) {
 		s.env.Logger.WarnContext(ctx, "the database holds only catalogs of other names; to see one, set "+catalogNameKey.Name, "name", s.catalogName, "others", names)
 	}

@@ -12,46 +12,49 @@ import (
 	"time"
 
 	"github.com/go-sql-driver/mysql"
-	"github.com/jmoiron/sqlx"
+
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 type mySQL struct {
-	server
+	sqldb.Server
 	tlsMode                      string
 	rootFile, certFile, keyFile  string
 	connectTimeout, replyTimeout time.Duration
 }
 
-func newMySQL(a *address) (database, error) {
-	s, err := a.server("3306")
+func newMySQL(a *sqldb.Address) (sqldb.Database, error) {
+	port := "3306"
+	if a.Scheme == "oceanbase" {
+		port = "2881"
+	}
+	s, err := a.Server(port)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(s.hosts) > 1:
+	case len(s.Hosts) > 1:
 		return nil, errors.New("it names several hosts; name the primary, or a proxy in front of it")
-	case s.name == "":
-		return nil, fmt.Errorf("it names no database; write jdbc:%s://host:port/database", a.product)
 	}
 	return &mySQL{
-		server: s, tlsMode: mySQLTLSMode(a),
-		rootFile: a.take("sslrootcert", "serverSslCert", "ssl_ca"), certFile: a.take("sslcert", "ssl_cert"), keyFile: a.take("sslkey", "ssl_key"),
-		connectTimeout: a.duration("connectTimeout", time.Millisecond, defaultConnectTimeout),
-		replyTimeout:   a.duration("socketTimeout", time.Millisecond, defaultReplyTimeout),
+		Server: s, tlsMode: mySQLTLSMode(a),
+		rootFile: a.Take("sslrootcert", "serverSslCert", "ssl_ca"), certFile: a.Take("sslcert", "ssl_cert"), keyFile: a.Take("sslkey", "ssl_key"),
+		connectTimeout: a.Duration("connectTimeout", time.Millisecond, sqldb.DefaultConnectTimeout),
+		replyTimeout:   a.Duration("socketTimeout", time.Millisecond, sqldb.DefaultReplyTimeout),
 	}, nil
 }
 
 // mySQLTLSMode reads the parameters of MySQL's and MariaDB's Java drivers, old and new.
-func mySQLTLSMode(a *address) string {
-	mode := a.choice("sslMode", "disabled", "preferred", "required", "verify-ca", "verify-identity", "disable", "trust", "require", "verify-full")
-	use, require := cmp.Or(a.flag("useSSL"), a.flag("ssl")), a.flag("requireSSL") == "true"
-	verify, trust := a.flag("verifyServerCertificate") == "true", a.flag("trustServerCertificate") == "true"
-	a.take("enabledTLSProtocols", "tlsVersions", "enabledSslProtocolSuites") // Go offers 1.2 and 1.3
+func mySQLTLSMode(a *sqldb.Address) string {
+	mode := a.Choice("sslMode", "disabled", "preferred", "required", "verify-ca", "verify-identity", "disable", "trust", "require", "verify-full")
+	use, require := cmp.Or(a.Flag("useSSL"), a.Flag("ssl")), a.Flag("requireSSL") == "true"
+	verify, trust := a.Flag("verifyServerCertificate") == "true", a.Flag("trustServerCertificate") == "true"
+	a.Take("enabledTLSProtocols", "tlsVersions", "enabledSslProtocolSuites") // Go offers 1.2 and 1.3
 	switch {
 	case mode != "":
 		return cmp.Or(map[string]string{"disable": "disabled", "trust": "required", "require": "required", "verify-full": "verify-identity"}[mode], mode)
 	case use == "false":
 		return "disabled"
-	case a.product == "mariadb" && use == "true" && !trust:
+	case a.Scheme != "mysql" && use == "true" && !trust: // OceanBase's driver descends from MariaDB's
 		return "verify-identity"
 	case verify:
 		return "verify-ca"
@@ -61,16 +64,19 @@ func mySQLTLSMode(a *address) string {
 	return "preferred"
 }
 
-func (m *mySQL) String() string { return "MySQL at " + m.server.String() }
+func (m *mySQL) String() string { return "MySQL at " + m.Server.String() }
 
-func (m *mySQL) connector(bool) (_ sqldriver.Connector, err error) {
+func (m *mySQL) Connector(readOnly bool) (_ sqldriver.Connector, err error) {
 	config := mysql.NewConfig()
-	config.Net, config.Addr, config.DBName, config.User, config.Passwd = "tcp", m.server.String(), m.name, m.user, m.password
+	config.Net, config.Addr, config.DBName, config.User, config.Passwd = "tcp", m.Server.String(), m.Name, m.User, m.Password
 	config.Timeout, config.Logger = m.connectTimeout, &mysql.NopLogger{}
 	config.InterpolateParams = true // one round trip
 	config.ClientFoundRows = true   // an update that changes nothing still counts its row
 	// A server's own defaults may leave a swap uncommitted, or store a name other than the one given.
-	config.Params = map[string]string{"autocommit": "1", "sql_mode": "CONCAT(@@sql_mode, ',STRICT_ALL_TABLES')"}
+	config.Params = map[string]string{"autocommit": "1"}
+	if !readOnly { // a reader has no need of it, and its server may only resemble MySQL
+		config.Params["sql_mode"] = "CONCAT(@@sql_mode, ',STRICT_ALL_TABLES')"
+	}
 	config.AllowFallbackToPlaintext = m.tlsMode == "preferred"
 	if m.tlsMode != "disabled" {
 		if config.TLS, err = m.tlsConfig(); err != nil {
@@ -81,7 +87,7 @@ func (m *mySQL) connector(bool) (_ sqldriver.Connector, err error) {
 }
 
 func (m *mySQL) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{ServerName: m.hosts[0], MinVersion: tls.VersionTLS12, InsecureSkipVerify: m.tlsMode != "verify-identity"} //nolint:gosec // as the mode asks
+	config := &tls.Config{ServerName: m.Hosts[0], MinVersion: tls.VersionTLS12, InsecureSkipVerify: m.tlsMode != "verify-identity"} //nolint:gosec // as the mode asks
 	if m.rootFile != "" {
 		pem, err := os.ReadFile(strings.TrimPrefix(m.rootFile, "file:"))
 		if err != nil {
@@ -111,35 +117,4 @@ func (m *mySQL) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-func (m *mySQL) traits() traits {
-	return traits{bindType: sqlx.QUESTION, exact: "HEX(%s)", replyTimeout: m.replyTimeout,
-		tableOptions: " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin"}
-}
-
-func (m *mySQL) diagnose(err error) diagnosis {
-	failure, ok := errors.AsType[*mysql.MySQLError](err)
-	if !ok {
-		return unanswered
-	}
-	switch failure.Number {
-	case 1062, 1586:
-		return duplicateKey
-	case 1146:
-		return missingTable
-	case 1046, 1049:
-		return missingDatabase
-	case 1045, 1130, 1698, 1862, 3118, 3159, 4151:
-		return badLogin
-	case 1044, 1142, 1143, 1227:
-		return denied
-	case 1036, 1290, 1792, 1836:
-		return readOnly
-	case 1020, 1213: // a row that changed under a snapshot; a deadlock
-		return busy
-	case 1040, 1114, 1203, 1205, 1226:
-		return overloaded
-	case 1048, 1050, 1054, 1060, 1064, 1071, 1267, 1364, 1366, 1406, 1644, 3988:
-		return rejected
-	}
-	return unanswered
-}
+func (m *mySQL) Traits() sqldb.Traits { return sqldb.Traits{ReplyTimeout: m.replyTimeout} }

@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 // marker is the property that keeps a namespace in being when it has no other. A namespace also exists,
@@ -42,28 +43,28 @@ func checkKey(key driver.Key) error {
 		cmp.Or(checkLevels(key.Namespace), fits("the namespace", joined(key.Namespace), nameLimit), fits("the name", key.Name, nameLimit)))
 }
 
-// runner is the pool's read, send or transact.
-type runner func(context.Context, func(context.Context, session) error) error
+// runner is the pool's Read, Send or Transact.
+type runner func(context.Context, func(context.Context, sqldb.Session) error) error
 
 // inNamespace runs statements with a namespace's name as it is stored.
-func (s *store) inNamespace(ctx context.Context, ns driver.Namespace, via runner, run func(ctx context.Context, db session, name string) error) error {
+func (s *store) inNamespace(ctx context.Context, ns driver.Namespace, via runner, run func(ctx context.Context, db sqldb.Session, name string) error) error {
 	if err := checkLevels(ns); err != nil {
 		return err
 	}
 	if err := s.Connect(ctx); err != nil {
 		return err
 	}
-	return via(ctx, func(ctx context.Context, db session) error { return run(ctx, db, joined(ns)) })
+	return via(ctx, func(ctx context.Context, db sqldb.Session) error { return run(ctx, db, joined(ns)) })
 }
 
 // changing is the runner for a change to a namespace. It starts again if a rival changes the same rows.
-func (s *store) changing(ctx context.Context, run func(context.Context, session) error) (err error) {
+func (s *store) changing(ctx context.Context, run func(context.Context, sqldb.Session) error) (err error) {
 	for range 5 {
-		err = s.pool.transact(ctx, run)
+		err = s.pool.Transact(ctx, run)
 		if err != nil && !errors.Is(err, driver.ErrRefused) {
 			return fault.Unknown(err)
 		}
-		if !errors.Is(err, driver.ErrConflict) && s.database.diagnose(err) != duplicateKey {
+		if !errors.Is(err, driver.ErrConflict) && s.pool.Diagnose(err) != sqldb.DuplicateKey {
 			return err
 		}
 	}
@@ -71,17 +72,17 @@ func (s *store) changing(ctx context.Context, run func(context.Context, session)
 }
 
 // descendants returns the paths, below name, of the namespaces that have rows. It fails if name does not exist.
-func (s *store) descendants(ctx context.Context, db session, name string) (paths []string, _ error) {
+func (s *store) descendants(ctx context.Context, db sqldb.Session, name string) (paths []string, _ error) {
 	branch := func(table, column string) string {
 		return fmt.Sprintf("SELECT %[2]s AS name, %[3]s AS exact FROM %[1]s WHERE catalog_name = ? AND (%[2]s = ? OR %[2]s LIKE ? ESCAPE '!')",
-			table, column, fmt.Sprintf(s.pool.exact, column))
+			table, column, s.pool.Exact(column))
 	}
 	prefix := ""
 	if name != "" {
 		prefix = name + "."
 	}
 	pattern := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(prefix) + "%"
-	rows, err := query[struct{ Name string }](ctx, db, branch("iceberg_tables", "table_namespace")+" UNION "+branch("iceberg_namespace_properties", "namespace"),
+	rows, err := sqldb.Query[struct{ Name string }](ctx, db, branch("iceberg_tables", "table_namespace")+" UNION "+branch("iceberg_namespace_properties", "namespace"),
 		s.catalogName, name, pattern, s.catalogName, name, pattern)
 	exists := name == ""
 	for _, row := range rows {
@@ -91,19 +92,19 @@ func (s *store) descendants(ctx context.Context, db session, name string) (paths
 		exists = exists || row.Name == name || len(paths) > 0
 	}
 	if err == nil && !exists {
-		return nil, refuse(fmt.Errorf("%w: %s", ice.ErrNoSuchNamespace, name))
+		return nil, sqldb.Refuse(fmt.Errorf("%w: %s", ice.ErrNoSuchNamespace, name))
 	}
 	return paths, err
 }
 
 // properties returns a namespace's rows, with the marker. It fails if the namespace does not exist.
-func (s *store) properties(ctx context.Context, db session, name string) (iceberg.Properties, error) {
+func (s *store) properties(ctx context.Context, db sqldb.Session, name string) (iceberg.Properties, error) {
 	type row struct {
 		Namespace string
 		Key       sql.NullString `db:"property_key"`
 		Value     sql.NullString `db:"property_value"`
 	}
-	rows, err := query[row](ctx, db, "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?", s.catalogName, name)
+	rows, err := sqldb.Query[row](ctx, db, "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?", s.catalogName, name)
 	found := iceberg.Properties{}
 	for _, r := range rows {
 		if r.Namespace == name {
@@ -118,7 +119,7 @@ func (s *store) properties(ctx context.Context, db session, name string) (iceber
 
 // ListNamespaces implements driver.Namespaces.
 func (s *store) ListNamespaces(ctx context.Context, parent driver.Namespace) (children []string, _ error) {
-	err := s.inNamespace(ctx, parent, s.pool.read, func(ctx context.Context, db session, name string) error {
+	err := s.inNamespace(ctx, parent, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) error {
 		paths, err := s.descendants(ctx, db, name)
 		for _, path := range paths {
 			if level, _, _ := strings.Cut(path, "."); level != "" {
@@ -133,7 +134,7 @@ func (s *store) ListNamespaces(ctx context.Context, parent driver.Namespace) (ch
 
 // LoadNamespace implements driver.Namespaces.
 func (s *store) LoadNamespace(ctx context.Context, ns driver.Namespace) (found iceberg.Properties, _ error) {
-	err := s.inNamespace(ctx, ns, s.pool.read, func(ctx context.Context, db session, name string) (err error) {
+	err := s.inNamespace(ctx, ns, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) (err error) {
 		found, err = s.properties(ctx, db, name)
 		return err
 	})
@@ -166,13 +167,13 @@ func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, props 
 	if err := cmp.Or(checkKey(driver.Key{Namespace: ns}), checkProperties(nil, props)); err != nil {
 		return err
 	}
-	err := s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db session, name string) error {
+	err := s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
 		if _, err := s.descendants(ctx, db, name); !errors.Is(err, ice.ErrNoSuchNamespace) {
-			return cmp.Or(err, refuse(ice.ErrNamespaceAlreadyExists))
+			return cmp.Or(err, sqldb.Refuse(ice.ErrNamespaceAlreadyExists))
 		}
 		return s.setProperties(ctx, db, name, nil, props)
 	})
-	if s.database.diagnose(err) == duplicateKey {
+	if s.pool.Diagnose(err) == sqldb.DuplicateKey {
 		return fault.Mark(ice.ErrNamespaceAlreadyExists, err)
 	}
 	return err
@@ -183,7 +184,7 @@ func (s *store) UpdateNamespace(ctx context.Context, ns driver.Namespace, remova
 	if err := checkProperties(removals, updates); err != nil {
 		return nil, err
 	}
-	err := s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db session, name string) error {
+	err := s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
 		current, err := s.properties(ctx, db, name)
 		if err != nil {
 			return err
@@ -199,7 +200,7 @@ func (s *store) UpdateNamespace(ctx context.Context, ns driver.Namespace, remova
 
 // DropNamespace implements driver.Namespaces.
 func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
-	return s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db session, name string) error {
+	return s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
 		children, err := s.descendants(ctx, db, name)
 		if err != nil {
 			return err
@@ -209,7 +210,7 @@ func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
 			return err
 		}
 		if len(children)+len(entries) > 0 {
-			return refuse(fmt.Errorf("%w: it holds %d tables and views, and %d namespaces", ice.ErrNamespaceNotEmpty, len(entries), len(children)))
+			return sqldb.Refuse(fmt.Errorf("%w: it holds %d tables and views, and %d namespaces", ice.ErrNamespaceNotEmpty, len(entries), len(children)))
 		}
 		current, err := s.properties(ctx, db, name)
 		if err != nil {
@@ -220,26 +221,26 @@ func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
 }
 
 // setProperties also adds the marker, which PyIceberg leaves out, so that removing the last property drops no namespace.
-func (s *store) setProperties(ctx context.Context, db session, name string, current, updates iceberg.Properties) (err error) {
+func (s *store) setProperties(ctx context.Context, db sqldb.Session, name string, current, updates iceberg.Properties) (err error) {
 	if _, set := current[marker]; !set {
-		err = db.changeOne(ctx, insertProperty, s.catalogName, name, marker, "true")
+		err = db.ChangeOne(ctx, insertProperty, s.catalogName, name, marker, "true")
 	}
 	for _, key := range slices.Sorted(maps.Keys(updates)) {
 		switch _, set := current[key]; {
 		case err != nil:
 		case set:
-			err = db.changeOne(ctx, "UPDATE iceberg_namespace_properties SET property_value = ?"+whereProperty, updates[key], s.catalogName, name, key)
+			err = db.ChangeOne(ctx, "UPDATE iceberg_namespace_properties SET property_value = ?"+whereProperty, updates[key], s.catalogName, name, key)
 		default:
-			err = db.changeOne(ctx, insertProperty, s.catalogName, name, key, updates[key])
+			err = db.ChangeOne(ctx, insertProperty, s.catalogName, name, key, updates[key])
 		}
 	}
 	return err
 }
 
 // deleteProperties goes by whole keys: a looser condition could match a namespace that differs in case.
-func (s *store) deleteProperties(ctx context.Context, db session, name string, keys []string) error {
+func (s *store) deleteProperties(ctx context.Context, db sqldb.Session, name string, keys []string) error {
 	for _, key := range keys {
-		if err := db.changeOne(ctx, deleteProperty, s.catalogName, name, key); err != nil {
+		if err := db.ChangeOne(ctx, deleteProperty, s.catalogName, name, key); err != nil {
 			return err
 		}
 	}

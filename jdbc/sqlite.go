@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jmoiron/sqlx"
 	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
+
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 type sqLite struct {
@@ -20,13 +20,13 @@ type sqLite struct {
 	busyTimeout                time.Duration
 }
 
-func newSQLite(a *address) (database, error) {
+func newSQLite(a *sqldb.Address) (sqldb.Database, error) {
 	s := &sqLite{
-		mode:    a.choice("mode", "ro", "rw", "rwc", "memory"),
-		journal: a.choice("journal_mode", "delete", "truncate", "persist", "memory", "wal", "off"),
+		mode:    a.Choice("mode", "ro", "rw", "rwc", "memory"),
+		journal: a.Choice("journal_mode", "delete", "truncate", "persist", "memory", "wal", "off"),
 		// With less than extra, a power cut just after a commit can undo it.
-		synchronous: cmp.Or(a.choice("synchronous", "off", "normal", "full", "extra", "0", "1", "2", "3"), "extra"),
-		busyTimeout: max(a.duration("busy_timeout", time.Millisecond, defaultReplyTimeout), time.Second),
+		synchronous: cmp.Or(a.Choice("synchronous", "off", "normal", "full", "extra", "0", "1", "2", "3"), "extra"),
+		busyTimeout: max(a.Duration("busy_timeout", time.Millisecond, sqldb.DefaultReplyTimeout), time.Second),
 	}
 	path, err := sqlitePath(a)
 	switch {
@@ -45,9 +45,9 @@ func newSQLite(a *address) (database, error) {
 	return s, err
 }
 
-func sqlitePath(a *address) (string, error) {
-	path := a.rest
-	if !a.java && a.product == "sqlite" { // SQLAlchemy's form: three slashes, then the path
+func sqlitePath(a *sqldb.Address) (string, error) {
+	path := a.Rest
+	if !a.Java && a.Scheme == "sqlite" { // SQLAlchemy's form: three slashes, then the path
 		if rest, ok := strings.CutPrefix(path, "///"); ok {
 			path = rest
 		} else if strings.HasPrefix(path, "//") {
@@ -55,7 +55,7 @@ func sqlitePath(a *address) (string, error) {
 		}
 	}
 	path, isURI := strings.CutPrefix(path, "file:")
-	if !isURI && a.product != "file" {
+	if !isURI && a.Scheme != "file" {
 		return path, nil
 	}
 	path, err := url.PathUnescape(strings.TrimPrefix(path, "//localhost"))
@@ -67,7 +67,7 @@ func sqlitePath(a *address) (string, error) {
 
 func (s *sqLite) String() string { return "SQLite at " + cmp.Or(s.path, ":memory:") }
 
-func (s *sqLite) connector(readOnly bool) (sqldriver.Connector, error) {
+func (s *sqLite) Connector(readOnly bool) (sqldriver.Connector, error) {
 	// SQLite's own wait cannot be cancelled, so it is short, and repeated from Go.
 	query := url.Values{"_busy_timeout": {"50"}, "_txlock": {"immediate"}, "_synchronous": {s.synchronous}}
 	switch {
@@ -86,34 +86,6 @@ func (s *sqLite) connector(readOnly bool) (sqldriver.Connector, error) {
 	return preparing{connector}, err
 }
 
-func (s *sqLite) traits() traits {
-	return traits{bindType: sqlx.QUESTION, exact: "%s", replyTimeout: s.busyTimeout, oneConnection: s.path == "", inProcess: true}
-}
-
-func (s *sqLite) diagnose(err error) diagnosis {
-	failure, ok := errors.AsType[*sqlite.Error](err)
-	if !ok {
-		return unanswered
-	}
-	if code := failure.Code(); code == codes.SQLITE_CONSTRAINT_PRIMARYKEY || code == codes.SQLITE_CONSTRAINT_UNIQUE {
-		return duplicateKey
-	}
-	switch failure.Code() & 0xff { // the primary code
-	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
-		return busy
-	case codes.SQLITE_CANTOPEN, codes.SQLITE_NOTADB:
-		return missingDatabase
-	case codes.SQLITE_PERM:
-		return denied
-	case codes.SQLITE_READONLY:
-		return readOnly
-	case codes.SQLITE_FULL:
-		return overloaded
-	case codes.SQLITE_ERROR, codes.SQLITE_CONSTRAINT, codes.SQLITE_CORRUPT:
-		if strings.Contains(failure.Error(), "no such table") {
-			return missingTable
-		}
-		return rejected
-	}
-	return unanswered
+func (s *sqLite) Traits() sqldb.Traits {
+	return sqldb.Traits{ReplyTimeout: s.busyTimeout, OneConnection: s.path == ""}
 }

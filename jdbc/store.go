@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 // store is a driver.Store. The database's collation may ignore case and final spaces, so each row that a
@@ -12,7 +13,7 @@ import (
 type store struct {
 	config
 	env  driver.Env
-	pool *pool
+	pool *sqldb.Pool
 
 	connecting chan struct{}
 	connected  atomic.Bool
@@ -22,15 +23,12 @@ type store struct {
 var _ driver.AtomicStore = (*store)(nil)
 
 func open(c config, env driver.Env) (driver.Store, error) {
-	p, err := newPool(c, env.ReadOnly)
+	p, err := c.source.Open(sqldb.Options{ReadOnly: env.ReadOnly, Size: c.poolSize, Logger: env.Logger})
 	if err != nil {
 		return nil, err
 	}
 	s := &store{config: c, env: env, pool: p, connecting: make(chan struct{}, 1)}
 	s.hasTypes.Store(c.layout != "V0")
-	if unread := c.address.unread(); len(unread) > 0 {
-		env.Logger.Info("some parameters of the JDBC URI have no effect", "count", len(unread))
-	}
 	return s, nil
 }
 
@@ -44,18 +42,18 @@ func (s *store) Features() driver.Features {
 
 // Ping implements driver.Service.
 func (s *store) Ping(ctx context.Context) error {
-	return s.read(ctx, func(ctx context.Context, db session) error {
-		_, err := columnsOf(ctx, db, "iceberg_tables")
+	return s.read(ctx, func(ctx context.Context, db sqldb.Session) error {
+		_, err := db.Columns(ctx, "iceberg_tables")
 		return err
 	})
 }
 
 // Close implements driver.Service.
-func (s *store) Close() error { return s.pool.db.Close() }
+func (s *store) Close() error { return s.pool.Close() }
 
-func (s *store) read(ctx context.Context, run func(context.Context, session) error) error {
+func (s *store) read(ctx context.Context, run func(context.Context, sqldb.Session) error) error {
 	if err := s.Connect(ctx); err != nil {
 		return err
 	}
-	return s.pool.read(ctx, run)
+	return s.pool.Read(ctx, run)
 }

@@ -1,0 +1,152 @@
+package sqldb
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+)
+
+// Diagnosis is what a database's error means.
+type Diagnosis int
+
+// The diagnoses. Each but Unanswered proves that the statement had no effect.
+const (
+	Unanswered Diagnosis = iota
+	Rejected
+	Busy // trying again may succeed
+	DuplicateKey
+	MissingTable
+	MissingDatabase
+	BadLogin
+	Denied
+	ReadOnly
+	Overloaded
+)
+
+// Diagnose knows errors by their shape, so that it needs no driver linked. Those of a driver that it does not
+// know are Unanswered.
+func (p Product) Diagnose(err error) Diagnosis {
+	switch p {
+	case PostgreSQL:
+		return diagnosePostgres(err)
+	case MySQL:
+		return diagnoseMySQL(err)
+	}
+	return diagnoseSQLite(err)
+}
+
+func diagnosePostgres(err error) Diagnosis {
+	failure, ok := errors.AsType[interface {
+		error
+		SQLState() string
+	}](err)
+	if !ok || len(failure.SQLState()) != 5 {
+		return Unanswered
+	}
+	switch failure.SQLState() {
+	case "23505":
+		return DuplicateKey
+	case "42P01":
+		return MissingTable
+	case "3D000", "3F000":
+		return MissingDatabase
+	case "42501":
+		return Denied
+	case "25006":
+		return ReadOnly
+	case "40001", "40P01":
+		return Busy
+	case "55P03", "57014":
+		return Overloaded
+	}
+	switch failure.SQLState()[:2] {
+	case "28":
+		return BadLogin
+	case "53":
+		return Overloaded
+	case "0A", "22", "23", "42", "54", "55", "P0":
+		return Rejected
+	}
+	return Unanswered
+}
+
+func diagnoseMySQL(err error) Diagnosis {
+	switch mySQLNumber(err) {
+	case 1062, 1586:
+		return DuplicateKey
+	case 1146:
+		return MissingTable
+	case 1046, 1049:
+		return MissingDatabase
+	case 1045, 1130, 1698, 1862, 3118, 3159, 4151:
+		return BadLogin
+	case 1044, 1142, 1143, 1227:
+		return Denied
+	case 1036, 1290, 1792, 1836:
+		return ReadOnly
+	case 1020, 1213: // a row that changed under a snapshot; a deadlock
+		return Busy
+	case 1040, 1114, 1203, 1205, 1226:
+		return Overloaded
+	case 1048, 1050, 1054, 1060, 1064, 1071, 1267, 1356, 1364, 1366, 1406, 1644, 3988:
+		return Rejected
+	}
+	return Unanswered
+}
+
+// mySQLNumber finds the driver's MySQLError, which has no method that tells its number. It returns 0 if there is none.
+func mySQLNumber(err error) uint64 {
+	if v := reflect.Indirect(reflect.ValueOf(err)); v.Kind() == reflect.Struct && v.Type().Name() == "MySQLError" {
+		if number := v.FieldByName("Number"); number.CanUint() {
+			return number.Uint()
+		}
+	}
+	causes := []error{errors.Unwrap(err)}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		causes = joined.Unwrap()
+	}
+	for _, cause := range causes {
+		if cause == nil {
+			continue
+		}
+		if number := mySQLNumber(cause); number != 0 {
+			return number
+		}
+	}
+	return 0
+}
+
+func diagnoseSQLite(err error) Diagnosis {
+	const (
+		generic, perm, busy, locked, readOnly, corrupt, full, cantOpen, constraint, notADB = 1, 3, 5, 6, 8, 11, 13, 14, 19, 26
+		primaryKey, unique                                                                 = constraint | 6<<8, constraint | 8<<8
+	)
+	failure, ok := errors.AsType[interface {
+		error
+		Code() int
+	}](err)
+	if !ok {
+		return Unanswered
+	}
+	if code := failure.Code(); code == primaryKey || code == unique {
+		return DuplicateKey
+	}
+	switch failure.Code() & 0xff { // the primary code
+	case busy, locked:
+		return Busy
+	case cantOpen, notADB:
+		return MissingDatabase
+	case perm:
+		return Denied
+	case readOnly:
+		return ReadOnly
+	case full:
+		return Overloaded
+	case generic, constraint, corrupt:
+		if strings.Contains(failure.Error(), "no such table") {
+			return MissingTable
+		}
+		return Rejected
+	}
+	return Unanswered
+}

@@ -1,0 +1,168 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/props"
+)
+
+// idleLimit closes a connection before a server or a firewall drops it.
+const idleLimit = time.Minute
+
+// Options is how a pool holds its connections. Only Size is required.
+type Options struct {
+	// ReadOnly creates no SQLite file, and may choose a PostgreSQL standby.
+	ReadOnly bool
+	// Size is the most connections. MinSize of them are kept open, from shortly after first use, however idle they are.
+	Size, MinSize int
+	// MaxWait bounds the wait for one of them to be free. Without it, only the reply time-out does.
+	MaxWait time.Duration
+	// MaxLifetime is 30 minutes unless it is set.
+	MaxLifetime time.Duration
+	// TestOnBorrow pings a connection before each use, and KeepAlive those that MinSize keeps.
+	TestOnBorrow, KeepAlive bool
+	Logger                  *slog.Logger
+}
+
+// Pool runs statements, and knows which may be sent again.
+type Pool struct {
+	Product
+
+	db           *sqlx.DB
+	name         string
+	borrowed     bool
+	options      Options
+	replyTimeout time.Duration
+	secrets      []string
+	advice       Advice
+
+	turns       chan struct{} // nil without MaxWait
+	keeper      sync.Once
+	stopKeeping func()
+}
+
+// Open makes no request.
+func (s *Source) Open(o Options) (*Pool, error) {
+	connector, err := s.Database.Connector(o.ReadOnly)
+	if err != nil {
+		return nil, props.Invalid("%s: %w", s.Database, fault.Scrub(err, s.secrets...))
+	}
+	if s.unread > 0 && o.Logger != nil {
+		o.Logger.Info("some parameters of the JDBC URI have no effect", "count", s.unread)
+	}
+	db, traits := sql.OpenDB(connector), s.Database.Traits()
+	if traits.OneConnection {
+		o = Options{Size: 1}
+	} else {
+		db.SetConnMaxIdleTime(idleLimit)
+		db.SetConnMaxLifetime(cmp.Or(o.MaxLifetime, 30*time.Minute))
+	}
+	db.SetMaxOpenConns(o.Size)
+	db.SetMaxIdleConns(o.Size)
+	p := Borrow(db, s.Product, s.advice)
+	p.name, p.borrowed, p.options, p.replyTimeout, p.secrets = s.Database.String(), false, o, traits.ReplyTimeout, s.secrets
+	if o.MaxWait > 0 {
+		p.turns = make(chan struct{}, o.Size)
+	}
+	return p, nil
+}
+
+// Borrow returns a pool over a caller's own, which it neither configures nor closes. It needs no product registered.
+// On MySQL, such connections may count only the rows that an UPDATE changes, and may not commit by themselves.
+func Borrow(db *sql.DB, product Product, advice Advice) *Pool {
+	// Unsafe lets a row have columns that we do not know.
+	return &Pool{Product: product, db: sqlx.NewDb(db, "").Unsafe(), name: string(product), borrowed: true, replyTimeout: DefaultReplyTimeout, advice: advice}
+}
+
+// String names the database in messages, and holds no secret.
+func (p *Pool) String() string { return p.name }
+
+// Close closes the connections, unless they are borrowed.
+func (p *Pool) Close() error {
+	p.keeper.Do(func() {})
+	if p.stopKeeping != nil {
+		p.stopKeeping()
+	}
+	if p.borrowed {
+		return nil
+	}
+	return p.db.Close()
+}
+
+// using runs use on a connection of its own, so that database/sql resends nothing.
+func (p *Pool) using(ctx context.Context, use func(*sqlx.Conn) error) error {
+	if p.turns != nil {
+		select {
+		case p.turns <- struct{}{}:
+			defer func() { <-p.turns }()
+		case <-time.After(p.options.MaxWait):
+			return Refuse(fault.Errorf(fault.ErrUnavailable, "all %d connections to %s stayed in use for %s; raise %s or %s",
+				p.options.Size, p, p.options.MaxWait, p.advice.PoolSize, p.advice.MaxWait))
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	conn, err := p.take(ctx, p.options.TestOnBorrow)
+	if err != nil {
+		return err
+	}
+	defer conn.Close() // only hands it back
+	if p.options.MinSize > 0 {
+		p.keeper.Do(p.startKeeping)
+	}
+	return use(conn)
+}
+
+// take passes over as many dead connections as the pool can hold.
+func (p *Pool) take(ctx context.Context, test bool) (*sqlx.Conn, error) {
+	for dead := 0; ; dead++ {
+		conn, err := p.db.Connx(ctx)
+		if err != nil || !test {
+			return conn, err
+		}
+		if err = conn.PingContext(ctx); err == nil {
+			return conn, nil
+		}
+		if _ = conn.Close(); dead == p.options.Size {
+			return nil, err
+		}
+	}
+}
+
+// startKeeping gives database/sql a floor, which it lacks, by taking connections before they have been idle too long.
+func (p *Pool) startKeeping() {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	p.stopKeeping = func() { cancel(); <-done }
+	go func() {
+		defer close(done)
+		for ticks := time.Tick(idleLimit / 2); ; {
+			select {
+			case <-ticks:
+				p.keep(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+}
+
+func (p *Pool) keep(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, DefaultConnectTimeout)
+	defer cancel()
+	for range p.options.MinSize - p.db.Stats().InUse {
+		conn, err := p.take(ctx, p.options.KeepAlive)
+		if err != nil { // the next statement reports it
+			return
+		}
+		defer conn.Close() // at the end, so that the next one taken is another
+	}
+}

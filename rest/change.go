@@ -44,20 +44,20 @@ func (c *client) apply(ctx context.Context, ch change) error {
 	}
 	return driver.Settle(ctx, ch.timeout, err, func(late context.Context) (driver.Verdict, error) {
 		verdict, err := ch.look(late)
-		_, invited := retryAfter(last)
-		invited = invited && last.status == http.StatusServiceUnavailable && ch.method != http.MethodDelete && err == nil && verdict == driver.Pending
+		_, invited := last.RetryAfter()
+		invited = invited && last.Status == http.StatusServiceUnavailable && ch.method != http.MethodDelete && err == nil && verdict == driver.Pending
 		decided := err == nil && (verdict == driver.Applied || verdict == driver.Lost)
-		if decided || !idempotent && !invited || repeats >= c.retries || ctx.Err() != nil {
+		if decided || !idempotent && !invited || repeats >= c.web.Retries || ctx.Err() != nil {
 			return verdict, err
 		}
-		if repeats++; pause(late, repeats, last) != nil {
+		if repeats++; last.Pause(late, repeats) != nil {
 			return driver.Pending, err
 		}
 		if last, err = c.sendChange(late, ch); err == nil {
 			return driver.Applied, nil
 		}
-		if errors.Is(err, driver.ErrRefused) && last.status != 0 {
-			repeats = c.retries
+		if errors.Is(err, driver.ErrRefused) && last.Status != 0 {
+			repeats = c.web.Retries
 		}
 		return driver.Pending, nil
 	})
@@ -74,7 +74,7 @@ func (c *client) sendChange(ctx context.Context, ch change) (reply, error) {
 		switch {
 		case err != nil:
 		case ch.accept == nil:
-			err = decode(ch.request, got, nil)
+			err = got.Decode(nil)
 		default:
 			if err = ch.accept(ctx, got); err != nil { // whatever failed there, the change itself was not refused
 				err = errors.New("the server's answer could not be used: " + err.Error())

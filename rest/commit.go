@@ -162,7 +162,7 @@ func (c *client) pin(r *request, base string) driver.Pin {
 func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, r *request, got reply, last *known) (*driver.Table, error) {
 	key := commit.Key
 	var loaded restapi.Loaded
-	if err := decode(r, got, &loaded); err != nil {
+	if err := got.Decode(&loaded); err != nil {
 		return nil, err
 	}
 	meta, err := parseTable(loaded)
@@ -178,7 +178,7 @@ func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, r *requ
 		// This reply has no credentials, and a 304 to its ETag would keep those for a new folder from ever coming.
 		moved = meta.Location() != last.Metadata.Location() || !files.SamePaths(meta.Properties(), last.Metadata.Properties())
 		if state.Access, state.bearer = last.Access, last.bearer; !moved && last.etag != "" {
-			state.etag = got.header.Get("ETag")
+			state.etag = got.Header.Get("ETag")
 		}
 		c.tables.remember(key, state)
 	}

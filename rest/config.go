@@ -6,13 +6,10 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/webapi"
 )
 
 const delegationHeader = "X-Iceberg-Access-Delegation"
@@ -38,17 +35,16 @@ type config struct {
 	delegation delegation
 	views      bool
 
-	retries                      int
-	connectTimeout, replyTimeout time.Duration
+	requests webapi.Settings
 }
 
 func configure(b *props.Block, supplied driver.Supplied) (driver.Plan, error) {
-	if err := b.Bind(keys, authKeys); err != nil {
+	if err := b.Bind(keys, authKeys, webapi.Keys); err != nil {
 		return driver.Plan{}, err
 	}
 	c := config{
 		uri: uriKey.Get(b), warehouse: driver.WarehouseKey.Get(b), views: viewsKey.Get(b), negotiable: map[string]string{},
-		retries: retriesKey.Get(b), connectTimeout: connectTimeoutKey.Get(b), replyTimeout: replyTimeoutKey.Get(b),
+		requests: webapi.Configure(b, uriKey.Name),
 	}
 	c.vendor = chooseVendor(vendorKey.Get(b), signingNameKey.Get(b)+" "+c.uri+" "+c.warehouse)
 	offer := func(name, given, value string) {
@@ -72,8 +68,7 @@ func configure(b *props.Block, supplied driver.Supplied) (driver.Plan, error) {
 	return driver.Plan{OpenBackend: func(env driver.Env) (driver.Backend, error) { return open(c, env), nil }}, err
 }
 
-func (c *config) configureHeaders(b *props.Block) error {
-	c.header = http.Header{}
+func (c *config) configureHeaders(b *props.Block) (err error) {
 	var asked []string
 	if vendedKey.Get(b) {
 		asked = append(asked, "vended-credentials")
@@ -81,21 +76,10 @@ func (c *config) configureHeaders(b *props.Block) error {
 	if remoteSigningKey.Get(b) {
 		asked = append(asked, "remote-signing")
 	}
-	given := headerKeys.Get(b)
-	for name, value := range map[string]string{delegationHeader: strings.Join(asked, ","), "X-Goog-User-Project": projectKey.Get(b)} {
-		if value != "" {
-			c.header.Set(name, value)
-		}
-	}
-	for name, value := range given {
-		c.header.Set(name, value)
-	}
-	for name, values := range c.header {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(values[0]) {
-			return props.Invalid("the header %q cannot be sent: its name holds a space or a symbol, or its value a line break", name)
-		}
-	}
+	c.header, err = webapi.Headers(b, map[string]string{delegationHeader: strings.Join(asked, ","), "X-Goog-User-Project": projectKey.Get(b)})
 	switch {
+	case err != nil:
+		return err
 	case c.header.Get(delegationHeader) != "":
 		c.delegation = always
 	case cmp.Or(vendedKey.Given(b), remoteSigningKey.Given(b)) != "":
@@ -105,10 +89,7 @@ func (c *config) configureHeaders(b *props.Block) error {
 }
 
 func parseURI(text string) (string, error) {
-	if !strings.Contains(text, "://") {
-		return "", props.ErrMalformed
-	}
-	uri, err := files.ParseEndpoint(text)
+	uri, err := webapi.ParseURI(text)
 	if err != nil {
 		return "", err
 	}

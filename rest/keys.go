@@ -17,7 +17,6 @@ var (
 		Help: "What joins a namespace's levels in a URL, percent-encoded, unless the server says. By default %1F."})
 	vendorKey = keys.Enum(props.Key{Name: "iceberg.rest.vendor",
 		Help: "Whose departures from the protocol to allow for. By default this follows from the address and the signing name."}, vendorNames()...)
-	headerKeys = keys.Prefix(props.Key{Name: "header.", Secret: true, Help: "A header for every request to the server."})
 	projectKey = keys.String(props.Key{Name: "iceberg.rest.google.user-project", Help: "The project that Google bills."})
 	vendedKey  = keys.Bool(props.Key{Name: "iceberg.rest.vended-credentials-enabled",
 		Help: "If true, ask the server for storage credentials. If false, use none that it offers, and no signer. If absent, use what it offers unless the block has storage keys."})
@@ -29,12 +28,7 @@ var (
 		Help: "Who plans the scans of catalog.Scan, unless the server says. By default the server, if it lists that endpoint."}, "client", "server")
 	metricsKey = keys.Bool(props.Key{Name: "rest-metrics-reporting-enabled", Default: "true",
 		Help: "Report scans and commits to the server, in the background."})
-	pageSizeKey       = keys.Int(props.Key{Name: "rest-page-size", Help: "Entries to ask for in one page. By default the server chooses."}, 1)
-	retriesKey        = keys.Int(props.Key{Name: "rest.client.max-retries", Default: "5", Help: "How often to send again a request that may be."}, 0)
-	connectTimeoutKey = keys.Millis(props.Key{Name: "iceberg.rest.connection-timeout-ms", Aliases: []string{"rest.client.connection-timeout-ms"}, Default: "10000",
-		Help: "Longest wait for a connection."})
-	replyTimeoutKey = keys.Millis(props.Key{Name: "iceberg.rest.socket-timeout-ms", Aliases: []string{"rest.client.socket-timeout-ms"}, Default: "60000",
-		Help: "Longest wait for a reply to start, or to go on."})
+	pageSizeKey = keys.Int(props.Key{Name: "rest-page-size", Help: "Entries to ask for in one page. By default the server chooses."}, 1)
 )
 
 var (

@@ -112,7 +112,7 @@ func (c *client) UpdateNamespace(ctx context.Context, ns driver.Namespace, remov
 	var summary ice.PropertiesUpdateSummary
 	err = c.apply(ctx, change{
 		request: r,
-		accept:  func(_ context.Context, got reply) error { return decode(r, got, &summary) },
+		accept:  func(_ context.Context, got reply) error { return got.Decode(&summary) },
 		look: func(ctx context.Context) (driver.Verdict, error) {
 			now, err := c.LoadNamespace(ctx, ns)
 			summary.Removed = slices.DeleteFunc(slices.Clone(removals), func(key string) bool { _, set := now[key]; return set })

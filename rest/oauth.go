@@ -15,6 +15,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/renew"
+	"github.com/lakedial/lakedial/internal/webapi"
 )
 
 const tokenTypes = "urn:ietf:params:oauth:token-type:" //nolint:gosec // a name
@@ -42,13 +43,7 @@ func (c *client) newBearer() *bearer {
 	a := c.auth
 	switch {
 	case c.env.Token != nil:
-		return &bearer{Fetch: func(context.Context, *bearerLease) (bearerLease, error) {
-			lease, err := c.env.Token()
-			if err != nil {
-				return lease, fault.Errorf(fault.ErrUnauthenticated, "the token source failed: %w", err)
-			}
-			return lease, nil
-		}}
+		return webapi.Tokens(c.env.Supplied, "")
 	case cmp.Or(a.token, a.credential, a.subject.token) == "":
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/renew"
 	"github.com/lakedial/lakedial/internal/restapi"
 	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/webapi"
 )
 
 // planTimeout bounds a plan whose caller has set no deadline.
@@ -77,7 +78,7 @@ func (r remote) awaitPlan(ctx context.Context, scan table.ScanPlanningRequest, p
 		case "submitted":
 		default:
 			problem := cmp.Or(plan.Error, &restapi.Problem{})
-			return fmt.Errorf("the server's plan ended as %q: %s", tidy(plan.Status, nil), tidy(problem.Type+" "+problem.Message, r.auth.secrets))
+			return fmt.Errorf("the server's plan ended as %q: %s", webapi.Tidy(plan.Status, nil), webapi.Tidy(problem.Type+" "+problem.Message, r.auth.secrets))
 		}
 		if err = wait.Sleep(ctx, wait.Delay(n, 20*time.Millisecond, 2*time.Second)); err == nil {
 			request, err = r.withToken(r.newRequest(ctx, restapi.FetchPlan, target{Key: r.key, planID: plan.ID}))

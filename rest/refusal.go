@@ -18,6 +18,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/webapi"
 )
 
 // Error is a reply of the server that is not a success. Reach it with errors.As.
@@ -39,19 +40,13 @@ const statusTokenExpired = 419
 // refusal reads a reply that is not a success, and marks it with what it means.
 func (c *client) refusal(r *request, to *url.URL, got reply, secrets []string) error {
 	e, structured := parseRefusal(got)
-	for _, values := range c.header {
-		secrets = append(secrets, values[0][strings.LastIndex(values[0], " ")+1:])
-	}
-	e.host, e.Type, e.Message = to.Host, tidy(e.Type, secrets), tidy(e.Message, secrets)
+	secrets = append(secrets, webapi.HeaderSecrets(c.header)...)
+	e.host, e.Type, e.Message = to.Host, webapi.Tidy(e.Type, secrets), webapi.Tidy(e.Message, secrets)
 
 	var err error = e
 	switch s := e.Status; {
 	case s < http.StatusBadRequest:
-		target, _ := to.Parse(got.header.Get("Location"))
-		e.Message = "a redirect, which is not followed"
-		if target != nil {
-			e.Message += ", to " + target.Scheme + "://" + target.Host
-		}
+		e.Message = got.DescribeRedirect()
 		err = fault.Errorf(fault.ErrInvalidConfig, "set %s to the server's own address: %w", uriKey.Name, e)
 		if s == http.StatusFound || s == http.StatusSeeOther { // these may follow a request that was carried out
 			return err
@@ -67,7 +62,7 @@ func (c *client) refusal(r *request, to *url.URL, got reply, secrets []string) e
 	case e.Type == "CommitStateUnknownException":
 		return e
 	default:
-		for _, kind := range c.meaning(r.route, e, structured || len(got.body) == 0) {
+		for _, kind := range c.meaning(r.route, e, structured || len(got.Body) == 0) {
 			err = fault.Mark(kind, err)
 		}
 		if s == http.StatusBadRequest && strings.Contains(r.url, "%1F") {
@@ -163,42 +158,22 @@ func parseRefusal(got reply) (_ *Error, structured bool) {
 		word    string
 	)
 	// Whatever fits is taken: a field of another type is passed over.
-	_ = json.Unmarshal(got.body, &body)
+	_ = json.Unmarshal(got.Body, &body)
 	_ = json.Unmarshal(body.Error, &problem)
 	_ = json.Unmarshal(body.Error, &word)
-	amazon, _, _ := strings.Cut(got.header.Get("X-Amzn-Errortype"), ":")
-	e := &Error{Status: got.status, Type: cmp.Or(problem.Type, body.Type, amazon, body.ErrorCode, word), Message: cmp.Or(problem.Message, body.Message, body.Description)}
+	amazon, _, _ := strings.Cut(got.Header.Get("X-Amzn-Errortype"), ":")
+	e := &Error{Status: got.Status, Type: cmp.Or(problem.Type, body.Type, amazon, body.ErrorCode, word), Message: cmp.Or(problem.Message, body.Message, body.Description)}
 	if strings.Contains(amazon, "Throttling") {
 		e.Type = amazon
 	}
 	structured = problem != restapi.Problem{} || amazon != "" || body.Type != "" || body.ErrorCode != ""
 	if e.Message == "" {
-		e.Message = describeBody(got)
+		e.Message = got.DescribeBody()
 	}
-	if code := xmlCode.FindSubmatch(got.body); code != nil && e.Type == "" {
+	if code := xmlCode.FindSubmatch(got.Body); code != nil && e.Type == "" {
 		e.Type = string(code[1])
 	}
 	return e, structured
 }
 
-var (
-	xmlCode   = regexp.MustCompile(`<Code>(\w{1,64})</Code>`)
-	mediaType = regexp.MustCompile(`^[\w.+/-]{1,64}`)
-)
-
-func describeBody(got reply) string {
-	if len(got.body) == 0 {
-		return "an empty body"
-	}
-	return fmt.Sprintf("%d bytes of %s", len(got.body), cmp.Or(mediaType.FindString(got.header.Get("Content-Type")), "unknown type"))
-}
-
-// tidy makes a server's text fit for one line of a log.
-func tidy(text string, secrets []string) string {
-	const longest = 1000
-	text = strings.Join(strings.Fields(fault.ScrubText(text, secrets...)), " ")
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return text
-}
+var xmlCode = regexp.MustCompile(`<Code>(\w{1,64})</Code>`)

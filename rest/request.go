@@ -1,27 +1,19 @@
 package rest
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
-	"net"
 	"net/http"
-	"net/url"
 	"slices"
-	"time"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/webapi"
 )
 
-// maxReply bounds a reply. The largest real metadata is a few hundred megabytes.
-const maxReply = 512 << 20
+type reply = webapi.Reply
 
 type request struct {
 	route       restapi.Route // empty for an address that is not one of the catalog's routes
@@ -32,12 +24,6 @@ type request struct {
 	bearer   *bearer
 	noBearer bool
 	secrets  []string
-}
-
-type reply struct {
-	status int
-	header http.Header
-	body   []byte
 }
 
 // newRequest prepares a request on a route that the server has.
@@ -63,57 +49,27 @@ func newPost[Body any](ctx context.Context, c *client, route restapi.Route, t ta
 	return r, err
 }
 
-var errSilent = errors.New("no answer in time")
-
 // exchange sends a request once. It returns the token that it used, if any. An error that matches
 // driver.ErrRefused means that the server did not act on the request.
 func (c *client) exchange(caller context.Context, r *request) (_ reply, token *bearerLease, _ error) {
-	ctx, cancel := context.WithCancelCause(caller)
-	defer cancel(nil)
-	defer context.AfterFunc(c.life, func() { cancel(fault.ErrClosed) })()
+	ctx, cancel := c.web.Bound(caller)
+	defer cancel()
 	req, token, secrets, err := c.authenticate(ctx, r)
 	if err != nil {
 		return reply{}, nil, driver.Refused(fault.Mark(errLogin, err))
 	}
-	silence := time.AfterFunc(c.replyTimeout, func() { cancel(errSilent) })
-	defer silence.Stop()
-	response, err := c.http.Do(req)
-	if err != nil {
-		return reply{}, token, fault.Scrub(c.explainBreak(ctx, req.URL, err), secrets...)
+	got, err := c.web.Exchange(req, secrets)
+	if got.Status >= http.StatusMultipleChoices && (got.Status != http.StatusNotModified || req.Header.Get("If-None-Match") == "") {
+		err = c.refusal(r, req.URL, got, secrets)
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(watched{response.Body, func() { silence.Reset(c.replyTimeout) }}, maxReply+1))
-	got := reply{response.StatusCode, response.Header, body}
-	switch {
-	case got.status >= http.StatusMultipleChoices && (got.status != http.StatusNotModified || req.Header.Get("If-None-Match") == ""):
-		return got, token, c.refusal(r, req.URL, got, secrets)
-	case err != nil:
-		return got, token, c.explainBreak(ctx, req.URL, fmt.Errorf("the reply broke off: %w", err))
-	case len(body) > maxReply:
-		return got, token, fmt.Errorf("the reply of %s is longer than %d bytes", req.URL.Host, maxReply)
-	}
-	return got, token, nil
-}
-
-type watched struct {
-	io.Reader
-	progress func()
-}
-
-func (w watched) Read(p []byte) (int, error) {
-	w.progress()
-	return w.Reader.Read(p)
+	return got, token, err
 }
 
 // authenticate builds the HTTP request. The catalog's own headers and credentials go only to its own origin.
 func (c *client) authenticate(ctx context.Context, r *request) (_ *http.Request, token *bearerLease, secrets []string, _ error) {
-	req, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.body))
+	req, err := webapi.NewRequest(ctx, r.method, r.url, r.body)
 	if err != nil {
-		return nil, nil, nil, fmt.Errorf("the address is malformed: %w", errors.Unwrap(err))
-	}
-	req.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"lakedial"}}
-	if r.body != nil {
-		req.Header.Set("Content-Type", "application/json")
+		return nil, nil, nil, err
 	}
 	own := origin(r.url) == origin(c.uri)
 	if own {
@@ -147,26 +103,4 @@ func (c *client) bearerFor(r *request) *bearer {
 		return r.bearer
 	}
 	return c.bearer
-}
-
-// explainBreak is for a request that got no whole reply.
-func (c *client) explainBreak(ctx context.Context, to *url.URL, err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // its text repeats the URL, whose query may hold a secret
-	}
-	dial, _ := errors.AsType[*net.OpError](err)
-	unsent := dial != nil && (dial.Op == "dial" || dial.Op == "proxyconnect") ||
-		errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch)
-	switch cause := context.Cause(ctx); {
-	case errors.Is(cause, errSilent):
-		err = fault.Errorf(fault.ErrUnavailable, "%s gave %w (%v; see %s)", to.Host, errSilent, c.replyTimeout, replyTimeoutKey.Name)
-	case cause != nil:
-		err = fault.Errorf(ctx.Err(), "stopped waiting for %s: %w", to.Host, cause)
-	default:
-		err = fault.Errorf(fault.ErrUnavailable, "%s did not answer; check %s, and that the server is running: %w", to.Host, uriKey.Name, err)
-	}
-	if unsent {
-		return driver.Refused(err)
-	}
-	return err
 }

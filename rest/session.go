@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/webapi"
 )
 
 // session is what the server's config reply settles.
@@ -43,9 +44,9 @@ func (c *client) newSession(reply restapi.ConfigReply) *session {
 	maps.Copy(s.settings, reply.Defaults)
 	maps.Copy(s.settings, c.negotiable)
 	maps.Copy(s.settings, reply.Overrides)
-	addHeaders(s.header, reply.Defaults)
+	webapi.AddHeaders(s.header, reply.Defaults)
 	maps.Copy(s.header, c.header)
-	addHeaders(s.header, reply.Overrides)
+	webapi.AddHeaders(s.header, reply.Overrides)
 
 	if moved, err := parseURI(reply.Overrides["uri"]); err == nil && origin(moved) == origin(c.uri) {
 		s.uri = moved
@@ -73,14 +74,6 @@ func (c *client) newSession(reply restapi.ConfigReply) *session {
 func normalRoute(route restapi.Route) restapi.Route {
 	method, path, _ := strings.Cut(strings.TrimSpace(string(route)), " ")
 	return restapi.Route(strings.ToUpper(method) + " /" + strings.TrimLeft(path, " /"))
-}
-
-func addHeaders(header http.Header, settings map[string]string) {
-	for key, value := range settings {
-		if name, ok := strings.CutPrefix(key, headerKeys.Name); ok {
-			header.Set(name, value)
-		}
-	}
 }
 
 func (s *session) isOn(setting string) bool { return strings.EqualFold(s.settings[setting], "true") }

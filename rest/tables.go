@@ -35,7 +35,7 @@ func (c *client) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, 
 	if err != nil {
 		return nil, err
 	}
-	if got.status == http.StatusNotModified && last != nil {
+	if got.Status == http.StatusNotModified && last != nil {
 		c.tables.states.Count(true)
 		return &last.Table, nil
 	}
@@ -61,7 +61,7 @@ func (c *client) adopt(ctx context.Context, key driver.Key, loaded restapi.Loade
 	if meta != nil {
 		id = meta.TableUUID()
 	}
-	state := &known{Table: driver.Table{Metadata: meta, Location: loaded.Location}, etag: got.header.Get("ETag")}
+	state := &known{Table: driver.Table{Metadata: meta, Location: loaded.Location}, etag: got.Header.Get("ETag")}
 	if err = c.equip(ctx, state, key, id, loaded); err != nil {
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func (c *client) add(ctx context.Context, key driver.Key, r *request, judge func
 		request: r,
 		accept: func(ctx context.Context, got reply) (err error) {
 			var loaded restapi.Loaded
-			if err = decode(r, got, &loaded); err == nil {
+			if err = got.Decode(&loaded); err == nil {
 				added, err = c.adopt(ctx, key, loaded, got)
 			}
 			return err

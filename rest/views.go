@@ -73,7 +73,7 @@ func (c *client) changeView(ctx context.Context, key driver.Key, r *request, jud
 		request: r,
 		accept: func(_ context.Context, got reply) (err error) {
 			var loaded restapi.Loaded
-			if err = decode(r, got, &loaded); err == nil {
+			if err = got.Decode(&loaded); err == nil {
 				state, err = parseView(loaded)
 			}
 			return err

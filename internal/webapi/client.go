@@ -1,0 +1,129 @@
+// Package webapi is what the drivers of HTTP catalog protocols share: one exchange and its failures, the
+// pause before another, and paging. Service adds the rest for a protocol that is mostly read.
+package webapi
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
+)
+
+// maxReply bounds a reply. The largest real metadata is a few hundred megabytes.
+const maxReply = 512 << 20
+
+// idleTimeout is below that of common servers, the shortest being five seconds. A commit sent on a
+// connection that the server is closing could not be told from one that it took.
+const idleTimeout = 4 * time.Second
+
+// Client talks to one catalog's server.
+type Client struct {
+	Settings
+	HTTP      http.Client
+	transport *http.Transport // nil if the caller gave a client
+
+	// life ends at Close, and with it every request that no caller is waiting for.
+	life  context.Context
+	close context.CancelFunc
+}
+
+// NewClient makes no request. supplied may be nil.
+func NewClient(s Settings, supplied *http.Client) *Client {
+	c := &Client{Settings: s}
+	c.life, c.close = context.WithCancel(context.Background())
+	if supplied != nil {
+		c.HTTP = *supplied
+	} else {
+		c.transport = files.NewTransport(s.connectTimeout, 0, 100)
+		c.transport.IdleConnTimeout = idleTimeout
+		c.HTTP.Transport = c.transport
+	}
+	// Following one would take our credentials to an address that the user did not give.
+	c.HTTP.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return c
+}
+
+// Close ends every request.
+func (c *Client) Close() error {
+	c.close()
+	if c.transport != nil {
+		c.transport.CloseIdleConnections()
+	}
+	return nil
+}
+
+// Bound returns a context that also ends at Close.
+func (c *Client) Bound(caller context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(caller)
+	stop := context.AfterFunc(c.life, func() { cancel(fault.ErrClosed) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// ErrSilent marks a request that the server took, and did not answer in time.
+var ErrSilent = errors.New("no answer in time")
+
+// Exchange sends a request once. A reply that is not a success is no error here. An error that matches
+// driver.ErrRefused means that the request never left.
+func (c *Client) Exchange(req *http.Request, secrets []string) (Reply, error) {
+	ctx, cancel := context.WithCancelCause(req.Context())
+	defer cancel(nil)
+	silence := time.AfterFunc(c.replyTimeout, func() { cancel(ErrSilent) })
+	defer silence.Stop()
+	response, err := c.HTTP.Do(req.WithContext(ctx)) //nolint:gosec // the address is the catalog's, or what its server gives
+	if err != nil {
+		return Reply{}, fault.Scrub(c.explainBreak(ctx, req.URL, err), secrets...)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(watched{response.Body, func() { silence.Reset(c.replyTimeout) }}, maxReply+1))
+	got := Reply{response.StatusCode, response.Header, body, req.URL, c.uriKey}
+	switch {
+	case got.Status >= http.StatusMultipleChoices:
+	case err != nil:
+		return got, c.explainBreak(ctx, req.URL, fmt.Errorf("the reply broke off: %w", err))
+	case len(body) > maxReply:
+		return got, fmt.Errorf("the reply of %s is longer than %d bytes", req.URL.Host, maxReply)
+	}
+	return got, nil
+}
+
+type watched struct {
+	io.Reader
+	progress func()
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	w.progress()
+	return w.Reader.Read(p)
+}
+
+// explainBreak is for a request that got no whole reply.
+func (c *Client) explainBreak(ctx context.Context, to *url.URL, err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // its text repeats the URL, whose query may hold a secret
+	}
+	dial, _ := errors.AsType[*net.OpError](err)
+	unsent := dial != nil && (dial.Op == "dial" || dial.Op == "proxyconnect") ||
+		errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch)
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, ErrSilent):
+		err = fault.Errorf(fault.ErrUnavailable, "%s gave %w (%v; see %s)", to.Host, ErrSilent, c.replyTimeout, cmp.Or(c.timeoutKey, replyTimeoutKey.Name))
+	case cause != nil:
+		err = fault.Errorf(ctx.Err(), "stopped waiting for %s: %w", to.Host, cause)
+	default:
+		err = fault.Errorf(fault.ErrUnavailable, "%s did not answer; check %s, and that the server is running: %w", to.Host, c.uriKey, err)
+	}
+	if unsent {
+		return driver.Refused(err)
+	}
+	return err
+}

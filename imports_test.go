@@ -51,6 +51,8 @@ func TestOnlyWhatIsImportedIsLinked(t *testing.T) {
 		"./hms":           sqlClients + "|" + awsClients,
 		"./jdbc":          awsClients,
 		"./rest":          sqlClients + "|service/(s3|glue)",
+		"./rest/paimon":   sqlClients + "|" + awsClients,
+		"./rest/unity":    sqlClients + "|" + awsClients,
 		"./rest/server":   sqlClients + "|" + awsClients,
 		"./s3tables":      sqlClients + "|service/glue",
 		"./storage/azure": sqlClients + "|" + awsClients,

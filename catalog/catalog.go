@@ -67,7 +67,7 @@ type Catalog interface {
 	// DropNamespace drops a namespace that holds nothing.
 	DropNamespace(ctx context.Context, ns Identifier) error
 
-	// ListTables yields the Iceberg tables of ns.
+	// ListTables yields the tables of ns that LoadTable can load.
 	ListTables(ctx context.Context, ns Identifier) iter.Seq2[Identifier, error]
 	// CreateTable creates an Iceberg table. The property format-version chooses 1, 2 or 3.
 	CreateTable(ctx context.Context, id Identifier, s *iceberg.Schema, opts ...CreateTableOpt) (*table.Table, error)
@@ -79,6 +79,7 @@ type Catalog interface {
 	// CheckTableExists reads no metadata, so it answers for a damaged table too.
 	CheckTableExists(ctx context.Context, id Identifier) (bool, error)
 	// LoadTable returns the table as it is now, unless a ttl-second allows an older state. The caller owns the result.
+	// For a Paimon table that publishes Iceberg metadata, it returns that table, which is read-only.
 	LoadTable(ctx context.Context, id Identifier) (*table.Table, error)
 	// CommitTable applies updates if the requirements hold, and returns the new metadata and its location.
 	// A failed requirement matches [ErrCommitFailed].
@@ -112,7 +113,7 @@ type Catalog interface {
 	ListEntries(ctx context.Context, ns Identifier) iter.Seq2[Entry, error]
 	// DescribeTable describes an entry of any format.
 	DescribeTable(ctx context.Context, id Identifier) (*TableInfo, error)
-	// ListPartitions yields the partitions of an Iceberg or a Hive table, by name. An unpartitioned table has none.
+	// ListPartitions yields the partitions of an Iceberg, Hive, Paimon, Delta or Hudi table, by name. An unpartitioned table has none.
 	ListPartitions(ctx context.Context, id Identifier, opts ...PartitionOption) iter.Seq2[Partition, error]
 
 	// ListFiles yields the data files of one partition of a Hive table, given its name, or of an unpartitioned

@@ -25,8 +25,11 @@ const (
 )
 
 func publicFormat(f driver.Format) Format {
-	if f == driver.OtherView {
+	switch f {
+	case driver.OtherView:
 		return FormatView
+	case driver.OtherIceberg:
+		return FormatIceberg
 	}
 	return Format(f)
 }

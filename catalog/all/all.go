@@ -13,6 +13,8 @@ import (
 	_ "github.com/lakedial/lakedial/hms"
 	_ "github.com/lakedial/lakedial/jdbc"
 	_ "github.com/lakedial/lakedial/rest"
+	_ "github.com/lakedial/lakedial/rest/paimon"
+	_ "github.com/lakedial/lakedial/rest/unity"
 	_ "github.com/lakedial/lakedial/s3tables"
 	_ "github.com/lakedial/lakedial/storage/azure"
 	_ "github.com/lakedial/lakedial/storage/gcs"

@@ -13,6 +13,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/ledger"
+	"github.com/lakedial/lakedial/internal/metadata"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -40,12 +41,12 @@ func (t *target) load(ctx context.Context) (*table.Table, error) {
 	return loaded, t.recognise(loaded)
 }
 
-// recognise refuses another table of the same name, which would have none of the writers' checkpoints.
+// recognise refuses another table of the same name, which would have none of the writers' checkpoints, and one that is not ours to change.
 func (t *target) recognise(loaded *table.Table) error {
 	if t.uuid != uuid.Nil && loaded.Metadata().TableUUID() != t.uuid {
 		return fault.Errorf(catalog.ErrNoSuchTable, "the table has been replaced by another of the same name; make a new appender, and ask it where to go on from")
 	}
-	return nil
+	return metadata.CheckOwn(loaded.Metadata())
 }
 
 // head returns the branch, or nil if it does not exist yet.

@@ -79,8 +79,8 @@ func interceptStores() {
 				if folders, ok := store.(driver.FolderStore); ok {
 					return faultyFolders{faulty{store}, folders}, err
 				}
-				if foreign, ok := store.(driver.Foreign); ok {
-					return faultyMetastore{faulty{store}, foreign}, err
+				if records, ok := store.(metastore); ok {
+					return faultyMetastore{faulty{store}, records}, err
 				}
 				if managed, ok := store.(driver.ManagedStore); ok {
 					return faultyManaged{faulty{store}, managed}, err
@@ -117,9 +117,15 @@ func (s faulty) Drop(ctx context.Context, key driver.Key, base driver.Pointer) e
 	return intercept(ctx, func(ctx context.Context) error { return s.Store.Drop(ctx, key, base) })
 }
 
+type metastore interface {
+	driver.Foreign
+	driver.HiveStore
+	driver.Publisher
+}
+
 type faultyMetastore struct {
 	faulty
-	driver.Foreign
+	metastore
 }
 
 type faultyManaged struct {

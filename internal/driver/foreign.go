@@ -12,12 +12,13 @@ import (
 
 // The formats that only a Foreign backend holds.
 const (
-	HiveTable  Format = "hive"
-	OtherView  Format = "view of another engine"
-	Paimon     Format = "paimon"
-	Hudi       Format = "hudi"
-	Delta      Format = "delta"
-	Relational Format = "relational"
+	HiveTable    Format = "hive"
+	OtherView    Format = "view of another engine"
+	OtherIceberg Format = "iceberg, which only the server's Iceberg REST endpoint loads"
+	Paimon       Format = "paimon"
+	Hudi         Format = "hudi"
+	Delta        Format = "delta"
+	Relational   Format = "relational"
 )
 
 // Foreign is a Store that holds tables which are not Iceberg's. The catalog package documents its verbs and types.

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"hash/maphash"
+	"io/fs"
 	"strconv"
 
 	"github.com/lakedial/lakedial/internal/cache"
@@ -39,6 +41,9 @@ func (r reader[M]) load(ctx context.Context, e *Engine, key driver.Key) (driver.
 
 // read returns what p points to. Unless p tells this content from any other, it reads the file each time.
 func (r reader[M]) read(ctx context.Context, store *files.Store, key driver.Key, p driver.Pointer) (meta M, err error) {
+	if p.Location == "" { // Paimon makes a record first, and gives it a file with its next call
+		return meta, fmt.Errorf("its record has no metadata_location: %w", fs.ErrNotExist)
+	}
 	if err := files.Permit(ctx, p.Location); err != nil {
 		return meta, err
 	}

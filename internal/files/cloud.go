@@ -37,7 +37,7 @@ func fixed(value string) Secrets {
 
 // anyFlag reports whether the block names its stores, so that none is to be guessed.
 func anyFlag(b *props.Block) bool {
-	return hdfsFlag.Get(b) || azureFlag.Get(b) || slices.ContainsFunc(flavors, func(f *flavor) bool { return f.flag.Get(b) })
+	return hdfsFlag.Get(b) || ossHDFSFlag.Get(b) || azureFlag.Get(b) || slices.ContainsFunc(flavors, func(f *flavor) bool { return f.flag.Get(b) })
 }
 
 // HasIdentity reports whether the block chooses an identity for any object store.

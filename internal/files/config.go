@@ -18,6 +18,7 @@ type Config struct {
 	hdfs      hdfsConfig
 	gcs       gcsConfig
 	azure     azureConfig
+	ossHDFS   bool
 	defaultFS string
 
 	connections                  int
@@ -26,10 +27,11 @@ type Config struct {
 
 // Configure reads a block's storage keys. warehouse, which may be empty, hints at a store as it does in Doris.
 func Configure(b *props.Block, warehouse string) (Config, error) {
-	if err := b.Bind(commonKeys); err != nil {
+	if err := b.Bind(commonKeys, ossHDFSKeys); err != nil {
 		return Config{}, err
 	}
 	c := Config{
+		ossHDFS:        declaresOSSHDFS(b),
 		defaultFS:      defaultFSKey.Get(b),
 		connections:    connectionsKey.Get(b),
 		connectTimeout: connectTimeoutKey.Get(b),
@@ -38,6 +40,12 @@ func Configure(b *props.Block, warehouse string) (Config, error) {
 	}
 	hint, _ := Parse(warehouse)
 	for _, f := range declaredFlavors(b, hint.Scheme) {
+		if f == ossFlavor && c.ossHDFS {
+			if err := b.Bind(f.keys); err != nil {
+				return Config{}, err
+			}
+			continue
+		}
 		s3, err := f.configure(b)
 		if err != nil {
 			return Config{}, err
@@ -60,6 +68,9 @@ func (c Config) Stores() (names []string) {
 	}
 	if c.hdfs.declared {
 		names = append(names, "hdfs")
+	}
+	if c.ossHDFS {
+		names = append(names, "oss-hdfs")
 	}
 	return names
 }
@@ -212,6 +223,9 @@ func (r *router) root(location string) (string, error) {
 		return location, nil
 	case "hdfs", "viewfs":
 		return r.hdfsRoot(l, location)
+	}
+	if r.config.isOSSHDFS(l) {
+		return location, nil
 	}
 	if r.config.cloudFor(l.Scheme) != "" {
 		_, err := r.objectBucket(context.Background(), l)

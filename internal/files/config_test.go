@@ -69,8 +69,19 @@ func TestIncompleteStoresAreRefused(t *testing.T) {
 		_, err := configure(given)
 		require.ErrorContains(t, err, want)
 	}
-	_, err := configure(map[string]string{"oss.endpoint": "cn-beijing.oss-dls.aliyuncs.com"})
-	require.ErrorIs(t, err, errors.ErrUnsupported)
+}
+
+func TestOSSHDFSValidatesAndReachesNoFile(t *testing.T) {
+	for key, value := range map[string]string{"oss.endpoint": "cn-beijing.oss-dls.aliyuncs.com", "oss.hdfs.endpoint": "cn-beijing.oss-dls.aliyuncs.com", "oss.hdfs.enabled": "true"} {
+		config, err := configure(map[string]string{key: value})
+		require.NoError(t, err)
+		require.Equal(t, []string{"oss-hdfs"}, config.Stores())
+		store, err := New(config, Options{})
+		require.NoError(t, err)
+		_, err = store.ReadFile(t.Context(), "oss://lake/a")
+		require.ErrorIs(t, err, errors.ErrUnsupported)
+		require.ErrorContains(t, err, "OSS-HDFS")
+	}
 }
 
 func TestLocationsAreSplitAndNotDecoded(t *testing.T) {

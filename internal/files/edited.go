@@ -1,11 +1,14 @@
 package files
 
-import "context"
+import (
+	"context"
+	"io"
+)
 
 // Edit returns what to read in place of a file that has just been opened. It owns the file, unless it fails.
 type Edit func(key string, f File) (File, error)
 
-// Edited returns a view of the store whose Open goes through edit. ReadFile still gives what is stored.
+// Edited returns a view of the store whose files are read through edit.
 func (s *Store) Edited(edit Edit) *Store { return &Store{editedResolver{s.resolver, edit}} }
 
 type editedResolver struct {
@@ -21,6 +24,15 @@ func (r editedResolver) resolve(ctx context.Context, location string) (Bucket, s
 type editedBucket struct {
 	Bucket
 	edit Edit
+}
+
+func (b editedBucket) ReadFile(ctx context.Context, key string) ([]byte, error) {
+	f, err := b.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(f)
 }
 
 func (b editedBucket) Open(ctx context.Context, key string) (File, error) {

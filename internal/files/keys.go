@@ -16,7 +16,7 @@ var (
 	anyAccessKey = []string{"s3.access_key", "s3.access-key-id", "AWS_ACCESS_KEY", "access_key", "ACCESS_KEY"}
 	anySecretKey = []string{"s3.secret_key", "s3.secret-access-key", "AWS_SECRET_KEY", "secret_key", "SECRET_KEY"}
 	anyToken     = []string{"s3.session_token", "s3.session-token", "AWS_TOKEN", "session_token"}
-	anyPathStyle = []string{"use_path_style", "s3.path-style-access", "s3.path.style.access", "s3.use_path_style"}
+	anyPathStyle = []string{"use_path_style", "s3.path-style-access", "s3.path.style.access", "s3.use_path_style", "paimon.s3.path.style.access"}
 )
 
 var (
@@ -81,18 +81,19 @@ type flavor struct {
 type moreAliases struct{ endpoint, region, accessKey, secretKey, token []string }
 
 var (
-	restAliases = moreAliases{
-		region:    []string{"iceberg.rest.signing-region", "rest.signing-region", "client.region"},
-		accessKey: []string{"iceberg.rest.access-key-id"},
-		secretKey: []string{"iceberg.rest.secret-access-key"},
-		token:     []string{"iceberg.rest.session-token"},
+	catalogAliases = moreAliases{
+		endpoint:  paimonNames("endpoint"),
+		region:    append([]string{"iceberg.rest.signing-region", "rest.signing-region", "client.region"}, paimonNames("endpoint.region")...),
+		accessKey: append([]string{"iceberg.rest.access-key-id", "s3.access-key"}, paimonNames("access-key", "access.key")...),
+		secretKey: append([]string{"iceberg.rest.secret-access-key", "s3.secret-key"}, paimonNames("secret-key", "secret.key")...),
+		token:     append([]string{"iceberg.rest.session-token"}, paimonNames("session.token")...),
 	}
 	s3Flavor = newFlavor("s3", "s3", "amazonaws.com", []string{"s3", "s3a", "s3n"}, moreAliases{
-		endpoint:  []string{"aws.endpoint"},
-		region:    slices.Concat([]string{"aws.region", "glue.region", "aws.glue.region"}, restAliases.region),
-		accessKey: slices.Concat([]string{"glue.access_key", "aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"}, restAliases.accessKey),
-		secretKey: slices.Concat([]string{"glue.secret_key", "aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"}, restAliases.secretKey),
-		token:     slices.Concat([]string{"aws.glue.session-token", "glue.session_token", "glue.session-token"}, restAliases.token),
+		endpoint:  slices.Concat([]string{"aws.endpoint"}, catalogAliases.endpoint),
+		region:    slices.Concat([]string{"aws.region", "glue.region", "aws.glue.region"}, catalogAliases.region),
+		accessKey: slices.Concat([]string{"glue.access_key", "aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"}, catalogAliases.accessKey),
+		secretKey: slices.Concat([]string{"glue.secret_key", "aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"}, catalogAliases.secretKey),
+		token:     slices.Concat([]string{"aws.glue.session-token", "glue.session_token", "glue.session-token"}, catalogAliases.token),
 	})
 	ossFlavor = newFlavor("oss", "oss", "aliyuncs.com", []string{"oss"}, moreAliases{
 		endpoint:  []string{"fs.oss.endpoint", "OSS_ENDPOINT"},
@@ -104,12 +105,20 @@ var (
 	cosFlavor   = newFlavor("cos", "cos", "myqcloud.com", []string{"cos", "cosn"}, moreAliases{})
 	obsFlavor   = newFlavor("obs", "obs", "myhuaweicloud.com", []string{"obs"}, moreAliases{})
 	gcsFlavor   = newFlavor("gcs", "gs", "storage.googleapis.com", []string{"gs"}, moreAliases{})
-	minioFlavor = newFlavor("minio", "minio", "", s3Flavor.schemes, restAliases)
+	minioFlavor = newFlavor("minio", "minio", "", s3Flavor.schemes, catalogAliases)
 	ozoneFlavor = newFlavor("ozone", "ozone", "", s3Flavor.schemes, moreAliases{})
 
 	// flavors is in the order in which they are tried for a scheme.
 	flavors = []*flavor{s3Flavor, minioFlavor, ozoneFlavor, ossFlavor, cosFlavor, obsFlavor, gcsFlavor}
 )
+
+// paimonNames are those under which Doris hands a setting of S3 to Paimon.
+func paimonNames(settings ...string) (names []string) {
+	for _, setting := range settings {
+		names = append(names, "paimon.s3."+setting, "paimon.s3a."+setting, "paimon.fs.s3."+setting)
+	}
+	return names
+}
 
 func newFlavor(name, prefix, host string, schemes []string, more moreAliases) *flavor {
 	g := props.NewGroup("Store: " + name).Ignoring(prefix + ".force_parsing_by_standard_uri")

@@ -122,6 +122,9 @@ func (r *router) resolve(ctx context.Context, location string) (Bucket, string, 
 	if err != nil {
 		return nil, "", err
 	}
+	if r.config.isOSSHDFS(l) {
+		return nil, "", errOSSHDFS
+	}
 	var bucket Bucket
 	switch l.Scheme {
 	case "", "file":

@@ -138,9 +138,6 @@ func (f *flavor) dropGenericSettings(b *props.Block, c *S3Config) {
 // locate fills in whichever of the endpoint and the region follows from the other.
 func (f *flavor) locate(b *props.Block, c *S3Config) error {
 	host := hostOf(c.Endpoint)
-	if strings.HasSuffix(host, ".oss-dls.aliyuncs.com") {
-		return unsupported("OSS-HDFS")
-	}
 	if region := GlueRegion(c.Endpoint); region != "" { // aws.endpoint is a name of both
 		c.Endpoint, c.Region = "", cmp.Or(c.Region, region)
 	}

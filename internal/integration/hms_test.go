@@ -113,6 +113,7 @@ func TestMetastore2(t *testing.T) {
 	t.Run("IncompatibleColumns", m.checkIncompatibleColumns)
 	m.checkEveryVersion(t)
 	t.Run("QuickStartOnHDFS", func(t *testing.T) { m.checkQuickStart(t, startHDFS(t, nil)) })
+	t.Run("Paimon", m.checkPaimon)
 	t.Run("PyIceberg", m.checkPyIceberg)
 	t.Run("Spark", m.checkSpark) // last, since it leaves managed tables
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/record"
 	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testkit/paimontest"
 )
 
 type tableArgs struct {
@@ -109,4 +110,25 @@ func (m metastore) checkIncompatibleColumns(t *testing.T) {
 	require.ErrorContains(t, err, "hive.metastore.disallow.incompatible.col.type.changes")
 	require.NotErrorIs(t, err, catalog.ErrCommitStateUnknown)
 	testkit.RequireTidy(t, testkit.Load(t, c, orders))
+}
+
+func (m metastore) checkPaimon(t *testing.T) {
+	made := map[string]bool{}
+	t.Cleanup(func() { callHMS[struct{}](t, m, "drop_database", dropDatabaseArgs{Name: "sales", Cascade: true}) })
+	paimontest.CheckMetastore(t, m.block(t), func(p paimontest.Record) {
+		r := &record.Table{Name: p.Name, Database: "sales", Type: record.ExternalTable, Parameters: testkit.With(p.Parameters, "EXTERNAL", "TRUE"),
+			Storage: &record.Storage{Location: p.Location, InputFormat: p.InputFormat, SerDe: &record.SerDe{}, Columns: []record.Column{{Name: "id", Type: "bigint"}}}}
+		if made[p.Name] {
+			callHMS[struct{}](t, m, "alter_table", tableArgs{"sales", p.Name, r})
+		} else {
+			callHMS[struct{}](t, m, "create_table", field[*record.Table]{r})
+		}
+		made[p.Name] = true
+	})
+}
+
+type dropDatabaseArgs struct {
+	Name       string `thrift:"1"`
+	DeleteData bool   `thrift:"2"`
+	Cascade    bool   `thrift:"3"`
 }

@@ -136,21 +136,28 @@ func (f folder) Tags(ctx context.Context) (map[string]*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ReadTags(ctx, names, func(ctx context.Context, name string, into *Snapshot) error {
+		return f.read(ctx, f.path("tag", name), into)
+	})
+}
+
+// ReadTags reads several at once, and leaves out one that has been deleted since it was listed.
+func ReadTags(ctx context.Context, names []string, read func(ctx context.Context, name string, into *Snapshot) error) (map[string]*Snapshot, error) {
 	snapshots := make([]*Snapshot, len(names))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(files.Parallelism)
 	for i, name := range names {
 		group.Go(func() error {
 			s := &Snapshot{}
-			err := f.read(ctx, f.path("tag", name), s)
-			if errors.Is(err, fs.ErrNotExist) { // it has been deleted since
+			err := read(ctx, name, s)
+			if errors.Is(err, fs.ErrNotExist) {
 				return nil
 			}
 			snapshots[i] = s
 			return err
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	tags := map[string]*Snapshot{}
 	for i, s := range snapshots {
 		if s != nil {

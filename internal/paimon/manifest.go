@@ -1,22 +1,18 @@
 package paimon
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
+	"fmt"
 	"sync"
 
-	"github.com/twmb/avro/ocf"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/internal/files"
 )
 
 type listedManifest struct {
-	Name    string `avro:"_FILE_NAME"`
-	Added   int64  `avro:"_NUM_ADDED_FILES"`
-	Deleted int64  `avro:"_NUM_DELETED_FILES"`
+	Name string `avro:"_FILE_NAME"`
+	Size int    `avro:"_FILE_SIZE"`
 }
 
 type manifestEntry struct {
@@ -49,7 +45,7 @@ func (f folder) Partitions(ctx context.Context, s *Schema) (all []Partition, _ e
 // sum returns the totals of each partition, by its encoded values.
 func (f folder) sum(ctx context.Context, s *Snapshot) (map[string]Partition, error) {
 	var manifests []listedManifest
-	for _, list := range []string{s.BaseList, s.DeltaList} {
+	for _, list := range []listedManifest{{s.BaseList, s.BaseSize}, {s.DeltaList, s.DeltaSize}} {
 		if err := readRecords(ctx, f, list, func(m listedManifest) { manifests = append(manifests, m) }); err != nil {
 			return nil, err
 		}
@@ -60,10 +56,9 @@ func (f folder) sum(ctx context.Context, s *Snapshot) (map[string]Partition, err
 	group.SetLimit(files.Parallelism)
 	for _, m := range manifests {
 		group.Go(func() error {
-			left := m.Added + m.Deleted
-			err := readRecords(ctx, f, m.Name, func(e manifestEntry) {
+			return readRecords(ctx, f, m, func(e manifestEntry) {
 				sign := int64(1)
-				if left--; e.Kind != 0 { // a file that an earlier entry added is gone
+				if e.Kind != 0 { // a file that an earlier entry added is gone
 					sign = -1
 				}
 				mu.Lock()
@@ -72,35 +67,24 @@ func (f folder) sum(ctx context.Context, s *Snapshot) (map[string]Partition, err
 				p.Files, p.Rows, p.Bytes = p.Files+sign, p.Rows+sign*e.File.Rows, p.Bytes+sign*e.File.Bytes
 				totals[string(e.Partition)] = p
 			})
-			if err == nil && left > 0 { // a cut between two blocks leaves a well-formed file
-				return damaged(f.manifest(m.Name), errors.New("it has fewer entries than its list says"))
-			}
-			return err
 		})
 	}
 	return totals, group.Wait()
 }
 
-// manifest is in the table's own folder, which its branches share.
-func (f folder) manifest(name string) string { return files.Join(f.table, "manifest", name) }
-
-func readRecords[R any](ctx context.Context, f folder, name string, use func(R)) error {
-	content, err := f.store.ReadFile(ctx, f.manifest(name))
+func readRecords[R any](ctx context.Context, f folder, file listedManifest, use func(R)) error {
+	location := files.Join(f.table, "manifest", file.Name) // branches share that folder
+	content, err := f.store.ReadFile(ctx, location)
 	if err != nil {
 		return err
+	} else if len(content) < file.Size { // a cut between two blocks leaves a well-formed file
+		return damaged(location, fmt.Errorf("it has %d bytes of %d", len(content), file.Size))
 	}
-	records, err := ocf.NewReader(bytes.NewReader(content))
-	if err != nil {
-		return damaged(f.manifest(name), err)
-	}
-	defer records.Close()
-	for {
-		var record R
-		if err := records.Decode(&record); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return damaged(f.manifest(name), err)
+	for record, err := range records[R](content) {
+		if err != nil {
+			return damaged(location, err)
 		}
 		use(record)
 	}
+	return nil
 }

@@ -89,14 +89,14 @@ func reader(home, storage string, options map[string]string) (block map[string]s
 	const backend = "iceberg.catalog.type"
 	switch storage {
 	case "rest-catalog":
-		maps.Copy(block, restSettings(options))
+		maps.Copy(block, props.Hide(restSettings(options)))
 		block["type"], block[backend] = "iceberg", "rest"
 	case "hive-catalog":
 		id[0], _, _ = strings.Cut(id[0], ";") // it is registered in each
 		if block[backend] = "hms"; strings.Contains(options[icebergPrefix+"hive-client-class"], ".glue.") {
 			block[backend] = "glue"
 		} else if uri := options[icebergPrefix+"uri"]; uri != "" {
-			block["hive.metastore.uris"] = uri
+			block["hive.metastore.uris"] = props.Hide(map[string]string{"uri": uri})["uri"]
 		}
 	default:
 		var parent string
@@ -106,7 +106,7 @@ func reader(home, storage string, options map[string]string) (block map[string]s
 		}
 		block[backend] = "hadoop"
 	}
-	return props.Hide(block), id
+	return block, id
 }
 
 func restSettings(options map[string]string) map[string]string {

@@ -87,6 +87,9 @@ type Snapshot struct {
 	Records   *int64 `json:"totalRecordCount"`
 	BaseList  string `json:"baseManifestList"`
 	DeltaList string `json:"deltaManifestList"`
+	// Older releases leave the lists' sizes out.
+	BaseSize  int `json:"baseManifestListSize"`
+	DeltaSize int `json:"deltaManifestListSize"`
 }
 
 // Check refuses a document that is JSON, but no snapshot.

@@ -24,7 +24,9 @@ func Storage(store *files.Store, meta table.Metadata) *files.Store {
 	return store.ReadOnly().Edited(func(key string, f files.File) (files.File, error) {
 		switch {
 		case manifestName.MatchString(key):
-			return withHeaderKeys(f, meta)
+			return mended(f, "manifest", mendManifest)
+		case listName.MatchString(key):
+			return mended(f, "manifest list", mendList)
 		case path.Ext(key) == ".parquet":
 			return columns().byName(f)
 		}

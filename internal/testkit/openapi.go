@@ -33,6 +33,8 @@ type OpenAPI struct {
 	compiler *jsonschema.Compiler
 	// Seen counts the exchanges of each operation.
 	Seen map[string]int
+	// AnyRefusal is for a specification that does not list its errors.
+	AnyRefusal bool
 }
 
 // LoadOpenAPI reads a file of the shared folder, and skips the test if that is absent.
@@ -105,6 +107,9 @@ func (api *OpenAPI) Check(r *http.Request, sent []byte, reply *httptest.Response
 		} else if listed != nil {
 			return api.checkBody(operation+"/responses/"+status, reply.Body.Bytes())
 		}
+	}
+	if api.AnyRefusal && reply.Code >= http.StatusBadRequest {
+		return nil
 	}
 	return errors.New("the status is not listed")
 }

@@ -46,7 +46,11 @@ func loadTable(ctx context.Context, c *call) error {
 
 // etag takes more than the location, which the hadoop catalog uses again for a new table of the same name.
 func etag(meta table.Metadata, location string) string {
-	sum := sha256.Sum256(fmt.Append(nil, meta.TableUUID(), " ", meta.LastUpdatedMillis(), " ", location))
+	state := fmt.Append(nil, meta.TableUUID(), " ", meta.LastUpdatedMillis(), " ", location)
+	if metadata.IsPublished(meta) { // Paimon writes its files again in place
+		state = append(state, meta.(*metadata.Document).Text()...)
+	}
+	sum := sha256.Sum256(state)
 	return fmt.Sprintf(`"%x"`, sum[:16])
 }
 

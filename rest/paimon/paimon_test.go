@@ -1,0 +1,203 @@
+package paimon_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/acs3"
+	"github.com/lakedial/lakedial/internal/dlfsign"
+	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testkit/paimontest"
+	_ "github.com/lakedial/lakedial/rest/paimon"
+	_ "github.com/lakedial/lakedial/storage/s3"
+)
+
+func TestMain(m *testing.M) {
+	testkit.Isolate()
+	m.Run()
+}
+
+var (
+	sales  = catalog.Identifier{"sales eu"}
+	orders = catalog.Identifier{"sales eu", "orders"}
+)
+
+func second[T any](_ T, err error) error { return err }
+
+func TestEverythingIsReadWithinTheSpecification(t *testing.T) {
+	s := newServer()
+	block, api := s.start(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get("Authorization") != "Bearer hush" || r.URL.Path != "/v1/config" && r.Header.Get("X-From-Server") != "yes" {
+			t.Errorf("%s has the headers %v", r.URL, r.Header)
+		}
+		next.ServeHTTP(w, r)
+	})
+	ctx, c := t.Context(), testkit.Open(t, testkit.With(block, "paimon.rest.token.provider", "bear", "paimon.rest.token", "hush"))
+	found, err := c.ListNamespaces(ctx, nil)
+	require.NoError(t, err)
+	require.Equal(t, []catalog.Identifier{{"default"}, sales}, found)
+	properties, err := c.LoadNamespaceProperties(ctx, sales)
+	require.NoError(t, err)
+	require.Equal(t, "eu", properties["team"])
+	require.NotContains(t, fmt.Sprint(properties, c.Properties()), "hush")
+	empty := catalog.Identifier{"sales eu", "empty"}
+	require.Equal(t, []catalog.Entry{{Identifier: empty, Format: "paimon"}, {Identifier: orders, Format: "paimon"}}, testkit.All(t, c.ListEntries(ctx, sales)))
+
+	info, err := c.DescribeTable(ctx, orders)
+	require.NoError(t, err)
+	snapshot := func(id int64) catalog.PaimonSnapshot {
+		return catalog.PaimonSnapshot{ID: id, SchemaID: 4, Kind: "APPEND", Time: time.Unix(1, 0).UTC(), Records: 3}
+	}
+	require.Equal(t, &catalog.PaimonInfo{Snapshot: new(snapshot(2)), Tags: map[string]catalog.PaimonSnapshot{"first/1": snapshot(1)}, Branches: []string{"b"}, Publication: info.Paimon.Publication}, info.Paimon)
+	require.Equal(t, "s3://lake/w/sales.db/orders/metadata", info.Paimon.Publication.Location)
+	require.Equal(t, [][]string{{"BIGINT NOT NULL", "BIGINT"}, {"day"}, {"day", "id"}}, [][]string{info.RawTypes, info.PartitionKeys, info.PrimaryKeys})
+	require.Equal(t, 4, info.Schema.ID)
+	require.Equal(t, []catalog.Partition{
+		{Name: "day=7", Location: info.Location + "/day=7", Values: []catalog.PartitionValue{{Key: "day", Value: "7"}}, Rows: 2, Files: 1, Bytes: 20},
+		{Name: "day=__DEFAULT_PARTITION__", Location: info.Location + "/day=__DEFAULT_PARTITION__", Values: []catalog.PartitionValue{{Key: "day", Null: true}}, Rows: 1, Files: 1, Bytes: 10},
+	}, testkit.All(t, c.ListPartitions(ctx, orders)))
+
+	info, err = c.DescribeTable(ctx, catalog.Identifier{"sales eu", "orders$branch_b"})
+	require.NoError(t, err)
+	require.Equal(t, int64(1), *info.Version)
+	info, err = c.DescribeTable(ctx, empty)
+	require.NoError(t, err)
+	require.Nil(t, info.Paimon.Snapshot)
+	require.ErrorIs(t, second(c.DescribeTable(ctx, catalog.Identifier{"sales eu", "a/../orders?x"})), catalog.ErrNoSuchTable)
+	require.ErrorIs(t, second(c.LoadNamespaceProperties(ctx, catalog.Identifier{"other"})), catalog.ErrNoSuchNamespace)
+	require.Len(t, api.Seen, 10)
+	require.Zero(t, s.tokens.Load())
+}
+
+func TestPublishedTableIsReadWithTheStorageToken(t *testing.T) {
+	var reading atomic.Bool
+	keys := testkit.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
+		if reading.Load() && (!strings.Contains(r.Header.Get("Authorization"), "=vended/") || r.Header.Get("X-Amz-Security-Token") != "session") {
+			t.Errorf("%s was asked for as %s", r.URL, r.Header.Get("Authorization"))
+		}
+		s3.ServeHTTP(w, r)
+	})
+	const location = "s3://lake/w/sales.db/orders"
+	paimontest.Publish(t, testkit.Storage(t, keys), location, location+"/metadata").Fill(nil)
+	reading.Store(true)
+
+	s := newServer()
+	s.defaults["data-token.enabled"] = "true"
+	s.token = map[string]string{"fs.oss.accessKeyId": "vended", "fs.oss.accessKeySecret": "hush", "fs.oss.securityToken": "session", "fs.oss.endpoint": "http://" + testkit.DeadAddress()}
+	block, _ := s.start(t)
+	c := testkit.Open(t, testkit.With(block, "paimon.rest.dlf.oss-endpoint", keys["s3.endpoint"]))
+	require.NoError(t, second(c.DescribeTable(t.Context(), orders)))
+	require.Zero(t, s.tokens.Load())
+	paimontest.CheckRows(t, testkit.Load(t, c, orders))
+	require.Equal(t, int64(1), s.tokens.Load())
+	require.Equal(t, []catalog.Identifier{orders}, testkit.All(t, c.ListTables(t.Context(), sales)))
+}
+
+// signedBy signs each request again as it arrived, which shows that what was signed is what was sent.
+func signedBy(keys *atomic.Pointer[acs3.Keys]) testkit.Front {
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		again := r.Clone(r.Context())
+		if at, err := http.ParseTime(r.Header.Get("Date")); err == nil {
+			dlfsign.OpenAPI(again, r.URL.EscapedPath(), nil, *keys.Load(), r.Header.Get("X-Acs-Signature-Nonce"), at)
+		} else {
+			at, _ = time.Parse("20060102T150405Z", r.Header.Get("X-Dlf-Date"))
+			dlfsign.V4(again, r.URL.EscapedPath(), nil, *keys.Load(), "cn-beijing", at)
+		}
+		if sent := r.Header.Get("Authorization"); sent != again.Header.Get("Authorization") {
+			testkit.Reply(w, http.StatusForbidden, object{"Code": "SignatureDoesNotMatch", "Message": "got " + sent + r.Header.Get("X-Dlf-Security-Token")})
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+func TestDLFSignsWithKeysFromEachSource(t *testing.T) {
+	var keys atomic.Pointer[acs3.Keys]
+	file := filepath.Join(t.TempDir(), "keys.json")
+	rotate := func(secret string) {
+		keys.Store(&acs3.Keys{ID: "id", Secret: secret, Token: "hush-token"})
+		text := fmt.Sprintf("\ufeff{\r\n\"AccessKeyId\":\"id\",\"AccessKeySecret\":%q,\"SecurityToken\":\"hush-token\",\"Expiration\":\"2100-01-01T00:00:00Z\"}", secret)
+		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+	}
+	machine := testkit.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/roles/reader" {
+			http.ServeFile(w, r, file)
+		} else {
+			fmt.Fprintln(w, "reader")
+		}
+	}))["uri"]
+	s := newServer()
+	block := testkit.With(s.block(t, testkit.Behind(s, signedBy(&keys))), "paimon.rest.token.provider", "dlf", "paimon.rest.dlf.region", "cn-beijing")
+	for _, algorithm := range []string{"default", "openapi"} {
+		for source, pairs := range map[string][]string{
+			"block":   {"dlf.access-key-id", "id", "dlf.access-key-secret", "hush-1", "dlf.security-token", "hush-token"},
+			"file":    {"dlf.token-path", file},
+			"machine": {"dlf.token-loader", "ecs", "dlf.token-ecs-metadata-url", machine + "/roles/"},
+		} {
+			rotate("hush-1")
+			c := testkit.Open(t, testkit.With(block, append(pairs, "dlf.signing-algorithm", algorithm)...))
+			require.NoError(t, second(c.DescribeTable(t.Context(), catalog.Identifier{"sales eu", "orders$branch_b"})), source)
+			rotate("hush-2")
+			if err := c.Ping(t.Context()); source == "block" {
+				require.ErrorIs(t, err, catalog.ErrUnauthenticated)
+				require.NotContains(t, err.Error(), "hush")
+			} else {
+				require.NoError(t, err, source)
+			}
+		}
+	}
+}
+
+func TestAddressChoosesTheSignatureAndTheRegion(t *testing.T) {
+	for host, want := range map[string]string{"cn-hangzhou-vpc.dlf.example": `^DLF4.*/cn-hangzhou/DlfNext/`, "pre-ap-southeast-1.dlf.example": "/ap-southeast-1/", "dlfnext.cn-hangzhou.example": "^acs id:"} {
+		web := testkit.NewWeb(t, newServer().ServeHTTP)
+		testkit.Open(t, map[string]string{"type": "paimon", "paimon.catalog.type": "rest", "uri": "https://" + host, "warehouse": "lake",
+			"paimon.rest.dlf.access-key-id": "id", "paimon.rest.dlf.access-key-secret": "hush"}, catalog.WithHTTPClient(web.Client()))
+		require.Regexp(t, want, web.Last().Header.Get("Authorization"))
+	}
+}
+
+func TestFailuresAreToldApart(t *testing.T) {
+	var status, left atomic.Int64
+	s := newServer()
+	c := testkit.Open(t, testkit.With(s.block(t, testkit.Behind(s, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if left.Add(-1) < 0 {
+			next.ServeHTTP(w, r)
+		} else {
+			http.Error(w, "<html>hush</html>", int(status.Load()))
+		}
+	})), "token", "hush", "rest.client.max-retries", "1"))
+	for code, want := range map[int64]error{401: catalog.ErrUnauthenticated, 403: catalog.ErrPermissionDenied, 404: catalog.ErrInvalidConfig, 503: catalog.ErrUnavailable, 200: catalog.ErrUnavailable} {
+		status.Store(code)
+		left.Store(9)
+		err := second(c.DescribeTable(t.Context(), orders))
+		require.ErrorIs(t, err, want)
+		require.NotErrorIs(t, err, catalog.ErrNoSuchTable)
+		require.NotContains(t, err.Error(), "hush")
+	}
+	status.Store(http.StatusServiceUnavailable)
+	left.Store(1)
+	require.NoError(t, second(c.DescribeTable(t.Context(), orders)))
+}
+
+func TestIncompleteIdentityIsNamed(t *testing.T) {
+	for want, pairs := range map[string][]string{
+		"needs paimon.rest.token":            {"token.provider", "bear"},
+		"paimon.rest.dlf.access-key-secret":  {"dlf.access-key-id", "id"},
+		"paimon.rest.dlf.region is required": {"dlf.token-path", "keys.json"},
+		"needs paimon.rest.dlf.token-path":   {"dlf.token-loader", "local_file"},
+	} {
+		_, err := catalog.Validate(testkit.With(nil, append(pairs, "type", "paimon", "metastore", "rest", "uri", "http://127.0.0.1:1")...))
+		require.ErrorIs(t, err, catalog.ErrInvalidConfig)
+		require.ErrorContains(t, err, want)
+	}
+}

@@ -1,0 +1,168 @@
+package unity
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	ice "github.com/apache/iceberg-go/catalog"
+
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/webapi"
+)
+
+// client is a driver.Shelf.
+type client struct {
+	config
+	webapi.Service
+	env driver.Env
+}
+
+func open(config config, env driver.Env) *client {
+	c := &client{config, webapi.Service{Client: webapi.NewClient(config.requests, env.HTTPClient), URI: config.host + apiPath, Header: config.header,
+		Explain: explain, Advice: "check " + tokenKey.Name + " or " + credentialKey.Name}, env}
+	if tokens := webapi.Tokens(env.Supplied, c.token); tokens != nil {
+		c.Authorize = webapi.Bearer(tokens)
+	} else if c.principal != nil {
+		c.Authorize = webapi.Bearer(c.principal.tokens(c.Client))
+	}
+	return c
+}
+
+// identities go by the code, since the status does not tell what is missing, and is 400 for most things that exist.
+var identities = map[string]error{
+	"CATALOG_NOT_FOUND": fault.ErrInvalidConfig, "CATALOG_DOES_NOT_EXIST": fault.ErrInvalidConfig,
+	"SCHEMA_NOT_FOUND": ice.ErrNoSuchNamespace, "SCHEMA_DOES_NOT_EXIST": ice.ErrNoSuchNamespace,
+	"TABLE_NOT_FOUND": ice.ErrNoSuchTable, "TABLE_DOES_NOT_EXIST": ice.ErrNoSuchTable,
+	"UNAUTHENTICATED": fault.ErrUnauthenticated, "PERMISSION_DENIED": fault.ErrPermissionDenied,
+}
+
+func explain(body []byte) *webapi.Refusal {
+	var problem struct {
+		Code    string `json:"error_code"`
+		Message string
+	}
+	if _ = json.Unmarshal(body, &problem); problem.Code == "" && problem.Message == "" { // whatever fits is taken
+		return nil
+	}
+	code := problem.Code
+	if code == "NOT_FOUND" { // older servers say what only in words, such as "Table not found: ..."
+		what, _, _ := strings.Cut(problem.Message, " not found")
+		code = strings.ToUpper(what) + "_NOT_FOUND"
+	}
+	return &webapi.Refusal{Code: problem.Code, Message: problem.Message, Identity: identities[code]}
+}
+
+func (c *client) Connect(context.Context) error { return nil }
+
+func (c *client) Features() driver.Features { return driver.Features{NamespaceProperties: true} }
+
+func (c *client) Ping(ctx context.Context) error {
+	err := c.Service.Get(ctx, "/catalogs/"+url.PathEscape(c.catalog), &struct{}{})
+	if r, ok := errors.AsType[*webapi.Refusal](err); ok && errors.Is(r.Identity, fault.ErrInvalidConfig) {
+		return props.Invalid("check %s: %w", catalogKey.Name, r)
+	}
+	return err
+}
+
+// fullName is empty if the levels cannot be Unity's, whose names have no dot.
+func (c *client) fullName(depth int, levels []string) string {
+	if len(levels) != depth || slices.ContainsFunc(levels, func(level string) bool { return strings.Contains(level, ".") }) {
+		return ""
+	}
+	return url.PathEscape(c.catalog + "." + strings.Join(levels, "."))
+}
+
+// entry is as much of a schema or a table as a listing needs, so that one odd record does not fail it.
+type entry struct {
+	Name   string `json:"name"`
+	Type   string `json:"table_type"`
+	Format string `json:"data_source_format"`
+}
+
+// list asks for pages of 50, which is the most that the API allows for tables. With no size, Databricks refuses a long listing.
+func (c *client) list(ctx context.Context, path string, query url.Values) iter.Seq2[entry, error] {
+	query.Set("catalog_name", c.catalog)
+	query.Set("max_results", "50")
+	return webapi.Pages(func(e entry) string { return e.Name }, func(token string) ([]entry, string, error) {
+		var page struct {
+			Schemas, Tables []entry
+			Next            string `json:"next_page_token"`
+		}
+		paged := path + "?" + query.Encode()
+		if token != "" {
+			paged += "&page_token=" + url.QueryEscape(token)
+		}
+		err := c.Service.Get(ctx, paged, &page)
+		return append(page.Schemas, page.Tables...), page.Next, err
+	})
+}
+
+func (c *client) ListNamespaces(ctx context.Context, parent driver.Namespace) (names []string, _ error) {
+	if len(parent) > 0 {
+		_, err := c.LoadNamespace(ctx, parent)
+		return nil, err
+	}
+	schemas, err := webapi.Collect(c.list(ctx, "/schemas", url.Values{}))
+	for _, schema := range schemas {
+		names = append(names, schema.Name)
+	}
+	return names, err
+}
+
+func (c *client) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg.Properties, error) {
+	name := c.fullName(1, ns)
+	if name == "" {
+		return nil, ice.ErrNoSuchNamespace
+	}
+	var schema struct {
+		Comment, Owner string
+		Location       string `json:"storage_location"`
+		Properties     map[string]string
+	}
+	if err := c.Service.Get(ctx, "/schemas/"+name, &schema); err != nil {
+		return nil, err
+	}
+	properties := props.Hide(schema.Properties)
+	for key, value := range map[string]string{"comment": schema.Comment, "owner": schema.Owner, "location": schema.Location} {
+		if value != "" {
+			properties[key] = value
+		}
+	}
+	return properties, nil
+}
+
+func (c *client) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
+	return func(yield func(driver.Entry, error) bool) {
+		if c.fullName(1, ns) == "" {
+			yield(driver.Entry{}, ice.ErrNoSuchNamespace)
+			return
+		}
+		for e, err := range c.list(ctx, "/tables", url.Values{"schema_name": {ns[0]}}) {
+			if !yield(driver.Entry{Name: e.Name, Format: e.format()}, err) {
+				return
+			}
+		}
+	}
+}
+
+func (e entry) format() driver.Format {
+	switch {
+	case strings.HasSuffix(e.Type, "VIEW"):
+		return driver.OtherView
+	case strings.HasPrefix(e.Format, "DELTA"):
+		return driver.Delta
+	case e.Format == "ICEBERG":
+		return driver.OtherIceberg
+	case e.Type == "FOREIGN" && strings.HasSuffix(e.Format, "_FORMAT"):
+		return driver.Relational
+	}
+	return driver.HiveTable
+}

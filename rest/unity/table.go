@@ -1,0 +1,188 @@
+package unity
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	ice "github.com/apache/iceberg-go/catalog"
+
+	"github.com/lakedial/lakedial/internal/delta"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/hivetype"
+	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/sparkschema"
+	"github.com/lakedial/lakedial/internal/webapi"
+)
+
+type table struct {
+	entry
+	ID         string            `json:"table_id"`
+	Location   string            `json:"storage_location"`
+	Columns    []column          `json:"columns"`
+	Comment    string            `json:"comment"`
+	Owner      string            `json:"owner"`
+	Properties map[string]string `json:"properties"`
+	Query      string            `json:"view_definition"`
+}
+
+type column struct {
+	Name      string `json:"name"`
+	Text      string `json:"type_text"`
+	JSON      string `json:"type_json"`
+	Position  int    `json:"position"`
+	Comment   string `json:"comment,omitempty"`
+	Nullable  *bool  `json:"nullable"`
+	Partition *int   `json:"partition_index,omitempty"`
+}
+
+// table returns nil if there is none.
+func (c *client) table(ctx context.Context, key driver.Key) (*table, error) {
+	name := c.fullName(2, key.Levels())
+	if name == "" {
+		return nil, nil
+	}
+	t := &table{}
+	switch err := c.Service.Get(ctx, "/tables/"+name, t); {
+	case errors.Is(err, ice.ErrNoSuchTable), errors.Is(err, ice.ErrNoSuchNamespace):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return t, nil
+}
+
+func (c *client) Get(ctx context.Context, key driver.Key) (driver.Pointer, error) {
+	t, err := c.table(ctx, key)
+	if t == nil {
+		return driver.Pointer{}, err
+	}
+	return driver.Pointer{Format: t.format()}, nil
+}
+
+func (c *client) Describe(ctx context.Context, key driver.Key) (*driver.Description, error) {
+	t, err := c.table(ctx, key)
+	if t == nil {
+		return nil, err
+	}
+	d := t.describe()
+	if d.Access = c.storage(t); d.Format != driver.Delta || !c.readsLog || t.Location == "" || t.commitsThroughUnity() {
+		return d, nil
+	}
+	logged, err := delta.Describe(ctx, d.Access, t.Location)
+	if errors.Is(err, errNotVended) { // an identity is often allowed to see a table, and not its files
+		c.env.Logger.WarnContext(ctx, "a Delta table is described as Unity has it, without its log", "table", key.String(), "error", err)
+		return d, nil
+	} else if err != nil {
+		return nil, err
+	}
+	maps.Copy(d.Properties, logged.Properties)
+	logged.Access, logged.Properties, logged.Comment = d.Access, d.Properties, cmp.Or(d.Comment, logged.Comment)
+	return logged, nil
+}
+
+// commitsThroughUnity holds for a table whose log may lack its newest commits, so that Unity's record is the better account.
+func (t *table) commitsThroughUnity() bool {
+	return t.Properties["delta.feature.catalogManaged"] != "" || t.Properties["delta.feature.catalogOwned-preview"] != ""
+}
+
+// describe gives Unity's own record.
+func (t *table) describe() *driver.Description {
+	d := &driver.Description{Format: t.format(), Location: t.Location, Comment: t.Comment, ViewText: t.Query, Properties: props.Hide(t.Properties)}
+	if d.Format == driver.HiveTable {
+		d.Hive = &driver.HiveInfo{Storage: driver.Storage{FileFormat: strings.ToLower(t.Format)}, Owner: t.Owner, External: t.Type == "EXTERNAL", Rows: -1, Files: -1, Bytes: -1}
+	}
+	slices.SortStableFunc(t.Columns, func(a, b column) int { return a.Position - b.Position })
+	d.Schema, d.RawTypes = schemaOf(t.Columns)
+	keys := slices.DeleteFunc(slices.Clone(t.Columns), func(c column) bool { return c.Partition == nil })
+	slices.SortStableFunc(keys, func(a, b column) int { return *a.Partition - *b.Partition })
+	for _, key := range keys {
+		d.PartitionKeys = append(d.PartitionKeys, key.Name)
+	}
+	return d
+}
+
+// schemaOf goes by the columns' JSON, which also says what may be null inside them. Some clients register only the SQL.
+func schemaOf(columns []column) (*iceberg.Schema, []string) {
+	var (
+		fields []sparkschema.Field
+		texts  []hivetype.Column
+	)
+	for _, c := range columns {
+		if field, err := sparkschema.ParseField(c.JSON); err == nil {
+			fields = append(fields, field)
+		}
+		texts = append(texts, hivetype.Column{Name: c.Name, Type: c.Text})
+	}
+	schema, raw := hivetype.Schema(texts)
+	exact := len(fields) == len(columns)
+	if exact {
+		schema, _ = sparkschema.Schema(fields)
+	}
+	described := schema.Fields()
+	for i, c := range columns {
+		f := &described[i]
+		if !exact && f.Type.Equals(iceberg.TimestampType{}) && strings.EqualFold(c.Text, "timestamp") { // Spark's, unlike Hive's, is an instant
+			f.Type = iceberg.TimestampTzType{}
+		}
+		f.Name, f.Doc, f.Required = c.Name, cmp.Or(c.Comment, f.Doc), c.Nullable != nil && !*c.Nullable && !f.Type.Equals(iceberg.UnknownType{})
+	}
+	return iceberg.NewSchema(0, described...), raw
+}
+
+func (c *client) Partitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression) iter.Seq2[driver.Partition, error] {
+	return driver.Each(func() ([]driver.Partition, error) {
+		switch t, err := c.table(ctx, key); {
+		case t == nil:
+			return nil, cmp.Or(err, ice.ErrNoSuchTable)
+		case t.format() == driver.Delta && t.Location != "":
+			return delta.Partitions(ctx, c.storage(t), t.Location, filter)
+		case t.format() == driver.OtherIceberg, len(t.describe().PartitionKeys) > 0:
+			return nil, fault.Errorf(errors.ErrUnsupported, "Unity's API does not list partitions, and only a Delta table has them in a log; this one's format is %s", t.Format)
+		}
+		return nil, nil
+	})
+}
+
+var errNotVended = errors.New("no credentials are vended")
+
+// storage asks for credentials only once a file is wanted.
+func (c *client) storage(t *table) *files.Store {
+	if vended := cmp.Or(c.vended, new(!c.env.Storage.HasIdentity())); !*vended {
+		return c.env.Files
+	}
+	return c.env.Files.VendedOnUse(func(ctx context.Context) (files.Grant, error) {
+		var given struct {
+			AWS struct {
+				ID     string `json:"access_key_id"`
+				Secret string `json:"secret_access_key"`
+				Token  string `json:"session_token"`
+			} `json:"aws_temp_credentials"`
+			Azure struct {
+				SAS string `json:"sas_token"`
+			} `json:"azure_user_delegation_sas"`
+			GCP struct {
+				Token string `json:"oauth_token"`
+			} `json:"gcp_oauth_token"`
+			Expires int64 `json:"expiration_time"`
+		}
+		err := c.Do(ctx, webapi.Request{Method: http.MethodPost, Path: "/temporary-table-credentials", Body: map[string]string{"table_id": t.ID, "operation": "READ"}, Into: &given})
+		if errors.Is(err, fault.ErrPermissionDenied) {
+			err = fault.Errorf(errNotVended, "Unity gives no credentials for the table's files; on Databricks, that needs external access and EXTERNAL USE SCHEMA: %w", err)
+		}
+		expires := strconv.FormatInt(given.Expires, 10)
+		return files.Grant{Config: map[string]string{
+			"s3.access-key-id": given.AWS.ID, "s3.secret-access-key": given.AWS.Secret, "s3.session-token": given.AWS.Token, "s3.session-token-expires-at-ms": expires,
+			"adls.sas-token": given.Azure.SAS, "adls.sas-token-expires-at-ms": expires, "gcs.oauth2.token": given.GCP.Token, "gcs.oauth2.token-expires-at": expires,
+		}}, err
+	})
+}

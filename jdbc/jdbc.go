@@ -1,5 +1,6 @@
 // Package jdbc links Iceberg's JDBC catalog into the program, for PostgreSQL, MySQL, MariaDB and SQLite.
-// It shares its two SQL tables with Java's JdbcCatalog and PyIceberg's SqlCatalog.
+// It shares its two SQL tables with Java's JdbcCatalog and PyIceberg's SqlCatalog. The package also links two
+// catalogs that are only read: Paimon's JDBC catalog, and a relational database's own tables.
 //
 //	import _ "github.com/lakedial/lakedial/jdbc"
 package jdbc
@@ -17,6 +18,8 @@ func init() {
 	sqldb.Register(sqldb.MySQL, newMySQL)
 	sqldb.Register(sqldb.SQLite, newSQLite)
 	driver.Register("jdbc", configure)
+	driver.Register("jdbc relational", configureRelational)
+	driver.Register("jdbc paimon", configurePaimon)
 }
 
 var (

@@ -69,6 +69,7 @@ func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
 	s := startSQL(t, postgres)
 	s.checkAll(t)
+	t.Run("OwnTables", s.checkPostgresTables)
 	t.Run("SchemaIsChosenByTheURI", func(t *testing.T) {
 		require.NoError(t, second(s.admin.ExecContext(t.Context(), "CREATE SCHEMA lake")))
 		testkit.NewTable(t, testkit.Open(t, s.blockAt(t, s.address(), "postgres", "currentSchema=lake")), orders)
@@ -82,6 +83,7 @@ func TestMariaDB(t *testing.T) {
 	t.Parallel()
 	s := startSQL(t, mariaDB)
 	s.checkAll(t)
+	t.Run("OwnTables", s.checkMariaDBTables)
 	t.Run("CollationThatIgnoresCaseConfusesNoNames", s.checkLooseCollation)
 	t.Run("ServerWithoutAutocommitKeepsCommits", func(t *testing.T) {
 		block := s.block(t)
@@ -100,6 +102,7 @@ func (s sqlServer) checkAll(t *testing.T) {
 	t.Run("BadLoginsAreExplained", s.checkLogins)
 	t.Run("TLS", s.checkTLS)
 	t.Run("FirstStartsMayRace", s.checkFirstStarts)
+	t.Run("PaimonCatalog", s.checkPaimonCatalog)
 	t.Run("PyIceberg", func(t *testing.T) {
 		checkPyIceberg(t, func() (map[string]string, string) {
 			name := s.newDatabase(t)

@@ -88,7 +88,7 @@ func diagnoseMySQL(err error) Diagnosis {
 		return Busy
 	case 1040, 1114, 1203, 1205, 1226:
 		return Overloaded
-	case 1048, 1050, 1054, 1060, 1064, 1071, 1267, 1356, 1364, 1366, 1406, 1644, 3988:
+	case 1033, 1048, 1050, 1054, 1060, 1064, 1071, 1267, 1286, 1356, 1364, 1366, 1406, 1449, 1644, 1932, 3988:
 		return Rejected
 	}
 	return Unanswered

@@ -27,6 +27,18 @@ func (p *Pool) Read(ctx context.Context, run func(context.Context, Session) erro
 	})
 }
 
+// Select is Read for one query. It returns no rows with an error.
+func Select[Row any](ctx context.Context, p *Pool, statement string, args ...any) (rows []Row, _ error) {
+	err := p.Read(ctx, func(ctx context.Context, s Session) (err error) {
+		rows, err = Query[Row](ctx, s, statement, args...)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, nil
+}
+
 // Send runs one statement that changes something, and never repeats it while its outcome is open.
 // Its errors are those of driver.Store's Swap.
 func (p *Pool) Send(ctx context.Context, run func(context.Context, Session) error) error {

@@ -14,7 +14,7 @@ common=(--no-defaults --datadir="$state/data" --innodb-log-file-size=8M --innodb
 cat >init.sql <<'EOF'
 CREATE DATABASE IF NOT EXISTS rig;
 CREATE USER IF NOT EXISTS 'rig'@'127.0.0.1' IDENTIFIED BY 'rig-password';
-GRANT ALL ON *.* TO 'rig'@'127.0.0.1';
+GRANT ALL ON *.* TO 'rig'@'127.0.0.1' WITH GRANT OPTION;
 EOF
 chmod 644 init.sql
 [ ! -f server.crt ] || common+=(--ssl-cert="$state/server.crt" --ssl-key="$state/server.key")

@@ -59,14 +59,25 @@ func Matcher(keys *iceberg.Schema, filter iceberg.BooleanExpression) (func([]dri
 				continue
 			}
 			value, err := Parse(v.Value, fields[i].Type)
-			if err != nil { // Hive does not check values, and one that cannot be read cannot be ruled out
-				return true
+			if err != nil { // Hive does not check values, and Spark writes an instant without its zone
+				return matchesWithout(i, keys, filter, values)
 			}
 			typed[i] = value.Any()
 		}
 		match, err := evaluate(typed)
 		return match || err != nil
 	}, err
+}
+
+// matchesWithout rules a partition out only by its other values.
+func matchesWithout(unreadable int, keys *iceberg.Schema, filter iceberg.BooleanExpression, values []driver.PartitionValue) bool {
+	others := iceberg.NewSchema(0, slices.Delete(slices.Clone(keys.Fields()), unreadable, unreadable+1)...)
+	filter, err := Project(keys, others, filter)
+	if err != nil {
+		return true
+	}
+	matches, err := Matcher(others, filter)
+	return err != nil || matches(slices.Delete(slices.Clone(values), unreadable, unreadable+1))
 }
 
 // Parse reads a value's text form.

@@ -28,7 +28,7 @@ type HudiInfo struct {
 	Instant, Action string
 	// OrderingKeys are the columns that decide between two rows with one key.
 	OrderingKeys []string
-	// BaseFileFormat is parquet, orc or hfile.
+	// BaseFileFormat is in lower case, such as parquet or orc.
 	BaseFileFormat string
 }
 

@@ -17,14 +17,21 @@ import (
 // Describe describes the latest version of the table at location.
 func Describe(ctx context.Context, store *files.Store, location string) (*driver.Description, error) {
 	return read(ctx, store, location, func(s segment) (*driver.Description, error) {
-		d, _, err := s.describe(ctx)
+		sum, err := s.checksum(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d, _, err := s.describe(ctx, sum)
 		return d, err
 	})
 }
 
 // describe also returns the names under which the log has the values of the partition keys.
-func (s segment) describe(ctx context.Context) (_ *driver.Description, storedKeys []string, _ error) {
+func (s segment) describe(ctx context.Context, sum checksum) (_ *driver.Description, storedKeys []string, _ error) {
 	h, err := s.header(ctx)
+	if err == nil {
+		err = sum.checkHeader(h.header)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

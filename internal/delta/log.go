@@ -17,8 +17,8 @@ import (
 	"github.com/lakedial/lakedial/internal/files"
 )
 
-// logFile has a version, then what kind of file it is, and for a part of a checkpoint how many parts there are.
-var logFile = regexp.MustCompile(`^(\d{20})\.(json|crc|checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[^.]+\.(?:json|parquet)))$`)
+// logFile has a version, what kind of file it is, how many parts a checkpoint has if several, and the version at which a compaction ends.
+var logFile = regexp.MustCompile(`^(\d{20})\.(json|crc|checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[^.]+\.(?:json|parquet))|(\d{20})\.compacted\.json)$`)
 
 // log is one listing of a table's log.
 type log struct {
@@ -26,6 +26,7 @@ type log struct {
 	table       string
 	version     int64 // the highest that any file speaks of
 	commits     map[int64]bool
+	compactions []compaction
 	checksums   map[int64]bool
 	checkpoints []checkpoint    // newest first
 	parts       map[string]bool // of the checkpoints that have several, by location
@@ -38,10 +39,17 @@ type checkpoint struct {
 	parts   int64
 }
 
+// compaction merges a run of commits.
+type compaction struct {
+	first, last int64
+	location    string
+}
+
 // segment is a checkpoint and the commits since. Without a checkpoint, its base's version is -1.
 type segment struct {
 	*log
-	base checkpoint
+	base    checkpoint
+	changes []string // newest first
 }
 
 func (l *log) path(names ...string) string {
@@ -49,6 +57,23 @@ func (l *log) path(names ...string) string {
 }
 
 func (l *log) commit(version int64) string { return l.path(fmt.Sprintf("%020d.json", version)) }
+
+// changesSince returns the files that have the commits after base, newest first, or else the newest version that none has.
+// Commits outlive their compactions, which therefore only stand in for those that are lost.
+func (l *log) changesSince(base int64) (locations []string, missing int64) {
+	for next := l.version; next > base; next-- {
+		if l.commits[next] {
+			locations = append(locations, l.commit(next))
+			continue
+		}
+		i := slices.IndexFunc(l.compactions, func(c compaction) bool { return c.first <= next && next <= c.last })
+		if i < 0 {
+			return nil, next
+		}
+		locations, next = append(locations, l.compactions[i].location), l.compactions[i].first
+	}
+	return locations, -1
+}
 
 func (s segment) part(n int64) string {
 	return s.path(cmp.Or(s.base.name, fmt.Sprintf("%020d.checkpoint.%010d.%010d.parquet", s.base.version, n, s.base.parts)))
@@ -89,15 +114,12 @@ func read[T any](ctx context.Context, store *files.Store, location string, answe
 // fromAnySegment falls back from a checkpoint that is incomplete or damaged to an older one, and at last to version 0.
 // They all give the same answer. If none can, the newest says why.
 func fromAnySegment[T any](ctx context.Context, l *log, answer func(segment) (T, error)) (none T, failure error) {
-	missing := l.version
-	for l.commits[missing] {
-		missing--
-	}
 	for _, base := range append(l.checkpoints, checkpoint{version: -1}) {
-		if base.version < missing {
-			break
+		changes, missing := l.changesSince(base.version)
+		if missing >= 0 {
+			return none, cmp.Or(failure, fault.Errorf(fs.ErrNotExist, "the log has reached version %d, but %s is missing and no checkpoint covers it", l.version, l.commit(missing)))
 		}
-		s := segment{l, base}
+		s := segment{l, base, changes}
 		if err := s.checkParts(); err != nil {
 			failure = cmp.Or(failure, err)
 			continue
@@ -108,7 +130,7 @@ func fromAnySegment[T any](ctx context.Context, l *log, answer func(segment) (T,
 		}
 		failure = cmp.Or(failure, err)
 	}
-	return none, cmp.Or(failure, fault.Errorf(fs.ErrNotExist, "the log has reached version %d, but %s is missing and no checkpoint covers it", l.version, l.commit(missing)))
+	return none, failure
 }
 
 func list(ctx context.Context, store *files.Store, location string) (*log, error) {
@@ -133,6 +155,9 @@ func list(ctx context.Context, store *files.Store, location string) (*log, error
 			l.commits[version] = true
 		case match[2] == "crc":
 			l.checksums[version] = true
+		case match[4] != "":
+			last, _ := strconv.ParseInt(match[4], 10, 64)
+			l.version, l.compactions = max(l.version, last), append(l.compactions, compaction{version, last, file.Path})
 		case parts > 0:
 			checkpoints[checkpoint{version: version, parts: parts}], l.parts[l.path(file.Name())] = true, true
 		default:

@@ -2,14 +2,11 @@ package delta
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go"
-	"github.com/go-json-experiment/json"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
@@ -19,14 +16,18 @@ import (
 // Partitions returns, by name, the partitions of the latest version that may hold a row that matches filter, which may be nil.
 func Partitions(ctx context.Context, store *files.Store, location string, filter iceberg.BooleanExpression) ([]driver.Partition, error) {
 	return read(ctx, store, location, func(s segment) ([]driver.Partition, error) {
-		d, storedKeys, err := s.describe(ctx)
+		sum, err := s.checksum(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d, storedKeys, err := s.describe(ctx, sum)
 		if err != nil {
 			return nil, err
 		}
 		t := &tally{table: d, storedKeys: storedKeys, bySpelling: map[string]int{}, byValue: map[string]int{}}
 		if len(storedKeys) > 0 {
 			if err = s.liveFiles(ctx, t.add); err == nil {
-				err = s.verify(ctx, t.partitions)
+				err = sum.checkFiles(t.partitions)
 			}
 			if err != nil {
 				return nil, err
@@ -74,29 +75,6 @@ func (s segment) locate(uri string) string {
 // place is the same for /a, file:/a and file:///a.
 func place(location string) string {
 	return strings.TrimLeft(strings.TrimPrefix(location, "file:"), "/")
-}
-
-// verify compares with the totals that the writer left, if it did. Nothing else shows a commit that was cut between two lines.
-func (s segment) verify(ctx context.Context, partitions []driver.Partition) error {
-	if !s.checksums[s.version] {
-		return nil
-	}
-	location := s.path(fmt.Sprintf("%020d.crc", s.version))
-	text, err := s.store.ReadFile(ctx, location)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	var checksum struct {
-		Files *int64 `json:"numFiles"`
-	}
-	var found int64
-	for _, p := range partitions {
-		found += p.Files
-	}
-	if json.Unmarshal(text, &checksum, lenient) == nil && checksum.Files != nil && *checksum.Files != found {
-		return fmt.Errorf("the log is truncated or damaged: it gives %d files, and %s says %d", found, location, *checksum.Files)
-	}
-	return nil
 }
 
 // tally sums files by partition. Writers spell one value in several ways, such as 1.5 and 1.50; the newest spelling is kept.

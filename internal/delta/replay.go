@@ -7,6 +7,7 @@ import (
 	"iter"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,8 +22,8 @@ var errCheckpoint = errors.New("the checkpoint cannot be used")
 // actions yields the segment's, newest first. Without withFiles, it leaves out the actions on files, and opens no sidecar.
 func (s segment) actions(ctx context.Context, withFiles bool) iter.Seq2[action, error] {
 	return func(yield func(action, error) bool) {
-		for next := s.version; next > s.base.version; next -= files.Parallelism {
-			for _, commit := range s.readCommits(ctx, next, min(next-s.base.version, files.Parallelism), withFiles) {
+		for batch := range slices.Chunk(s.changes, files.Parallelism) {
+			for _, commit := range s.readCommits(ctx, batch, withFiles) {
 				if commit.err != nil {
 					yield(action{}, commit.err)
 					return
@@ -47,12 +48,12 @@ type commit struct {
 	err     error
 }
 
-// readCommits reads count commits at once, from newest down.
-func (s segment) readCommits(ctx context.Context, newest, count int64, withFiles bool) []commit {
+// readCommits reads them all at once.
+func (s segment) readCommits(ctx context.Context, locations []string, withFiles bool) []commit {
 	var group sync.WaitGroup
-	commits := make([]commit, count)
-	for i := range count {
-		group.Go(func() { commits[i].actions, commits[i].err = s.readJSON(ctx, s.commit(newest-i), withFiles) })
+	commits := make([]commit, len(locations))
+	for i, location := range locations {
+		group.Go(func() { commits[i].actions, commits[i].err = s.readJSON(ctx, location, withFiles) })
 	}
 	group.Wait()
 	return commits

@@ -106,6 +106,7 @@ func TestMetastore2(t *testing.T) {
 		conformance.Run(t, conformance.Target{Block: func(t *testing.T) map[string]string { return testkit.With(m.block(t), lockFree, "false") }, Appends: 1, Kills: 2})
 	})
 	t.Run("LockFreeTakesNoLock", func(t *testing.T) { require.Zero(t, m.locksOfLockFreeChanges(t)) })
+	t.Run("DeltaAndHudi", m.checkDeltaAndHudi)
 	t.Run("Hive4", m.checkHive4)
 	t.Run("TLS", m.checkTLS)
 	t.Run("HTTP", m.checkHTTP)

@@ -7,8 +7,10 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/internal/delta"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/hudi"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -18,7 +20,11 @@ type lakeFormat struct {
 	partitions func(ctx context.Context, store *files.Store, location string, filter iceberg.BooleanExpression) ([]driver.Partition, error)
 }
 
-var lakeFormats = map[driver.Format]lakeFormat{driver.Paimon: paimonFormat}
+var lakeFormats = map[driver.Format]lakeFormat{
+	driver.Paimon: paimonFormat,
+	driver.Delta:  {delta.Describe, delta.Partitions},
+	driver.Hudi:   {hudi.Describe, hudi.Partitions},
+}
 
 // lakeLocation fails for a record that does not say where its files are.
 func (t *Table) lakeLocation() (string, error) {
@@ -36,6 +42,9 @@ func (s *Store) describeLake(ctx context.Context, t *Table, format lakeFormat) (
 	d, err := format.describe(ctx, s.env.Files, location)
 	if err != nil {
 		return nil, err
+	}
+	if d.Format == driver.Hudi { // its files have no place for one
+		d.Comment = t.Parameters["comment"]
 	}
 	own := d.Properties
 	d.Hive, d.Properties = t.hiveInfo(), props.Hide(t.Parameters)

@@ -47,12 +47,16 @@ func (s *Store) plainFiles(ctx context.Context, key driver.Key) (*Table, error) 
 func (s *Store) Partitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression) iter.Seq2[driver.Partition, error] {
 	return func(yield func(driver.Partition, error) bool) {
 		t, err := s.record(ctx, key)
-		if format, ok := lakeFormats[t.Pointer().Format]; ok {
+		synced := s.config.HudiSync && t.Pointer().Format == driver.Hudi
+		if format, ok := lakeFormats[t.Pointer().Format]; ok && !synced {
 			driver.Each(func() ([]driver.Partition, error) { return s.lakePartitions(ctx, t, format, filter) })(yield)
 			return
 		}
+		if !synced {
+			err = cmp.Or(err, t.requireHive())
+		}
 		var keep Filter
-		if err = cmp.Or(err, t.requireHive()); err == nil {
+		if err == nil {
 			keep, err = t.partitionFilter(filter)
 		}
 		if err != nil {

@@ -28,6 +28,8 @@ var (
 	hiveEngineKey = Keys.Bool(props.Key{Name: "iceberg.engine.hive.enabled", Default: "false",
 		Help: "Name Iceberg's Hive classes in a record, so that Hive can read the table. The table property engine.hive.enabled takes precedence."})
 	recursiveKey = Keys.Bool(props.Key{Name: "hive.recursive_directories", Default: "true", Help: "ListFiles also lists a partition's subfolders."})
+	hudiSyncKey  = Keys.Bool(props.Key{Name: "hudi.use_hive_sync_partition", Aliases: []string{"use_hive_sync_partition"}, Default: "false",
+		Help: "List a Hudi table's partitions from the metastore, where its writer syncs them, and not from its folders."})
 )
 
 // Config is what the properties say.
@@ -35,11 +37,12 @@ type Config struct {
 	User                             string
 	MaxValue                         int
 	KeepStats, HiveEngine, Recursive bool
+	HudiSync                         bool
 }
 
 // Configure reads Keys. user owns what is created.
 func Configure(b *props.Block, user string) Config {
-	return Config{user, maxValueKey.Get(b), keepStatsKey.Get(b), hiveEngineKey.Get(b), recursiveKey.Get(b)}
+	return Config{user, maxValueKey.Get(b), keepStatsKey.Get(b), hiveEngineKey.Get(b), recursiveKey.Get(b), hudiSyncKey.Get(b)}
 }
 
 // Warehouse reads the block's. A path that only this process could resolve must not reach a shared catalog.

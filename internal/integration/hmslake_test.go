@@ -1,0 +1,19 @@
+package integration
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/conformance"
+)
+
+func (m metastore) checkDeltaAndHudi(t *testing.T) {
+	conformance.RunDeltaAndHudi(t, m.block(t), func(table string, marks conformance.Marks) {
+		t.Cleanup(func() { callHMS[struct{}](t, m, "drop_table", tableArgs{Database: "sales", Name: table}) })
+		r := m.record(t, catalog.Identifier{"sales", table})
+		maps.Copy(r.Parameters, marks.Parameters)
+		r.Storage.InputFormat, r.Storage.SerDe.Parameters = marks.InputFormat, marks.SerDeParameters
+		callHMS[struct{}](t, m, "alter_table", tableArgs{"sales", table, r})
+	})
+}

@@ -1,0 +1,30 @@
+package testkit
+
+import (
+	"strings"
+
+	"github.com/apache/iceberg-go"
+)
+
+// Columns spells fields without their ids, such as id:long,tags:list<string>. A required one ends in "!".
+func Columns(fields []iceberg.NestedField) string {
+	spelt := make([]string, len(fields))
+	for i, f := range fields {
+		if spelt[i] = f.Name + ":" + spell(f.Type); f.Required {
+			spelt[i] += "!"
+		}
+	}
+	return strings.Join(spelt, ",")
+}
+
+func spell(t iceberg.Type) string {
+	switch t := t.(type) {
+	case *iceberg.StructType:
+		return "struct<" + Columns(t.FieldList) + ">"
+	case *iceberg.ListType:
+		return "list<" + spell(t.Element) + ">"
+	case *iceberg.MapType:
+		return "map<" + spell(t.KeyType) + "," + spell(t.ValueType) + ">"
+	}
+	return t.String()
+}

@@ -54,7 +54,7 @@ func (s *lake) deltaCorpus() {
 	} {
 		info := s.copyIn(strings.ReplaceAll(folder, "-", "_"), catalog.FormatDelta, corpus, folder)
 		require.Equal(s, want.version, *info.Version, folder)
-		require.Equal(s, want.columns, testkit.Columns(info.Schema.Fields()))
+		require.Equal(s, want.columns, testkit.SpellFields(info.Schema.Fields()))
 		require.Equal(s, want.keys, strings.Join(info.PartitionKeys, " "))
 		require.Equal(s, []int{want.reader, want.writer}, []int{info.Delta.MinReaderVersion, info.Delta.MinWriterVersion}, folder)
 		require.Equal(s, want.id, info.Delta.ID)
@@ -103,7 +103,7 @@ func (s *lake) hudiCorpus() {
 		require.NoError(s, archive.Close())
 		require.Equal(s, &catalog.HudiInfo{Type: want.kind, TableVersion: want.version, Instant: want.instant, Action: want.action, OrderingKeys: []string{"longField"}, BaseFileFormat: "parquet"}, info.Hudi)
 		require.Equal(s, []string{want.primaryKeys, want.partitionKeys}, []string{strings.Join(info.PrimaryKeys, " "), strings.Join(info.PartitionKeys, " ")})
-		require.Equal(s, want.columns, testkit.Columns(info.Schema.Fields()))
+		require.Equal(s, want.columns, testkit.SpellFields(info.Schema.Fields()))
 		require.Equal(s, want.partitionKeys == "", len(s.partitions(s.c, name, nil)) == 0)
 	}
 	const table = "cow_v6_complexkeygen_hivestyle"

@@ -38,7 +38,7 @@ func (t table) hasHistory() {
 	t.Helper()
 	d := t.describe()
 	require.EqualValues(t, 3, *d.Version)
-	require.Equal(t, "id:long,day:string,note:string", testkit.Columns(d.Schema.Fields()))
+	require.Equal(t, "id:long,day:string,note:string", testkit.SpellFields(d.Schema.Fields()))
 	require.Equal(t, [][]string{{"v2Checkpoint"}, {"v2Checkpoint", "invariants"}}, [][]string{d.Delta.ReaderFeatures, d.Delta.WriterFeatures})
 	require.Equal(t, []string{"day=a 3 6 30", "day=b 2 4 20"}, t.partitions(nil))
 }
@@ -184,7 +184,7 @@ func TestSparksCheckpointsAloneDescribeTheirTables(t *testing.T) {
 		log.lose(firstCommits...)
 		d := log.describe()
 		require.EqualValues(t, 2, *d.Version)
-		require.Equal(t, "id:long", testkit.Columns(d.Schema.Fields()))
+		require.Equal(t, "id:long", testkit.SpellFields(d.Schema.Fields()))
 		require.Equal(t, properties, d.Properties)
 	}
 }

@@ -54,7 +54,7 @@ func TestUnknownTypeDoesNotFailItsTable(t *testing.T) {
 	log := newTable(t)
 	log.commit(0, oldProtocol, metadata(`{"name":"id","type":"long","nullable":false},{"name":"day","type":"interval day"}`), add("a", "1"), `{"futureAction":{}}`)
 	d := log.describe()
-	require.Equal(t, "id:long!,day:unknown", testkit.Columns(d.Schema.Fields()))
+	require.Equal(t, "id:long!,day:unknown", testkit.SpellFields(d.Schema.Fields()))
 	require.Equal(t, []string{"long", "interval day"}, d.RawTypes)
 	require.Equal(t, []string{"day=a 1 2 10"}, log.partitions(iceberg.EqualTo(iceberg.Reference("id"), int64(1))))
 }

@@ -77,7 +77,7 @@ func (t table) describe() *driver.Description {
 	return d
 }
 
-func (t table) columns() string { return testkit.Columns(t.describe().Schema.Fields()) }
+func (t table) columns() string { return testkit.SpellFields(t.describe().Schema.Fields()) }
 
 // partitions spells each as its name and how many files it has.
 func (t table) partitions(filter iceberg.BooleanExpression) (spelt []string) {

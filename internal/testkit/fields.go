@@ -6,8 +6,8 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// Columns spells fields without their ids, such as id:long,tags:list<string>. A required one ends in "!".
-func Columns(fields []iceberg.NestedField) string {
+// SpellFields spells fields without their ids, such as id:long,tags:list<string>. A required one ends in "!".
+func SpellFields(fields []iceberg.NestedField) string {
 	spelt := make([]string, len(fields))
 	for i, f := range fields {
 		if spelt[i] = f.Name + ":" + spell(f.Type); f.Required {
@@ -20,7 +20,7 @@ func Columns(fields []iceberg.NestedField) string {
 func spell(t iceberg.Type) string {
 	switch t := t.(type) {
 	case *iceberg.StructType:
-		return "struct<" + Columns(t.FieldList) + ">"
+		return "struct<" + SpellFields(t.FieldList) + ">"
 	case *iceberg.ListType:
 		return "list<" + spell(t.Element) + ">"
 	case *iceberg.MapType:

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testkit/paimontest"
 )
 
 // RunPaimonJDBC checks Paimon's JDBC catalog. login has the uri, user and password of an empty database, and exec
@@ -70,6 +71,12 @@ func RunPaimonJDBC(t *testing.T, login map[string]string, exec func(statement st
 	_, err = c.DescribeTable(ctx, catalog.Identifier{"sales", "../other.db/theirs"})
 	require.ErrorIs(t, err, catalog.ErrInvalidIdentifier)
 	require.ErrorIs(t, c.DropTable(ctx, catalog.Identifier{"sales", "orders"}), errors.ErrUnsupported)
+
+	published := catalog.Identifier{"sales", "published"}
+	paimontest.Publishing(t, testkit.Storage(t, nil), warehouse, published[1], "hadoop-catalog").Fill(nil)
+	exec("INSERT INTO paimon_tables VALUES ('jdbc', 'sales', 'published')")
+	require.Equal(t, []catalog.Identifier{published}, testkit.All(t, c.ListTables(ctx, sales)))
+	paimontest.CheckRows(t, testkit.Load(t, c, published))
 
 	testkit.Describe(t, testkit.Open(t, testkit.With(block, "paimon.catalog-key", "prod")), "other", "theirs")
 	var log testkit.Log

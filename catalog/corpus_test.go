@@ -58,20 +58,16 @@ func TestBlocksOfDorisValidate(t *testing.T) {
 		Props                          map[string]string
 	}
 	require.NoError(t, json.Unmarshal(text, &blocks))
-	checked, web := 0, testkit.NewWeb(t, http.NotFound)
+	require.Len(t, blocks, 45)
+	web := testkit.NewWeb(t, http.NotFound)
 	for _, b := range blocks {
-		if b.Family != "iceberg" && b.Family != "hms" {
-			continue
-		}
 		summary, err := catalog.Validate(b.Props, catalog.WithHTTPClient(web.Client()))
-		b.Storage = strings.NewReplacer("seaweedfs", "minio", "viewfs", "hdfs").Replace(b.Storage)
+		stores := strings.Fields(strings.NewReplacer("seaweedfs", "minio", "viewfs", "hdfs", "none", "").Replace(b.Storage))
 		require.NoError(t, err, b.Name)
-		require.Equal(t, catalog.Summary{Family: b.Family, Backend: b.Backend, Stores: []string{b.Storage}, Unused: []string{}, Properties: summary.Properties}, summary, b.Name)
+		require.Equal(t, catalog.Summary{Family: b.Family, Backend: b.Backend, Stores: stores, Unused: []string{}, Properties: summary.Properties}, summary, b.Name)
 		for key, value := range summary.Properties {
 			require.NotRegexp(t, `example-(password|secret|access)`, value, "%s: %s", b.Name, key)
 		}
-		checked++
 	}
-	require.GreaterOrEqual(t, checked, 20)
 	require.Empty(t, web.Sent())
 }

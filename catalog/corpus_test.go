@@ -62,7 +62,10 @@ func TestBlocksOfDorisValidate(t *testing.T) {
 	web := testkit.NewWeb(t, http.NotFound)
 	for _, b := range blocks {
 		summary, err := catalog.Validate(b.Props, catalog.WithHTTPClient(web.Client()))
-		stores := strings.Fields(strings.NewReplacer("seaweedfs", "minio", "viewfs", "hdfs", "none", "").Replace(b.Storage))
+		var stores []string
+		if b.Storage != "none" {
+			stores = []string{strings.NewReplacer("seaweedfs", "minio", "viewfs", "hdfs").Replace(b.Storage)}
+		}
 		require.NoError(t, err, b.Name)
 		require.Equal(t, catalog.Summary{Family: b.Family, Backend: b.Backend, Stores: stores, Unused: []string{}, Properties: summary.Properties}, summary, b.Name)
 		for key, value := range summary.Properties {

@@ -66,6 +66,10 @@ func parseRepaired(text []byte) (d *Document) {
 	for _, spec := range specs {
 		given.specs, empty = append(given.specs, spec.PartitionSpec), append(empty, iceberg.NewPartitionSpecID(spec.ID()))
 	}
+	// Paimon's REST committer can add such a spec only beside an empty spec 0, which the manifests go on naming.
+	if len(specs) == 2 && specs[0].NumFields() == 0 {
+		given.specs[0] = renumbered(given.specs[1], specs[0].ID())
+	}
 	if string(members["format-version"]) == "3" && members["next-row-id"] == nil {
 		members["next-row-id"] = json.RawMessage("0")
 	}
@@ -105,12 +109,17 @@ func (r respecified) PartitionSpec() iceberg.PartitionSpec {
 func (r respecified) PartitionSpecByID(id int) *iceberg.PartitionSpec {
 	for _, spec := range r.specs {
 		if spec.ID() == id {
-			var fields []iceberg.PartitionField
-			for _, field := range spec.Fields() {
-				fields = append(fields, field)
-			}
-			return new(iceberg.NewPartitionSpecID(id, fields...))
+			return new(renumbered(spec, id))
 		}
 	}
 	return nil
+}
+
+// renumbered returns a copy.
+func renumbered(spec iceberg.PartitionSpec, id int) iceberg.PartitionSpec {
+	var fields []iceberg.PartitionField
+	for _, field := range spec.Fields() {
+		fields = append(fields, field)
+	}
+	return iceberg.NewPartitionSpecID(id, fields...)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -53,9 +54,10 @@ func (p published) each(use func(*table.Table)) {
 
 func TestTablePartitionedByItsFirstColumnScans(t *testing.T) {
 	for name, prepare := range map[string]func(*paimontest.Publication){
-		"today's":          func(*paimontest.Publication) {},
-		"an early release": func(p *paimontest.Publication) { p.Old = true },
-		"format 3":         func(p *paimontest.Publication) { p.FormatVersion = 3 },
+		"today's":                func(*paimontest.Publication) {},
+		"an early release":       func(p *paimontest.Publication) { p.Old = true },
+		"committed through REST": func(p *paimontest.Publication) { p.REST, p.Schemas = true, append([]string{"[]"}, p.Schemas...) },
+		"format 3":               func(p *paimontest.Publication) { p.FormatVersion = 3 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPublished(t, testkit.S3(t, nil), "s3://lake/w")
@@ -69,6 +71,48 @@ func TestTablePartitionedByItsFirstColumnScans(t *testing.T) {
 			require.Equal(t, []string{"day=7", "day=8"}, []string{partitions[0].Name, partitions[1].Name})
 		})
 	}
+}
+
+func TestRewrittenManifestGivesItsLiveFiles(t *testing.T) {
+	p := newPublished(t, nil, t.TempDir())
+	p.Location = "file:" + p.Location + "/at=00%3A00 é" // as Hadoop spells a path, with one of Paimon's escapes
+	kept, removed := p.Data(7, 1), p.Data(8, 2)
+	require.FileExists(t, strings.TrimPrefix(kept.Path, "file:"))
+	p.Commit(nil, kept, removed)
+	kept.Status, removed.Status = paimontest.Kept, paimontest.Removed
+	p.Rewrite(kept, removed)
+	p.each(func(tbl *table.Table) {
+		require.Equal(t, []int64{7}, testkit.Rows(t, tbl))
+		require.Equal(t, []int64{7}, testkit.Planned(t, tbl))
+		require.Equal(t, []int64{7, 8}, testkit.Planned(t, tbl, table.WithSnapshotID(1)))
+	})
+}
+
+func TestBoundsOfTheFirstColumnPruneFiles(t *testing.T) {
+	p := newPublished(t, nil, t.TempDir())
+	p.Keys = nil
+	low, high := p.Data(7, 1), p.Data(9, 2)
+	low.Lower, low.Upper, high.Lower, high.Upper = 6, 7, 8, 9
+	p.Commit(nil, low, high)
+	filter := table.WithRowFilter(iceberg.GreaterThan(iceberg.Reference("day"), int64(7)))
+	p.each(func(tbl *table.Table) {
+		tasks, err := catalog.Scan(tbl, filter).PlanFiles(t.Context())
+		require.NoError(t, err)
+		require.Len(t, tasks, 1)
+		require.Equal(t, []int64{9}, testkit.Rows(t, tbl, filter))
+	})
+}
+
+// Java's Avro allows any letter in a name.
+func TestPartitionKeyMayHaveAnyLetters(t *testing.T) {
+	p := newPublished(t, nil, t.TempDir())
+	p.Keys[0].Name, p.Schemas[0] = "日期", strings.Replace(p.Schemas[0], "day", "日期", 1)
+	p.Fill(nil)
+	filter := table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("日期"), int64(8)))
+	p.each(func(tbl *table.Table) {
+		require.Equal(t, []int64{8}, testkit.Rows(t, tbl, filter))
+		require.Equal(t, []int64{8}, testkit.Planned(t, tbl, filter))
+	})
 }
 
 // A server that is not ours would apply the commit, or the purge.

@@ -1,6 +1,7 @@
 package published
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -53,15 +54,16 @@ func mendManifest(c *container) (err error) {
 			c.keys["content"] = []byte("deletes")
 		}
 	}
-	c.schema, err = editField(c.schema, "data_file", func(file []byte) ([]byte, error) { return editField(file, "partition", withPartitionIDs) })
+	c.schema, err = editField(c.schema, "data_file", func(file []byte) ([]byte, error) { return editField(file, "partition", mendPartition) })
 	return err
 }
 
-// withPartitionIDs numbers the partition's fields as the spec does. Paimon's earlier releases give no field an id,
-// and iceberg-go would take every partition value to be null.
-func withPartitionIDs(partition []byte) ([]byte, error) {
+// mendPartition numbers the partition's fields as the spec does. Paimon's earlier releases give no field an id,
+// and iceberg-go would take every partition value to be null. Nor does it know Avro's local timestamps, which are Paimon's form for instants.
+func mendPartition(partition []byte) ([]byte, error) {
 	return editFields(partition, func(i int, value object) error {
 		value["field-id"] = []byte(strconv.Itoa(iceberg.PartitionDataIDStart + i))
+		value["type"] = bytes.Replace(value["type"], []byte(`"local-timestamp-`), []byte(`"timestamp-`), 1)
 		return nil
 	})
 }

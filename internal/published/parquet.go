@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	parquet "github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/iceberg-go"
@@ -13,19 +14,24 @@ import (
 	"github.com/lakedial/lakedial/internal/metadata"
 )
 
-// columns has each field that a table has ever had, and the names by which its name mapping finds that field.
-type columns map[int32]map[string]bool
+// columns has each field that a table has ever had.
+type columns map[int32]column
+
+type column struct {
+	names []string // by which the table's name mapping finds it
+	zoned bool     // it is a timestamptz_ns
+}
 
 func columnsOf(meta table.Metadata) columns {
-	c := columns{}
+	c, schemas := columns{}, meta.Schemas()
 	var add func([]iceberg.MappedField)
 	add = func(mapping []iceberg.MappedField) {
 		for _, field := range mapping {
-			names := map[string]bool{}
-			for _, name := range field.Names {
-				names[name] = true
-			}
-			c[int32(*field.FieldID)] = names //nolint:gosec // the format's ids are 32-bit
+			zoned := slices.ContainsFunc(schemas, func(s *iceberg.Schema) bool {
+				kind, _ := s.FindTypeByID(*field.FieldID)
+				return kind == iceberg.TimestampTzNsType{}
+			})
+			c[int32(*field.FieldID)] = column{field.Names, zoned} //nolint:gosec // the format's ids are 32-bit
 			add(field.Fields)
 		}
 	}
@@ -33,10 +39,9 @@ func columnsOf(meta table.Metadata) columns {
 	return c
 }
 
-// byName presents a Parquet file so that its columns are found by the table's name mapping. iceberg-go takes the
-// field id 0, which is that of Paimon's first column, for none, and refuses a file in which only some columns have one.
+// present gives a Parquet file a footer by which iceberg-go can find, read and filter its columns.
 // A file that is not whole is left for its reader to refuse.
-func (c columns) byName(f files.File) (files.File, error) {
+func (c columns) present(f files.File) (files.File, error) {
 	const magic, trailerSize = "PAR1", 8
 	size, err := f.Seek(0, io.SeekEnd)
 	if err == nil {
@@ -58,32 +63,54 @@ func (c columns) byName(f files.File) (files.File, error) {
 	if _, err := f.ReadAt(footer, at); err != nil {
 		return nil, err
 	}
-	if parsed, err := parquet.NewFileMetaData(footer, nil); err == nil && c.dropIDs(parsed) {
-		if footer, err = parsed.Serialize(context.Background()); err != nil {
-			return nil, err
-		}
-		// Some readers take the file's size from its manifest.
-		footer = append(footer, make([]byte, max(int(length)-len(footer), 0))...)
+	parsed, err := parquet.NewFileMetaData(footer, nil)
+	if err != nil {
+		return f, nil //nolint:nilerr // as above
 	}
-	return splice(f, at, append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...)), nil //nolint:gosec // about as long as it was
+	tail, err := c.convertTimes(io.NewSectionReader(f, 0, size), parsed, at)
+	if err != nil {
+		return nil, err
+	}
+	widenIntegers(parsed)
+	c.dropIDs(parsed)
+	if footer, err = parsed.Serialize(context.Background()); err != nil {
+		return nil, err
+	}
+	// Some readers take the file's size from its manifest.
+	footer = append(footer, make([]byte, max(int(length)-len(footer)-len(tail), 0))...)
+	tail = binary.LittleEndian.AppendUint32(append(tail, footer...), uint32(len(footer))) //nolint:gosec // about as long as it was
+	return splice(f, at, append(tail, magic...)), nil
 }
 
-// dropIDs reports whether there was an id 0. A column that the table lacks, such as a copy of its key, keeps
-// its id, by which iceberg-go leaves it out.
-func (c columns) dropIDs(footer *parquet.FileMetaData) (needed bool) {
+// widenIntegers takes away the mark of a TINYINT or a SMALLINT, which iceberg-go cannot filter. They are stored as ints.
+func widenIntegers(footer *parquet.FileMetaData) {
+	for _, node := range footer.FileMetaData.Schema {
+		if kind := node.LogicalType; kind != nil && kind.INTEGER != nil && kind.INTEGER.IsSigned {
+			node.LogicalType, node.ConvertedType = nil, nil
+		}
+	}
+}
+
+// dropIDs leaves the columns to be found by the table's name mapping. iceberg-go takes the field id 0, which is that of Paimon's
+// first column, for none, and refuses a file in which only some columns have one. A column that the table lacks, such as
+// a copy of its key, keeps its id, by which iceberg-go leaves it out.
+func (c columns) dropIDs(footer *parquet.FileMetaData) {
+	needed := false
 	for _, node := range footer.FileMetaData.Schema[1:] {
-		if node.FieldID == nil || c[*node.FieldID] == nil {
+		needed = needed || node.FieldID != nil && *node.FieldID == 0
+	}
+	for _, node := range footer.FileMetaData.Schema[1:] {
+		if !needed || node.FieldID == nil || c[*node.FieldID].names == nil {
 			continue
 		}
-		if !c[*node.FieldID][node.Name] { // another field has the name by now
+		if !slices.Contains(c[*node.FieldID].names, node.Name) { // another field has the name by now
 			node.Name = metadata.Alias(int(*node.FieldID))
 		}
-		needed, node.FieldID = needed || *node.FieldID == 0, nil
+		node.FieldID = nil
 	}
 	for _, entry := range footer.FileMetaData.KeyValueMetadata {
-		if entry.Key == "ARROW:schema" { // which repeats the names and the ids
+		if entry.Key == "ARROW:schema" { // which repeats the names, the ids and the types
 			entry.Key, entry.Value = "", nil
 		}
 	}
-	return needed
 }

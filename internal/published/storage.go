@@ -28,7 +28,7 @@ func Storage(store *files.Store, meta table.Metadata) *files.Store {
 		case listName.MatchString(key):
 			return mended(f, "manifest list", mendList)
 		case path.Ext(key) == ".parquet":
-			return columns().byName(f)
+			return columns().present(f)
 		}
 		return f, nil
 	})

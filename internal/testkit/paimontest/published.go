@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -22,7 +23,7 @@ import (
 	"github.com/lakedial/lakedial/internal/files"
 )
 
-// Publication is the Iceberg side of a table whose partition keys are all numbers.
+// Publication is the Iceberg side of a table.
 type Publication struct {
 	T     testing.TB
 	Store *files.Store
@@ -34,6 +35,8 @@ type Publication struct {
 	// Old leaves out what early releases did: field ids in Avro files, and the mark in a summary. It also has the names of Iceberg 1.4.
 	Old           bool
 	FormatVersion int
+	// REST gives the form that Paimon's REST committer leaves in a server, for a table that is partitioned by its first column.
+	REST bool
 
 	UUID      string
 	snapshots []object
@@ -46,11 +49,20 @@ type Publication struct {
 type Key struct {
 	ID         int
 	Name, Avro string
+	// Encode turns the number in a File into a manifest's value and a list's bound. An int or a long needs none.
+	Encode func(int64) (value any, bound []byte)
+}
+
+func (k Key) encode(n int64) (value any, bound []byte) {
+	if k.Encode != nil {
+		return k.Encode(n)
+	}
+	return n, binary.LittleEndian.AppendUint64(nil, uint64(n))[:map[string]int{"int": 4, "long": 8}[k.Avro]]
 }
 
 // Publish returns the publication of a table of Fields, partitioned by its first column.
 func Publish(t testing.TB, store *files.Store, location, folder string) *Publication {
-	return &Publication{T: t, Store: store, Location: location, Folder: folder, Keys: []Key{{0, "day", "long"}}, FormatVersion: 2, UUID: uuid.NewString(), tags: object{},
+	return &Publication{T: t, Store: store, Location: location, Folder: folder, Keys: []Key{{Name: "day", Avro: "long"}}, FormatVersion: 2, UUID: uuid.NewString(), tags: object{},
 		Schemas: []string{`[{"id":0,"name":"day","required":true,"type":"long"},{"id":1,"name":"id","required":false,"type":"long","doc":null}]`}}
 }
 
@@ -61,6 +73,25 @@ type File struct {
 	Rows, Bytes    int64
 	Of             string
 	Offset, Length int64
+	// Lower and Upper are the bounds of the field 0, if they differ.
+	Lower, Upper int64
+	// Status is Kept or Removed in a manifest that is written again.
+	Status Status
+}
+
+// Status is that of a manifest's entry.
+type Status int
+
+// The zero Status is that of an added file.
+const (
+	Kept Status = iota + 1
+	Removed
+)
+
+// Rewrite commits one manifest in place of all the others.
+func (p *Publication) Rewrite(entries ...File) {
+	p.manifests = nil
+	p.Commit(nil, entries...)
 }
 
 // Data writes a Parquet file of Fields, with the columns that a table with a primary key has besides.
@@ -74,10 +105,15 @@ func (p *Publication) Data(day int64, ids ...int64) File {
 	for i, values := range [][]int64{ids, ids, slices.Repeat([]int64{day}, len(ids)), ids} {
 		rows.Field(i).(*array.Int64Builder).AppendValues(values, nil)
 	}
+	return p.Parquet(rows.NewRecordBatch(), day, pqarrow.WithStoreSchema())
+}
+
+// Parquet writes a data file of one partition. As in Paimon, a decimal that fits is an integer.
+func (p *Publication) Parquet(batch arrow.RecordBatch, day int64, options ...pqarrow.WriterOption) File {
 	var content bytes.Buffer
-	batch := rows.NewRecordBatch()
-	require.NoError(p.T, pqarrow.WriteTable(array.NewTableFromRecords(batch.Schema(), []arrow.RecordBatch{batch}), &content, 2, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())))
-	f := File{Path: files.Join(p.Location, fmt.Sprintf("day=%d/bucket-0/data-%s-0.parquet", day, uuid.NewString())), Partition: []int64{day}, Rows: int64(len(ids)), Bytes: int64(content.Len())}
+	require.NoError(p.T, pqarrow.WriteTable(array.NewTableFromRecords(batch.Schema(), []arrow.RecordBatch{batch}), &content, 2,
+		parquet.NewWriterProperties(parquet.WithStoreDecimalAsInteger(true)), pqarrow.NewArrowWriterProperties(options...)))
+	f := File{Path: files.Join(p.Location, fmt.Sprintf("day=%d/bucket-0/data-%s-0.parquet", day, uuid.NewString())), Partition: []int64{day}, Rows: batch.NumRows(), Bytes: int64(content.Len())}
 	p.write(f.Path, content.Bytes())
 	return f
 }
@@ -108,7 +144,7 @@ func (p *Publication) avro(name, schema string, records []object) (location stri
 	if p.Old {
 		schema = fieldIDs.ReplaceAllString(schema, "")
 	}
-	content := container(p.T, avro.MustParse(schema), records)
+	content := container(p.T, avro.MustParse(schema, avro.WithLaxNames(nil)), records)
 	p.files++
 	location = files.Join(p.Folder, fmt.Sprintf(name, uuid.NewString(), p.files))
 	p.write(location, content)
@@ -117,30 +153,40 @@ func (p *Publication) avro(name, schema string, records []object) (location stri
 
 func (p *Publication) manifest(id int64, added []File) object {
 	var (
-		keys               []string
-		entries, summaries []object
-		content            int32
-		rows               int64
+		keys      []string
+		entries   []object
+		summaries = []object{}
+		content   int32
+		rows      [3]int64
+		counts    [3]int32
 	)
 	for i, key := range p.Keys {
 		keys = append(keys, fmt.Sprint(key.Name, " ", 1000+i, " ", key.Avro, "?"))
 		bound := func(pick func([]File, func(a, b File) int) File) []byte {
-			value := pick(added, func(a, b File) int { return int(a.Partition[i] - b.Partition[i]) }).Partition[i]
-			return binary.LittleEndian.AppendUint64(nil, uint64(value))[:map[string]int{"int": 4, "long": 8}[key.Avro]]
+			_, bound := key.encode(pick(added, func(a, b File) int { return int(a.Partition[i] - b.Partition[i]) }).Partition[i])
+			return bound
 		}
 		summaries = append(summaries, object{"contains_null": false, "contains_nan": false, "lower_bound": bound(slices.MinFunc), "upper_bound": bound(slices.MaxFunc)})
 	}
 	for _, f := range added {
 		values := object{}
 		for i, key := range p.Keys {
-			values[key.Name] = f.Partition[i]
+			values[key.Name], _ = key.encode(f.Partition[i])
 		}
 		file := object{"content": int32(0), "file_path": f.Path, "file_format": "parquet", "partition": values, "record_count": f.Rows, "file_size_in_bytes": f.Bytes}
 		if f.Of != "" {
 			content = 1
 			file["content"], file["file_format"], file["referenced_data_file"], file["content_offset"], file["content_size_in_bytes"] = content, "puffin", f.Of, f.Offset, f.Length
 		}
-		entries, rows = append(entries, object{"status": int32(1), "snapshot_id": id, "sequence_number": id, "file_sequence_number": id, "data_file": file}), rows+f.Rows
+		if f.Lower != f.Upper {
+			bound := func(n int64) []object {
+				return []object{{"key": int32(0), "value": binary.LittleEndian.AppendUint64(nil, uint64(n))}}
+			}
+			file["null_value_counts"], file["lower_bounds"], file["upper_bounds"] = []object{{"key": int32(0), "value": int64(0)}}, bound(f.Lower), bound(f.Upper)
+		}
+		entries = append(entries, object{"status": []int32{1, 0, 2}[f.Status], "snapshot_id": id, "sequence_number": id, "file_sequence_number": id, "data_file": file})
+		rows[f.Status] += f.Rows
+		counts[f.Status]++
 	}
 	pairs := func(key int, value string) string {
 		return `{"type":"array","logicalType":"map","items":` + record(fmt.Sprintf("k%d_v%d", key, key+1), fmt.Sprint("key ", key, " int"), fmt.Sprint("value ", key+1, " ", value)) + "}?"
@@ -150,8 +196,8 @@ func (p *Publication) manifest(id int64, added []File) object {
 		"referenced_data_file 143 string?", "content_offset 144 long?", "content_size_in_bytes 145 long?")
 	location, size := p.avro("%s-m%d.avro", record("manifest_entry", "status 0 int", "snapshot_id 1 long?", "sequence_number 3 long?", "file_sequence_number 4 long?", "data_file 2 "+file), entries)
 	return object{"manifest_path": location, "manifest_length": size, "partition_spec_id": int32(0), "content": content, "sequence_number": id, "min_sequence_number": id, "added_snapshot_id": id,
-		"added" + p.counts(): int32(len(added)), "existing" + p.counts(): int32(0), "deleted" + p.counts(): int32(0),
-		"added_rows_count": rows, "existing_rows_count": int64(0), "deleted_rows_count": int64(0), "partitions": summaries}
+		"added" + p.counts(): counts[0], "existing" + p.counts(): counts[Kept], "deleted" + p.counts(): counts[Removed],
+		"added_rows_count": rows[0], "existing_rows_count": rows[Kept], "deleted_rows_count": rows[Removed], "partitions": summaries}
 }
 
 func (p *Publication) counts() string {
@@ -212,9 +258,13 @@ func (p *Publication) Text() []byte {
 	for i, key := range p.Keys {
 		fields = append(fields, object{"name": key.Name, "transform": "identity", "source-id": key.ID, "field-id": 1000 + i})
 	}
+	specs := []object{{"spec-id": 0, "fields": fields}}
+	if p.REST {
+		specs = []object{{"spec-id": 0, "fields": []object{}}, {"spec-id": 1, "fields": fields}}
+	}
 	text, err := json.MarshalIndent(object{"format-version": p.FormatVersion, "table-uuid": p.UUID, "location": p.Location, "last-sequence-number": len(p.snapshots),
 		"last-updated-ms": 1000 * len(p.snapshots), "last-column-id": 1, "schemas": schemas, "current-schema-id": len(schemas) - 1,
-		"partition-specs": []object{{"spec-id": 0, "fields": fields}}, "default-spec-id": 0, "last-partition-id": 999 + len(fields),
+		"partition-specs": specs, "default-spec-id": 0, "last-partition-id": 999 + len(fields),
 		"sort-orders": []object{{"order-id": 0, "fields": []object{}}}, "default-sort-order-id": 0,
 		"snapshots": p.snapshots, "current-snapshot-id": len(p.snapshots), "properties": object{}, "refs": p.tags}, "", "  ")
 	require.NoError(p.T, err)

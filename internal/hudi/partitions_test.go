@@ -25,6 +25,15 @@ func TestOnlyCommittedFilesMakeAPartition(t *testing.T) {
 	require.Equal(t, []string{"day=archived 1", "day=logs 3"}, table.partitions(nil))
 }
 
+// The name of such a log has its base file's time, and only its blocks say which write made them.
+func TestFirstLayoutCountsEveryLogOfACommittedFileGroup(t *testing.T) {
+	table := newTable(t, 6)
+	table.write(".hoodie/10.deltacommit", commit(idAndDay))
+	table.write(".hoodie/20.deltacommit.inflight", "")
+	table.data("old/f_0_10.parquet", "old/.f_10.log.1_0", "old/.g_20.log.1_0", "new/.h_20.log.1_0")
+	require.Equal(t, []string{"day=old 2"}, table.partitions(nil))
+}
+
 func TestSecondLayoutPlacesALogByItsCompletion(t *testing.T) {
 	table := newTable(t, 8)
 	for _, name := range []string{"10_11.deltacommit", "12_13.deltacommit", "15_25.deltacommit", "20_21.commit"} {

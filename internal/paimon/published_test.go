@@ -58,6 +58,7 @@ func TestTablePartitionedByItsFirstColumnScans(t *testing.T) {
 		"an early release":       func(p *paimontest.Publication) { p.Old = true },
 		"committed through REST": func(p *paimontest.Publication) { p.REST, p.Schemas = true, append([]string{"[]"}, p.Schemas...) },
 		"format 3":               func(p *paimontest.Publication) { p.FormatVersion = 3 },
+		"format 3 with row ids":  func(p *paimontest.Publication) { p.FormatVersion, p.RowIDs = 3, true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPublished(t, testkit.S3(t, nil), "s3://lake/w")
@@ -71,6 +72,41 @@ func TestTablePartitionedByItsFirstColumnScans(t *testing.T) {
 			require.Equal(t, []string{"day=7", "day=8"}, []string{partitions[0].Name, partitions[1].Name})
 		})
 	}
+}
+
+// A table with a primary key publishes no file before its first full compaction.
+func TestSnapshotWithNoFilesAndOneWithNoParentAreRead(t *testing.T) {
+	p := newPublished(t, nil, t.TempDir())
+	p.Commit(nil)
+	p.each(func(tbl *table.Table) {
+		require.Empty(t, testkit.Rows(t, tbl))
+		require.Empty(t, testkit.Planned(t, tbl))
+	})
+	p.Expired = 1
+	p.Commit(nil, p.Data(7, 1))
+	p.each(func(tbl *table.Table) {
+		require.Len(t, tbl.Metadata().Snapshots(), 1)
+		require.Equal(t, []int64{7}, testkit.Rows(t, tbl))
+		require.Equal(t, []int64{7}, testkit.Planned(t, tbl, table.WithSnapshotAsOf(2000)))
+	})
+}
+
+func TestRowIDsAreInheritedFromTheList(t *testing.T) {
+	p := newPublished(t, nil, t.TempDir())
+	p.FormatVersion, p.RowIDs = 3, true
+	p.Commit(nil, p.Data(7, 1, 2), p.Data(8, 3))
+	p.Commit(nil, p.Data(9, 4))
+	p.each(func(tbl *table.Table) {
+		for _, scan := range []*table.Scan{tbl.Scan(), catalog.Scan(tbl)} {
+			tasks, err := scan.PlanFiles(t.Context())
+			require.NoError(t, err)
+			var first []*int64
+			for _, task := range tasks {
+				first = append(first, task.FirstRowID)
+			}
+			require.ElementsMatch(t, []*int64{new(int64(0)), new(int64(2)), new(int64(3))}, first)
+		}
+	})
 }
 
 func TestRewrittenManifestGivesItsLiveFiles(t *testing.T) {
@@ -192,7 +228,7 @@ func TestReaderKeepsWorkingWhileVersionsAreReplacedAndRemoved(t *testing.T) {
 // iceberg-go reads deletion vectors only from Puffin files, and Paimon keeps them in index files of its own.
 func TestDeletionVectorsArePlannedAndNeverPassedOver(t *testing.T) {
 	p := newPublished(t, nil, t.TempDir())
-	p.FormatVersion = 3
+	p.FormatVersion, p.RowIDs = 3, true
 	data, index := p.Data(7, 1, 2), files.Join(p.Location, "index/index-0")
 	require.NoError(t, p.Store.WriteFile(t.Context(), index, append([]byte{1}, make([]byte, 50)...)))
 	p.Commit(nil, data)

@@ -18,21 +18,26 @@ type record = map[string]any
 // container is an Avro file, taken apart.
 type container struct {
 	schema  []byte
+	shown   []byte            // is what the header says: the schema, or one with the same encoding
 	keys    map[string][]byte // those that are not Avro's own
 	records []record
 }
 
+// anyNames allows what Java's Avro does, which is any letter.
+var anyNames = avro.WithLaxNames(nil)
+
 // plain leaves out the logical types, so that each value is written again just as it was read.
 func plain(text []byte) (*avro.Schema, error) {
-	schema, err := avro.Parse(string(text))
+	schema, err := avro.Parse(string(text), anyNames)
 	if err != nil {
 		return nil, err
 	}
-	return avro.Parse(string(schema.Canonical()))
+	return avro.Parse(string(schema.Canonical()), anyNames)
 }
 
 func readContainer(from io.Reader) (*container, error) {
-	file, err := ocf.NewReader(from, ocf.WithReaderSchemaFunc(func(r *ocf.Reader) (*avro.Schema, error) { return plain(r.Metadata()["avro.schema"]) }))
+	file, err := ocf.NewReader(from, ocf.WithSchemaOpts(anyNames),
+		ocf.WithReaderSchemaFunc(func(r *ocf.Reader) (*avro.Schema, error) { return plain(r.Metadata()["avro.schema"]) }))
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +61,7 @@ func (c *container) encode() ([]byte, error) {
 		return nil, err
 	}
 	var content bytes.Buffer
-	file, err := ocf.NewWriter(&content, schema, ocf.WithSchema(string(c.schema)), ocf.WithMetadata(c.keys))
+	file, err := ocf.NewWriter(&content, schema, ocf.WithSchema(string(c.shown)), ocf.WithMetadata(c.keys))
 	for i := 0; i < len(c.records) && err == nil; i++ {
 		err = file.Encode(c.records[i])
 	}

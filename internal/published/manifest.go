@@ -36,6 +36,7 @@ func mended(f files.File, kind string, mend func(*container) error) (files.File,
 // mendList takes back that added_snapshot_id may be null. It never is, and iceberg-go refuses the declaration.
 func mendList(c *container) (err error) {
 	c.schema, err = editField(c.schema, "added_snapshot_id", func([]byte) ([]byte, error) { return []byte(`"long"`), nil })
+	c.shown = c.schema
 	return err
 }
 
@@ -54,15 +55,17 @@ func mendManifest(c *container) (err error) {
 			c.keys["content"] = []byte("deletes")
 		}
 	}
-	c.schema, err = editField(c.schema, "data_file", func(file []byte) ([]byte, error) { return editField(file, "partition", mendPartition) })
+	c.shown, err = editField(c.schema, "data_file", func(file []byte) ([]byte, error) { return editField(file, "partition", mendPartition) })
 	return err
 }
 
 // mendPartition numbers the partition's fields as the spec does. Paimon's earlier releases give no field an id,
-// and iceberg-go would take every partition value to be null. Nor does it know Avro's local timestamps, which are Paimon's form for instants.
+// and iceberg-go would take every partition value to be null. Nor does it know Avro's local timestamps, which are Paimon's form for instants,
+// or take a name that is not ASCII. It goes by the ids alone.
 func mendPartition(partition []byte) ([]byte, error) {
 	return editFields(partition, func(i int, value object) error {
 		value["field-id"] = []byte(strconv.Itoa(iceberg.PartitionDataIDStart + i))
+		value["name"] = fmt.Appendf(nil, `"key%d"`, i)
 		value["type"] = bytes.Replace(value["type"], []byte(`"local-timestamp-`), []byte(`"timestamp-`), 1)
 		return nil
 	})

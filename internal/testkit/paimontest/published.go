@@ -35,14 +35,19 @@ type Publication struct {
 	// Old leaves out what early releases did: field ids in Avro files, and the mark in a summary. It also has the names of Iceberg 1.4.
 	Old           bool
 	FormatVersion int
+	// RowIDs adds format v3's row lineage, which the first releases with that format lack.
+	RowIDs bool
 	// REST gives the form that Paimon's REST committer leaves in a server, for a table that is partitioned by its first column.
 	REST bool
+	// Expired is how many of the first snapshots are no longer listed.
+	Expired int
 
 	UUID      string
 	snapshots []object
 	manifests []object
 	tags      object
 	files     int
+	nextRow   int64
 }
 
 // Key is a partition key.
@@ -191,13 +196,20 @@ func (p *Publication) manifest(id int64, added []File) object {
 	pairs := func(key int, value string) string {
 		return `{"type":"array","logicalType":"map","items":` + record(fmt.Sprintf("k%d_v%d", key, key+1), fmt.Sprint("key ", key, " int"), fmt.Sprint("value ", key+1, " ", value)) + "}?"
 	}
-	file := record("r2", "content 134 int", "file_path 100 string", "file_format 101 string", "partition 102 "+record("r102", keys...), "record_count 103 long", "file_size_in_bytes 104 long",
+	file := record("r2", p.withRowID(142, "content 134 int", "file_path 100 string", "file_format 101 string", "partition 102 "+record("r102", keys...), "record_count 103 long", "file_size_in_bytes 104 long",
 		"null_value_counts 110 "+pairs(121, "long"), "lower_bounds 125 "+pairs(126, "bytes"), "upper_bounds 128 "+pairs(129, "bytes"),
-		"referenced_data_file 143 string?", "content_offset 144 long?", "content_size_in_bytes 145 long?")
+		"referenced_data_file 143 string?", "content_offset 144 long?", "content_size_in_bytes 145 long?")...)
 	location, size := p.avro("%s-m%d.avro", record("manifest_entry", "status 0 int", "snapshot_id 1 long?", "sequence_number 3 long?", "file_sequence_number 4 long?", "data_file 2 "+file), entries)
 	return object{"manifest_path": location, "manifest_length": size, "partition_spec_id": int32(0), "content": content, "sequence_number": id, "min_sequence_number": id, "added_snapshot_id": id,
 		"added" + p.counts(): counts[0], "existing" + p.counts(): counts[Kept], "deleted" + p.counts(): counts[Removed],
 		"added_rows_count": rows[0], "existing_rows_count": rows[Kept], "deleted_rows_count": rows[Removed], "partitions": summaries}
+}
+
+func (p *Publication) withRowID(id int, fields ...string) []string {
+	if p.RowIDs {
+		return append(fields, fmt.Sprint("first_row_id ", id, " long?"))
+	}
+	return fields
 }
 
 func (p *Publication) counts() string {
@@ -210,15 +222,24 @@ func (p *Publication) counts() string {
 // Commit adds a snapshot, whose time is 1,000 ms times its id, and returns its metadata file. registered runs
 // where Paimon tells an outside catalog, before it deletes the version before.
 func (p *Publication) Commit(registered func(location string), added ...File) string {
-	id := int64(len(p.snapshots) + 1)
-	p.manifests = append(p.manifests, p.manifest(id, added))
+	id, firstRow := int64(len(p.snapshots)+1), p.nextRow
+	if len(added) > 0 {
+		manifest := p.manifest(id, added)
+		if p.manifests = append(p.manifests, manifest); p.RowIDs && added[0].Of == "" {
+			manifest["first_row_id"] = firstRow
+			p.nextRow += manifest["added_rows_count"].(int64) + manifest["existing_rows_count"].(int64)
+		}
+	}
 	summary := record("r508", "contains_null 509 boolean", "contains_nan 518 boolean?", "lower_bound 510 bytes?", "upper_bound 511 bytes?")
-	list, _ := p.avro("snap-%[2]d-%[1]s.avro", record("manifest_file", "manifest_path 500 string", "manifest_length 501 long", "partition_spec_id 502 int", "content 517 int",
+	list, _ := p.avro("snap-%[2]d-%[1]s.avro", record("manifest_file", p.withRowID(520, "manifest_path 500 string", "manifest_length 501 long", "partition_spec_id 502 int", "content 517 int",
 		"sequence_number 515 long", "min_sequence_number 516 long", "added_snapshot_id 503 long?", "added"+p.counts()+" 504 int", "existing"+p.counts()+" 505 int", "deleted"+p.counts()+" 506 int",
-		"added_rows_count 512 long", "existing_rows_count 513 long", "deleted_rows_count 514 long", `partitions 507 {"type":"array","items":`+summary+`,"element-id":508}?`), p.manifests)
+		"added_rows_count 512 long", "existing_rows_count 513 long", "deleted_rows_count 514 long", `partitions 507 {"type":"array","items":`+summary+`,"element-id":508}?`)...), p.manifests)
 	snapshot := object{"sequence-number": id, "snapshot-id": id, "timestamp-ms": 1000 * id, "manifest-list": list, "schema-id": len(p.Schemas) - 1, "summary": object{"operation": "append"}}
 	if id > 1 {
 		snapshot["parent-snapshot-id"] = id - 1
+	}
+	if p.RowIDs {
+		snapshot["first-row-id"], snapshot["added-rows"] = firstRow, p.nextRow-firstRow
 	}
 	if !p.Old {
 		snapshot["summary"].(object)["paimon-commit-identity"] = uuid.NewString()
@@ -249,7 +270,7 @@ func (p *Publication) RollBack() {
 	p.snapshots, p.manifests = p.snapshots[:len(p.snapshots)-1], p.manifests[:len(p.manifests)-1]
 }
 
-// Text is the newest metadata. It has no logs and no main branch, and in format v3 no row ids.
+// Text is the newest metadata. It has no logs and no main branch.
 func (p *Publication) Text() []byte {
 	schemas, fields := []object{}, []object{}
 	for id, text := range p.Schemas {
@@ -262,11 +283,15 @@ func (p *Publication) Text() []byte {
 	if p.REST {
 		specs = []object{{"spec-id": 0, "fields": []object{}}, {"spec-id": 1, "fields": fields}}
 	}
-	text, err := json.MarshalIndent(object{"format-version": p.FormatVersion, "table-uuid": p.UUID, "location": p.Location, "last-sequence-number": len(p.snapshots),
+	document := object{"format-version": p.FormatVersion, "table-uuid": p.UUID, "location": p.Location, "last-sequence-number": len(p.snapshots),
 		"last-updated-ms": 1000 * len(p.snapshots), "last-column-id": 1, "schemas": schemas, "current-schema-id": len(schemas) - 1,
 		"partition-specs": specs, "default-spec-id": 0, "last-partition-id": 999 + len(fields),
 		"sort-orders": []object{{"order-id": 0, "fields": []object{}}}, "default-sort-order-id": 0,
-		"snapshots": p.snapshots, "current-snapshot-id": len(p.snapshots), "properties": object{}, "refs": p.tags}, "", "  ")
+		"snapshots": p.snapshots[p.Expired:], "current-snapshot-id": len(p.snapshots), "properties": object{}, "refs": p.tags}
+	if p.RowIDs {
+		document["next-row-id"] = p.nextRow
+	}
+	text, err := json.MarshalIndent(document, "", "  ")
 	require.NoError(p.T, err)
 	return text
 }

@@ -82,10 +82,12 @@ func (f folder) Schema(ctx context.Context) (*Schema, error) {
 	return s, f.read(ctx, f.path("schema", strconv.FormatInt(id, 10)), s)
 }
 
+// Latest makes sure of the snapshot's schema, whose loss would leave an older one as the newest.
 func (f folder) Latest(ctx context.Context) (latest *Snapshot, _ error) {
 	err := f.withLatest(ctx, func(s *Snapshot) error {
 		latest = s
-		return nil
+		_, err := f.store.Stat(ctx, f.path("schema", strconv.Itoa(s.SchemaID)))
+		return err
 	})
 	return latest, err
 }
@@ -115,10 +117,12 @@ func (f folder) withLatest(ctx context.Context, use func(*Snapshot) error) (fail
 }
 
 // latestID believes the hint only if that snapshot is there and the next is not. It looks for the next first, since the oldest expire first.
+// Paimon lowers or deletes the hint before it deletes the newest snapshots, so one that is above them all names a file that is lost.
 func (f folder) latestID(ctx context.Context) (int64, error) {
 	dir := files.Join(f.root, "snapshot")
 	text, err := f.store.ReadFile(ctx, files.Join(dir, "LATEST"))
-	if hint, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 63); hint > 0 {
+	hint, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 63)
+	if hint > 0 {
 		hinted := fmt.Sprint("snapshot-", hint)
 		var found files.Info
 		if found, err = f.store.Find(ctx, dir, []string{fmt.Sprint("snapshot-", hint+1), hinted}); err == nil && found.Name() == hinted {
@@ -128,7 +132,11 @@ func (f folder) latestID(ctx context.Context) (int64, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}
-	return f.highest(ctx, "snapshot")
+	highest, err := f.highest(ctx, "snapshot")
+	if hint > max(highest, 0) {
+		return hint, err
+	}
+	return highest, err
 }
 
 func (f folder) Tags(ctx context.Context) (map[string]*Snapshot, error) {

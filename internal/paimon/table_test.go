@@ -98,9 +98,22 @@ func TestLatestSnapshotIsFoundWhateverTheHintSays(t *testing.T) {
 		r.Commit()
 	}
 	require.NoError(t, os.Remove(filepath.Join(r.Location, "snapshot/snapshot-1")))
-	for _, hint := range []string{"11", "10", "1", "12", "0", "-1", "", "eleven", "11\r\n"} {
+	for _, hint := range []string{"11", "10", "1", "0", "-1", "", "eleven", "11\r\n"} {
 		r.Write("snapshot/LATEST", []byte(hint))
 		require.Equal(t, int64(11), *r.describe(orders).Version, "hint %q", hint)
+	}
+}
+
+func TestLostFileIsNamedIfAnotherSpeaksOfIt(t *testing.T) {
+	for _, name := range []string{"schema/schema-1", "snapshot/snapshot-2"} {
+		r := newRig(t)
+		r.Schema(0, paimontest.Fields, nil).Commit()
+		r.Schema(1, paimontest.Fields, nil).Commit()
+		require.Equal(t, 1, r.describe(orders).Paimon.Snapshot.SchemaID)
+		require.NoError(t, os.Remove(filepath.Join(r.Location, name)))
+		_, err := r.c.DescribeTable(t.Context(), orders)
+		require.ErrorContains(t, err, name)
+		require.NotErrorIs(t, err, catalog.ErrNoSuchTable)
 	}
 }
 

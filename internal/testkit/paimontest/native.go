@@ -27,6 +27,7 @@ type Table struct {
 
 	manifests []object
 	snapshot  int64
+	schema    int
 }
 
 // Fields is a schema's fields: the key day, and an id.
@@ -46,6 +47,7 @@ func (w *Table) json(value any) []byte {
 
 // Schema writes a schema file. options are pairs.
 func (w *Table) Schema(id int, fields string, partitionKeys []string, options ...string) *Table {
+	w.schema = id
 	given := map[string]string{}
 	for i := 0; i < len(options); i += 2 {
 		given[options[i]] = options[i+1]
@@ -107,7 +109,7 @@ func (w *Table) Commit(entries ...Entry) string {
 	w.Write("manifest/"+name+"-base", base)
 	w.Write("manifest/"+name+"-delta", delta)
 	w.manifests, w.snapshot = append(w.manifests, listed), w.snapshot+1
-	w.Write(fmt.Sprint("snapshot/snapshot-", w.snapshot), w.json(object{"version": 3, "id": w.snapshot, "schemaId": 0, "baseManifestList": name + "-base", "deltaManifestList": name + "-delta",
+	w.Write(fmt.Sprint("snapshot/snapshot-", w.snapshot), w.json(object{"version": 3, "id": w.snapshot, "schemaId": w.schema, "baseManifestList": name + "-base", "deltaManifestList": name + "-delta",
 		"baseManifestListSize": len(base), "deltaManifestListSize": len(delta), "changelogManifestList": nil, "commitIdentifier": int64(1<<63 - 1), "commitKind": "APPEND", "timeMillis": 1000 * w.snapshot}))
 	w.Write("snapshot/LATEST", fmt.Append(nil, w.snapshot))
 	return name

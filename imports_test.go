@@ -45,19 +45,20 @@ func TestOnlyWhatIsImportedIsLinked(t *testing.T) {
 	const never = "|internal.testkit|cloud.google.com/go/storage|azidentity|iceberg-go/catalog/"
 	clouds := map[string]string{"./storage/azure": "azure-sdk", "./storage/gcs": "oauth2/google|compute/metadata"}
 	for pkg, unwanted := range map[string]string{
-		"./dlf":           sqlClients + "|" + awsClients,
-		"./glue":          sqlClients + "|service/s3tables",
-		"./hadoop":        sqlClients + "|" + awsClients,
-		"./hms":           sqlClients + "|" + awsClients,
-		"./jdbc":          awsClients,
-		"./rest":          sqlClients + "|service/(s3|glue)",
-		"./rest/paimon":   sqlClients + "|" + awsClients,
-		"./rest/unity":    sqlClients + "|" + awsClients,
-		"./rest/server":   sqlClients + "|" + awsClients,
-		"./s3tables":      sqlClients + "|service/glue",
-		"./storage/azure": sqlClients + "|" + awsClients,
-		"./storage/gcs":   sqlClients + "|" + awsClients,
-		"./storage/s3":    sqlClients + "|service/(s3tables|glue)",
+		"./catalog/federation": sqlClients + "|" + awsClients,
+		"./dlf":                sqlClients + "|" + awsClients,
+		"./glue":               sqlClients + "|service/s3tables",
+		"./hadoop":             sqlClients + "|" + awsClients,
+		"./hms":                sqlClients + "|" + awsClients,
+		"./jdbc":               awsClients,
+		"./rest":               sqlClients + "|service/(s3|glue)",
+		"./rest/paimon":        sqlClients + "|" + awsClients,
+		"./rest/unity":         sqlClients + "|" + awsClients,
+		"./rest/server":        sqlClients + "|" + awsClients,
+		"./s3tables":           sqlClients + "|service/glue",
+		"./storage/azure":      sqlClients + "|" + awsClients,
+		"./storage/gcs":        sqlClients + "|" + awsClients,
+		"./storage/s3":         sqlClients + "|service/(s3tables|glue)",
 	} {
 		for store, client := range clouds {
 			if store != pkg {

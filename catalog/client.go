@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	ice "github.com/apache/iceberg-go/catalog"
+
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/engine"
@@ -27,6 +29,7 @@ type client struct {
 	summary Summary
 	log     *slog.Logger
 	hooks   []func(context.Context, option.Event)
+	borrow  func(context.Context) (ice.Catalog, func(), error) // nil unless a registry owns it
 
 	backend      *recent.Backend
 	engine       *engine.Engine   // behind backend, unless that commits on its server

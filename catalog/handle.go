@@ -49,10 +49,30 @@ func handleOf(ctx context.Context, t *table.Table) *handle {
 	return ours.handle
 }
 
+// owner returns the catalog that the table works through. A registry may have replaced the one that loaded it.
+func (h *handle) owner(ctx context.Context) (_ *client, release func(), _ error) {
+	if h.client.borrow == nil {
+		return h.client, func() {}, nil
+	}
+	lent, release, err := h.client.borrow(ctx)
+	c, _ := lent.(*client)
+	return c, release, err
+}
+
+// read is the client's, on the table's owner.
+func (h *handle) read(ctx context.Context, verb string, id Identifier, call func(*client) error) error {
+	c, release, err := h.owner(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return c.read(ctx, verb, id, func() error { return call(c) })
+}
+
 // LoadTable is what Refresh and the retries of a commit call.
 func (h *handle) LoadTable(ctx context.Context, id Identifier) (t *table.Table, _ error) {
-	err := h.client.read(ctx, "load table", id, func() (err error) {
-		t, err = h.client.loadTable(cache.Asking(ctx), id, h.key)
+	err := h.read(ctx, "load table", id, func(c *client) (err error) {
+		t, err = c.loadTable(cache.Asking(ctx), id, h.key)
 		return err
 	})
 	return t, err
@@ -63,11 +83,16 @@ func (h *handle) CommitTable(ctx context.Context, id Identifier, requirements []
 }
 
 func (h *handle) commit(ctx context.Context, id Identifier, commit driver.Commit) (*driver.Table, error) {
+	c, release, err := h.owner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	commit.Key = h.key
-	return h.client.commit(ctx, "commit to", id, func() (*driver.Table, error) {
+	return c.commit(ctx, "commit to", id, func() (*driver.Table, error) {
 		if h.staging != nil {
-			return h.staging.commit(ctx, h.client, commit)
+			return h.staging.commit(ctx, c, commit)
 		}
-		return h.client.backend.CommitTable(ctx, commit)
+		return c.backend.CommitTable(ctx, commit)
 	})
 }

@@ -105,11 +105,16 @@ func (s *setup) read(given map[string]string) (err error) {
 			return err
 		}
 	}
+	if s.Inspect != nil {
+		if err := s.Inspect(s.block); err != nil {
+			return err
+		}
+	}
 	s.summary.Stores, s.summary.Unused, s.summary.Properties = s.stores.Stores(), s.block.Unused(), s.block.Hidden()
 
 	if s.Storage != nil {
 		s.files = s.Storage
-	} else if s.files, err = files.New(s.stores, files.Options{HTTPClient: s.HTTPClient}); err != nil {
+	} else if s.files, err = files.New(s.stores, files.Options{HTTPClient: s.HTTPClient, Lingers: s.Lingers}); err != nil {
 		return err
 	}
 	if given := s.plan.Warehouse; given != "" {
@@ -161,7 +166,7 @@ func (s *setup) open(ctx context.Context, given map[string]string) (*client, err
 
 func (s *setup) build(ctx context.Context) (*client, error) {
 	c := &client{
-		name: cmp.Or(s.Name, s.summary.Backend), summary: s.summary, hooks: s.Hooks,
+		name: cmp.Or(s.Name, s.summary.Backend), summary: s.summary, hooks: s.Hooks, borrow: s.Borrow,
 		warehouse: s.plan.Warehouse, files: s.files, releaseFiles: s.release,
 		readOnly: s.refusal(), tableDefaults: tableDefaultsKey.Get(s.block), tableOverrides: tableOverridesKey.Get(s.block),
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/lakedial/lakedial/catalog/federation"
 	"github.com/lakedial/lakedial/internal/props"
 )
 

@@ -36,7 +36,7 @@ var _ table.ScanPlanner = (*handle)(nil)
 func (h *handle) SupportsRemoteScanPlanning() bool { return h.access.Planner != nil }
 
 func (h *handle) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
-	err := h.client.read(ctx, "plan a scan of", request.Identifier, func() (err error) {
+	err := h.read(ctx, "plan a scan of", request.Identifier, func(*client) (err error) {
 		result, err = h.access.Planner(ctx, request)
 		return err
 	})
@@ -53,8 +53,8 @@ type cachedScan struct {
 func (*cachedScan) SupportsRemoteScanPlanning() bool { return true }
 
 func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
-	err := s.client.read(ctx, "plan a scan of", request.Identifier, func() (err error) {
-		if result.Tasks, err = s.plan(ctx, request); errors.Is(err, plan.ErrDeclined) {
+	err := s.read(ctx, "plan a scan of", request.Identifier, func(c *client) (err error) {
+		if result.Tasks, err = s.plan(ctx, c.planner, request); errors.Is(err, plan.ErrDeclined) {
 			result.Tasks, err = s.local(request).PlanFiles(ctx)
 		}
 		return err
@@ -62,7 +62,7 @@ func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRe
 	return result, err
 }
 
-func (s *cachedScan) plan(ctx context.Context, request table.ScanPlanningRequest) ([]table.FileScanTask, error) {
+func (s *cachedScan) plan(ctx context.Context, planner *plan.Planner, request table.ScanPlanningRequest) ([]table.FileScanTask, error) {
 	started, meta := time.Now(), s.of.Metadata()
 	r := plan.Request{ScanPlanningRequest: request, Files: s.access.Files, Scope: s.key.Cached().Scope, Owner: s.key.String() + meta.TableUUID().String(),
 		MayWantEmptyFiles: s.overrides(table.WithOptions(iceberg.Properties{}))}
@@ -77,7 +77,7 @@ func (s *cachedScan) plan(ctx context.Context, request table.ScanPlanningRequest
 	if !s.overrides(table.WithMaxConcurrency(files.Parallelism)) { // the default is for work that does not wait
 		r.MaxConcurrency = max(r.MaxConcurrency, files.Parallelism)
 	}
-	result, err := s.client.planner.Plan(ctx, r)
+	result, err := planner.Plan(ctx, r)
 	if local := s.local(request); err == nil && !metrics.IsNop(local.Reporter()) {
 		projected, _ := local.Projection()
 		local.Reporter().Report(ctx, result.Report(r, projected, time.Since(started)))

@@ -1,27 +1,27 @@
 package catalog
 
 import (
-	"cmp"
 	"strings"
 
 	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
 var (
 	selectorKeys = props.NewGroup("Catalog: backend")
 
-	typeKey = selectorKeys.Enum(props.Key{Name: "type",
+	typeKey = selectorKeys.Enum(props.Key{Name: "type", Immutable: true,
 		Help: "Doris's family, or Iceberg's own name for a backend. It may be left out when iceberg.catalog.type, hive.metastore.type or paimon.catalog.type is given."},
 		"iceberg", "hms", "paimon", "hudi", "unity", "hive", "glue", "rest", "jdbc", "sql", "hadoop")
-	icebergTypeKey = selectorKeys.Enum(props.Key{Name: "iceberg.catalog.type", Help: "The backend of an Iceberg catalog."},
+	icebergTypeKey = selectorKeys.Enum(props.Key{Name: "iceberg.catalog.type", Immutable: true, Help: "The backend of an Iceberg catalog."},
 		icebergBackends...)
 
-	metastoreTypeKey = selectorKeys.Enum(props.Key{Name: "hive.metastore.type", Default: "hms", Help: "The backend of a catalog of type hms or hudi."},
+	metastoreTypeKey = selectorKeys.Enum(props.Key{Name: "hive.metastore.type", Immutable: true, Default: "hms", Help: "The backend of a catalog of type hms or hudi."},
 		"hms", "glue", "dlf", "default")
 
-	paimonTypeKey = selectorKeys.Enum(props.Key{Name: "paimon.catalog.type", Aliases: []string{"metastore"}, Default: "filesystem", Help: "The backend of a catalog of type paimon."},
+	paimonTypeKey = selectorKeys.Enum(props.Key{Name: "paimon.catalog.type", Immutable: true, Aliases: []string{"metastore"}, Default: "filesystem", Help: "The backend of a catalog of type paimon."},
 		"filesystem", "hms", "dlf", "jdbc", "rest", "hive")
 
 	icebergBackends = []string{"hms", "glue", "rest", "jdbc", "hadoop", "s3tables", "dlf"}
@@ -86,6 +86,4 @@ func driverName(family, backend string) string {
 	return backend + " " + family
 }
 
-func (c *client) CatalogType() ice.Type {
-	return cmp.Or(map[string]ice.Type{"jdbc": ice.SQL, "hms": ice.Hive}[c.summary.Backend], ice.Type(c.summary.Backend))
-}
+func (c *client) CatalogType() ice.Type { return driver.CatalogType(c.summary.Backend) }

@@ -30,7 +30,7 @@ var (
 		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", files.ParseEndpoint)
 	regionKey = keys.String(props.Key{Name: "glue.region", Aliases: []string{"aws.region", "aws.glue.region", "client.region"},
 		Help: "By default that of the endpoint, else the storage's, else the environment's."})
-	catalogKey = keys.String(props.Key{Name: "glue.id", Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
+	catalogKey = keys.String(props.Key{Name: "glue.id", Immutable: true, Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
 		Help: "Another catalog than the account's own: an account's id, or <account>:s3tablescatalog/<table bucket>."})
 	tableBucketKey = keys.Bool(props.Key{Name: "glue.table-bucket",
 		Help: "The catalog is backed by S3 Tables. By default it is taken to be if glue.id has s3tablescatalog/ in it."})

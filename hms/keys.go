@@ -24,7 +24,7 @@ var (
 	urisKey = keys.List(props.Key{Name: "hive.metastore.uris", Aliases: []string{"uri", "metastore.thrift.uris"},
 		Help: "The metastore's addresses, such as thrift://host:9083 or https://host/metastore. Required, here or in an XML file."})
 	resourcesKey = keys.List(props.Key{Name: "hive.conf.resources", Help: "XML files, such as hive-site.xml. The block's own keys take precedence."})
-	catalogKey   = keys.String(props.Key{Name: "hive.metastore.catalog.default", Aliases: []string{"metastore.catalog.default"}, Default: "hive",
+	catalogKey   = keys.String(props.Key{Name: "hive.metastore.catalog.default", Immutable: true, Aliases: []string{"metastore.catalog.default"}, Default: "hive",
 		Help: "One of the catalogs in a metastore of Hive 3 or later."})
 	versionKey = keys.String(props.Key{Name: "hive.version", Help: "From 3 on, zoned timestamps are recorded with Hive's type for them."})
 	userKey    = keys.String(props.Key{Name: "hive.metastore.username", Help: "The user to announce without Kerberos. By default hadoop.username."})

@@ -27,7 +27,7 @@ var (
 
 	uriKey = keys.String(props.Key{Name: "uri", Aliases: []string{"iceberg.jdbc.uri"}, Required: true,
 		Help: "The database, such as jdbc:postgresql://host:5432/db, jdbc:mysql://host:3306/db or jdbc:sqlite:/data/catalog.db."})
-	catalogNameKey = keys.String(props.Key{Name: "iceberg.jdbc.catalog_name", Aliases: []string{"jdbc.catalog_name"}, Default: "default",
+	catalogNameKey = keys.String(props.Key{Name: "iceberg.jdbc.catalog_name", Immutable: true, Aliases: []string{"jdbc.catalog_name"}, Default: "default",
 		Help: "The value of the catalog_name column. Clients see each other's tables only if they use the same."})
 	userKey = keys.String(props.Key{Name: "iceberg.jdbc.user", Aliases: []string{"jdbc.user"},
 		Help: "The database user, in place of the URI's."})

@@ -24,7 +24,7 @@ var (
 
 	paimonURIKey = paimonKeys.String(props.Key{Name: "uri", Aliases: []string{"paimon.jdbc.uri"}, Required: true,
 		Help: "The database that holds paimon_tables, such as jdbc:postgresql://host:5432/db."})
-	paimonCatalogKey = paimonKeys.String(props.Key{Name: "paimon.catalog-key", Aliases: []string{"catalog-key"}, Default: "jdbc",
+	paimonCatalogKey = paimonKeys.String(props.Key{Name: "paimon.catalog-key", Immutable: true, Aliases: []string{"catalog-key"}, Default: "jdbc",
 		Help: "The value of the catalog_key column, as the writers have it."})
 	paimonUserKey = paimonKeys.String(props.Key{Name: "paimon.jdbc.user", Aliases: []string{"jdbc.user"},
 		Help: "The database user, in place of the URI's."})

@@ -1,10 +1,13 @@
 package driver
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
 	"strings"
 	"time"
+
+	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/files"
@@ -46,6 +49,9 @@ type Supplied struct {
 	HTTPClient *http.Client
 	// Token returns a bearer token.
 	Token func() (renew.Lease[string], error)
+	// Lingers reports, at Close, whether the tables that were loaded are to keep their access to files.
+	// Then only idle connections are closed, and any that such a table opens later time out by themselves.
+	Lingers func() bool
 }
 
 // drivers is written only while packages initialize.
@@ -61,6 +67,11 @@ func Lookup(name string) (Driver, error) {
 	}
 	path, _, _ := strings.Cut(name, " ")
 	return nil, props.Invalid(`the %[1]s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/%[1]s"`, path)
+}
+
+// CatalogType is iceberg-go's name for a backend.
+func CatalogType(backend string) ice.Type {
+	return cmp.Or(map[string]ice.Type{"jdbc": ice.SQL, "hms": ice.Hive}[backend], ice.Type(backend))
 }
 
 var (

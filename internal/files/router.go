@@ -24,6 +24,8 @@ type Options struct {
 	HTTPClient *http.Client
 	// S3 replaces the registered opener for this store.
 	S3 S3Opener
+	// Lingers, if it is set and holds at Close, leaves the store usable.
+	Lingers func() bool
 }
 
 // Mount serves the locations under Prefix from a caller's bucket.
@@ -193,13 +195,16 @@ func (r *router) bucket(name bucketName, open func() (Bucket, error)) (Bucket, e
 func (r *router) close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.transport != nil {
+		defer r.transport.CloseIdleConnections()
+	}
+	if r.options.Lingers != nil && r.options.Lingers() {
+		return nil
+	}
 	r.closed = true
 	clear(r.buckets)
 	if r.hdfs != nil {
 		r.hdfs.Close()
-	}
-	if r.transport != nil {
-		r.transport.CloseIdleConnections()
 	}
 	return nil
 }

@@ -102,6 +102,7 @@ func (s sqlServer) checkAll(t *testing.T) {
 	t.Run("BadLoginsAreExplained", s.checkLogins)
 	t.Run("TLS", s.checkTLS)
 	t.Run("FirstStartsMayRace", s.checkFirstStarts)
+	t.Run("Registry", s.checkRegistry)
 	t.Run("PaimonCatalog", s.checkPaimonCatalog)
 	t.Run("PyIceberg", func(t *testing.T) {
 		checkPyIceberg(t, func() (map[string]string, string) {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"log/slog"
 
+	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/props"
 )
 
 // Set is every option. The catalog package and the drivers document them.
@@ -18,6 +20,11 @@ type Set struct {
 	Storage *files.Store
 	Hooks   []func(context.Context, Event)
 	driver.Supplied
+
+	// Borrow, if set, lends the catalog through which a table that this one loaded is to work now. A registry replaces its catalogs.
+	Borrow func(context.Context) (_ ice.Catalog, release func(), _ error)
+	// Inspect, if set, sees the block once every key has been bound, and may refuse it.
+	Inspect func(*props.Block) error
 }
 
 // Event is catalog.CommitEvent.

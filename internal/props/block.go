@@ -75,6 +75,9 @@ func (b *Block) check(d declaration) error {
 		}
 		return nil
 	}
+	if d.Reserved {
+		return Invalid("%s cannot be supplied. %s", name, strings.TrimSuffix(d.Help, "."))
+	}
 	err := d.check(value)
 	if err == nil {
 		return nil

@@ -18,6 +18,8 @@ type Key struct {
 	Help     string
 	Required bool
 	Secret   bool
+	// Immutable keys keep their value for as long as a registry has the catalog. Reserved ones cannot be given, and Help says why.
+	Immutable, Reserved bool
 }
 
 func (k Key) names() []string { return append([]string{k.Name}, k.Aliases...) }
@@ -93,9 +95,11 @@ func (v Value[T]) Valid(b *Block) bool {
 // ErrMalformed is what a parser returns when it has nothing to add to what the key accepts.
 var ErrMalformed = errors.New("malformed")
 
+const anyText = "text"
+
 // String declares a key that takes any text.
 func (g *Group) String(k Key) Value[string] {
-	return Declare(g, k, "text", func(s string) (string, error) { return s, nil })
+	return Declare(g, k, anyText, func(s string) (string, error) { return s, nil })
 }
 
 // Bool declares a switch.
@@ -171,7 +175,7 @@ type Prefix struct{ Key }
 
 // Prefix declares every key that starts with k.Name.
 func (g *Group) Prefix(k Key) Prefix {
-	g.keys = append(g.keys, declaration{Key: k, accepts: "text", prefix: true})
+	g.keys = append(g.keys, declaration{Key: k, accepts: anyText, prefix: true})
 	return Prefix{k}
 }
 

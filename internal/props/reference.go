@@ -32,6 +32,12 @@ func (d declaration) row() string {
 	if d.Required {
 		fallback = "required"
 	}
+	if d.Reserved {
+		d.accepts = "nothing: it is reserved"
+	}
+	if d.Immutable {
+		help += " Immutable."
+	}
 	if d.Secret {
 		help += " Secret."
 	}

@@ -1,4 +1,4 @@
-// Package statement parses Apache Doris's CREATE CATALOG.
+// Package statement parses Apache Doris's statements about catalogs, and qualified names.
 package statement
 
 import (
@@ -24,17 +24,19 @@ type parser struct {
 	err     error
 }
 
-// Parse reads one statement.
-func Parse(sql string) (Create, error) {
+func newParser(sql string) *parser {
 	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), sql)
-	if err != nil {
-		return Create{}, err
-	}
-	p := &parser{lexer: lexer{source: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)}}
+	p := &parser{lexer: lexer{source: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)}, err: err}
 	if i := strings.IndexAny(p.source, "\x00"+string(utf8.RuneError)); i >= 0 {
-		return Create{}, p.errorAt(i, "this is not UTF-8 text; save the file as UTF-8")
+		p.err = p.errorAt(i, "this is not UTF-8 text; save the file as UTF-8")
 	}
 	p.advance()
+	return p
+}
+
+// Parse reads one CREATE CATALOG.
+func Parse(sql string) (Create, error) {
+	p := newParser(sql)
 	s := p.create()
 	for p.accept(";") {
 	}

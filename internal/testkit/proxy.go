@@ -16,9 +16,10 @@ type Proxy struct {
 	// Address is where it listens.
 	Address string
 
-	trigger atomic.Pointer[trigger]
-	mu      sync.Mutex
-	conns   []net.Conn
+	listener net.Listener
+	trigger  atomic.Pointer[trigger]
+	mu       sync.Mutex
+	conns    []net.Conn
 }
 
 type trigger struct {
@@ -31,8 +32,8 @@ func NewProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	p := &Proxy{Address: listener.Addr().String()}
-	t.Cleanup(func() { _ = listener.Close(); p.CutAll() })
+	p := &Proxy{Address: listener.Addr().String(), listener: listener}
+	t.Cleanup(p.Close)
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -70,6 +71,12 @@ func (p *Proxy) CutAll() {
 		_ = conn.Close()
 	}
 	p.conns = nil
+}
+
+// Close cuts every connection, and refuses new ones.
+func (p *Proxy) Close() {
+	_ = p.listener.Close()
+	p.CutAll()
 }
 
 func (p *Proxy) serve(client, server net.Conn) {

@@ -33,16 +33,17 @@ type Client struct {
 	transport *http.Transport // nil if the caller gave a client
 
 	// life ends at Close, and with it every request that no caller is waiting for.
-	life  context.Context
-	close context.CancelFunc
+	life    context.Context
+	close   context.CancelFunc
+	lingers func() bool
 }
 
-// NewClient makes no request. supplied may be nil.
-func NewClient(s Settings, supplied *http.Client) *Client {
-	c := &Client{Settings: s}
+// NewClient makes no request.
+func NewClient(s Settings, supplied driver.Supplied) *Client {
+	c := &Client{Settings: s, lingers: supplied.Lingers}
 	c.life, c.close = context.WithCancel(context.Background())
-	if supplied != nil {
-		c.HTTP = *supplied
+	if supplied.HTTPClient != nil {
+		c.HTTP = *supplied.HTTPClient
 	} else {
 		c.transport = files.NewTransport(s.connectTimeout, 0, 100)
 		c.transport.IdleConnTimeout = idleTimeout
@@ -55,7 +56,9 @@ func NewClient(s Settings, supplied *http.Client) *Client {
 
 // Close ends every request.
 func (c *Client) Close() error {
-	c.close()
+	if c.lingers == nil || !c.lingers() {
+		c.close()
+	}
 	if c.transport != nil {
 		c.transport.CloseIdleConnections()
 	}

@@ -43,7 +43,7 @@ type session struct {
 }
 
 func open(config config, env driver.Env) *client {
-	c := &client{config: config, Client: webapi.NewClient(config.requests, env.HTTPClient), env: env}
+	c := &client{config: config, Client: webapi.NewClient(config.requests, env.Supplied), env: env}
 	c.first = webapi.Service{Client: c.Client, URI: c.uri + "/v1", Header: c.header, Explain: explain, Advice: "check " + providerKey.Name + " and " + tokenKey.Name}
 	if c.dlf != nil {
 		c.first.Authorize, c.first.Advice = c.dlf.authorizer(c.Client, c.uri), c.dlf.advice

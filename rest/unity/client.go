@@ -26,7 +26,7 @@ type client struct {
 }
 
 func open(config config, env driver.Env) *client {
-	c := &client{config, webapi.Service{Client: webapi.NewClient(config.requests, env.HTTPClient), URI: config.host + apiPath, Header: config.header,
+	c := &client{config, webapi.Service{Client: webapi.NewClient(config.requests, env.Supplied), URI: config.host + apiPath, Header: config.header,
 		Explain: explain, Advice: "check " + tokenKey.Name + " or " + credentialKey.Name}, env}
 	if tokens := webapi.Tokens(env.Supplied, c.token); tokens != nil {
 		c.Authorize = webapi.Bearer(tokens)

@@ -1,0 +1,200 @@
+package federation
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/option"
+	"github.com/lakedial/lakedial/internal/props"
+)
+
+// CreateOption configures Create.
+type CreateOption func(*creation)
+
+type creation struct {
+	comment     string
+	ifNotExists bool
+}
+
+// WithComment gives the catalog a comment.
+func WithComment(comment string) CreateOption {
+	return func(c *creation) { c.comment = comment }
+}
+
+// IfNotExists makes Create do nothing if the name is taken, whatever that catalog's properties are.
+func IfNotExists() CreateOption {
+	return func(c *creation) { c.ifNotExists = true }
+}
+
+// Create defines a catalog by the block that [catalog.Open] takes, or by Apache Gravitino's provider and keys. Unless
+// the block has test_connection=false, it first opens the catalog and closes it again. If that fails, nothing is stored, and
+// the error is the driver's own.
+func (r *Registry) Create(ctx context.Context, name string, props map[string]string, opts ...CreateOption) error {
+	var c creation
+	for _, opt := range opts {
+		opt(&c)
+	}
+	err := r.create(ctx, name, props, c.comment)
+	if c.ifNotExists && errors.Is(err, ErrCatalogAlreadyExists) {
+		return nil
+	}
+	return failed("create", name, err)
+}
+
+func (r *Registry) create(ctx context.Context, name string, given map[string]string, comment string) error {
+	if err := r.vacant(ctx, name); err != nil {
+		return err
+	}
+	c := record{ID: uuid.NewString(), Name: name, body: body{Comment: comment, Created: time.Now().UTC()}}
+	if err := r.define(ctx, &c, nil, given); err != nil {
+		return err
+	}
+	return r.write(ctx, c)
+}
+
+// vacant saves a test of the connection. The store has the last word.
+func (r *Registry) vacant(ctx context.Context, name string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	switch _, _, err := r.load(ctx, name); {
+	case err == nil:
+		return ErrCatalogAlreadyExists
+	case !errors.Is(err, ErrNoSuchCatalog):
+		return err
+	}
+	return nil
+}
+
+func checkName(name string) error {
+	const longest = 128
+	if name == "" || name != strings.TrimSpace(name) || !utf8.ValidString(name) || utf8.RuneCountInString(name) > longest || strings.ContainsFunc(name, unicode.IsControl) {
+		return fault.Errorf(catalog.ErrInvalidIdentifier, "a catalog's name has 1 to %d characters of UTF-8, with no control character and no space at either end", longest)
+	}
+	return nil
+}
+
+// Change is one of Alter's.
+type Change func(*alteration)
+
+type alteration struct {
+	properties    map[string]string
+	name, comment *string
+}
+
+// SetProperties adds or replaces properties. A blank value removes its key.
+func SetProperties(props map[string]string) Change {
+	return func(a *alteration) { maps.Copy(a.properties, props) }
+}
+
+// SetComment replaces the comment.
+func SetComment(comment string) Change {
+	return func(a *alteration) { a.comment = &comment }
+}
+
+// Rename gives the catalog another name.
+func Rename(name string) Change {
+	return func(a *alteration) { a.name = &name }
+}
+
+// Alter makes all of the changes, or none. It tests new properties as Create does, and refuses to change an immutable one.
+// Calls that are under way finish with the old properties, and later ones use the new, in catalogs and tables that callers hold too.
+func (r *Registry) Alter(ctx context.Context, name string, changes ...Change) error {
+	a := alteration{properties: map[string]string{}}
+	for _, change := range changes {
+		change(&a)
+	}
+	return failed("alter", name, r.update(ctx, name, func(c *record) error {
+		if a.name != nil && *a.name != c.Name {
+			if err := r.vacant(ctx, *a.name); err != nil {
+				return err
+			}
+			c.Name, c.Generation = *a.name, c.Generation+1
+		}
+		if a.comment != nil {
+			c.Comment = *a.comment
+		}
+		if len(a.properties) == 0 {
+			return nil
+		}
+		old, err := r.unseal(ctx, *c)
+		if err != nil {
+			return err
+		}
+		return r.define(ctx, c, old, a.properties)
+	}))
+}
+
+// define gives a record its properties, once they have proved to work. old is nil for a new catalog.
+func (r *Registry) define(ctx context.Context, c *record, old, given map[string]string) error {
+	properties, changed, err := merge(old, given)
+	if err == nil && old != nil {
+		err = checkImmutable(old, properties)
+	}
+	if err != nil {
+		return err
+	}
+	block, secrets, err := r.blockOf(ctx, properties)
+	if err != nil {
+		return err
+	}
+	opts := r.optionsFor(c.Name, func(o *option.Set) {
+		o.Inspect = func(b *props.Block) (err error) {
+			for i := 0; i < len(changed) && old != nil && err == nil; i++ {
+				err = b.CheckEffective(changed[i])
+			}
+			return err
+		}
+	})
+	summary, err := catalog.Validate(block, opts...)
+	if err != nil {
+		return fault.Scrub(err, secrets...)
+	} else if old != nil && (summary.Family != c.Family || summary.Backend != c.Backend) {
+		return props.Invalid("the kind of a catalog is immutable, and this would become one of type %s; create another catalog in place of this one", summary.Family)
+	}
+	c.Family, c.Backend, c.Generation = summary.Family, summary.Backend, c.Generation+1
+	// A relative path would mean something else to another process.
+	if name := driver.WarehouseKey.Name; properties[name] == block[name] && !slices.Contains([]string{"", fault.Mask}, summary.Properties[name]) {
+		properties[name] = summary.Properties[name]
+	}
+	if err := r.seal(ctx, c, properties); err != nil {
+		return err
+	}
+	trial, err := catalog.OpenContext(ctx, block, opts...)
+	if err == nil {
+		err = trial.Close()
+	}
+	return fault.Scrub(err, secrets...)
+}
+
+func checkImmutable(old, next map[string]string) error {
+	before, oldErr := props.NewBlock(old)
+	after, err := props.NewBlock(next)
+	if err = errors.Join(oldErr, err); err != nil {
+		return err
+	}
+	return after.CheckImmutable(before)
+}
+
+// blockOf returns what opens a definition's catalog, and the values that its references stood for.
+func (r *Registry) blockOf(ctx context.Context, properties map[string]string) (block map[string]string, secrets []string, err error) {
+	if block, secrets, err = r.resolve(ctx, properties); err == nil {
+		block, err = toBlock(block)
+	}
+	return block, secrets, fault.Scrub(err, secrets...)
+}
+
+func (r *Registry) optionsFor(name string, own catalog.Option) []catalog.Option {
+	return slices.Concat([]catalog.Option{catalog.WithLogger(r.log)}, r.options, []catalog.Option{catalog.WithName(name), own})
+}

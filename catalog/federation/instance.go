@@ -1,0 +1,178 @@
+package federation
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	ice "github.com/apache/iceberg-go/catalog"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/option"
+)
+
+// instance is one opening of a catalog. The registry's lock guards what changes in it.
+type instance struct {
+	catalog.Catalog
+	// properties and generation are those of the record that it stands for.
+	properties map[string]string
+	generation int64
+	// volatile means that its tables are in its own memory, and would be lost with it.
+	volatile bool
+
+	users int
+	used  time.Time
+	timer *time.Timer // nil unless it is running
+}
+
+var inMemory = regexp.MustCompile(`(?i)^mem://|^(jdbc:)?(sqlite|file)\b.*(:memory:|mode=memory)`)
+
+// borrow lends the catalog for one call. It is not closed before release.
+func (s *slot) borrow(ctx context.Context) (_ catalog.Catalog, release func(), _ error) {
+	err := s.r.admit(ctx)
+	if err == nil {
+		err = s.recheck(ctx, s.r.recheck)
+	}
+	var in *instance
+	for err == nil && in == nil {
+		if in, err = s.take(); in == nil && err == nil {
+			in, err = s.open(ctx)
+		}
+	}
+	if err != nil {
+		return nil, nil, failed("use", s.seen().Name, err)
+	}
+	return in.Catalog, func() { s.release(in) }, nil
+}
+
+// take returns nil if the catalog is closed.
+func (s *slot) take() (*instance, error) {
+	s.r.mu.Lock()
+	defer s.r.mu.Unlock()
+	if err := s.usable(); err != nil || s.current == nil {
+		return nil, err
+	}
+	s.current.users++
+	return s.current, nil
+}
+
+func (s *slot) release(in *instance) {
+	s.r.mu.Lock()
+	in.users, in.used = in.users-1, time.Now()
+	unwanted := in.users == 0 && s.current != in
+	if in.users == 0 && !unwanted && in.timer == nil && !in.volatile && !s.r.closed.Load() {
+		in.timer = time.AfterFunc(s.r.idle, func() { s.expire(in) })
+	}
+	s.r.mu.Unlock()
+	if unwanted {
+		s.r.discard(in)
+	}
+}
+
+// expire closes an instance, unless it has been used since its timer was set.
+func (s *slot) expire(in *instance) {
+	var unwanted []*instance
+	s.r.mu.Lock()
+	switch left := s.r.idle - time.Since(in.used); {
+	case s.current != in || in.users > 0 || in.timer == nil:
+		in.timer = nil
+	case left > 0:
+		in.timer.Reset(left)
+	default:
+		unwanted = s.retire()
+	}
+	s.r.mu.Unlock()
+	s.r.discard(unwanted...)
+}
+
+// open returns nil if the definition has changed meanwhile. It makes no request to the catalog, so each call meets
+// an outage by itself and under its own context.
+func (s *slot) open(ctx context.Context) (*instance, error) {
+	select {
+	case s.opening <- struct{}{}:
+		defer func() { <-s.opening }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if in, err := s.take(); in != nil || err != nil {
+		return in, err
+	}
+	in, err := s.start(ctx, s.seen())
+	if err != nil {
+		return nil, err
+	}
+	s.r.mu.Lock()
+	wanted := s.usable() == nil && s.record.Generation == in.generation
+	if wanted {
+		s.current, s.r.running[in], in.users = in, true, 1
+	}
+	s.r.mu.Unlock()
+	if !wanted {
+		return nil, in.Close()
+	}
+	return in, nil
+}
+
+func (s *slot) start(ctx context.Context, c record) (*instance, error) {
+	properties, err := s.r.unseal(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	block, secrets, err := s.r.blockOf(ctx, properties)
+	if err != nil {
+		return nil, err
+	}
+	block["test_connection"] = "false"
+	in := &instance{properties: c.Properties, generation: c.Generation, volatile: slices.ContainsFunc(slices.Collect(maps.Values(block)), inMemory.MatchString)}
+	in.Catalog, err = catalog.OpenContext(ctx, block, s.r.optionsFor(c.Name, func(o *option.Set) {
+		o.Borrow = func(ctx context.Context) (ice.Catalog, func(), error) { return s.borrow(ctx) }
+		o.Lingers = func() bool { return !s.r.closed.Load() }
+	})...)
+	return in, fault.Scrub(err, secrets...)
+}
+
+// review retires the instance if the definition no longer wants it. It and retire need the lock, and return what the caller must then discard.
+func (s *slot) review() []*instance {
+	switch in := s.current; {
+	case in == nil:
+	case in.volatile && !s.dropped && maps.Equal(in.properties, s.record.Properties):
+		if in.generation != s.record.Generation {
+			in.generation = s.record.Generation
+			in.Invalidate(nil)
+		}
+	case in.generation != s.record.Generation || s.usable() != nil:
+		return s.retire()
+	}
+	return nil
+}
+
+// retire leaves an instance that is in use to its last user.
+func (s *slot) retire() []*instance {
+	in := s.current
+	if s.current = nil; in.users > 0 {
+		return nil
+	}
+	return []*instance{in}
+}
+
+func (r *Registry) discard(unwanted ...*instance) {
+	for _, in := range unwanted {
+		if err := r.shut(in); err != nil {
+			r.log.Warn("a catalog did not close cleanly", "error", err)
+		}
+	}
+}
+
+func (r *Registry) shut(in *instance) error {
+	err := in.Close()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if delete(r.running, in); in.timer != nil {
+		in.timer.Stop()
+		in.timer = nil
+	}
+	return err
+}

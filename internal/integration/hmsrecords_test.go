@@ -115,7 +115,7 @@ func (m metastore) checkIncompatibleColumns(t *testing.T) {
 func (m metastore) checkPaimon(t *testing.T) {
 	made := map[string]bool{}
 	t.Cleanup(func() { callHMS[struct{}](t, m, "drop_database", dropDatabaseArgs{Name: "sales", Cascade: true}) })
-	paimontest.CheckMetastore(t, m.block(t), func(p paimontest.Record) {
+	paimontest.CheckMetastore(t, testkit.With(m.block(t), "type", "iceberg", "iceberg.catalog.type", "hms"), func(p paimontest.Record) {
 		r := &record.Table{Name: p.Name, Database: "sales", Type: record.ExternalTable, Parameters: testkit.With(p.Parameters, "EXTERNAL", "TRUE"), PartitionKeys: []record.Column{},
 			Storage: &record.Storage{Location: p.Location, InputFormat: p.InputFormat, SerDe: &record.SerDe{}, Columns: []record.Column{{Name: "id", Type: "bigint"}}}}
 		if made[p.Name] {

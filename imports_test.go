@@ -54,7 +54,7 @@ func TestOnlyWhatIsImportedIsLinked(t *testing.T) {
 		"./rest":               sqlClients + "|service/(s3|glue)",
 		"./rest/paimon":        sqlClients + "|" + awsClients,
 		"./rest/unity":         sqlClients + "|" + awsClients,
-		"./rest/server":        sqlClients + "|" + awsClients,
+		"./rest/server":        sqlClients + "|" + awsClients + "|go-oidc",
 		"./s3tables":           sqlClients + "|service/glue",
 		"./storage/azure":      sqlClients + "|" + awsClients,
 		"./storage/gcs":        sqlClients + "|" + awsClients,

@@ -19,10 +19,12 @@ type call struct {
 	w      http.ResponseWriter
 	r      *http.Request
 
-	principal        string
+	id, warehouse    string
+	caller           Caller
 	route            restapi.Route
 	catalog          catalog.Catalog
 	namespace, entry catalog.Identifier
+	body             any // what receive has read, so that a handler acts on the very names that its rule allowed
 }
 
 func inside(namespace catalog.Identifier, name string) catalog.Identifier {
@@ -30,6 +32,9 @@ func inside(namespace catalog.Identifier, name string) catalog.Identifier {
 }
 
 func receive[Body any](c *call) (body Body, _ error) {
+	if held, ok := c.body.(Body); ok {
+		return held, nil
+	}
 	text, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, c.server.maxRequest))
 	if errors.As(err, new(*http.MaxBytesError)) {
 		return body, &problem{http.StatusRequestEntityTooLarge, "BadRequestException", fmt.Sprintf("the request is longer than this server's limit of %d bytes", c.server.maxRequest)}
@@ -40,6 +45,7 @@ func receive[Body any](c *call) (body Body, _ error) {
 	if err != nil {
 		return body, badRequest("the request cannot be read: %v", err)
 	}
+	c.body = body
 	return body, nil
 }
 

@@ -16,17 +16,21 @@ import (
 func commitTable(ctx context.Context, c *call) error {
 	body, err := receive[restapi.TableCommit](c)
 	pin, pinErr := c.pin()
-	if err = cmp.Or(err, pinErr, permitUpdates(ctx, body.Updates)); err != nil {
+	if err = cmp.Or(err, pinErr); err != nil {
 		return err
 	}
 	if body.Identifier != nil && !slices.Equal(identifierOf(*body.Identifier), c.entry) {
 		return badRequest("the identifier in the body is not the table in the path")
 	}
+	body.Identifier = &restapi.Identifier{Namespace: c.namespace, Name: c.entry[len(c.namespace)]}
+	if ctx, err = c.guardCommits(ctx, body); err != nil {
+		return err
+	}
 	meta, location, err := c.catalog.CommitTable(ctx, c.entry, withPin(body.Requirements, pin), body.Updates)
 	if err != nil {
 		return err
 	}
-	return c.sendTable(meta, location)
+	return c.sendTable(restapi.Loaded{}, meta, location)
 }
 
 func commitTransaction(ctx context.Context, c *call) error {
@@ -35,14 +39,11 @@ func commitTransaction(ctx context.Context, c *call) error {
 	if err = cmp.Or(err, pinErr); err != nil {
 		return err
 	}
+	if ctx, err = c.guardCommits(ctx, body.Changes...); err != nil {
+		return err
+	}
 	commits := make([]table.TableCommit, len(body.Changes))
 	for i, change := range body.Changes {
-		if change.Identifier == nil {
-			return badRequest("each of table-changes needs an identifier")
-		}
-		if err := permitUpdates(ctx, change.Updates); err != nil {
-			return err
-		}
 		commits[i] = table.TableCommit{Identifier: identifierOf(*change.Identifier), Requirements: withPin(change.Requirements, driver.Pin{Mark: pin.Mark}), Updates: change.Updates}
 	}
 	return c.done(c.catalog.CommitTransaction(ctx, commits))

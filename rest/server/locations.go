@@ -33,11 +33,8 @@ func permitUpdates(ctx context.Context, updates []table.Update) error {
 		}
 	}
 	for _, u := range updates {
-		if u.Action() == table.UpdateSetLocation { // whose constructor, unlike the others, hides its field
-			var set struct{ Location string }
-			text, _ := json.Marshal(u)
-			_ = json.Unmarshal(text, &set) // a location that is left empty is refused
-			locations = append(locations, set.Location)
+		if u.Action() == table.UpdateSetLocation {
+			locations = append(locations, locationSetBy(u))
 		} else if set, ok := metadata.As(table.NewSetPropertiesUpdate(nil), u); ok {
 			if err := files.PermitProperties(ctx, set.Updates); err != nil {
 				return err
@@ -57,6 +54,27 @@ func permitViewUpdates(ctx context.Context, updates []view.Update) (err error) {
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// locationSetBy reads a set-location update, whose constructor, unlike the others, hides its field.
+func locationSetBy(u table.Update) string {
+	var set struct{ Location string }
+	text, _ := json.Marshal(u)
+	_ = json.Unmarshal(text, &set) // a location that is left empty is refused
+	return set.Location
+}
+
+func (c *call) allowedLocations() []string {
+	if folders := c.server.catalogLocations[c.catalogName()]; folders != nil {
+		return folders
+	}
+	if c.server.locations != nil {
+		return c.server.locations
+	}
+	if warehouse := c.catalog.Properties()["warehouse"]; files.IsAbsolute(warehouse) {
+		return []string{warehouse}
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"strings"
+	"slices"
 
 	ice "github.com/apache/iceberg-go/catalog"
 
@@ -13,11 +13,7 @@ import (
 )
 
 func listNamespaces(ctx context.Context, c *call) error {
-	var parent catalog.Identifier
-	if joined := c.r.URL.Query().Get("parent"); joined != "" {
-		parent = strings.Split(joined, restapi.Separator)
-	}
-	children, err := c.catalog.ListNamespaces(ctx, parent)
+	children, err := c.catalog.ListNamespaces(ctx, c.namespace)
 	if err != nil {
 		return err
 	}
@@ -25,13 +21,13 @@ func listNamespaces(ctx context.Context, c *call) error {
 	for i, child := range children {
 		all[i] = child[len(child)-1]
 	}
-	names, next, err := c.page(all)
+	names, next, err := c.page(ctx, all, c.namespaceAt)
 	if err != nil {
 		return err
 	}
 	reply := restapi.Page{Namespaces: [][]string{}, Next: next}
 	for _, name := range names {
-		reply.Namespaces = append(reply.Namespaces, inside(parent, name))
+		reply.Namespaces = append(reply.Namespaces, inside(c.namespace, name))
 	}
 	return send(c, reply)
 }
@@ -40,6 +36,12 @@ func loadNamespace(ctx context.Context, c *call) error {
 	props, err := c.catalog.LoadNamespaceProperties(ctx, c.namespace)
 	if err != nil {
 		return err
+	}
+	// Clients load a namespace to see that it exists, also on the way to a table that is all they may read.
+	if readable, err := c.may(ctx, PrivilegeRead, c.namespaceAt(c.namespace)); err != nil {
+		return err
+	} else if !readable {
+		props = map[string]string{}
 	}
 	return send(c, restapi.Namespace{Namespace: c.namespace, Properties: props})
 }
@@ -51,7 +53,10 @@ func namespaceExists(ctx context.Context, c *call) error {
 
 func createNamespace(ctx context.Context, c *call) error {
 	body, err := receive[restapi.Namespace](c)
-	if err = cmp.Or(err, permit(ctx, body.Properties["location"], body.Properties)); err == nil {
+	if err == nil && c.guardsPlaces() && slices.ContainsFunc(body.Namespace, stampPattern.MatchString) {
+		err = c.requirePlacer(ctx, "a namespace with the name of a table's folder")
+	}
+	if err = cmp.Or(err, c.guardLocation(ctx, body.Properties["location"], body.Properties)); err == nil {
 		err = c.catalog.CreateNamespace(ctx, body.Namespace, body.Properties)
 	}
 	if err != nil {
@@ -65,7 +70,7 @@ func createNamespace(ctx context.Context, c *call) error {
 
 func updateNamespace(ctx context.Context, c *call) error {
 	body, err := receive[restapi.NamespaceUpdate](c)
-	if err = cmp.Or(err, permit(ctx, body.Updates["location"], body.Updates)); err != nil {
+	if err = cmp.Or(err, c.guardLocation(ctx, body.Updates["location"], body.Updates)); err != nil {
 		return err
 	}
 	for _, key := range body.Removals {

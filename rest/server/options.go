@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strconv"
 
 	"github.com/lakedial/lakedial/internal/files"
 )
@@ -24,12 +25,25 @@ func ReadOnly() Option {
 // each catalog's warehouse. A table that lies elsewhere cannot be created, registered, loaded or purged.
 func WithAllowedLocations(folders ...string) Option {
 	return func(s *Server) error {
-		if len(folders) == 0 || slices.ContainsFunc(folders, func(folder string) bool { return !files.IsAbsolute(folder) }) {
-			return errors.New("WithAllowedLocations needs absolute locations, such as s3://bucket/warehouse or /data/warehouse")
-		}
 		s.locations = append(s.locations, folders...)
-		return nil
+		return checkFolders("WithAllowedLocations", folders)
 	}
+}
+
+// WithCatalogLocations is WithAllowedLocations for the catalog of one name, and takes its place there. Catalogs
+// that share allowed locations have administrators who can reach each other's files.
+func WithCatalogLocations(name string, folders ...string) Option {
+	return func(s *Server) error {
+		s.catalogLocations[name] = append(s.catalogLocations[name], folders...)
+		return checkFolders("the catalog "+strconv.Quote(name), folders)
+	}
+}
+
+func checkFolders(whose string, folders []string) error {
+	if len(folders) == 0 || slices.ContainsFunc(folders, func(folder string) bool { return !files.IsAbsolute(folder) }) {
+		return errors.New(whose + " needs absolute locations, such as s3://bucket/warehouse or /data/warehouse")
+	}
+	return nil
 }
 
 // WithMaxRequestBytes bounds a request's body. The default is 16 MiB.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"encoding/base64"
 	"iter"
 	"slices"
@@ -14,11 +15,14 @@ const defaultPageSize = 1000
 
 // page returns the names that the request asks for. A token is the last name given, so any replica can go on
 // from it, and a name that exists throughout is listed exactly once.
-func (c *call) page(names []string) (_ []string, next string, _ error) {
+func (c *call) page(ctx context.Context, names []string, resource func(catalog.Identifier) Resource) (_ []string, next string, _ error) {
+	names, err := c.visible(ctx, names, resource) // first, or a token could be a hidden name
+	if err != nil {
+		return nil, "", err
+	}
 	slices.Sort(names)
 	query, size := c.r.URL.Query(), defaultPageSize
 	if text := query.Get("pageSize"); text != "" {
-		var err error
 		if size, err = strconv.Atoi(text); err != nil || size < 1 {
 			return nil, "", badRequest("pageSize must be a whole number from 1")
 		}
@@ -40,7 +44,7 @@ func (c *call) page(names []string) (_ []string, next string, _ error) {
 	return names[:size], base64.RawURLEncoding.EncodeToString([]byte(names[size-1])), nil
 }
 
-func (c *call) sendIdentifiers(listing iter.Seq2[catalog.Identifier, error]) error {
+func (c *call) sendIdentifiers(ctx context.Context, listing iter.Seq2[catalog.Identifier, error]) error {
 	var all []string
 	for id, err := range listing {
 		if err != nil {
@@ -48,7 +52,7 @@ func (c *call) sendIdentifiers(listing iter.Seq2[catalog.Identifier, error]) err
 		}
 		all = append(all, id[len(id)-1])
 	}
-	names, next, err := c.page(all)
+	names, next, err := c.page(ctx, all, c.entryAt)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
 
@@ -41,7 +42,6 @@ var refusals = []struct {
 	{catalog.ErrNoSuchTable, http.StatusNotFound, "NoSuchTableException"},
 	{catalog.ErrNoSuchView, http.StatusNotFound, "NoSuchViewException"},
 	{catalog.ErrNoSuchNamespace, http.StatusNotFound, "NoSuchNamespaceException"},
-	{ErrNoSuchCatalog, http.StatusNotFound, "NoSuchWarehouseException"},
 	{catalog.ErrTableAlreadyExists, http.StatusConflict, "AlreadyExistsException"},
 	{catalog.ErrViewAlreadyExists, http.StatusConflict, "AlreadyExistsException"},
 	{catalog.ErrNamespaceAlreadyExists, http.StatusConflict, "AlreadyExistsException"},
@@ -67,6 +67,13 @@ func (c *call) explain(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
+	// The words of whoever keeps the catalogs are not passed on, since they may name others.
+	if errors.Is(err, ErrNoSuchCatalog) {
+		return &problem{http.StatusNotFound, "NoSuchWarehouseException", fmt.Sprintf("there is no catalog named %q", c.warehouse)}
+	}
+	if errors.Is(err, fault.ErrDisabled) {
+		return &problem{http.StatusForbidden, "CatalogDisabledException", fmt.Sprintf("the catalog %q is disabled", c.warehouse)}
+	}
 	for _, r := range refusals {
 		if !errors.Is(err, r.err) {
 			continue
@@ -81,7 +88,8 @@ func (c *call) explain(err error) *problem {
 		return &problem{http.StatusInternalServerError, "InvalidMetadataException", err.Error()}
 	case damaged:
 		return &problem{http.StatusBadRequest, "InvalidMetadataException", err.Error()}
-	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrClosed):
+	// A backend that refuses the server's own login must not make a client doubt its token.
+	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrClosed), errors.Is(err, catalog.ErrUnauthenticated):
 		c.w.Header().Set("Retry-After", "1") // nothing changed, so it may be sent again
 		return &problem{http.StatusServiceUnavailable, "ServiceUnavailableException", "the catalog behind this server is unavailable; the server's log says why"}
 	}
@@ -99,7 +107,14 @@ func (c *call) wantsBareError(status int) bool {
 func (c *call) fail(err error) {
 	p := c.explain(err)
 	if p.status >= http.StatusInternalServerError && c.r.Context().Err() == nil {
-		c.server.log.ErrorContext(c.r.Context(), "a request failed", "route", string(c.route), "principal", c.principal, "error", err)
+		c.server.log.ErrorContext(c.r.Context(), "a request failed", "route", string(c.route), "request", c.id, "principal", c.caller.Name, "error", err)
+	}
+	if p.status == http.StatusForbidden && errors.Is(err, files.ErrOutside) {
+		on := c.namespaceAt(c.namespace)
+		if c.entry != nil {
+			on = c.entryAt(c.entry)
+		}
+		c.record(Decision{Action: actionPlace, Resource: on, Detail: p.message})
 	}
 	c.w.Header().Del("ETag")
 	if p.status == http.StatusUnauthorized {

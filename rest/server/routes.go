@@ -19,6 +19,7 @@ import (
 
 type endpoint struct {
 	route  restapi.Route
+	rule   rule
 	handle func(context.Context, *call) error
 	// needs is what the catalog must support. With FeatureWrite, the endpoint is off in a read-only server.
 	needs []catalog.Feature
@@ -26,29 +27,62 @@ type endpoint struct {
 
 func endpoints() []endpoint {
 	const write, views = catalog.FeatureWrite, catalog.FeatureViews
-	on := func(route restapi.Route, handle func(context.Context, *call) error, needs ...catalog.Feature) endpoint {
-		return endpoint{route, handle, needs}
+	on := func(route restapi.Route, rule rule, handle func(context.Context, *call) error, needs ...catalog.Feature) endpoint {
+		return endpoint{route, rule, handle, needs}
 	}
+	mayList, mayRead, mayDrop := onPath(PrivilegeList), onPath(PrivilegeRead), onPath(PrivilegeDrop)
 	return []endpoint{
-		on(restapi.ListNamespaces, listNamespaces), on(restapi.LoadNamespace, loadNamespace), on(restapi.NamespaceExists, namespaceExists),
-		on(restapi.CreateNamespace, createNamespace, write), on(restapi.DropNamespace, dropNamespace, write),
-		on(restapi.UpdateNamespace, updateNamespace, write, catalog.FeatureNamespaceProperties),
+		on(restapi.ListNamespaces, mayList, listNamespaces),
+		on(restapi.LoadNamespace, mayList, loadNamespace),
+		on(restapi.NamespaceExists, mayList, namespaceExists),
+		on(restapi.CreateNamespace, onBody(mayCreateNamespace), createNamespace, write),
+		on(restapi.DropNamespace, mayDrop, dropNamespace, write),
+		on(restapi.UpdateNamespace, onPath(PrivilegeAdmin), updateNamespace, write, catalog.FeatureNamespaceProperties),
 
-		on(restapi.ListTables, listTables), on(restapi.LoadTable, loadTable), on(restapi.TableExists, tableExists), on(restapi.ReportMetrics, reportMetrics),
-		on(restapi.CreateTable, createTable, write), on(restapi.CommitTable, commitTable, write), on(restapi.DropTable, dropTable, write),
-		on(restapi.RegisterTable, registerTable, write, catalog.FeatureRegister), on(restapi.RenameTable, renameTable, write, catalog.FeatureRename),
-		on(restapi.CommitTransaction, commitTransaction, write, catalog.FeatureMultiTableCommit),
+		on(restapi.ListTables, mayList, listTables),
+		on(restapi.LoadTable, mayRead, loadTable),
+		on(restapi.TableExists, mayList, tableExists),
+		on(restapi.ReportMetrics, mayRead, reportMetrics),
+		on(restapi.LoadCredentials, mayRead, loadCredentials),
+		on(restapi.CreateTable, onBody(mayCreateTable), createTable, write),
+		on(restapi.CommitTable, onBody(mayCommit), commitTable, write),
+		on(restapi.DropTable, mayDropTable, dropTable, write),
+		on(restapi.RegisterTable, onBody(mayRegister), registerTable, write, catalog.FeatureRegister),
+		on(restapi.RenameTable, onBody(mayRename), renameTable, write, catalog.FeatureRename),
+		on(restapi.CommitTransaction, onBody(mayCommitAll), commitTransaction, write, catalog.FeatureMultiTableCommit),
 
-		on(restapi.ListViews, listViews, views), on(restapi.LoadView, loadView, views), on(restapi.ViewExists, viewExists, views),
-		on(restapi.CreateView, createView, views, write), on(restapi.UpdateView, updateView, views, write), on(restapi.DropView, dropView, views, write),
-		on(restapi.RenameView, renameView, views, write, catalog.FeatureRename),
+		on(restapi.ListViews, mayList, listViews, views),
+		on(restapi.LoadView, mayRead, loadView, views),
+		on(restapi.ViewExists, mayList, viewExists, views),
+		on(restapi.CreateView, onBody(mayCreateView), createView, views, write),
+		on(restapi.UpdateView, onPath(PrivilegeWrite, PrivilegeRead), updateView, views, write),
+		on(restapi.DropView, mayDrop, dropView, views, write),
+		on(restapi.RenameView, onBody(mayRename), renameView, views, write, catalog.FeatureRename),
 	}
 }
 
-var catalogEndpoints = endpoints()
+var (
+	catalogEndpoints = endpoints()
+	configEndpoint   = endpoint{route: restapi.Config, rule: onPath(PrivilegeList), handle: config}
+)
+
+// reach makes a request of a catalog that may have been opened with none: until then it can only guess what it supports.
+func (c *call) reach(ctx context.Context) error {
+	if _, opened := c.server.catalogs.(single); opened {
+		return nil
+	}
+	err := c.catalog.Ping(ctx)
+	if err == nil || errors.Is(err, fault.ErrDisabled) || errors.Is(err, ErrNoSuchCatalog) {
+		return err
+	}
+	return fault.Errorf(catalog.ErrUnavailable, "%s", err.Error()) // whatever the cause is, it is not the client's request
+}
 
 // offers fails for an endpoint that the config reply leaves out.
 func (s *Server) offers(c catalog.Catalog, e endpoint) error {
+	if e.route == restapi.LoadCredentials && s.vendor == nil {
+		return fault.Errorf(errors.ErrUnsupported, "this server vends no credentials")
+	}
 	if slices.Contains(e.needs, catalog.FeatureWrite) && (s.readOnly || !c.Supports(catalog.FeatureWrite)) {
 		return fault.Errorf(catalog.ErrReadOnly, "this catalog is served read-only")
 	}
@@ -60,15 +94,18 @@ func (s *Server) offers(c catalog.Catalog, e endpoint) error {
 	return nil
 }
 
-func config(_ context.Context, c *call) error {
+func config(ctx context.Context, c *call) error {
+	if err := c.reach(ctx); err != nil {
+		return err
+	}
 	reply := restapi.ConfigReply{Defaults: map[string]string{}, Overrides: map[string]string{}}
 	for _, e := range catalogEndpoints {
 		if c.server.offers(c.catalog, e) == nil {
 			reply.Endpoints = append(reply.Endpoints, e.route)
 		}
 	}
-	if name := c.r.URL.Query().Get("warehouse"); name != "" {
-		reply.Overrides["prefix"] = prefixFor(name)
+	if c.warehouse != "" {
+		reply.Overrides["prefix"] = prefixFor(c.warehouse)
 	}
 	// A client that counted on headers which a gateway strips would take its own commit for a rival's.
 	arrive := c.r.Header.Get(restapi.BaseHeader) != "" && c.r.Header.Get(restapi.MarkHeader) != ""
@@ -117,13 +154,13 @@ func nameIn(prefix string) string {
 // iceberg-go writes a plus as it is. Trying both readings could change or purge the wrong table.
 const javaHeader = "X-Client-Git-Commit-Short"
 
-// match finds the request's catalog and endpoint, and fills in the names in its path. http.ServeMux could
+// match finds the request's endpoint, and fills in the names in its URL. http.ServeMux could
 // not tell a prefix from the first segment of a path without one.
-func (c *call) match() (catalogName string, _ endpoint, _ error) {
+func (c *call) match() (endpoint, error) {
 	path, ok := strings.CutPrefix(c.r.URL.EscapedPath(), "/v1/")
 	if path == "config" && ok && c.r.Method == http.MethodGet {
-		c.route = restapi.Config
-		return c.r.URL.Query().Get("warehouse"), endpoint{route: c.route, handle: config}, nil
+		c.route, c.warehouse = restapi.Config, c.r.URL.Query().Get("warehouse")
+		return configEndpoint, nil
 	}
 	if c.r.Header.Get(javaHeader) != "" {
 		path = strings.ReplaceAll(path, "+", "%20")
@@ -133,7 +170,7 @@ func (c *call) match() (catalogName string, _ endpoint, _ error) {
 		segments[i], _ = url.PathUnescape(segments[i]) // EscapedPath is well formed
 	}
 	if !slices.Contains(firstSegments, segments[0]) {
-		catalogName, segments = nameIn(segments[0]), segments[1:]
+		c.warehouse, segments = nameIn(segments[0]), segments[1:]
 	}
 	unrouted := &problem{http.StatusNotFound, "NotFoundException", "HTTP 404: this server has no such route"}
 	for _, e := range catalogEndpoints {
@@ -148,10 +185,13 @@ func (c *call) match() (catalogName string, _ endpoint, _ error) {
 		if c.route = e.route; slices.Contains(pattern, "{namespace}") {
 			c.namespace = strings.Split(segments[1], restapi.Separator)
 		}
+		if parent := c.r.URL.Query().Get("parent"); parent != "" && e.route == restapi.ListNamespaces {
+			c.namespace = strings.Split(parent, restapi.Separator)
+		}
 		if len(pattern) > 3 {
 			c.entry = inside(c.namespace, segments[3])
 		}
-		return catalogName, e, nil
+		return e, nil
 	}
-	return "", endpoint{}, unrouted
+	return endpoint{}, unrouted
 }

@@ -1,11 +1,14 @@
 // Package server serves any catalog.Catalog as an Iceberg REST catalog.
 //
-// A Server keeps no state of its own, so replicas can share a backend. Clients reach the tables' files with
-// their own storage credentials.
+// A Server keeps no state of its own, so replicas can share a backend. Over a federation.Registry it is a
+// gateway to many catalogs, with logins ([WithOAuth2], [WithIdentityProvider]), grants ([WithAuthorizer]),
+// storage credentials ([WithVendor]) and an audit trail ([WithAudit]).
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -40,17 +43,24 @@ func (s single) Catalog(context.Context, string) (catalog.Catalog, error) { retu
 type Server struct {
 	catalogs Catalogs
 
-	anonymous      bool
-	authenticators []authenticator
-	readOnly       bool
-	locations      []string // nil for each catalog's warehouse
-	maxRequest     int64
-	log            *slog.Logger
+	anonymous       bool
+	authenticators  []authenticator
+	issuer          *issuer
+	needsAuthorizer bool
+	authorizer      Authorizer
+	vendor          Vendor
+	audit           func(context.Context, Decision)
+
+	readOnly         bool
+	locations        []string // nil for each catalog's warehouse
+	catalogLocations map[string][]string
+	maxRequest       int64
+	log              *slog.Logger
 }
 
-// New returns a server. It fails unless [AllowAnonymous], [WithTokens] or [WithAuthenticator] is given.
+// New returns a server. It fails unless [AllowAnonymous] or a way to authenticate is given.
 func New(catalogs Catalogs, opts ...Option) (*Server, error) {
-	s := &Server{catalogs: catalogs, maxRequest: 16 << 20, log: slog.New(slog.DiscardHandler)}
+	s := &Server{catalogs: catalogs, catalogLocations: map[string][]string{}, maxRequest: 16 << 20, log: slog.New(slog.DiscardHandler)}
 	var errs []error
 	for _, opt := range opts {
 		errs = append(errs, opt(s))
@@ -61,7 +71,9 @@ func New(catalogs Catalogs, opts ...Option) (*Server, error) {
 	case s.anonymous && len(s.authenticators) > 0:
 		errs = append(errs, errors.New("AllowAnonymous would let everyone past the other authentication; keep one"))
 	case !s.anonymous && len(s.authenticators) == 0:
-		errs = append(errs, errors.New("no authentication is chosen; pass WithTokens, WithAuthenticator, or AllowAnonymous to let anyone in"))
+		errs = append(errs, errors.New("no authentication is chosen; pass WithTokens, WithOAuth2, WithIdentityProvider, WithAuthenticator, or AllowAnonymous to let anyone in"))
+	case s.needsAuthorizer && s.authorizer == nil:
+		errs = append(errs, errors.New("whoever logs in could do anything; pass WithAuthorizer"))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, props.Invalid("server: %w", err)
@@ -71,7 +83,7 @@ func New(catalogs Catalogs, opts ...Option) (*Server, error) {
 
 // ServeHTTP answers one request.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := &call{server: s, w: w, r: r}
+	c := &call{server: s, w: w, r: r, id: rand.Text()}
 	defer func() {
 		// iceberg-go's builders trust their input, which here is a stranger's.
 		if p := recover(); p != nil {
@@ -79,36 +91,35 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Request-Id", c.id)
 	if err := c.serve(); err != nil {
 		c.fail(err)
 	}
 }
 
-func (c *call) serve() (err error) {
+func (c *call) serve() error {
 	s, ctx := c.server, c.r.Context()
-	if c.principal, err = s.authenticate(c.r); err != nil {
+	if s.issuer != nil && c.r.Method+" "+c.r.URL.Path == string(loginRoute) {
+		return c.login(ctx)
+	}
+	if err := c.authenticate(); err != nil {
 		return err
 	}
-	name, endpoint, err := c.match()
+	endpoint, err := c.match()
 	if err != nil {
 		return err
 	}
-	if c.catalog, err = s.catalogs.Catalog(ctx, name); err != nil {
+	if err := endpoint.rule(ctx, c); err != nil {
 		return err
 	}
-	if err := s.offers(c.catalog, endpoint); err != nil {
+	if c.catalog, err = s.catalogs.Catalog(ctx, c.warehouse); err != nil {
 		return err
+	}
+	if s.offers(c.catalog, endpoint) != nil {
+		if err := cmp.Or(c.reach(ctx), s.offers(c.catalog, endpoint)); err != nil {
+			return err
+		}
 	}
 	// A client finds out what became of its commit by loading the table, so an old answer could make it delete live files.
-	return endpoint.handle(files.Confine(cache.Asking(ctx), s.allowedIn(c.catalog)), c)
-}
-
-func (s *Server) allowedIn(c catalog.Catalog) []string {
-	if s.locations != nil {
-		return s.locations
-	}
-	if warehouse := c.Properties()["warehouse"]; files.IsAbsolute(warehouse) {
-		return []string{warehouse}
-	}
-	return nil
+	return endpoint.handle(files.Confine(cache.Asking(ctx), c.allowedLocations()), c)
 }

@@ -20,7 +20,7 @@ import (
 )
 
 func listTables(ctx context.Context, c *call) error {
-	return c.sendIdentifiers(c.catalog.ListTables(ctx, c.namespace))
+	return c.sendIdentifiers(ctx, c.catalog.ListTables(ctx, c.namespace))
 }
 
 func tableExists(ctx context.Context, c *call) error {
@@ -35,13 +35,17 @@ func loadTable(ctx context.Context, c *call) error {
 	}
 	tag := etag(t.Metadata(), t.MetadataLocation())
 	for held := range strings.SplitSeq(c.r.Header.Get("If-None-Match"), ",") {
-		if strings.TrimPrefix(strings.TrimSpace(held), "W/") == tag {
+		if strings.TrimPrefix(strings.TrimSpace(held), "W/") == tag && !c.wantsCredentials() { // a 304 could not carry them
 			c.w.Header().Set("ETag", tag)
 			c.w.WriteHeader(http.StatusNotModified)
 			return nil
 		}
 	}
-	return c.sendTable(t.Metadata(), t.MetadataLocation())
+	reply, err := c.credentialsFor(ctx, c.entry, t)
+	if err != nil {
+		return err
+	}
+	return c.sendTable(reply, t.Metadata(), t.MetadataLocation())
 }
 
 // etag takes more than the location, which the hadoop catalog uses again for a new table of the same name.
@@ -62,7 +66,8 @@ func textOf(meta table.Metadata) ([]byte, error) {
 	return json.Marshal(meta)
 }
 
-func (c *call) sendTable(meta table.Metadata, location string) error {
+// sendTable adds a table to reply. Nothing else that the backend said of it, such as its own credentials, is passed on.
+func (c *call) sendTable(reply restapi.Loaded, meta table.Metadata, location string) error {
 	text, err := textOf(meta)
 	if err != nil {
 		return err
@@ -78,13 +83,20 @@ func (c *call) sendTable(meta table.Metadata, location string) error {
 	if location != "" {
 		c.w.Header().Set("ETag", etag(meta, location))
 	}
-	return send(c, restapi.Loaded{Location: location, Metadata: text})
+	reply.Location, reply.Metadata = location, text
+	return send(c, reply)
 }
 
 func createTable(ctx context.Context, c *call) error {
 	body, err := receive[restapi.NewTable](c)
-	if err = cmp.Or(err, permit(ctx, body.Location, body.Properties)); err != nil {
+	if err = cmp.Or(err, c.guardLocation(ctx, body.Location, body.Properties)); err != nil {
 		return err
+	}
+	id := inside(c.namespace, body.Name)
+	if body.Location == "" && c.guardsPlaces() {
+		if body.Location, err = c.newFolder(ctx, id, body.Stage); err != nil {
+			return err
+		}
 	}
 	opts := []catalog.CreateTableOpt{catalog.WithLocation(body.Location), catalog.WithProperties(body.Properties)}
 	if body.Spec != nil {
@@ -97,11 +109,11 @@ func createTable(ctx context.Context, c *call) error {
 	if body.Stage {
 		create = c.catalog.StageTable
 	}
-	t, err := create(ctx, inside(c.namespace, body.Name), body.Schema, opts...)
+	t, err := create(ctx, id, body.Schema, opts...)
 	if err != nil {
 		return err
 	}
-	return c.sendTable(t.Metadata(), t.MetadataLocation())
+	return c.sendNewTable(ctx, id, t)
 }
 
 func registerTable(ctx context.Context, c *call) error {
@@ -113,11 +125,12 @@ func registerTable(ctx context.Context, c *call) error {
 	if body.Overwrite {
 		opts = append(opts, catalog.WithOverwrite())
 	}
-	t, err := c.catalog.RegisterTable(ctx, inside(c.namespace, body.Name), body.Location, opts...)
+	id := inside(c.namespace, body.Name)
+	t, err := c.catalog.RegisterTable(ctx, id, body.Location, opts...)
 	if err != nil {
 		return err
 	}
-	return c.sendTable(t.Metadata(), t.MetadataLocation())
+	return c.sendNewTable(ctx, id, t)
 }
 
 func renameTable(ctx context.Context, c *call) error {
@@ -133,20 +146,29 @@ func renameTable(ctx context.Context, c *call) error {
 
 func identifierOf(id restapi.Identifier) catalog.Identifier { return inside(id.Namespace, id.Name) }
 
-func dropTable(ctx context.Context, c *call) error {
-	switch purge, err := strconv.ParseBool(cmp.Or(c.r.URL.Query().Get("purgeRequested"), "false")); {
-	case err != nil:
-		return badRequest("purgeRequested must be true or false")
-	case purge:
-		return c.done(c.catalog.PurgeTable(ctx, c.entry))
+func (c *call) purgeRequested() (bool, error) {
+	purge, err := strconv.ParseBool(cmp.Or(c.r.URL.Query().Get("purgeRequested"), "false"))
+	if err != nil {
+		return false, badRequest("purgeRequested must be true or false")
 	}
-	return c.done(c.catalog.DropTable(ctx, c.entry))
+	return purge, nil
+}
+
+func dropTable(ctx context.Context, c *call) error {
+	if purge, _ := c.purgeRequested(); !purge { // its rule has refused a malformed one
+		return c.done(c.catalog.DropTable(ctx, c.entry))
+	}
+	ctx, err := c.guardPurge(ctx)
+	if err != nil {
+		return err
+	}
+	return c.done(c.catalog.PurgeTable(ctx, c.entry))
 }
 
 func reportMetrics(ctx context.Context, c *call) error {
 	body, err := receive[metrics.ReportMetricsRequest](c)
 	if err == nil {
-		c.server.log.DebugContext(ctx, "metrics report", "table", driver.Namespace(c.entry).String(), "principal", c.principal, "report", body)
+		c.server.log.DebugContext(ctx, "metrics report", "table", driver.Namespace(c.entry).String(), "principal", c.caller.Name, "report", body)
 	}
 	return c.done(err)
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func listViews(ctx context.Context, c *call) error {
-	return c.sendIdentifiers(c.catalog.ListViews(ctx, c.namespace))
+	return c.sendIdentifiers(ctx, c.catalog.ListViews(ctx, c.namespace))
 }
 
 func viewExists(ctx context.Context, c *call) error {
@@ -37,7 +37,7 @@ func (c *call) sendView(v *view.View, err error) error {
 
 func createView(ctx context.Context, c *call) error {
 	body, err := receive[restapi.NewView](c)
-	if err = cmp.Or(err, permit(ctx, body.Location, body.Properties)); err != nil {
+	if err = cmp.Or(err, c.guardLocation(ctx, body.Location, body.Properties)); err != nil {
 		return err
 	}
 	return c.sendView(c.catalog.CreateView(ctx, inside(c.namespace, body.Name), body.Version, body.Schema,
@@ -46,7 +46,7 @@ func createView(ctx context.Context, c *call) error {
 
 func updateView(ctx context.Context, c *call) error {
 	body, err := receive[restapi.ViewCommit](c)
-	if err = cmp.Or(err, permitViewUpdates(ctx, body.Updates)); err != nil {
+	if err = cmp.Or(err, c.guardNaming(ctx, func(ctx context.Context) error { return permitViewUpdates(ctx, body.Updates) })); err != nil {
 		return err
 	}
 	return c.sendView(c.catalog.UpdateView(ctx, c.entry, body.Requirements, body.Updates))

@@ -1,0 +1,165 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"net/url"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/golang-jwt/jwt/v5"
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/restapi"
+)
+
+const (
+	loginRoute restapi.Route = "POST /v1/oauth/tokens"
+
+	exchangeGrant = "urn:ietf:params:oauth:grant-type:token-exchange"
+	roleScope     = "PRINCIPAL_ROLE:"
+	allRoles      = "ALL"
+	maxSecret     = 72 // bcrypt reads no further
+	maxLogin      = 64 << 10
+)
+
+// HashSecret returns what a [Principal] keeps of a client secret: a bcrypt hash.
+func HashSecret(secret string) (string, error) {
+	if secret == "" || len(secret) > maxSecret {
+		return "", props.Invalid("a client secret must have from 1 to %d bytes", maxSecret)
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(secret), bcrypt.DefaultCost)
+	return string(hash), err
+}
+
+// decoyHash makes an unknown client take as long to refuse as a wrong secret.
+var decoyHash = sync.OnceValue(func() string {
+	hash, _ := HashSecret(rand.Text())
+	return hash
+})
+
+// hashers leaves cores for other requests, however many strangers try to log in.
+func hashers() int { return max(1, runtime.GOMAXPROCS(0)/2) }
+
+// loginError is a refusal in OAuth2's form.
+type loginError struct {
+	Code        string `json:"error"`
+	Description string `json:"error_description"`
+}
+
+func (e *loginError) Error() string { return e.Description }
+
+var errBadClient = &loginError{"invalid_client", "the client id or the secret is wrong or missing"}
+
+func (c *call) login(ctx context.Context) error {
+	c.route = loginRoute
+	token, err := c.issueToken(ctx)
+	refusal, refused := errors.AsType[*loginError](err)
+	switch {
+	case refused:
+		c.record(Decision{Action: "login", Detail: refusal.Description})
+		if refusal != errBadClient {
+			return sendStatus(c, http.StatusBadRequest, refusal)
+		}
+		c.w.Header().Set("WWW-Authenticate", `Basic realm="catalog"`)
+		return sendStatus(c, http.StatusUnauthorized, refusal)
+	case err != nil:
+		c.record(Decision{Action: "login", Detail: "the credentials could not be checked"})
+		return err
+	}
+	c.record(Decision{Action: "login", Allowed: true})
+	return send(c, struct {
+		Token  string `json:"access_token"`
+		Type   string `json:"token_type"`
+		Life   int    `json:"expires_in"`
+		Issued string `json:"issued_token_type"`
+	}{token, "bearer", int(c.server.issuer.Lifetime.Seconds()), "urn:ietf:params:oauth:token-type:access_token"})
+}
+
+func (c *call) issueToken(ctx context.Context) (string, error) {
+	i := c.server.issuer
+	if c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxLogin); c.r.ParseForm() != nil {
+		return "", &loginError{"invalid_request", "the body is not a form of a reasonable size"}
+	}
+	form := c.r.PostForm // never the query, which proxies log
+	grant := form.Get("grant_type")
+	if grant != "client_credentials" && grant != exchangeGrant {
+		return "", &loginError{"unsupported_grant_type", "send a form with grant_type=client_credentials"}
+	}
+	p, err := c.verifyClient(ctx, form)
+	if err != nil {
+		return "", err
+	}
+	// Iceberg's Java client renews by exchange. Its secret is asked for too, or a stolen token would last for ever.
+	if grant == exchangeGrant {
+		if old, err := i.parse(form.Get("subject_token"), jwt.WithoutClaimsValidation()); err != nil || old.Subject != p.Name {
+			return "", &loginError{"invalid_grant", "only the client's own token can be exchanged"}
+		}
+	}
+	if c.caller.Scope, err = scopeOf(p, form.Get("scope")); err != nil {
+		return "", err
+	}
+	return i.sign(p, c.caller.Scope)
+}
+
+func (c *call) verifyClient(ctx context.Context, form url.Values) (Principal, error) {
+	id, secret, basic := c.r.BasicAuth()
+	if !basic {
+		return c.verifySecret(ctx, form.Get("client_id"), form.Get("client_secret"))
+	}
+	p, err := c.verifySecret(ctx, id, secret)
+	// OAuth2 has the two escaped in this header, and Iceberg's Java client sends them as they are.
+	plainID, _ := url.QueryUnescape(id)
+	plainSecret, _ := url.QueryUnescape(secret)
+	if errors.Is(err, errBadClient) && (plainID != id || plainSecret != secret) {
+		return c.verifySecret(ctx, plainID, plainSecret)
+	}
+	return p, err
+}
+
+func (c *call) verifySecret(ctx context.Context, id, secret string) (Principal, error) {
+	if id == "" || secret == "" || len(secret) > maxSecret {
+		return Principal{}, errBadClient
+	}
+	i := c.server.issuer
+	p, err := i.client(ctx, id)
+	if err != nil {
+		return Principal{}, err
+	}
+	c.caller.Name = p.Name // not id, which may be a secret in the wrong field
+	select {
+	case i.hashing <- struct{}{}:
+		defer func() { <-i.hashing }()
+	case <-ctx.Done():
+		return Principal{}, fault.Mark(catalog.ErrUnavailable, ctx.Err())
+	}
+	if bcrypt.CompareHashAndPassword([]byte(cmp.Or(p.SecretHash, decoyHash())), []byte(secret)) != nil {
+		return Principal{}, errBadClient
+	}
+	return p, nil
+}
+
+// scopeOf returns the roles that a token is to be limited to, or nil for all of the principal's.
+func scopeOf(p Principal, scope string) (roles []string, _ error) {
+	for word := range strings.FieldsSeq(scope) {
+		switch role, isRole := strings.CutPrefix(word, roleScope); {
+		case word == "catalog": // what Iceberg's clients send by default
+		case isRole && (role == allRoles || slices.Contains(p.Roles, role)):
+			roles = append(roles, role)
+		default:
+			return nil, &loginError{"invalid_scope", "the scope must be catalog, " + roleScope + allRoles + ", or " + roleScope + " and one of the principal's roles"}
+		}
+	}
+	if slices.Contains(roles, allRoles) {
+		return nil, nil
+	}
+	return roles, nil
+}

@@ -1,0 +1,149 @@
+// Package sts vends short-lived S3 credentials for a REST server, by assuming a role under a session policy that
+// allows one table's folder.
+package sts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/maypok86/otter/v2"
+
+	"github.com/lakedial/lakedial/internal/awsauth"
+	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/rest/server"
+)
+
+// Config describes one S3 service.
+type Config struct {
+	// Properties are the s3.* keys of a catalog's block: the role to assume, which is required, the identity that
+	// assumes it, and where the storage and its STS are.
+	Properties map[string]string `json:"properties" yaml:"properties"`
+	// Lifetime is from 15 minutes, the default, to 12 hours. A grant that is taken away lasts as long.
+	Lifetime time.Duration `json:"lifetime,omitempty" yaml:"lifetime"`
+	// HTTPClient reaches STS. It may be nil.
+	HTTPClient *http.Client `json:"-" yaml:"-"`
+}
+
+const shortestLife, longestLife = 15 * time.Minute, 12 * time.Hour
+
+// New makes no request.
+func New(config Config) (server.Vendor, error) {
+	store, err := configure(config.Properties)
+	life := cmp.Or(config.Lifetime, shortestLife)
+	if life < shortestLife || life > longestLife {
+		err = errors.Join(err, props.Invalid("the lifetime must be from 15 minutes to 12 hours"))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("sts: %w", err)
+	}
+	service := awsauth.Service{Name: "STS", Identity: store, Region: cmp.Or(store.STSRegion, awsauth.Region(store)), Endpoint: store.STSEndpoint}
+	if service.Identity.Role = ""; service.Endpoint == "" && !store.OnAWS() {
+		service.Endpoint = store.Endpoint
+	}
+	client, _ := service.Config(config.HTTPClient) // its idle connections time out
+	return &vendor{store: store, life: life, client: sts.NewFromConfig(client),
+		recent: otter.Must(&otter.Options[session, lease]{MaximumSize: 10_000})}, nil
+}
+
+func configure(given map[string]string) (files.S3Config, error) {
+	block, err := props.NewBlock(given)
+	if err != nil {
+		return files.S3Config{}, err
+	}
+	stores, err := files.Configure(block, "s3://bucket")
+	if err != nil {
+		return files.S3Config{}, block.Explain(err)
+	}
+	switch store, err := stores.S3(); {
+	case err != nil:
+		return store, err
+	case len(block.Unused()) > 0:
+		return store, props.Invalid("these are not properties of S3: %q", block.Unused())
+	case store.Role == "":
+		return store, props.Invalid("s3.role_arn must name the role whose credentials are vended")
+	case store.SSEType == files.SSECustom:
+		return store, props.Invalid("s3.sse.type=custom would have its key sent to every client")
+	default:
+		return store, nil
+	}
+}
+
+type vendor struct {
+	store  files.S3Config
+	life   time.Duration
+	client *sts.Client
+	recent *otter.Cache[session, lease]
+}
+
+// session is all that two requests must share to be given the same credentials.
+type session struct{ issuer, name, policy string }
+
+type lease struct {
+	config map[string]string
+	stale  time.Time
+}
+
+func (v *vendor) Vend(ctx context.Context, access server.StorageAccess) (map[string]string, error) {
+	folder, err := files.Parse(access.Location)
+	if err != nil || !slices.Contains([]string{"s3", "s3a", "s3n"}, folder.Scheme) {
+		return nil, err
+	}
+	policy, err := v.policy(folder, access.Write)
+	if err != nil {
+		return nil, err
+	}
+	s := session{access.Caller.Issuer, access.Caller.Name, policy}
+	held, _ := v.recent.GetIfPresent(s)
+	if !time.Now().Before(held.stale) {
+		if held, err = v.assume(ctx, s); err != nil {
+			return nil, err
+		}
+		v.recent.Set(s, held)
+	}
+	return maps.Clone(held.config), nil
+}
+
+var unfitForSessionName = regexp.MustCompile(`[^\w+=,.@-]`)
+
+func (v *vendor) assume(ctx context.Context, s session) (lease, error) {
+	name := "lakedial-" + unfitForSessionName.ReplaceAllString(s.name, "_") // the store's own logs then show the caller
+	input := &sts.AssumeRoleInput{RoleArn: &v.store.Role, RoleSessionName: aws.String(name[:min(len(name), 64)]),
+		Policy: &s.policy, DurationSeconds: aws.Int32(int32(v.life.Seconds()))}
+	if v.store.ExternalID != "" {
+		input.ExternalId = &v.store.ExternalID
+	}
+	assumed, err := v.client.AssumeRole(ctx, input)
+	if err != nil {
+		return lease{}, fmt.Errorf("sts: the role %s could not be assumed: %w", v.store.Role, err)
+	}
+	keys := assumed.Credentials
+	if keys == nil || keys.Expiration == nil || aws.ToString(keys.SessionToken) == "" || aws.ToString(keys.SecretAccessKey) == v.store.SecretKey {
+		return lease{}, errors.New("sts: the reply holds no temporary credentials")
+	}
+	region := awsauth.Region(v.store)
+	config := map[string]string{
+		"s3.access-key-id": aws.ToString(keys.AccessKeyId), "s3.secret-access-key": aws.ToString(keys.SecretAccessKey), "s3.session-token": *keys.SessionToken,
+		"s3.session-token-expires-at-ms": strconv.FormatInt(keys.Expiration.UnixMilli(), 10),
+		"client.region":                  region, "s3.region": region, "s3.endpoint": v.store.Endpoint,
+	}
+	if v.store.PathStyle {
+		config["s3.path-style-access"] = "true"
+	}
+	if v.store.SSEType != files.SSENone {
+		config["s3.sse.type"], config["s3.sse.key"] = v.store.SSEType, v.store.SSEKey
+	}
+	maps.DeleteFunc(config, func(_, value string) bool { return value == "" })
+	// Clients renew five minutes before the end, and must then get something newer.
+	return lease{config, time.Now().Add(time.Until(*keys.Expiration) / 3)}, nil
+}

@@ -1,0 +1,164 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	ice "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/restapi"
+)
+
+// Vendor makes short-lived storage credentials. Package rest/server/sts has one for S3.
+type Vendor interface {
+	// Vend returns credentials that reach no further than is asked, under Iceberg's property names, or nil if the
+	// location is not in its storage. An error that matches catalog.ErrPermissionDenied is a refusal to vend for that
+	// location, and is shown to the client. Any other is answered with 503.
+	Vend(ctx context.Context, access StorageAccess) (map[string]string, error)
+}
+
+// StorageAccess is what a [Vendor] is asked for.
+type StorageAccess struct {
+	Caller Caller
+	Table  Resource
+	// Location is the table's folder, with no slash at its end. It is inside the allowed locations.
+	Location string
+	// Write is whether files may also be written and deleted.
+	Write bool
+}
+
+// WithVendor gives storage credentials for a table's folder to the clients that ask for them.
+func WithVendor(v Vendor) Option {
+	return func(s *Server) error {
+		if s.vendor = v; v == nil {
+			return errors.New("WithVendor needs a vendor")
+		}
+		return nil
+	}
+}
+
+func (c *call) wantsCredentials() bool {
+	return c.server.vendor != nil && strings.Contains(strings.Join(c.r.Header.Values("X-Iceberg-Access-Delegation"), ","), "vended-credentials")
+}
+
+// vend returns at most one grant. A refusal is a *problem.
+func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) ([]files.Grant, error) {
+	access := StorageAccess{Caller: c.caller, Table: c.entryAt(id), Location: strings.TrimRight(t.Location(), "/")}
+	var err error
+	if !c.server.readOnly && c.catalog.Supports(catalog.FeatureWrite) {
+		if access.Write, err = c.ask(ctx, PrivilegeWrite, access.Table); err != nil {
+			return nil, err
+		}
+	}
+	if access.Write {
+		if access.Write, err = c.remoteTakesWrites(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	var config map[string]string
+	if err = c.checkVendable(ctx, t); err == nil {
+		if config, err = c.server.vendor.Vend(ctx, access); err == nil && config == nil {
+			return nil, nil
+		}
+	}
+	decision := Decision{Action: map[bool]string{false: "vend-read", true: "vend-write"}[access.Write], Resource: access.Table}
+	switch {
+	case err == nil:
+		decision.Allowed, decision.Detail = true, access.Location
+	case errors.Is(err, catalog.ErrPermissionDenied):
+		decision.Detail, err = err.Error(), forbidden("no credentials are vended for this table: %v", err)
+	default:
+		decision.Detail, err = "the vendor failed", fault.Errorf(catalog.ErrUnavailable, "no storage credentials could be had: %s", err.Error())
+	}
+	if c.record(decision); err != nil {
+		return nil, err
+	}
+	return []files.Grant{{Prefix: access.Location + "/", Config: config}}, nil
+}
+
+func (c *call) checkVendable(ctx context.Context, t *table.Table) error {
+	switch pointer := t.MetadataLocation(); {
+	case pointer != "" && !(placement{location: t.Location()}).keeps(pointer):
+		return fault.Errorf(catalog.ErrPermissionDenied, "its metadata file is not in the metadata folder of its location")
+	case slices.ContainsFunc(c.allowedLocations(), func(folder string) bool { return files.Same(folder, t.Location()) }):
+		return fault.Errorf(catalog.ErrPermissionDenied, "its location is the whole of an allowed location")
+	}
+	return files.Permit(ctx, t.Location())
+}
+
+// credentialsFor is vend for a reply that holds the table, which is still of use without them.
+func (c *call) credentialsFor(ctx context.Context, id catalog.Identifier, t *table.Table) (reply restapi.Loaded, err error) {
+	if !c.wantsCredentials() {
+		return reply, nil
+	}
+	if reply.Grants, err = c.vend(ctx, id, t); errors.As(err, new(*problem)) {
+		return reply, nil
+	}
+	if len(reply.Grants) > 0 {
+		reply.Config = maps.Clone(reply.Grants[0].Config) // where older clients look
+		if t.MetadataLocation() != "" {
+			reply.Config["client.refresh-credentials-endpoint"] = c.credentialsPath(id)
+		}
+	}
+	return reply, err
+}
+
+func (c *call) credentialsPath(id catalog.Identifier) string {
+	escape := func(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
+	path := "v1/"
+	if c.warehouse != "" {
+		path += prefixFor(c.warehouse) + "/"
+	}
+	return path + "namespaces/" + escape(strings.Join(id[:len(id)-1], restapi.Separator)) + "/tables/" + escape(id[len(id)-1]) + "/credentials"
+}
+
+// sendNewTable cannot fail for want of credentials: the client would take the table for not made.
+func (c *call) sendNewTable(ctx context.Context, id catalog.Identifier, t *table.Table) error {
+	var reply restapi.Loaded
+	if c.wantsCredentials() {
+		readable, err := c.may(ctx, PrivilegeRead, c.entryAt(id))
+		if readable {
+			reply, err = c.credentialsFor(ctx, id, t)
+		}
+		if err != nil && t.MetadataLocation() == "" { // it is only staged, and cannot be loaded for them later
+			return err
+		} else if err != nil {
+			c.server.log.ErrorContext(ctx, "a new table was sent without storage credentials", "request", c.id, "error", err)
+		}
+	}
+	return c.sendTable(reply, t.Metadata(), t.MetadataLocation())
+}
+
+func loadCredentials(ctx context.Context, c *call) error {
+	t, err := c.catalog.LoadTable(ctx, c.entry)
+	if err != nil {
+		return err
+	}
+	grants, err := c.vend(ctx, c.entry, t)
+	if err != nil {
+		return err
+	}
+	return send(c, map[string][]files.Grant{"storage-credentials": append([]files.Grant{}, grants...)})
+}
+
+// remoteTakesWrites keeps the gateway's storage role from giving more than its identity at a remote catalog has.
+// The protocol has no way to ask, so it sends a commit with no updates and a requirement that cannot hold.
+func (c *call) remoteTakesWrites(ctx context.Context, id catalog.Identifier) (bool, error) {
+	if c.catalog.CatalogType() != ice.REST || c.route == restapi.CreateTable || c.route == restapi.RegisterTable {
+		return true, nil
+	}
+	_, _, err := c.catalog.CommitTable(ctx, id, []table.Requirement{table.AssertTableUUID(uuid.New())}, nil)
+	if errors.Is(err, catalog.ErrUnavailable) {
+		return false, err
+	}
+	return err == nil || errors.Is(err, catalog.ErrCommitFailed), nil
+}

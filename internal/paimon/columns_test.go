@@ -1,9 +1,11 @@
 package paimon_test
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -123,6 +125,30 @@ func TestMillisecondsAreReadInEveryRowGroup(t *testing.T) {
 		require.Equal(t, []int64{1, 5}, from("b", 7000))
 		require.Equal(t, []int64{1}, from("b", 7001))
 	})
+}
+
+func TestINT96IsExactOrRefused(t *testing.T) {
+	const epoch, endOfTime = 2440588, 5373484 // Julian days
+	int96 := func(day uint32, nanos int64) []byte {
+		return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, uint64(nanos)), day)
+	}
+	scan := func(value []byte) (arrow.Table, error) {
+		p := newPublished(t, nil, t.TempDir())
+		p.Keys, p.Schemas = nil, []string{`[{"id":0,"name":"at","required":false,"type":"timestamp_ns"}]`}
+		schema := arrow.NewSchema([]arrow.Field{field(0, "at", &arrow.TimestampType{Unit: arrow.Nanosecond})}, nil)
+		batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"at":1}]`))
+		require.NoError(t, err)
+		file := p.Parquet(batch, 0, pqarrow.WithDeprecatedInt96Timestamps(true))
+		content, err := os.ReadFile(file.Path)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(file.Path, bytes.ReplaceAll(content, int96(epoch, 1), value), 0o600))
+		p.Commit(nil, file)
+		return catalog.Scan(testkit.Load(t, p.catalogs["paimon"], orders)).ToArrowTable(t.Context())
+	}
+	rows, err := scan(int96(epoch, -5)) // as Paimon writes a time before 1970
+	require.NoError(t, err)
+	require.Equal(t, arrow.Timestamp(-5), rows.Column(0).Data().Chunk(0).(*array.Timestamp).Value(0))
+	require.ErrorContains(t, second(scan(int96(endOfTime, 0))), "column at cannot be read: it holds 9999-12-31")
 }
 
 func TestEachTypeIsReadAndFilteredAsPaimonWritesIt(t *testing.T) {

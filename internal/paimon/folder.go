@@ -98,11 +98,12 @@ func (f folder) withLatest(ctx context.Context, use func(*Snapshot) error) (fail
 	failed := int64(-1)
 	for range maxAttempts {
 		id, err := f.latestID(ctx)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if id == failed {
-			break
-		} else if id < 0 {
+		case id == failed:
+			return failure
+		case id < 0:
 			return nil
 		}
 		var s Snapshot

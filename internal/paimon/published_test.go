@@ -214,9 +214,10 @@ func TestReaderKeepsWorkingWhileVersionsAreReplacedAndRemoved(t *testing.T) {
 		newest := p.Commit(nil, p.Data(id, id))
 		committed.Store(id)
 		// On HDFS and on a disk, Paimon's rewrite is not atomic.
-		if id%3 == 0 {
+		switch id % 3 {
+		case 0:
 			require.NoError(t, os.Truncate(newest, id))
-		} else if id%3 == 1 {
+		case 1:
 			require.NoError(t, os.Remove(newest))
 		}
 		time.Sleep(time.Millisecond)

@@ -2,8 +2,10 @@ package published
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -81,7 +83,11 @@ func rewrite(stored parquet.ReaderAtSeeker, footer *footers.FileMetaData, leaf i
 	to := file.NewParquetWriter(&content, node.(*schema.GroupNode),
 		file.WithWriterProps(parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithCompression(compress.Codecs.Snappy))))
 	for i := range from.NumRowGroups() {
-		if err := copyChunk(from.RowGroup(i), leaf, to.AppendRowGroup()); err != nil {
+		group, err := to.AppendRowGroupChecked()
+		if err == nil {
+			err = copyChunk(from.RowGroup(i), leaf, group)
+		}
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -105,11 +111,11 @@ func copyChunk(from *file.RowGroupReader, leaf int, to file.SerialRowGroupWriter
 	}
 	switch writer := chunk.(*file.Int64ColumnChunkWriter); reader := reader.(type) {
 	case *file.Int32ColumnChunkReader:
-		err = copyValues(reader, writer, func(millis int32) int64 { return int64(millis) * microsPerMilli })
+		err = copyValues(reader, writer, func(millis int32) (int64, error) { return int64(millis) * microsPerMilli, nil })
 	case *file.Int64ColumnChunkReader:
-		err = copyValues(reader, writer, func(millis int64) int64 { return millis * microsPerMilli })
+		err = copyValues(reader, writer, func(millis int64) (int64, error) { return millis * microsPerMilli, nil })
 	case *file.Int96ColumnChunkReader:
-		err = copyValues(reader, writer, func(at parquet.Int96) int64 { return at.ToTime().UnixNano() })
+		err = copyValues(reader, writer, nanos)
 	}
 	if err = errors.Join(err, chunk.Close()); err != nil {
 		return err
@@ -120,12 +126,23 @@ func copyChunk(from *file.RowGroupReader, leaf int, to file.SerialRowGroupWriter
 	return to.Close()
 }
 
+// nanos allows for the negative time of day that Paimon writes before 1970, which arrow-go does not.
+func nanos(value parquet.Int96) (int64, error) {
+	const julianEpoch, secondsPerDay = 2440588, 24 * 60 * 60
+	days := int64(binary.LittleEndian.Uint32(value[8:])) - julianEpoch
+	at := time.Unix(days*secondsPerDay, int64(binary.LittleEndian.Uint64(value[:8]))).UTC() //nolint:gosec // it is signed
+	if !time.Unix(0, at.UnixNano()).Equal(at) {
+		return 0, fmt.Errorf("it holds %s, and Iceberg's nanoseconds reach only from 1677 to 2262", at.Format(time.DateOnly))
+	}
+	return at.UnixNano(), nil
+}
+
 type valueReader[V any] interface {
 	file.ColumnChunkReader
 	ReadBatch(size int64, values []V, definitions, repetitions []int16) (levels int64, read int, err error)
 }
 
-func copyValues[V any](from valueReader[V], to *file.Int64ColumnChunkWriter, convert func(V) int64) error {
+func copyValues[V any](from valueReader[V], to *file.Int64ColumnChunkWriter, convert func(V) (int64, error)) error {
 	const batch = 4096
 	values, converted, definitions, repetitions := make([]V, batch), make([]int64, batch), make([]int16, batch), make([]int16, batch)
 	for from.HasNext() {
@@ -134,7 +151,9 @@ func copyValues[V any](from valueReader[V], to *file.Int64ColumnChunkWriter, con
 			return err
 		}
 		for i, value := range values[:n] {
-			converted[i] = convert(value)
+			if converted[i], err = convert(value); err != nil {
+				return err
+			}
 		}
 		if _, err := to.WriteBatch(converted[:n], definitions[:levels], repetitions[:levels]); err != nil {
 			return err

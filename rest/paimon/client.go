@@ -62,7 +62,7 @@ func explain(body []byte) *webapi.Refusal {
 		Message, ResourceType string
 		Code                  json.RawMessage // Paimon's is the status, and that of Aliyun's gateway a word
 	}
-	if json.Unmarshal(body, &problem) != nil || problem.Message == "" && problem.Code == nil {
+	if _ = json.Unmarshal(body, &problem); problem.Message == "" && problem.Code == nil { // whatever fits is taken
 		return nil
 	}
 	r := &webapi.Refusal{Code: problem.ResourceType, Message: problem.Message}

@@ -44,12 +44,13 @@ func (v *vendor) policy(folder files.Location, write bool) (string, error) {
 	bucket := "arn:" + cloud + ":s3:::" + folder.Bucket
 	onObjects, onKeys := []string{"s3:GetObject"}, []string{"kms:Decrypt"}
 	if write {
-		onObjects = append(onObjects, "s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload", "s3:ListMultipartUploadParts")
+		// SeaweedFS has an action for each step of a multipart upload, and MinIO refuses a name that it does not know.
+		onObjects = append(onObjects, "s3:PutObject", "s3:DeleteObject", "s3:*Upload*")
 		onKeys = append(onKeys, "kms:GenerateDataKey")
 	}
 	statements := []statement{
 		{"Allow", onObjects, []string{bucket + "/" + prefix + "/*"}, nil},
-		{"Allow", []string{"s3:ListBucket"}, []string{bucket}, like("s3:prefix", prefix+"/*")},
+		{"Allow", []string{"s3:ListBucket"}, []string{bucket, bucket + "/*"}, like("s3:prefix", prefix+"/*")}, // SeaweedFS takes the prefix for an object
 		{"Allow", []string{"s3:GetBucketLocation"}, []string{bucket}, nil},
 	}
 	if v.store.OnAWS() { // a bucket may encrypt by default, with any key that the role has

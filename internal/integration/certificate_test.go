@@ -16,7 +16,7 @@ import (
 )
 
 // writeCertificate makes a self-signed server.crt and its server.key. It is for localhost, and not for 127.0.0.1.
-func writeCertificate(t *testing.T, dir string) (certificate string) {
+func writeCertificate(t testing.TB, dir string) (certificate string) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)

@@ -116,6 +116,7 @@ func TestMetastore2(t *testing.T) {
 	t.Run("QuickStartOnHDFS", func(t *testing.T) { m.checkQuickStart(t, startHDFS(t, nil)) })
 	t.Run("Paimon", m.checkPaimon)
 	t.Run("PyIceberg", m.checkPyIceberg)
+	t.Run("PyIcebergThroughAGateway", m.checkGateway)
 	t.Run("Spark", m.checkSpark) // last, since it leaves managed tables
 }
 

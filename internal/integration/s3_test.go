@@ -62,6 +62,7 @@ func TestSeaweedFS(t *testing.T) {
 	t.Run("SparksTableScans", s.checkSparksTable)
 	t.Run("RESTCatalog", s.checkRESTCatalog)
 	t.Run("QuickStartOnVendedKeys", s.checkQuickStartOnVendedKeys)
+	t.Run("GatewayVending", s.checkGatewayVending)
 }
 
 func (s s3Server) checkIdentities(t *testing.T) {

@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"fmt"
+	"log"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -21,7 +22,12 @@ import (
 	_ "github.com/lakedial/lakedial/storage/s3"
 )
 
-func TestMain(m *testing.M) { conformance.Main(m) }
+func TestMain(m *testing.M) {
+	if job := os.Getenv(replicaVariable); job != "" {
+		log.Fatal(runReplica(job))
+	}
+	conformance.Main(m)
+}
 
 var orders = catalog.Identifier{"sales", "orders"}
 

@@ -39,7 +39,7 @@ type sqlServer struct {
 	certificate string
 }
 
-func startSQL(t *testing.T, p product) sqlServer {
+func startSQL(t testing.TB, p product) sqlServer {
 	s := sqlServer{product: p, server: newServer(t)}
 	s.certificate = writeCertificate(t, s.state)
 	var err error
@@ -50,13 +50,13 @@ func startSQL(t *testing.T, p product) sqlServer {
 	return s
 }
 
-func (s sqlServer) newDatabase(t *testing.T) string {
+func (s sqlServer) newDatabase(t testing.TB) string {
 	name := "d" + strings.ToLower(rand.Text())
 	require.NoError(t, second(s.admin.ExecContext(t.Context(), "CREATE DATABASE "+name)))
 	return name
 }
 
-func (s sqlServer) blockAt(t *testing.T, address, database, parameters string) map[string]string {
+func (s sqlServer) blockAt(t testing.TB, address, database, parameters string) map[string]string {
 	return map[string]string{"type": "iceberg", "iceberg.catalog.type": "jdbc", "warehouse": t.TempDir(),
 		"iceberg.jdbc.uri": "jdbc:" + s.scheme + "://" + address + "/" + database + "?" + parameters, "iceberg.jdbc.user": "rig", "iceberg.jdbc.password": "rig-password"}
 }
@@ -70,6 +70,7 @@ func TestPostgreSQL(t *testing.T) {
 	s := startSQL(t, postgres)
 	s.checkAll(t)
 	t.Run("OwnTables", s.checkPostgresTables)
+	t.Run("GatewayReplicaIsKilled", s.checkReplicaIsKilled)
 	t.Run("SchemaIsChosenByTheURI", func(t *testing.T) {
 		require.NoError(t, second(s.admin.ExecContext(t.Context(), "CREATE SCHEMA lake")))
 		testkit.NewTable(t, testkit.Open(t, s.blockAt(t, s.address(), "postgres", "currentSchema=lake")), orders)

@@ -106,8 +106,8 @@ func TestDisabledUnreachableAndAbsentCatalogsAreToldApart(t *testing.T) {
 func TestConfigListsWhatALazilyOpenedRemoteReallyOffers(t *testing.T) {
 	r, remote := testkit.Registry(t), testkit.Server(t, withOrders(t, testkit.Hadoop(t)))
 	require.NoError(t, r.Create(t.Context(), "lake", testkit.With(testkit.Listen(t, remote), "test_connection", "false")))
-	want := append(read[restapi.ConfigReply](t, ask(t, remote, "GET /v1/config", "")).Endpoints, restapi.LoadCredentials)
-	require.ElementsMatch(t, want, read[restapi.ConfigReply](t, newGateway(t, r, readerAndRoot).as("root", "GET /v1/config?warehouse=lake", "")).Endpoints)
+	offered := read[restapi.ConfigReply](t, ask(t, remote, "GET /v1/config", "")).Endpoints
+	require.ElementsMatch(t, append(offered, restapi.LoadCredentials), read[restapi.ConfigReply](t, newGateway(t, r, readerAndRoot).as("root", "GET /v1/config?warehouse=lake", "")).Endpoints)
 }
 
 func TestEachDecisionIsAudited(t *testing.T) {

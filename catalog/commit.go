@@ -26,9 +26,9 @@ type CommitEvent struct {
 }
 
 // commit runs a change to one table, and tells the hooks.
-func (c *client) commit(ctx context.Context, verb string, id Identifier, change func() (*driver.Table, error)) (state *driver.Table, _ error) {
-	err := c.write(ctx, verb, id, func() (err error) {
-		state, err = change()
+func (c *client) commit(ctx context.Context, op operation, id Identifier, change func(context.Context) (*driver.Table, error)) (state *driver.Table, _ error) {
+	err := c.write(ctx, op, id, func(ctx context.Context) (err error) {
+		state, err = change(ctx)
 		return err
 	})
 	c.notify(ctx, id, state, err)
@@ -36,6 +36,7 @@ func (c *client) commit(ctx context.Context, verb string, id Identifier, change 
 }
 
 func (c *client) notify(ctx context.Context, id Identifier, state *driver.Table, err error) {
+	c.recorder.Commit(ctx, err)
 	for _, hook := range c.hooks {
 		event := option.Event{Identifier: slices.Clone(id), Err: err}
 		if state != nil {
@@ -53,7 +54,7 @@ func unpack(state *driver.Table, err error) (table.Metadata, string, error) {
 }
 
 func (c *client) CommitTable(ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update) (table.Metadata, string, error) {
-	return unpack(c.commit(ctx, "commit to", id, func() (*driver.Table, error) {
+	return unpack(c.commit(ctx, operation{"CommitTable", "commit to"}, id, func(ctx context.Context) (*driver.Table, error) {
 		commit, err := c.translate(ctx, table.TableCommit{Identifier: id, Requirements: requirements, Updates: updates})
 		if err != nil {
 			return nil, err
@@ -64,7 +65,7 @@ func (c *client) CommitTable(ctx context.Context, id Identifier, requirements []
 
 func (c *client) CommitTransaction(ctx context.Context, commits []table.TableCommit) error {
 	var states []*driver.Table
-	err := c.write(ctx, "commit transaction", nil, func() error {
+	err := c.write(ctx, operation{"CommitTransaction", "commit transaction"}, nil, func(ctx context.Context) error {
 		translated, err := c.translateAll(ctx, commits)
 		if err != nil {
 			return err

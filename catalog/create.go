@@ -57,7 +57,7 @@ func (c *client) define(s *iceberg.Schema, opts []CreateTableOpt) (driver.TableD
 }
 
 func (c *client) CreateTable(ctx context.Context, id Identifier, s *iceberg.Schema, opts ...CreateTableOpt) (*table.Table, error) {
-	return c.add(ctx, "create table", id, func(key driver.Key) (*driver.Table, error) {
+	return c.add(ctx, operation{"CreateTable", "create table"}, id, func(ctx context.Context, key driver.Key) (*driver.Table, error) {
 		def, updates, err := c.define(s, opts)
 		if err != nil {
 			return nil, err
@@ -82,7 +82,7 @@ func (c *client) RegisterTable(ctx context.Context, id Identifier, metadataLocat
 	for _, opt := range opts {
 		opt(&r)
 	}
-	return c.add(ctx, "register table", id, func(key driver.Key) (*driver.Table, error) {
+	return c.add(ctx, operation{"RegisterTable", "register table"}, id, func(ctx context.Context, key driver.Key) (*driver.Table, error) {
 		if err := c.require(ctx, FeatureRegister); err != nil {
 			return nil, err
 		}
@@ -94,13 +94,13 @@ func (c *client) RegisterTable(ctx context.Context, id Identifier, metadataLocat
 }
 
 // add runs a change that brings a table into being.
-func (c *client) add(ctx context.Context, verb string, id Identifier, change func(driver.Key) (*driver.Table, error)) (*table.Table, error) {
+func (c *client) add(ctx context.Context, op operation, id Identifier, change func(context.Context, driver.Key) (*driver.Table, error)) (*table.Table, error) {
 	var key driver.Key
-	state, err := c.commit(ctx, verb, id, func() (_ *driver.Table, err error) {
+	state, err := c.commit(ctx, op, id, func(ctx context.Context) (_ *driver.Table, err error) {
 		if key, err = c.newKey(ctx, id); err != nil {
 			return nil, err
 		}
-		return change(key)
+		return change(ctx, key)
 	})
 	if err != nil {
 		return nil, err

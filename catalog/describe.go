@@ -51,7 +51,7 @@ type TableInfo struct {
 }
 
 func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableInfo, _ error) {
-	err := c.read(ctx, "describe", id, func() error {
+	err := c.read(ctx, operation{"DescribeTable", "describe"}, id, func(ctx context.Context) error {
 		key, err := c.existingKey(ctx, id, driver.IcebergTable)
 		if err != nil {
 			return err

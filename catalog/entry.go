@@ -41,11 +41,11 @@ type Entry struct {
 }
 
 func (c *client) ListEntries(ctx context.Context, ns Identifier) iter.Seq2[Entry, error] {
-	return stream(ctx, c, "list entries of", ns, func(emit func(Entry) bool) error { return c.list(ctx, ns, driver.AnyFormat, emit) })
+	return stream(ctx, c, operation{"ListEntries", "list entries of"}, ns, func(ctx context.Context, emit func(Entry) bool) error { return c.list(ctx, ns, driver.AnyFormat, emit) })
 }
 
-func (c *client) identifiers(ctx context.Context, verb string, ns Identifier, format driver.Format) iter.Seq2[Identifier, error] {
-	return stream(ctx, c, verb, ns, func(emit func(Identifier) bool) error {
+func (c *client) identifiers(ctx context.Context, op operation, ns Identifier, format driver.Format) iter.Seq2[Identifier, error] {
+	return stream(ctx, c, op, ns, func(ctx context.Context, emit func(Identifier) bool) error {
 		return c.list(ctx, ns, format, func(e Entry) bool { return emit(e.Identifier) })
 	})
 }
@@ -66,8 +66,8 @@ func (c *client) list(ctx context.Context, id Identifier, format driver.Format, 
 	return nil
 }
 
-func (c *client) exists(ctx context.Context, verb string, id Identifier, format driver.Format) (exists bool, _ error) {
-	err := c.read(ctx, verb, id, func() error {
+func (c *client) exists(ctx context.Context, op operation, id Identifier, format driver.Format) (exists bool, _ error) {
+	err := c.read(ctx, op, id, func(ctx context.Context) error {
 		key, err := c.existingKey(ctx, id, format)
 		if err == nil {
 			exists, err = c.backend.Exists(ctx, key, format)
@@ -78,8 +78,8 @@ func (c *client) exists(ctx context.Context, verb string, id Identifier, format 
 }
 
 // rename calls load with the new key once the entry has it.
-func (c *client) rename(ctx context.Context, from, to Identifier, format driver.Format, load func(driver.Key) error) error {
-	return c.write(ctx, "rename "+driver.Namespace(from).String()+" to", to, func() error {
+func (c *client) rename(ctx context.Context, name string, from, to Identifier, format driver.Format, load func(context.Context, driver.Key) error) error {
+	return c.write(ctx, operation{name, "rename " + driver.Namespace(from).String() + " to"}, to, func(ctx context.Context) error {
 		if err := c.require(ctx, FeatureRename); err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func (c *client) rename(ctx context.Context, from, to Identifier, format driver.
 		if err != nil {
 			return err
 		}
-		if err := load(target); err != nil { // its identity would say that nothing had changed
+		if err := load(ctx, target); err != nil { // its identity would say that nothing had changed
 			return fmt.Errorf("it was renamed, but could not be loaded afterwards: %s", err.Error())
 		}
 		return nil
@@ -102,8 +102,8 @@ func (c *client) rename(ctx context.Context, from, to Identifier, format driver.
 }
 
 // changeEntry runs change on the key of an existing entry, if the backend has the feature.
-func (c *client) changeEntry(ctx context.Context, verb string, id Identifier, format driver.Format, f Feature, change func(driver.Key) error) error {
-	return c.write(ctx, verb, id, func() error {
+func (c *client) changeEntry(ctx context.Context, op operation, id Identifier, format driver.Format, f Feature, change func(context.Context, driver.Key) error) error {
+	return c.write(ctx, op, id, func(ctx context.Context) error {
 		if err := c.require(ctx, f); err != nil {
 			return err
 		}
@@ -111,6 +111,6 @@ func (c *client) changeEntry(ctx context.Context, verb string, id Identifier, fo
 		if err != nil {
 			return err
 		}
-		return change(key)
+		return change(ctx, key)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/published"
+	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
 // handle is how a table reaches its catalog. It keeps the backend's name, so a commit translates none.
@@ -39,8 +40,12 @@ func (h *handle) table(id Identifier, state *driver.Table) *table.Table {
 }
 
 func (h *handle) fs(ctx context.Context) (icebergio.IO, error) {
-	return tableFS{h.access.Files.FS(ctx), h}, nil
+	return tableFS{h.access.Files.FS(h.client.recorder.Attach(ctx)), h}, nil
 }
+
+var _ telemetry.Carrier = tableFS{}
+
+func (f tableFS) Recorder() *telemetry.Recorder { return f.handle.client.recorder }
 
 // handleOf returns nil for a table that no catalog of ours loaded.
 func handleOf(ctx context.Context, t *table.Table) *handle {
@@ -60,18 +65,18 @@ func (h *handle) owner(ctx context.Context) (_ *client, release func(), _ error)
 }
 
 // read is the client's, on the table's owner.
-func (h *handle) read(ctx context.Context, verb string, id Identifier, call func(*client) error) error {
+func (h *handle) read(ctx context.Context, op operation, id Identifier, call func(context.Context, *client) error) error {
 	c, release, err := h.owner(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return c.read(ctx, verb, id, func() error { return call(c) })
+	return c.read(ctx, op, id, func(ctx context.Context) error { return call(ctx, c) })
 }
 
 // LoadTable is what Refresh and the retries of a commit call.
 func (h *handle) LoadTable(ctx context.Context, id Identifier) (t *table.Table, _ error) {
-	err := h.read(ctx, "load table", id, func(c *client) (err error) {
+	err := h.read(ctx, operation{"LoadTable", "load table"}, id, func(ctx context.Context, c *client) (err error) {
 		t, err = c.loadTable(cache.Asking(ctx), id, h.key)
 		return err
 	})
@@ -89,7 +94,7 @@ func (h *handle) commit(ctx context.Context, id Identifier, commit driver.Commit
 	}
 	defer release()
 	commit.Key = h.key
-	return c.commit(ctx, "commit to", id, func() (*driver.Table, error) {
+	return c.commit(ctx, operation{"CommitTable", "commit to"}, id, func(ctx context.Context) (*driver.Table, error) {
 		if h.staging != nil {
 			return h.staging.commit(ctx, c, commit)
 		}

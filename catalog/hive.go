@@ -56,7 +56,7 @@ func (c *client) hiveKey(ctx context.Context, id Identifier) (driver.Key, error)
 }
 
 func (c *client) ListFiles(ctx context.Context, id Identifier, partition string) iter.Seq2[File, error] {
-	return stream(ctx, c, "list files of", id, func(emit func(File) bool) error {
+	return stream(ctx, c, operation{"ListFiles", "list files of"}, id, func(ctx context.Context, emit func(File) bool) error {
 		key, err := c.hiveKey(ctx, id)
 		if err != nil {
 			return err
@@ -71,7 +71,7 @@ func (c *client) ListFiles(ctx context.Context, id Identifier, partition string)
 }
 
 func (c *client) CreateExternalTable(ctx context.Context, id Identifier, t ExternalTable) error {
-	return c.write(ctx, "create external table", id, func() error {
+	return c.write(ctx, operation{"CreateExternalTable", "create external table"}, id, func(ctx context.Context) error {
 		if err := c.require(ctx, FeatureHiveTables); err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (c *client) CreateExternalTable(ctx context.Context, id Identifier, t Exter
 }
 
 func (c *client) DropExternalTable(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, "drop external table", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.hive.DropExternal(ctx, key) })
+	return c.changeEntry(ctx, operation{"DropExternalTable", "drop external table"}, id, driver.HiveTable, FeatureHiveTables, func(ctx context.Context, key driver.Key) error { return c.hive.DropExternal(ctx, key) })
 }
 
 func (c *client) AddPartitions(ctx context.Context, id Identifier, partitions ...Partition) error {
@@ -99,11 +99,11 @@ func (c *client) AddPartitions(ctx context.Context, id Identifier, partitions ..
 			given[i].Values = append(given[i].Values, driver.PartitionValue(v))
 		}
 	}
-	return c.changeEntry(ctx, "add partitions to", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.hive.AddPartitions(ctx, key, given) })
+	return c.changeEntry(ctx, operation{"AddPartitions", "add partitions to"}, id, driver.HiveTable, FeatureHiveTables, func(ctx context.Context, key driver.Key) error { return c.hive.AddPartitions(ctx, key, given) })
 }
 
 func (c *client) DropPartition(ctx context.Context, id Identifier, name string) error {
-	return c.changeEntry(ctx, "drop a partition of", id, driver.HiveTable, FeatureHiveTables, func(key driver.Key) error { return c.hive.DropPartition(ctx, key, name) })
+	return c.changeEntry(ctx, operation{"DropPartition", "drop a partition of"}, id, driver.HiveTable, FeatureHiveTables, func(ctx context.Context, key driver.Key) error { return c.hive.DropPartition(ctx, key, name) })
 }
 
 func storageFormat(s driver.Storage) StorageFormat {

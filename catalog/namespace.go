@@ -15,7 +15,7 @@ import (
 )
 
 func (c *client) ListNamespaces(ctx context.Context, parent Identifier) (found []Identifier, _ error) {
-	err := c.read(ctx, "list namespaces", parent, func() error {
+	err := c.read(ctx, operation{"ListNamespaces", "list namespaces"}, parent, func(ctx context.Context) error {
 		names, err := c.names.Children(ctx, parent)
 		for _, name := range names {
 			found = append(found, child(parent, name))
@@ -26,7 +26,7 @@ func (c *client) ListNamespaces(ctx context.Context, parent Identifier) (found [
 }
 
 func (c *client) CreateNamespace(ctx context.Context, id Identifier, props iceberg.Properties) error {
-	return c.write(ctx, "create namespace", id, func() error {
+	return c.write(ctx, operation{"CreateNamespace", "create namespace"}, id, func(ctx context.Context) error {
 		ns, err := c.names.Namespace(ctx, id)
 		if err == nil {
 			err = c.checkOpen(ns)
@@ -52,7 +52,7 @@ func (c *client) checkOpen(ns driver.Namespace) error {
 }
 
 func (c *client) CheckNamespaceExists(ctx context.Context, id Identifier) (exists bool, _ error) {
-	err := c.read(ctx, "look for namespace", id, func() error {
+	err := c.read(ctx, operation{"CheckNamespaceExists", "look for namespace"}, id, func(ctx context.Context) error {
 		ns, err := c.existingNamespace(ctx, id)
 		if err != nil {
 			return unlessHidden(err)
@@ -67,7 +67,7 @@ func (c *client) CheckNamespaceExists(ctx context.Context, id Identifier) (exist
 }
 
 func (c *client) LoadNamespaceProperties(ctx context.Context, id Identifier) (props iceberg.Properties, _ error) {
-	err := c.read(ctx, "load namespace", id, func() error {
+	err := c.read(ctx, operation{"LoadNamespaceProperties", "load namespace"}, id, func(ctx context.Context) error {
 		ns, err := c.existingNamespace(ctx, id)
 		if err == nil {
 			props, err = c.backend.LoadNamespace(ctx, ns)
@@ -79,7 +79,7 @@ func (c *client) LoadNamespaceProperties(ctx context.Context, id Identifier) (pr
 
 func (c *client) UpdateNamespaceProperties(ctx context.Context, id Identifier, removals []string, updates iceberg.Properties) (summary ice.PropertiesUpdateSummary, _ error) {
 	removals = slices.Compact(slices.Sorted(slices.Values(removals)))
-	err := c.changeNamespace(ctx, "update namespace", id, func(ns driver.Namespace) error {
+	err := c.changeNamespace(ctx, operation{"UpdateNamespaceProperties", "update namespace"}, id, func(ctx context.Context, ns driver.Namespace) error {
 		for _, key := range removals {
 			if _, both := updates[key]; both {
 				return fmt.Errorf("%w: the property %q is both removed and set", iceberg.ErrInvalidArgument, key)
@@ -99,11 +99,11 @@ func (c *client) UpdateNamespaceProperties(ctx context.Context, id Identifier, r
 }
 
 func (c *client) DropNamespace(ctx context.Context, id Identifier) error {
-	return c.changeNamespace(ctx, "drop namespace", id, func(ns driver.Namespace) error { return c.backend.DropNamespace(ctx, ns) })
+	return c.changeNamespace(ctx, operation{"DropNamespace", "drop namespace"}, id, func(ctx context.Context, ns driver.Namespace) error { return c.backend.DropNamespace(ctx, ns) })
 }
 
-func (c *client) changeNamespace(ctx context.Context, verb string, id Identifier, change func(driver.Namespace) error) error {
-	return c.write(ctx, verb, id, func() error {
+func (c *client) changeNamespace(ctx context.Context, op operation, id Identifier, change func(context.Context, driver.Namespace) error) error {
+	return c.write(ctx, op, id, func(ctx context.Context) error {
 		ns, err := c.existingNamespace(ctx, id)
 		if err == nil {
 			err = c.checkOpen(ns)
@@ -111,6 +111,6 @@ func (c *client) changeNamespace(ctx context.Context, verb string, id Identifier
 		if err != nil {
 			return err
 		}
-		return change(ns)
+		return change(ctx, ns)
 	})
 }

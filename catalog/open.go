@@ -19,6 +19,7 @@ import (
 	"github.com/lakedial/lakedial/internal/plan"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/recent"
+	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
 const openTimeout = 30 * time.Second
@@ -156,7 +157,7 @@ func (s *setup) open(ctx context.Context, given map[string]string) (*client, err
 		return nil, err
 	}
 	if err = ctx.Err(); err == nil && testConnectionKey.Get(s.block) {
-		err = c.ping(ctx)
+		err = c.recorder.Call(ctx, "Open", nil, c.ping)
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -182,7 +183,13 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 	c.engine, _ = backend.(*engine.Engine)
 	c.foreign, c.hive = recent.NewForeign(foreign, c.caches)
 	c.names = naming.Names{Rules: s.rules, Backend: c.backend}
-	return c, err
+	if err != nil {
+		return nil, err
+	}
+	if c.recorder, err = telemetry.New(telemetry.Sinks{Logger: s.Logger, Traces: s.Traces, Meters: s.Meters}, c.name, s.summary.Backend, c.caches); err != nil {
+		return nil, errors.Join(err, backend.Close())
+	}
+	return c, nil
 }
 
 // refusal is the error of every change, or nil if the catalog takes changes.

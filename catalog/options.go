@@ -5,6 +5,9 @@ import (
 	"log/slog"
 	"net/http"
 
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/option"
 	"github.com/lakedial/lakedial/storage"
@@ -18,9 +21,19 @@ func WithName(name string) Option {
 	return func(o *option.Set) { o.Name = name }
 }
 
-// WithLogger receives warnings, such as unknown keys and failed clean-ups. By default nothing is logged.
+// WithLogger receives warnings, such as unknown keys and failed clean-ups, and at the debug level each call. By default nothing is logged.
 func WithLogger(logger *slog.Logger) Option {
 	return func(o *option.Set) { o.Logger = logger }
+}
+
+// WithTracerProvider receives a span for each call, status check and renewal of a credential. By default there are none.
+func WithTracerProvider(provider trace.TracerProvider) Option {
+	return func(o *option.Set) { o.Traces = provider }
+}
+
+// WithMeterProvider receives metrics of calls, commits, retries, caches and credentials. By default there are none.
+func WithMeterProvider(provider metric.MeterProvider) Option {
+	return func(o *option.Set) { o.Meters = provider }
 }
 
 // WithHTTPClient sends the catalog's and its storage's HTTP requests through client.

@@ -55,7 +55,7 @@ func (c *client) ListPartitions(ctx context.Context, id Identifier, opts ...Part
 	for _, opt := range opts {
 		opt(&query)
 	}
-	return stream(ctx, c, "list partitions of", id, func(emit func(Partition) bool) error {
+	return stream(ctx, c, operation{"ListPartitions", "list partitions of"}, id, func(ctx context.Context, emit func(Partition) bool) error {
 		key, err := c.existingKey(ctx, id, driver.IcebergTable)
 		if err != nil {
 			return err

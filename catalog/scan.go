@@ -36,7 +36,7 @@ var _ table.ScanPlanner = (*handle)(nil)
 func (h *handle) SupportsRemoteScanPlanning() bool { return h.access.Planner != nil }
 
 func (h *handle) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
-	err := h.read(ctx, "plan a scan of", request.Identifier, func(*client) (err error) {
+	err := h.read(ctx, operation{"PlanFiles", "plan a scan of"}, request.Identifier, func(ctx context.Context, _ *client) (err error) {
 		result, err = h.access.Planner(ctx, request)
 		return err
 	})
@@ -53,7 +53,7 @@ type cachedScan struct {
 func (*cachedScan) SupportsRemoteScanPlanning() bool { return true }
 
 func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
-	err := s.read(ctx, "plan a scan of", request.Identifier, func(c *client) (err error) {
+	err := s.read(ctx, operation{"PlanFiles", "plan a scan of"}, request.Identifier, func(ctx context.Context, c *client) (err error) {
 		if result.Tasks, err = s.plan(ctx, c.planner, request); errors.Is(err, plan.ErrDeclined) {
 			result.Tasks, err = s.local(request).PlanFiles(ctx)
 		}

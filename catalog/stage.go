@@ -16,7 +16,7 @@ import (
 )
 
 func (c *client) StageTable(ctx context.Context, id Identifier, s *iceberg.Schema, opts ...CreateTableOpt) (t *table.Table, _ error) {
-	err := c.write(ctx, "stage table", id, func() error {
+	err := c.write(ctx, operation{"StageTable", "stage table"}, id, func(ctx context.Context) error {
 		def, updates, err := c.define(s, opts)
 		if err != nil {
 			return err

@@ -1,16 +1,35 @@
 package catalog
 
 import (
+	"fmt"
+	"log/slog"
+
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/statement"
 )
 
-// Statement is a parsed CREATE CATALOG. Its Properties hold secrets as they were written.
+// Statement is a parsed CREATE CATALOG. Its Properties hold secrets as they were written, which it hides when it is printed or logged.
 type Statement struct {
 	Name, Comment string
 	IfNotExists   bool
 	Properties    map[string]string
 }
+
+// shownStatement has none of Statement's methods.
+type shownStatement Statement
+
+func (s Statement) shown() shownStatement {
+	s.Properties = props.Hide(s.Properties)
+	return shownStatement(s)
+}
+
+// Format prints the statement with its secrets hidden.
+func (s Statement) Format(f fmt.State, verb rune) {
+	fmt.Fprintf(f, fmt.FormatString(f, verb), s.shown())
+}
+
+// LogValue is the statement with its secrets hidden.
+func (s Statement) LogValue() slog.Value { return slog.AnyValue(s.shown()) }
 
 // ParseStatement reads Apache Doris's
 //

@@ -11,15 +11,15 @@ import (
 )
 
 func (c *client) ListTables(ctx context.Context, ns Identifier) iter.Seq2[Identifier, error] {
-	return c.identifiers(ctx, "list tables of", ns, driver.IcebergTable)
+	return c.identifiers(ctx, operation{"ListTables", "list tables of"}, ns, driver.IcebergTable)
 }
 
 func (c *client) CheckTableExists(ctx context.Context, id Identifier) (bool, error) {
-	return c.exists(ctx, "look for table", id, driver.IcebergTable)
+	return c.exists(ctx, operation{"CheckTableExists", "look for table"}, id, driver.IcebergTable)
 }
 
 func (c *client) LoadTable(ctx context.Context, id Identifier) (t *table.Table, _ error) {
-	err := c.read(ctx, "load table", id, func() error {
+	err := c.read(ctx, operation{"LoadTable", "load table"}, id, func(ctx context.Context) error {
 		key, err := c.existingKey(ctx, id, driver.IcebergTable)
 		if err == nil {
 			t, err = c.loadTable(ctx, id, key)
@@ -41,7 +41,7 @@ func (c *client) loadTable(ctx context.Context, id Identifier, key driver.Key) (
 }
 
 func (c *client) RenameTable(ctx context.Context, from, to Identifier) (t *table.Table, _ error) {
-	err := c.rename(ctx, from, to, driver.IcebergTable, func(key driver.Key) (err error) {
+	err := c.rename(ctx, "RenameTable", from, to, driver.IcebergTable, func(ctx context.Context, key driver.Key) (err error) {
 		t, err = c.loadTable(ctx, to, key)
 		return err
 	})
@@ -49,13 +49,13 @@ func (c *client) RenameTable(ctx context.Context, from, to Identifier) (t *table
 }
 
 func (c *client) DropTable(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, "drop table", id, driver.IcebergTable, FeatureDrop, func(key driver.Key) error {
+	return c.changeEntry(ctx, operation{"DropTable", "drop table"}, id, driver.IcebergTable, FeatureDrop, func(ctx context.Context, key driver.Key) error {
 		return c.backend.Drop(ctx, key, driver.IcebergTable)
 	})
 }
 
 func (c *client) PurgeTable(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, "purge table", id, driver.IcebergTable, FeaturePurge, func(key driver.Key) error {
+	return c.changeEntry(ctx, operation{"PurgeTable", "purge table"}, id, driver.IcebergTable, FeaturePurge, func(ctx context.Context, key driver.Key) error {
 		return c.backend.PurgeTable(ctx, key)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -108,7 +109,7 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 			previous.retire()
 		}
 		previous = a
-		if err := wait.Sleep(ctx, wait.Delay(n, 2*time.Millisecond, t.maxWait)); err != nil {
+		if err := wait.Retry(telemetry.AttachOf(ctx, base), telemetry.Conflict, wait.Delay(n, 2*time.Millisecond, t.maxWait)); err != nil {
 			return nil, t.errorf("%w, while waiting to try again after a conflict", err)
 		}
 	}

@@ -24,11 +24,11 @@ func WithViewLocation(location string) CreateViewOpt { return ice.WithViewLocati
 func WithViewProperties(props iceberg.Properties) CreateViewOpt { return ice.WithViewProperties(props) }
 
 func (c *client) ListViews(ctx context.Context, ns Identifier) iter.Seq2[Identifier, error] {
-	return c.identifiers(ctx, "list views of", ns, driver.IcebergView)
+	return c.identifiers(ctx, operation{"ListViews", "list views of"}, ns, driver.IcebergView)
 }
 
 func (c *client) CheckViewExists(ctx context.Context, id Identifier) (bool, error) {
-	return c.exists(ctx, "look for view", id, driver.IcebergView)
+	return c.exists(ctx, operation{"CheckViewExists", "look for view"}, id, driver.IcebergView)
 }
 
 func (c *client) CreateView(ctx context.Context, id Identifier, version *view.Version, s *iceberg.Schema, opts ...CreateViewOpt) (*view.View, error) {
@@ -37,7 +37,7 @@ func (c *client) CreateView(ctx context.Context, id Identifier, version *view.Ve
 		opt(&config)
 	}
 	var state *driver.View
-	err := c.write(ctx, "create view", id, func() error {
+	err := c.write(ctx, operation{"CreateView", "create view"}, id, func(ctx context.Context) error {
 		if version == nil || s == nil {
 			return fmt.Errorf("%w: the version or the schema is nil", iceberg.ErrInvalidArgument)
 		}
@@ -56,7 +56,7 @@ func (c *client) CreateView(ctx context.Context, id Identifier, version *view.Ve
 
 func (c *client) LoadView(ctx context.Context, id Identifier) (*view.View, error) {
 	var state *driver.View
-	err := c.read(ctx, "load view", id, func() error {
+	err := c.read(ctx, operation{"LoadView", "load view"}, id, func(ctx context.Context) error {
 		key, err := c.existingKey(ctx, id, driver.IcebergView)
 		if err == nil {
 			state, err = c.backend.LoadView(ctx, key)
@@ -68,7 +68,7 @@ func (c *client) LoadView(ctx context.Context, id Identifier) (*view.View, error
 
 func (c *client) UpdateView(ctx context.Context, id Identifier, requirements []view.Requirement, updates []view.Update) (*view.View, error) {
 	var state *driver.View
-	err := c.changeEntry(ctx, "update view", id, driver.IcebergView, FeatureViews, func(key driver.Key) (err error) {
+	err := c.changeEntry(ctx, operation{"UpdateView", "update view"}, id, driver.IcebergView, FeatureViews, func(ctx context.Context, key driver.Key) (err error) {
 		if slices.Contains(requirements, nil) || slices.Contains(updates, nil) {
 			return errNilChange
 		}
@@ -80,7 +80,7 @@ func (c *client) UpdateView(ctx context.Context, id Identifier, requirements []v
 
 func (c *client) RenameView(ctx context.Context, from, to Identifier) (*view.View, error) {
 	var state *driver.View
-	err := c.rename(ctx, from, to, driver.IcebergView, func(key driver.Key) (err error) {
+	err := c.rename(ctx, "RenameView", from, to, driver.IcebergView, func(ctx context.Context, key driver.Key) (err error) {
 		state, err = c.backend.LoadView(ctx, key)
 		return err
 	})
@@ -88,7 +88,7 @@ func (c *client) RenameView(ctx context.Context, from, to Identifier) (*view.Vie
 }
 
 func (c *client) DropView(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, "drop view", id, driver.IcebergView, FeatureViews, func(key driver.Key) error {
+	return c.changeEntry(ctx, operation{"DropView", "drop view"}, id, driver.IcebergView, FeatureViews, func(ctx context.Context, key driver.Key) error {
 		return c.backend.Drop(ctx, key, driver.IcebergView)
 	})
 }

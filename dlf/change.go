@@ -11,6 +11,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -47,7 +48,7 @@ func (m *metastore) Change(ctx context.Context, database, name string, edit func
 		case time.Now().After(deadline):
 			return driver.Refused(fault.Errorf(fault.ErrUnavailable, "%w, and did not free it within %v (see %s)", err, m.lockTimeout, lockTimeoutKey.Name))
 		}
-		if err := wait.Sleep(ctx, wait.Delay(n, 20*time.Millisecond, time.Second)); err != nil {
+		if err := wait.Retry(ctx, telemetry.Lock, wait.Delay(n, 20*time.Millisecond, time.Second)); err != nil {
 			return driver.Refused(err)
 		}
 	}

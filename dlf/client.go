@@ -22,6 +22,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -76,7 +77,7 @@ func (c *client) ask(ctx context.Context, r request) (*reply, error) {
 }
 
 func backOff(ctx context.Context, attempt int) error {
-	return wait.Sleep(ctx, wait.Delay(attempt, 50*time.Millisecond, 2*time.Second))
+	return wait.Retry(ctx, telemetry.Request, wait.Delay(attempt, 50*time.Millisecond, 2*time.Second))
 }
 
 // tell sends a change once. An error that matches driver.ErrRefused proves that it had no effect.

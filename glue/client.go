@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -93,7 +94,7 @@ func sendFor[In, Out any](ctx context.Context, m *metastore, e *entry, op operat
 }
 
 func backOff(ctx context.Context, attempt int) error {
-	return wait.Sleep(ctx, wait.Delay(attempt, 100*time.Millisecond, 5*time.Second))
+	return wait.Retry(ctx, telemetry.Request, wait.Delay(attempt, 100*time.Millisecond, 5*time.Second))
 }
 
 var athenaName = regexp.MustCompile(`^\w+$`)

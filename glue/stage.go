@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -177,7 +178,7 @@ func (m *metastore) claim(ctx context.Context, a address) (*entry, error) {
 			// Whatever became of the clearing, the caller's own change was not sent.
 			return nil, fault.Errorf(cmp.Or(deniedOrNil(err), fault.ErrUnavailable), "what a drop or a rename left at %s could not be cleared: %s", a, err.Error())
 		}
-		if err := wait.Sleep(ctx, wait.Delay(n, 5*time.Millisecond, time.Second)); err != nil {
+		if err := wait.Retry(ctx, telemetry.Conflict, wait.Delay(n, 5*time.Millisecond, time.Second)); err != nil {
 			return nil, err
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/sasl"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/thriftcodec"
 )
 
@@ -94,7 +95,10 @@ type void struct{}
 
 // ask makes a call that is safe to repeat. After a break it tries again, on a new connection and the next address.
 func ask[Result, Args any](ctx context.Context, p *pool, m method, args Args) (value Result, err error) {
-	for range len(p.addresses) + 1 {
+	for n := range len(p.addresses) + 1 {
+		if n > 0 {
+			telemetry.Retry(ctx, telemetry.Request)
+		}
 		err = p.use(ctx, false, func(ctx context.Context, l link) (err error) {
 			value, err = invoke[Result](ctx, p, l, m, args)
 			return err

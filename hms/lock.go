@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -72,7 +73,7 @@ func (l *lock) acquire(ctx context.Context) error {
 		if time.Since(l.began) > l.lockTimeout {
 			return l.errTimedOut(ctx)
 		}
-		if err = wait.Sleep(ctx, wait.Delay((n+1)/2, l.lockMinWait, l.lockMaxWait)); err == nil {
+		if err = wait.Retry(ctx, telemetry.Lock, wait.Delay((n+1)/2, l.lockMinWait, l.lockMaxWait)); err == nil {
 			var reply lockReply
 			reply, err = ask[lockReply](ctx, l.pool, checkLock, one[one[int64]]{one[int64]{l.id}})
 			state = reply.State

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"runtime"
 	"strconv"
 	"sync"
@@ -196,12 +195,6 @@ func TestEvictionRacedAgainstCalls(t *testing.T) {
 	require.Greater(t, opens.Load(), int64(25), "beyond the 21 tests of the connection")
 }
 
-// usage counts this process's goroutines, and its open files and sockets where the system tells.
-func usage() (goroutines, descriptors int) {
-	open, _ := os.ReadDir("/dev/fd")
-	return runtime.NumGoroutine(), len(open)
-}
-
 // goIdle defines n catalogs, half on SQLite and half on REST, and uses each. It returns once they hold nothing, with a table of each.
 func goIdle(t testing.TB, n int, used func()) []*table.Table {
 	block := testkit.SQLite(t)
@@ -209,14 +202,14 @@ func goIdle(t testing.TB, n int, used func()) []*table.Table {
 	testkit.NewTable(t, behind, orders)
 	blocks := []map[string]string{block, testkit.Listen(t, testkit.Server(t, behind))}
 	r := testkit.Registry(t, federation.WithIdleTimeout(50*time.Millisecond))
-	goroutines, descriptors := usage()
+	goroutines, descriptors := testkit.Usage()
 	tables := make([]*table.Table, n)
 	for i := range tables {
 		tables[i] = testkit.Load(t, define(t, r, fmt.Sprint("c", i), blocks[i%2]), orders)
 	}
 	used()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		g, d := usage()
+		g, d := testkit.Usage()
 		if g <= goroutines && d <= descriptors {
 			return tables
 		}

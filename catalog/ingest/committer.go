@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/snapshot"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -90,7 +91,8 @@ func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 		again := err != nil && idle < maxIdle && n < maxAttempts && isPassing(err)
 		if idle++; again {
 			c.stale = true
-			_ = wait.Sleep(ctx, pause(err, n, idle, time.Since(started)))
+			why, d := pause(err, n, idle, time.Since(started))
+			_ = wait.Retry(telemetry.AttachOf(ctx, c.base), why, d)
 		}
 		if cancel(); !again {
 			break
@@ -112,11 +114,11 @@ func isPassing(err error) bool {
 }
 
 // pause leaves a rival the time for a few commits of its own. Sooner, the two would mostly undo each other's work.
-func pause(err error, attempts, idle int, took time.Duration) time.Duration {
+func pause(err error, attempts, idle int, took time.Duration) (telemetry.Reason, time.Duration) {
 	if errors.Is(err, catalog.ErrUnavailable) {
-		return wait.Delay(idle, 100*time.Millisecond, time.Second)
+		return telemetry.Request, wait.Delay(idle, 100*time.Millisecond, time.Second)
 	}
-	return wait.Delay(attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
+	return telemetry.Conflict, wait.Delay(attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
 }
 
 // whileAnyWaits returns a context with the first batch's values, which ends when those of all the batches have.

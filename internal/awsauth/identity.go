@@ -25,6 +25,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
 // Region is the configured region, else the environment's, else AWS's oldest.
@@ -69,6 +70,13 @@ type explained struct {
 var ErrNoCredentials = errors.New("no credentials")
 
 func (e explained) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	if _, given := e.CredentialsProvider.(credentials.StaticCredentialsProvider); given {
+		return e.retrieve(ctx)
+	}
+	return telemetry.Renewal(ctx, e.retrieve)
+}
+
+func (e explained) retrieve(ctx context.Context) (aws.Credentials, error) {
 	found, err := e.CredentialsProvider.Retrieve(ctx)
 	if err == nil {
 		return found, nil

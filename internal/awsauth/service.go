@@ -15,6 +15,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -77,8 +78,20 @@ func backOff(o *retry.StandardOptions) {
 		return wait.Delay(attempt, 100*time.Millisecond, 2*time.Second), nil
 	})
 	o.Retryables = append(o.Retryables, retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
-	o.RateLimiter = ratelimit.None // a burst of failures must not switch retries off for other callers
+	o.RateLimiter = Unlimited(telemetry.Request)
 }
+
+// Unlimited is a rate limiter that only records each retry. A burst of failures must not switch retries off for other callers.
+type Unlimited telemetry.Reason
+
+// GetToken is called before each retry.
+func (u Unlimited) GetToken(ctx context.Context, cost uint) (release func() error, _ error) {
+	telemetry.Retry(ctx, telemetry.Reason(u))
+	return ratelimit.None.GetToken(ctx, cost)
+}
+
+// AddTokens does nothing.
+func (Unlimited) AddTokens(uint) error { return nil }
 
 // hideSecrets is needed because the refusal of a signature quotes the request, with its session token.
 func (s Service) hideSecrets(stack *middleware.Stack) error {

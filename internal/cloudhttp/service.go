@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -97,7 +98,7 @@ func (s *Service) Do(r *http.Request) (*http.Response, error) {
 		case attempt == attempts || ctx.Err() != nil || err == nil && !passing(response.StatusCode):
 			return response, err
 		default:
-			if err := wait.Sleep(ctx, wait.Delay(attempt, 100*time.Millisecond, 2*time.Second)); err != nil {
+			if err := wait.Retry(ctx, telemetry.Storage, wait.Delay(attempt, 100*time.Millisecond, 2*time.Second)); err != nil {
 				return nil, err
 			}
 			attempt++

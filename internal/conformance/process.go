@@ -42,11 +42,14 @@ func runWriter(encoded string) (exitCode int) {
 		c catalog.Catalog
 	)
 	err := json.Unmarshal([]byte(encoded), &j)
-	if err == nil {
-		c, err = catalog.Open(j.Block)
-	}
-	if err == nil {
-		err = errors.Join(j.run(context.Background(), c), c.Close())
+	switch {
+	case err != nil:
+	case j.Opens > 0:
+		err = j.reopen(context.Background())
+	default:
+		if c, err = catalog.Open(j.Block); err == nil {
+			err = errors.Join(j.run(context.Background(), c), c.Close())
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

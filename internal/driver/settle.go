@@ -8,6 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -28,6 +29,10 @@ const (
 // Settle looks until there is a verdict, under its own deadline: the caller's may be what cut the reply off.
 // It returns nil, ErrConflict or an unknown outcome. cause is the error that left the outcome open.
 func Settle(ctx context.Context, timeout time.Duration, cause error, look func(context.Context) (Verdict, error)) error {
+	return telemetry.StatusCheck(ctx, func(ctx context.Context) error { return settle(ctx, timeout, cause, look) })
+}
+
+func settle(ctx context.Context, timeout time.Duration, cause error, look func(context.Context) (Verdict, error)) error {
 	if err := ctx.Err(); err != nil {
 		cause = fault.Mark(err, cause)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -38,7 +39,7 @@ func retrying(ctx context.Context, attempt func() error) error {
 		if n == maxAttempts {
 			return fmt.Errorf("%w: %w, %d times running", table.ErrCommitFailed, err, n)
 		}
-		if err := wait.Sleep(ctx, wait.Delay(n, time.Millisecond, 250*time.Millisecond)); err != nil {
+		if err := wait.Retry(ctx, telemetry.Conflict, wait.Delay(n, time.Millisecond, 250*time.Millisecond)); err != nil {
 			return err
 		}
 	}

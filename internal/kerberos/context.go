@@ -42,7 +42,7 @@ var mechanism = []byte{0x06, 0x09, 0x2a, 0x86, 0x48, 0x86, 0xf7, 0x12, 0x01, 0x0
 // serviceKey names the property that holds service, for messages.
 func (id Identity) NewContext(ctx context.Context, service, host, serviceKey string) (*Context, error) {
 	name, realm, _ := strings.Cut(expandHost(service, host), "@")
-	return detached(ctx, func() (*Context, error) {
+	return askKDC(ctx, func() (*Context, error) {
 		client, err := id.login()
 		if err != nil {
 			return nil, err

@@ -22,6 +22,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/hadoopconf"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
 // Identity is a client, and where its secrets are. Files are read at each login, so new ones take effect.
@@ -45,7 +46,12 @@ func Configure(b *props.Block, principal, keytab props.Value[string]) (Identity,
 
 // Login returns a client that has a ticket-granting ticket. The caller calls its Destroy.
 func (id Identity) Login(ctx context.Context) (*client.Client, error) {
-	return detached(ctx, id.login, (*client.Client).Destroy)
+	return askKDC(ctx, id.login, (*client.Client).Destroy)
+}
+
+// askKDC is detached, as telemetry sees it.
+func askKDC[T any](ctx context.Context, call func() (T, error), abandon func(T)) (T, error) {
+	return telemetry.Renewal(ctx, func(ctx context.Context) (T, error) { return detached(ctx, call, abandon) })
 }
 
 // detached runs a call of gokrb5, which takes no context and bounds its own waits, so that the caller can leave.

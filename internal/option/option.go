@@ -7,6 +7,8 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
@@ -17,6 +19,8 @@ import (
 type Set struct {
 	Name    string
 	Logger  *slog.Logger
+	Traces  trace.TracerProvider
+	Meters  metric.MeterProvider
 	Storage *files.Store
 	Hooks   []func(context.Context, Event)
 	driver.Supplied

@@ -12,6 +12,8 @@ var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords)
 	// A URL with user information, or with a parameter that is named like a secret.
 	secretURL = regexp.MustCompile(`(?is)^[a-z][a-z0-9+.-]*:(.*@|(.*[?&;:(,])?[\w.-]*(` + secretWords + `|sig)[\w.-]*=)`)
+	// A key file's contents, pasted where its path belongs.
+	secretFile = regexp.MustCompile(`PRIVATE KEY-----|"(private_key|client_secret|refresh_token)"\s*:`)
 	// Azure writes a container's name where other URLs have a user's.
 	azureLocation = regexp.MustCompile(`(?i)^(abfs|wasb)s?://[\w$-]+@[^?@]*$`)
 )
@@ -32,7 +34,7 @@ func Hide(values map[string]string) map[string]string {
 }
 
 func isSecret(name, value string) bool {
-	if secretURL.MatchString(value) && !azureLocation.MatchString(value) {
+	if secretURL.MatchString(value) && !azureLocation.MatchString(value) || secretFile.MatchString(value) {
 		return true
 	}
 	if secret, declared := declaredSecrecy(name); declared {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
 // Lease is a credential. Expires is zero if that is not known.
@@ -17,6 +19,8 @@ type Lease[T any] struct {
 type Source[T any] struct {
 	// Fetch gets a new lease. old is nil the first time.
 	Fetch func(ctx context.Context, old *Lease[T]) (Lease[T], error)
+	// Unrecorded means that what Fetch does is no renewal of a credential, as telemetry counts them.
+	Unrecorded bool
 
 	mu      sync.Mutex
 	current *Lease[T]
@@ -110,7 +114,7 @@ func (s *Source[T]) renew(ctx context.Context, r *renewal[T], old *Lease[T], fai
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
-	lease, err := s.Fetch(ctx, old)
+	lease, err := s.fetch(ctx, old)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -120,6 +124,13 @@ func (s *Source[T]) renew(ctx context.Context, r *renewal[T], old *Lease[T], fai
 	}
 	s.running = nil
 	close(r.done)
+}
+
+func (s *Source[T]) fetch(ctx context.Context, old *Lease[T]) (Lease[T], error) {
+	if s.Unrecorded {
+		return s.Fetch(ctx, old)
+	}
+	return telemetry.Renewal(ctx, func(ctx context.Context) (Lease[T], error) { return s.Fetch(ctx, old) })
 }
 
 // Reject reports that a service refused a lease. The next Get renews it, unless that has been done.

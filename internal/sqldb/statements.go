@@ -11,6 +11,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -95,7 +96,7 @@ func (p *Pool) retrying(caller context.Context, attempt func(context.Context, *s
 		if err == nil || isOurs(err) {
 			return err
 		}
-		if !again && p.Diagnose(err) != Busy || wait.Sleep(ctx, wait.Delay(n, time.Millisecond, 50*time.Millisecond)) != nil {
+		if !again && p.Diagnose(err) != Busy || wait.Retry(ctx, telemetry.Request, wait.Delay(n, time.Millisecond, 50*time.Millisecond)) != nil {
 			return p.explain(caller, err)
 		}
 	}

@@ -36,6 +36,12 @@ func Isolate() {
 	_ = os.Setenv("GCE_METADATA_HOST", DeadAddress()) // it has no switch that turns the service off
 }
 
+// Usage counts this process's goroutines, and its open files and sockets where the system tells.
+func Usage() (goroutines, descriptors int) {
+	open, _ := os.ReadDir("/dev/fd")
+	return runtime.NumGoroutine(), len(open)
+}
+
 // SQLite returns the block of an empty JDBC catalog in a temporary folder.
 func SQLite(t testing.TB) map[string]string {
 	dir := t.TempDir()

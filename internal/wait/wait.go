@@ -5,6 +5,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
 // Delay is the pause after a failed attempt, counted from 1. It doubles from first up to longest,
@@ -24,6 +26,15 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// Retry is Sleep before something is tried again, which it records.
+func Retry(ctx context.Context, why telemetry.Reason, d time.Duration) error {
+	err := Sleep(ctx, d)
+	if err == nil {
+		telemetry.Retry(ctx, why)
+	}
+	return err
 }
 
 // Grace returns a context that ends d after ctx does.

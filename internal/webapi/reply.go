@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -84,7 +85,7 @@ func (r Reply) Pause(ctx context.Context, attempt int) error {
 	if deadline, ok := ctx.Deadline(); asked > longestPause || ok && time.Until(deadline) < delay {
 		return context.DeadlineExceeded
 	}
-	return wait.Sleep(ctx, delay)
+	return wait.Retry(ctx, telemetry.Request, delay)
 }
 
 // RetryAfter is the wait that the server asks for, if it does.

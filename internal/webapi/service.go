@@ -52,7 +52,7 @@ func Tokens(supplied driver.Supplied, token string) *renew.Source[string] {
 	if supplied.Token == nil && token == "" {
 		return nil
 	}
-	return &renew.Source[string]{Fetch: func(context.Context, *renew.Lease[string]) (renew.Lease[string], error) {
+	return &renew.Source[string]{Unrecorded: supplied.Token == nil, Fetch: func(context.Context, *renew.Lease[string]) (renew.Lease[string], error) {
 		if supplied.Token == nil {
 			return renew.Lease[string]{Value: token}, nil
 		}

@@ -50,7 +50,7 @@ func open(config config, env driver.Env) *client {
 	} else if tokens := webapi.Tokens(env.Supplied, c.token); tokens != nil {
 		c.first.Authorize = webapi.Bearer(tokens)
 	}
-	c.session.Fetch = c.negotiate
+	c.session.Fetch, c.session.Unrecorded = c.negotiate, true
 	return c
 }
 

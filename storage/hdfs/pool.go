@@ -12,6 +12,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -127,7 +128,7 @@ func (p *pool) retry(ctx context.Context, attempt func() error) error {
 		if n >= limit || n > 1 && time.Since(start) > config.replyTimeout {
 			return err
 		}
-		if ended := wait.Sleep(ctx, wait.Delay(n, 100*time.Millisecond, 5*time.Second)); ended != nil {
+		if ended := wait.Retry(ctx, telemetry.Storage, wait.Delay(n, 100*time.Millisecond, 5*time.Second)); ended != nil {
 			return errors.Join(ended, err)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/lakedial/lakedial/internal/awsauth"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -148,7 +149,7 @@ func (b *bucket) WriteNew(ctx context.Context, key string, data []byte) error {
 		}
 		// A 409 means that a rival's write was in progress, not that it succeeded.
 		again := awsauth.Status(err) == http.StatusConflict || errors.Is(err, fault.ErrUnavailable)
-		if !again || attempt == attempts || wait.Sleep(ctx, wait.Delay(attempt, 50*time.Millisecond, time.Second)) != nil {
+		if !again || attempt == attempts || wait.Retry(ctx, telemetry.Storage, wait.Delay(attempt, 50*time.Millisecond, time.Second)) != nil {
 			return fault.Mark(files.ErrNotWritten, err)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -16,7 +15,9 @@ import (
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/lakedial/lakedial/internal/awsauth"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
@@ -37,7 +38,7 @@ func (s *service) client(region string) *s3.Client {
 		Retryer: retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxAttempts = 5
 			o.Backoff = retry.BackoffDelayerFunc(retryDelay)
-			o.RateLimiter = ratelimit.None // a burst of failures must not switch retries off for other callers
+			o.RateLimiter = awsauth.Unlimited(telemetry.Storage)
 		}),
 		// Buckets with Object Lock need checksums, and most other stores refuse the way the SDK sends them.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,

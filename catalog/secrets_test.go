@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/conformance"
@@ -145,6 +147,13 @@ func echo(status int, form string) transport {
 }
 
 func TestMarkerInEverySecretKeyShowsNowhere(t *testing.T) {
+	global := testkit.NewWatch(t) // to which gocloud.dev reports
+	otel.SetTracerProvider(global.Traces)
+	t.Cleanup(func() {
+		otel.SetTracerProvider(noop.NewTracerProvider())
+		require.Contains(t, global.Text(), "gocloud.dev/blob")
+		conformance.RequireAbsent(t, global, marker)
+	})
 	var used []string
 	for name, p := range plant(t) {
 		summary, err := catalog.Validate(p.block)

@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/lakedial/lakedial/internal/fault"
@@ -180,7 +181,8 @@ func lazy(build func() (aws.CredentialsProvider, error)) aws.CredentialsProvider
 }
 
 func stsClient(c files.S3Config, client *http.Client, source aws.CredentialsProvider) *sts.Client {
-	options := sts.Options{Region: cmp.Or(c.STSRegion, Region(c)), Credentials: source, HTTPClient: client, Logger: logging.Nop{}}
+	options := sts.Options{Region: cmp.Or(c.STSRegion, Region(c)), Credentials: source, HTTPClient: client, Logger: logging.Nop{},
+		APIOptions: []func(*middleware.Stack) error{HideSecrets(c)}}
 	switch {
 	case c.STSEndpoint != "":
 		options.BaseEndpoint = &c.STSEndpoint

@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
@@ -55,7 +54,7 @@ func (s Service) Config(given *http.Client) (config aws.Config, release func()) 
 		HTTPClient:  &client,
 		Logger:      logging.Nop{},
 		Retryer:     func() aws.Retryer { return retry.NewStandard(backOff) },
-		APIOptions:  []func(*middleware.Stack) error{s.hideSecrets},
+		APIOptions:  []func(*middleware.Stack) error{HideSecrets(s.Identity)},
 	}
 	if s.Endpoint != "" {
 		config.BaseEndpoint = &s.Endpoint
@@ -92,15 +91,3 @@ func (u Unlimited) GetToken(ctx context.Context, cost uint) (release func() erro
 
 // AddTokens does nothing.
 func (Unlimited) AddTokens(uint) error { return nil }
-
-// hideSecrets is needed because the refusal of a signature quotes the request, with its session token.
-func (s Service) hideSecrets(stack *middleware.Stack) error {
-	return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("lakedial:secrets",
-		func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
-			out, meta, err := next.HandleDeserialize(ctx, in)
-			if request, ok := in.Request.(*smithyhttp.Request); ok {
-				err = fault.Scrub(err, request.Header.Get("X-Amz-Security-Token"), s.Identity.AccessKey, s.Identity.SecretKey)
-			}
-			return out, meta, err
-		}), middleware.Before)
-}

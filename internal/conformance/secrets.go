@@ -57,7 +57,8 @@ func RequireAbsent(t testing.TB, w *testkit.Watch, secrets ...string) {
 	for line := range strings.Lines(w.Text()) {
 		for _, secret := range secrets {
 			if at := strings.Index(line, secret); at >= 0 {
-				require.Failf(t, "a secret shows", "%.200s ... %.300s", line, line[max(at-150, 0):])
+				t.Errorf("a secret shows: %.200s ... %.300s", line, line[max(at-150, 0):])
+				return
 			}
 		}
 	}

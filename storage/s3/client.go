@@ -43,7 +43,7 @@ func (s *service) client(region string) *s3.Client {
 		// Buckets with Object Lock need checksums, and most other stores refuse the way the SDK sends them.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
-		APIOptions:                 []func(*middleware.Stack) error{s.completeInput},
+		APIOptions:                 []func(*middleware.Stack) error{s.completeInput, awsauth.HideSecrets(s.config)},
 	}
 	if s.config.Endpoint != "" {
 		options.BaseEndpoint = &s.config.Endpoint

@@ -4,10 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"path"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
@@ -71,22 +72,85 @@ func ExampleParseStatement() {
 	// Output: lake /data/warehouse
 }
 
+// newLake returns a catalog in memory, with an empty table that is partitioned by region.
+func newLake(ctx context.Context, id catalog.Identifier, opts ...catalog.Option) catalog.Catalog {
+	c := must(catalog.Open(map[string]string{"type": "hadoop", "warehouse": "mem://lake/warehouse"}, opts...))
+	schema := iceberg.NewSchema(0,
+		iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64},
+		iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
+	byRegion := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region", Transform: iceberg.IdentityTransform{}})
+	if err := c.CreateNamespace(ctx, id[:1], nil); err != nil {
+		log.Fatal(err)
+	}
+	must(c.CreateTable(ctx, id, schema, catalog.WithPartitionSpec(&byRegion)))
+	return c
+}
+
+// addRows makes its own reader, since it runs again after a conflict.
+func addRows(ctx context.Context, tx *table.Transaction) error {
+	columns := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "region", Type: arrow.BinaryTypes.String}}, nil)
+	rows := `{"id": 1, "region": "eu"} {"id": 2, "region": "us"} {"id": 3, "region": "eu"}`
+	reader := array.NewJSONReader(strings.NewReader(rows), columns, array.WithChunk(1024))
+	defer reader.Release()
+	return tx.Append(ctx, reader, nil)
+}
+
 func ExampleTransact() {
 	ctx, id := context.Background(), catalog.Identifier{"sales", "orders"}
-	c := must(catalog.Open(map[string]string{"type": "hadoop", "warehouse": "mem://lake/warehouse"}))
+	c := newLake(ctx, id)
 	defer c.Close()
-	_ = c.CreateNamespace(ctx, id[:1], nil)
-	must(c.CreateTable(ctx, id, iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})))
-
-	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}}, nil)
-	rows := must(array.TableFromJSON(memory.DefaultAllocator, schema, []string{`[{"id": 1}, {"id": 2}]`}))
-	defer rows.Release()
 
 	t := must(catalog.Transact(ctx, c, id, func(ctx context.Context, tx *table.Transaction) error {
-		reader := array.NewTableReader(rows, 1024) // made here, since this function may run again
-		defer reader.Release()
-		return tx.Append(ctx, reader, nil)
+		if err := tx.SetProperties(iceberg.Properties{"loaded-by": "nightly"}); err != nil {
+			return err
+		}
+		return addRows(ctx, tx)
 	}))
-	fmt.Println(t.CurrentSnapshot().Summary.Properties["total-records"])
-	// Output: 2
+	fmt.Println(t.CurrentSnapshot().Summary.Properties["total-records"], t.Properties()["loaded-by"])
+	// Output: 3 nightly
+}
+
+func ExampleScan() {
+	ctx, id := context.Background(), catalog.Identifier{"sales", "orders"}
+	c := newLake(ctx, id)
+	defer c.Close()
+	t := must(catalog.Transact(ctx, c, id, addRows))
+
+	scan := catalog.Scan(t, table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("region"), "eu")))
+	for _, task := range must(scan.PlanFiles(ctx)) {
+		fmt.Println("a file of", task.File.Count(), "rows")
+	}
+	// Output: a file of 2 rows
+}
+
+func ExampleCatalog_describeTable() {
+	ctx, id := context.Background(), catalog.Identifier{"sales", "orders"}
+	c := newLake(ctx, id)
+	defer c.Close()
+	must(catalog.Transact(ctx, c, id, addRows))
+
+	info := must(c.DescribeTable(ctx, id))
+	fmt.Println(info.Format, info.Location, info.PartitionKeys)
+	for partition, err := range c.ListPartitions(ctx, id) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(partition.Name, partition.Rows)
+	}
+	// Output:
+	// iceberg mem://lake/warehouse/sales/orders [region]
+	// region=eu 2
+	// region=us 1
+}
+
+func ExampleWithCommitHook() {
+	ctx, id := context.Background(), catalog.Identifier{"sales", "orders"}
+	c := newLake(ctx, id, catalog.WithCommitHook(func(_ context.Context, e catalog.CommitEvent) {
+		fmt.Println(e.Identifier, path.Base(e.MetadataLocation), e.Err)
+	}))
+	defer c.Close()
+	must(catalog.Transact(ctx, c, id, addRows))
+	// Output:
+	// [sales orders] v1.metadata.json <nil>
+	// [sales orders] v2.metadata.json <nil>
 }

@@ -41,7 +41,7 @@ var (
 	tokenKey = authKeys.String(props.Key{Name: "iceberg.rest.oauth2.token", Aliases: []string{"token"}, Secret: true, Help: "A bearer token."})
 	scopeKey = authKeys.String(props.Key{Name: "iceberg.rest.oauth2.scope", Aliases: []string{"scope"}, Default: "catalog",
 		Help: "The scope to ask for. Polaris needs one such as PRINCIPAL_ROLE:ALL."})
-	tokenURIKey = authKeys.String(props.Key{Name: "iceberg.rest.oauth2.server-uri", Aliases: []string{"oauth2-server-uri"}, Default: "v1/oauth/tokens",
+	tokenURIKey = authKeys.String(props.Key{Name: "iceberg.rest.oauth2.server-uri", Aliases: []string{"oauth2-server-uri", "rest.authorization-url"}, Default: "v1/oauth/tokens",
 		Help: "Where tokens are issued: a URL, or a path below the server's address."})
 	audienceKey = authKeys.String(props.Key{Name: "audience", Help: "Sent with each request for a token."})
 	resourceKey = authKeys.String(props.Key{Name: "resource", Help: "Likewise."})

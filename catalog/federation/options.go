@@ -83,7 +83,7 @@ func WithKeeper(keeper *secrets.Keeper) Option {
 }
 
 // WithSecretResolver lets any property's value be ${secret:reference}. Only that text is stored, and resolve is
-// asked for the value each time that the catalog opens.
+// asked for the value each time that the catalog opens. Its errors, and a keeper's, also match [catalog.ErrUnavailable].
 func WithSecretResolver(resolve func(ctx context.Context, reference string) (string, error)) Option {
 	return func(s *settings) { s.resolver = resolve }
 }

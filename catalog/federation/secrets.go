@@ -6,12 +6,12 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/props"
 )
@@ -66,7 +66,7 @@ func (r *Registry) seal(ctx context.Context, c *record, properties map[string]st
 	text, _ := json.Marshal(values) // it is only text
 	c.Sealed = &sealed{Values: aead.Seal(nil, nil, text, c.binding())}
 	if c.Sealed.Key, err = r.keeper.Encrypt(ctx, key); err != nil {
-		return fmt.Errorf("the keeper did not encrypt its secrets: %w", err)
+		return fault.Errorf(catalog.ErrUnavailable, "the keeper did not encrypt its secrets: %w", err)
 	}
 	return nil
 }
@@ -81,7 +81,7 @@ func (r *Registry) unseal(ctx context.Context, c record) (map[string]string, err
 	}
 	key, err := r.keeper.Decrypt(ctx, c.Sealed.Key)
 	if err != nil {
-		return nil, fmt.Errorf("the keeper did not decrypt its secrets; check that it has the key of the registry that stored them: %w", err)
+		return nil, fault.Errorf(catalog.ErrUnavailable, "the keeper did not decrypt its secrets; check that it has the key of the registry that stored them: %w", err)
 	}
 	aead, err := newCipher(key)
 	var text []byte
@@ -109,7 +109,7 @@ func (r *Registry) resolve(ctx context.Context, properties map[string]string) (b
 		}
 		value, err := r.resolver(ctx, match[1])
 		if value = strings.TrimSpace(value); err != nil {
-			return nil, nil, fmt.Errorf("the secret %q, for %s, could not be had: %w", match[1], name, fault.Scrub(err, value))
+			return nil, nil, fault.Errorf(catalog.ErrUnavailable, "the secret %q, for %s, could not be had: %w", match[1], name, fault.Scrub(err, value))
 		} else if value == "" { // a blank counts as absent, and the machine's own identity would be used in its place
 			return nil, nil, props.Invalid("the secret %q, for %s, is empty", match[1], name)
 		}

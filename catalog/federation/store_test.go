@@ -99,6 +99,7 @@ func TestKeeperEncryptsSecretsForOneDefinition(t *testing.T) {
 	}
 	require.NoError(t, ping(keeper(1)))
 	require.ErrorContains(t, ping(keeper(2)), "did not decrypt")
+	require.ErrorIs(t, ping(keeper(2)), catalog.ErrUnavailable)
 	require.ErrorContains(t, ping(), "pass WithKeeper")
 	s.requireNoSecret(t)
 	require.Contains(t, log.String(), "tokne")

@@ -52,7 +52,7 @@ func readGrants(name string) (g grants, _ error) {
 
 // checkFilled refuses a blank, which YAML passes over: a grant whose table is missing is one on the whole namespace.
 func checkFilled(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode && (node.Value == "" || node.Tag == "!!null") {
+	if node.Kind == yaml.ScalarNode && (node.Value == "" || node.Tag == "!!null") || node.Kind == yaml.SequenceNode && len(node.Content) == 0 {
 		return fmt.Errorf("line %d: a value is missing; give it, in quotes if it is null or ~, or remove its key", node.Line)
 	}
 	for _, child := range node.Content {
@@ -67,6 +67,11 @@ func (g grants) options(ctx context.Context, signing server.Signing) ([]server.O
 	policy, err := server.NewPolicy(g.Principals, g.Roles)
 	if err != nil {
 		return nil, err
+	}
+	for _, p := range g.Principals {
+		if p.Issuer != "" && (g.OIDC == nil || p.Issuer != g.OIDC.Issuer) {
+			return nil, fmt.Errorf("principal %q could never log in: its issuer must be exactly the one under oidc", p.Name)
+		}
 	}
 	opts := []server.Option{server.WithAuthorizer(policy), server.WithOAuth2(policy, signing)}
 	for name, folders := range g.Locations {

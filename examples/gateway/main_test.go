@@ -116,6 +116,8 @@ func TestMistakesInTheFilesAreNamed(t *testing.T) {
 		{"table: orders", "table:", "line 19: a value is missing"},
 		{"table: orders", `table: ""`, "line 19: a value is missing"},
 		{"[sales]\n        table: orders", "[null]", "line 18: a value is missing"},
+		{"[sales]\n        table: orders", "[]", "line 18: a value is missing"},
+		{"principals:", "principals:\n  - {name: ann, issuer: 'https://login.invalid/'}", `"ann" could never log in`},
 		{"[sales]", "sales", "line 18: cannot unmarshal !!str `sales` into []string"},
 		{`"*"`, "*", `quote a name such as "*"`},
 		{"[read]", "[select]", `"select" is not a privilege`},
@@ -131,6 +133,16 @@ func TestMistakesInTheFilesAreNamed(t *testing.T) {
 		err := run(ended, 0, "catalogs.sql", "grants.yaml", io.Discard)
 		require.ErrorContains(t, err, tc[2])
 		require.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestShortSigningKeyIsNamed(t *testing.T) {
+	save(t, sampleCatalogs, sampleGrants)
+	ended, cancel := context.WithTimeout(t.Context(), 10*time.Second) // in case it is served after all
+	defer cancel()
+	for _, key := range []string{"", "hunter2", strings.Repeat("k", 31) + "\r\n"} {
+		t.Setenv("LAKEDIAL_SIGNING_KEY", key)
+		require.EqualError(t, run(ended, 0, "catalogs.sql", "grants.yaml", io.Discard), "LAKEDIAL_SIGNING_KEY needs at least 32 bytes")
 	}
 }
 

@@ -7,6 +7,9 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 )
 
+// ErrAmbiguous is the error for two names of the backend that the rules make one. It quotes both, and wraps iceberg-go's.
+var ErrAmbiguous = fmt.Errorf("%w", ice.ErrInvalidIdentifier)
+
 type caseMode string
 
 const (
@@ -92,5 +95,5 @@ func (s spelling) lister() func(remote string) (string, error) {
 
 func ambiguous(a, b string) error {
 	return fmt.Errorf("%w: %q and %q would have one name here; give one of them another in %s, or match names by exact case",
-		ice.ErrInvalidIdentifier, min(a, b), max(a, b), mappingKey.Name)
+		ErrAmbiguous, min(a, b), max(a, b), mappingKey.Name)
 }

@@ -124,7 +124,7 @@ func (c *call) require(ctx context.Context, on Resource, privileges ...Privilege
 		if allowed, err := c.may(ctx, privilege, on); err != nil {
 			return err
 		} else if !allowed {
-			return forbidden("%q lacks the privilege %s on %s", c.caller.Name, privilege, on)
+			return forbidden("%q lacks the privilege %s on %s%s", c.caller.Name, privilege, on, c.warehouseAdvice())
 		}
 	}
 	return nil

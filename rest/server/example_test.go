@@ -6,12 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net/http"
 	"net/http/httptest"
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
+	_ "github.com/lakedial/lakedial/jdbc"
+	_ "github.com/lakedial/lakedial/rest"
 	"github.com/lakedial/lakedial/rest/server"
 )
+
+func ExampleNew() {
+	c, err := catalog.Open(map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/warehouse"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	handler, err := server.New(server.Single(c), server.WithTokens("a-long-random-token"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	listener := httptest.NewServer(handler) // or an http.Server
+	defer listener.Close()
+
+	_, err = catalog.Open(map[string]string{"type": "rest", "uri": listener.URL, "token": "a-guess"})
+	fmt.Println(errors.Is(err, catalog.ErrUnauthenticated))
+	// Output: true
+}
 
 // A gateway is a server over a registry, with logins and grants.
 func ExampleWithOAuth2() {
@@ -75,4 +95,63 @@ func ExampleNewPolicy() {
 	// Output:
 	// read true
 	// drop false
+}
+
+func ExampleHashSecret() {
+	hash, err := server.HashSecret("a-long-random-secret")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, kept := range []string{hash, "a-long-random-secret"} {
+		_, err := server.NewPolicy([]server.Principal{{Name: "etl", SecretHash: kept}}, nil)
+		fmt.Println(err == nil)
+	}
+	// Output:
+	// true
+	// false
+}
+
+// ownNamespace lets each caller do anything in the namespace that has its name.
+type ownNamespace struct{}
+
+func (ownNamespace) Allows(_ context.Context, caller server.Caller, privilege server.Privilege, on server.Resource) (bool, error) {
+	if len(on.Namespace) == 0 {
+		return privilege == server.PrivilegeList, nil // which a client needs to connect
+	}
+	return on.Namespace[0] == caller.Name, nil
+}
+
+// An application can bring its own logins and its own rights.
+func ExampleWithAuthorizer() {
+	backend, err := catalog.Open(map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/warehouse"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	sessions := map[string]string{"Bearer a-long-random-token": "ann"}
+	handler, err := server.New(server.Single(backend), server.WithAuthorizer(ownNamespace{}),
+		server.WithAuthenticator(func(r *http.Request) (string, error) {
+			if name, ok := sessions[r.Header.Get("Authorization")]; ok {
+				return name, nil
+			}
+			return "", catalog.ErrUnauthenticated
+		}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	listener := httptest.NewServer(handler)
+
+	c, err := catalog.Open(map[string]string{"type": "rest", "uri": listener.URL, "token": "a-long-random-token"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, name := range []string{"ann", "bob"} {
+		err := c.CreateNamespace(context.Background(), catalog.Identifier{name}, nil)
+		fmt.Println(name, err == nil, errors.Is(err, catalog.ErrPermissionDenied))
+	}
+	listener.Close()
+	fmt.Println(errors.Join(c.Close(), backend.Close()))
+	// Output:
+	// ann true false
+	// bob false true
+	// <nil>
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/lakedial/lakedial/internal/files"
 )
 
-// A backend's usual folder for a new table may hold another's files: those of a table that was renamed, or of a
+// A backend's usual folder for a new table or view may hold another's files: those of a table that was renamed, or of a
 // namespace with the same name. So with an authorizer, the folder's name ends in a stamp that was never used.
 //
 // The commit that ends a staged creation names the folder again, perhaps to another replica. The stamp holds its time

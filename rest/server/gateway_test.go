@@ -103,6 +103,37 @@ func TestDisabledUnreachableAndAbsentCatalogsAreToldApart(t *testing.T) {
 	requireStatus(t, http.StatusOK, g.as("root", "GET /v1/config?warehouse=off", ""))
 }
 
+func TestCatalogWhoseSecretCannotBeHadIsUnavailable(t *testing.T) {
+	ctx, block, file := t.Context(), testkit.SQLite(t), filepath.Join(t.TempDir(), "vault")
+	require.NoError(t, os.WriteFile(file, []byte(block["uri"]), 0o600))
+	r := testkit.Registry(t, federation.WithSecretResolver(func(context.Context, string) (string, error) {
+		text, err := os.ReadFile(file)
+		return string(text), err
+	}))
+	require.NoError(t, r.Create(ctx, "lake", testkit.With(block, "uri", "${secret:uri}")))
+	require.NoError(t, os.Remove(file))
+	g := newGateway(t, r, readerAndRoot)
+	for _, request := range [][2]string{{"GET /v1/config?warehouse=lake"}, {"GET " + lakeOrders}, {"POST " + lakeOrders, "{}"}} {
+		reply := g.as("root", request[0], request[1])
+		requireRefusal(t, reply, http.StatusServiceUnavailable, "ServiceUnavailableException")
+		require.NotContains(t, reply.Body.String(), "vault")
+	}
+}
+
+func TestRefusalSaysWhatWasLeftOut(t *testing.T) {
+	remote := testkit.Open(t, testkit.Listen(t, testkit.Server(t, withOrders(t, testkit.SQLite(t)))))
+	g := newGateway(t, named{"lake": remote}, testkit.Grants{"root": readerAndRoot["root"], "ann": annReads["ann"]})
+	for _, principal := range []string{"root", "ann"} {
+		require.Contains(t, g.as(principal, "GET /v1/config", "").Body.String(), "set the client's warehouse")
+		require.NotContains(t, g.as(principal, "GET /v1/config?warehouse=pond", "").Body.String(), "set the client's warehouse")
+	}
+	for _, request := range [][2]string{{"POST " + lakeTables, newTable("new", false)}, {"POST " + lakeOrders, "{}"}, {"GET " + lakeOrders + "/credentials"}} {
+		reply := g.as("root", request[0], request[1])
+		requireStatus(t, http.StatusForbidden, reply)
+		require.Contains(t, reply.Body.String(), "WithCatalogLocations")
+	}
+}
+
 func TestConfigListsWhatALazilyOpenedRemoteReallyOffers(t *testing.T) {
 	r, remote := testkit.Registry(t), testkit.Server(t, withOrders(t, testkit.Hadoop(t)))
 	require.NoError(t, r.Create(t.Context(), "lake", testkit.With(testkit.Listen(t, remote), "test_connection", "false")))

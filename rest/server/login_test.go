@@ -145,5 +145,5 @@ func TestLoginsNeedAnAuthorizerAndAStrongKey(t *testing.T) {
 	require.ErrorContains(t, second(server.New(named{}, server.WithOAuth2(policy, server.Signing{Keys: [][]byte{ourKey}}))), "pass WithAuthorizer")
 	_, err := server.New(named{}, server.WithAuthorizer(policy), server.WithOAuth2(policy, server.Signing{Keys: [][]byte{[]byte("hunter2")}}))
 	require.ErrorContains(t, err, "at least 32 bytes")
-	require.NotContains(t, err.Error(), "hunter2")
+	require.NotRegexp(t, "hunter2|no authentication", err)
 }

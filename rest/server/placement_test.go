@@ -13,6 +13,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/apache/iceberg-go/view"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -95,6 +96,24 @@ func TestNewTableNeverSharesAFolder(t *testing.T) {
 			require.Regexp(t, `/sales/[\w-]+$`, reach(t, g, "POST "+lakeTables, newTable(name, false)))
 		}
 		requireStatus(t, http.StatusForbidden, g.as("ann", "POST "+lakeTables, newTable("../hr/payroll", false)))
+	})
+}
+
+// Whoever writes that table could otherwise read and overwrite the view's file, and the view's writer could put files in the table.
+func TestNewViewIsNeverInATablesFolder(t *testing.T) {
+	withPayroll(t, func(t *testing.T, g *gateway, backend catalog.Catalog, _ *table.Table) {
+		ctx, ann := t.Context(), g.open("ann")
+		renamed, err := backend.RenameTable(ctx, orders, catalog.Identifier{"hr", "published"})
+		require.NoError(t, err)
+		for _, folder := range []string{renamed.Location(), reach(t, g, "POST "+lakeTables, newTable("own", false))} {
+			id := catalog.Identifier{"sales", filepath.Base(folder)}
+			version, err := view.NewVersionFromSQL(1, 0, "SELECT 1", id[:1])
+			require.NoError(t, err)
+			v, err := ann.CreateView(ctx, id, version, testkit.Schema())
+			require.NoError(t, err)
+			require.NotContains(t, v.MetadataLocation(), folder+"/")
+			require.ErrorIs(t, second(ann.CreateView(ctx, id, version, testkit.Schema())), catalog.ErrViewAlreadyExists)
+		}
 	})
 }
 

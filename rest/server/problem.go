@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
 
@@ -69,10 +70,16 @@ func (c *call) explain(err error) *problem {
 	}
 	// The words of whoever keeps the catalogs are not passed on, since they may name others.
 	if errors.Is(err, ErrNoSuchCatalog) {
-		return &problem{http.StatusNotFound, "NoSuchWarehouseException", fmt.Sprintf("there is no catalog named %q", c.warehouse)}
+		return &problem{http.StatusNotFound, "NoSuchWarehouseException", fmt.Sprintf("there is no catalog named %q%s", c.warehouse, c.warehouseAdvice())}
 	}
 	if errors.Is(err, fault.ErrDisabled) {
 		return &problem{http.StatusForbidden, "CatalogDisabledException", fmt.Sprintf("the catalog %q is disabled", c.warehouse)}
+	}
+	if errors.Is(err, naming.ErrAmbiguous) && c.server.authorizer != nil && c.r.Method == http.MethodGet && c.entry == nil { // the caller may be allowed to see neither
+		return &problem{http.StatusInternalServerError, "InternalServerError", "the catalog has two names that it cannot tell apart; the server's log says which"}
+	}
+	if errors.Is(err, files.ErrOutside) {
+		err = fmt.Errorf("%w%s", err, c.locationsAdvice())
 	}
 	for _, r := range refusals {
 		if !errors.Is(err, r.err) {
@@ -84,16 +91,31 @@ func (c *call) explain(err error) *problem {
 		return &problem{r.status, r.kind, err.Error()}
 	}
 	switch damaged := errors.Is(err, table.ErrInvalidMetadata) || errors.Is(err, view.ErrInvalidViewMetadata) || errors.Is(err, fs.ErrNotExist); {
+	// A backend that refuses the server's own login must not make a client doubt its token. A missing socket or
+	// secret matches fs.ErrNotExist too, and is no damage.
+	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrClosed), errors.Is(err, catalog.ErrUnauthenticated):
+		c.w.Header().Set("Retry-After", "1") // nothing changed, so it may be sent again
+		return &problem{http.StatusServiceUnavailable, "ServiceUnavailableException", "the catalog behind this server is unavailable; the server's log says why"}
 	case damaged && c.r.Method == http.MethodGet:
 		return &problem{http.StatusInternalServerError, "InvalidMetadataException", err.Error()}
 	case damaged:
 		return &problem{http.StatusBadRequest, "InvalidMetadataException", err.Error()}
-	// A backend that refuses the server's own login must not make a client doubt its token.
-	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrClosed), errors.Is(err, catalog.ErrUnauthenticated):
-		c.w.Header().Set("Retry-After", "1") // nothing changed, so it may be sent again
-		return &problem{http.StatusServiceUnavailable, "ServiceUnavailableException", "the catalog behind this server is unavailable; the server's log says why"}
 	}
 	return &problem{http.StatusInternalServerError, "InternalServerError", "the server failed; its log says why"}
+}
+
+func (c *call) warehouseAdvice() string {
+	if c.catalogName() != "" {
+		return ""
+	}
+	return "; set the client's warehouse to the name of a catalog"
+}
+
+func (c *call) locationsAdvice() string {
+	if c.catalog == nil || len(c.allowedLocations()) > 0 {
+		return ""
+	}
+	return "; this catalog has no warehouse folder, so none is allowed until the server is given WithCatalogLocations or WithAllowedLocations"
 }
 
 // wantsBareError reports where the specification has an error's fields at the top of the body. Clients look

@@ -150,6 +150,21 @@ func TestListingsShowOnlyWhatTheCallerMaySee(t *testing.T) {
 	require.Contains(t, g.as("bob", "GET /v1/lake/namespaces/sales", "").Body.String(), "owner")
 }
 
+func TestListingThatFailsShowsNoHiddenName(t *testing.T) {
+	block := testkit.SQLite(t)
+	exact := withOrders(t, block)
+	for _, id := range []catalog.Identifier{{"sales", "layoffs"}, {"sales", "Layoffs"}, {"sales", "layoffs2", "t"}, {"sales", "Layoffs2", "t"}} {
+		testkit.NewTable(t, exact, id)
+	}
+	g := newGateway(t, named{"lake": testkit.Open(t, testkit.With(block, "lower_case_meta_names", "true"))}, testkit.Grants{"ann": {testkit.Grant("lake/sales:orders", mayRead)}})
+	for _, path := range []string{lakeTables, "/v1/lake/namespaces?parent=sales"} {
+		reply := g.as("ann", "GET "+path, "")
+		require.NotContains(t, reply.Body.String(), "ayoffs")
+		requireRefusal(t, reply, http.StatusInternalServerError, "InternalServerError")
+	}
+	require.Contains(t, g.log.String(), "Layoffs")
+}
+
 func TestGrantsReachExactlyWhatTheyName(t *testing.T) {
 	policy := testkit.Grants{"ann": {
 		testkit.Grant("lake/sales:orders", mayWrite), testkit.Grant("lake/hr/eu", mayCreate, mayDrop), testkit.Grant("own", isBoss), testkit.Grant("*/public", mayRead),

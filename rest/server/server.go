@@ -68,6 +68,7 @@ func New(catalogs Catalogs, opts ...Option) (*Server, error) {
 	switch one, isSingle := catalogs.(single); {
 	case catalogs == nil || isSingle && one.c == nil:
 		errs = append(errs, errors.New("there is no catalog to serve"))
+	case errors.Join(errs...) != nil: // the option that failed may be the one that would seem to be missing
 	case s.anonymous && len(s.authenticators) > 0:
 		errs = append(errs, errors.New("AllowAnonymous would let everyone past the other authentication; keep one"))
 	case !s.anonymous && len(s.authenticators) == 0:

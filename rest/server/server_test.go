@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -254,21 +253,4 @@ func TestServerCanStandBeforeAnotherServer(t *testing.T) {
 	testkit.NewTable(t, c, orders)
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1))
 	require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, c, orders)))
-}
-
-func ExampleNew() {
-	c, err := catalog.Open(map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/warehouse"})
-	if err != nil {
-		log.Fatal(err)
-	}
-	handler, err := server.New(server.Single(c), server.WithTokens("a-long-random-token"))
-	if err != nil {
-		log.Fatal(err)
-	}
-	listener := httptest.NewServer(handler) // or an http.Server
-	defer listener.Close()
-
-	_, err = catalog.Open(map[string]string{"type": "rest", "uri": listener.URL, "token": "a-guess"})
-	fmt.Println(errors.Is(err, catalog.ErrUnauthenticated))
-	// Output: true
 }

@@ -75,7 +75,7 @@ func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) 
 	case err == nil:
 		decision.Allowed, decision.Detail = true, access.Location
 	case errors.Is(err, catalog.ErrPermissionDenied):
-		decision.Detail, err = err.Error(), forbidden("no credentials are vended for this table: %v", err)
+		decision.Detail, err = err.Error(), forbidden("no credentials are vended for this table: %v%s", err, c.locationsAdvice())
 	default:
 		decision.Detail, err = "the vendor failed", fault.Errorf(catalog.ErrUnavailable, "no storage credentials could be had: %s", err.Error())
 	}

@@ -40,7 +40,13 @@ func createView(ctx context.Context, c *call) error {
 	if err = cmp.Or(err, c.guardLocation(ctx, body.Location, body.Properties)); err != nil {
 		return err
 	}
-	return c.sendView(c.catalog.CreateView(ctx, inside(c.namespace, body.Name), body.Version, body.Schema,
+	id := inside(c.namespace, body.Name)
+	if body.Location == "" && c.guardsPlaces() {
+		if body.Location, err = c.newFolder(ctx, id, false); err != nil {
+			return err
+		}
+	}
+	return c.sendView(c.catalog.CreateView(ctx, id, body.Version, body.Schema,
 		catalog.WithViewLocation(body.Location), catalog.WithViewProperties(body.Properties)))
 }
 

@@ -51,14 +51,16 @@ func TestGoesOnAfterABadLineIsMended(t *testing.T) {
 	require.Equal(t, []int64{1, 2, 3, 4, 5}, testkit.Rows(t, testkit.Load(t, c, orders)))
 }
 
-func TestFileIsKnownThroughALink(t *testing.T) {
+func TestFileIsKnownThroughALinkAndAnyFormOfTheStatement(t *testing.T) {
 	block, dir := testkit.SQLite(t), t.TempDir()
 	c := testkit.Open(t, block)
 	testkit.NewTable(t, c, orders)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "file"), []byte(`{"id":1}`), 0o600))
 	require.NoError(t, os.Symlink("file", filepath.Join(dir, "link")))
-	for _, name := range []string{"file", "link"} {
-		require.NoError(t, run(t.Context(), []string{testkit.StatementFile(t, block), "sales.orders", filepath.Join(dir, name)}, t.Output()))
+	for _, statement := range testkit.StatementFiles(t, block) {
+		for _, name := range []string{"file", "link"} {
+			require.NoError(t, run(t.Context(), []string{statement, "sales.orders", filepath.Join(dir, name)}, t.Output()))
+		}
 	}
 	require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, c, orders)))
 }

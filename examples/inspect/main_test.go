@@ -20,9 +20,10 @@ func TestPrintsEverythingButADamagedTable(t *testing.T) {
 	testkit.NewTable(t, c, orders)
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1, 2))
 
-	var out strings.Builder
-	require.ErrorContains(t, run(t.Context(), []string{testkit.StatementFile(t, block)}, &out), damaged.MetadataLocation())
-	require.Regexp(t, `^catalog lake
+	for _, file := range testkit.StatementFiles(t, block) {
+		var out strings.Builder
+		require.ErrorContains(t, run(t.Context(), []string{file}, &out), damaged.MetadataLocation())
+		require.Regexp(t, `^catalog lake
 namespace sales
   sales.damaged \(iceberg\)
 namespace sales.eu
@@ -31,6 +32,7 @@ namespace sales.eu
     column id long
     snapshot \d+ \S+Z append, 2 rows in all \(current\)
 $`, out.String())
+	}
 }
 
 func TestCreatesNothing(t *testing.T) {

@@ -17,6 +17,8 @@ func TestPrintsTheSums(t *testing.T) {
 	for name, args := range map[string][]string{
 		"no statement": nil,
 		"jdbc":         {testkit.StatementFile(t, testkit.SQLite(t))},
+		"from Windows": {testkit.StatementFiles(t, testkit.SQLite(t))[1]},
+		"in UTF-16":    {testkit.StatementFiles(t, testkit.SQLite(t))[2]},
 		"rest":         {testkit.StatementFile(t, testkit.Listen(t, testkit.Server(t, testkit.Open(t, testkit.SQLite(t)))))},
 		"hadoop on S3": {testkit.StatementFile(t, testkit.With(testkit.S3(t, nil), "type", "hadoop", "warehouse", "s3://lake/w"))},
 	} {

@@ -88,7 +88,11 @@ func choose(dir string, args []string) (catalog.Statement, error) {
 	if err != nil {
 		return catalog.Statement{}, err
 	}
-	return catalog.ParseStatement(string(text))
+	statement, err := catalog.ParseStatement(string(text))
+	if err != nil {
+		return statement, fmt.Errorf("%s: %w", args[0], err)
+	}
+	return statement, nil
 }
 
 // serve lets the requests that are under way finish before it returns.

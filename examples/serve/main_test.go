@@ -15,11 +15,11 @@ import (
 )
 
 // start returns the block that the program prints, and the way to stop it.
-func start(t *testing.T, dir string) (map[string]string, func()) {
+func start(t *testing.T, dir string, args ...string) (map[string]string, func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	printed, out := io.Pipe()
 	ended := make(chan error, 1)
-	go func() { ended <- run(ctx, 0, dir, nil, out); _ = out.Close() }()
+	go func() { ended <- run(ctx, 0, dir, args, out); _ = out.Close() }()
 	lines := bufio.NewScanner(printed)
 	for lines.Scan() && !strings.HasPrefix(lines.Text(), "CREATE") {
 		t.Log(lines.Text())
@@ -27,6 +27,18 @@ func start(t *testing.T, dir string) (map[string]string, func()) {
 	statement, err := catalog.ParseStatement(lines.Text())
 	require.NoError(t, err)
 	return statement.Properties, func() { cancel(); require.NoError(t, <-ended) }
+}
+
+func TestServesTheCatalogOfAStatementHoweverThatIsSaved(t *testing.T) {
+	behind, orders := testkit.SQLite(t), catalog.Identifier{"sales", "orders"}
+	created := testkit.NewTable(t, testkit.Open(t, behind), orders)
+	for _, file := range testkit.StatementFiles(t, behind) {
+		block, stop := start(t, "", file)
+		c := testkit.Open(t, block)
+		require.Equal(t, created.MetadataLocation(), testkit.Load(t, c, orders).MetadataLocation())
+		require.NoError(t, c.Close())
+		stop()
+	}
 }
 
 func TestTablesOutliveTheServerInAFolder(t *testing.T) {

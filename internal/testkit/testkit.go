@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lakedial/lakedial/catalog"
 )
@@ -140,4 +142,21 @@ func StatementFile(t testing.TB, block map[string]string) string {
 	name := filepath.Join(t.TempDir(), "catalog.sql")
 	require.NoError(t, os.WriteFile(name, []byte(text+");\n"), 0o600))
 	return name
+}
+
+// StatementFiles is StatementFile, and the same statement as people save it: with a byte-order mark, CRLF, blank
+// lines and keywords in another case, in UTF-8 and in UTF-16.
+func StatementFiles(t testing.TB, block map[string]string) []string {
+	t.Helper()
+	names := []string{StatementFile(t, block)}
+	clean, err := os.ReadFile(names[0])
+	require.NoError(t, err)
+	typed := strings.NewReplacer("CREATE CATALOG", "\r\ncreate Catalog", "PROPERTIES", "properties", "\n", " \r\n\r\n").Replace(string(clean))
+	for i, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		saved, err := form.NewEncoder().String(typed)
+		require.NoError(t, err)
+		names = append(names, names[0]+strconv.Itoa(i))
+		require.NoError(t, os.WriteFile(names[i+1], []byte(saved), 0o600))
+	}
+	return names
 }

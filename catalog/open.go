@@ -14,6 +14,7 @@ import (
 	"github.com/lakedial/lakedial/internal/engine"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/option"
 	"github.com/lakedial/lakedial/internal/plan"
@@ -118,6 +119,7 @@ func (s *setup) read(given map[string]string) (err error) {
 	} else if s.files, err = files.New(s.stores, files.Options{HTTPClient: s.HTTPClient, Lingers: s.Lingers}); err != nil {
 		return err
 	}
+	s.files = s.files.Limited(limit.Configure(s.block))
 	if given := s.plan.Warehouse; given != "" {
 		if s.plan.Warehouse, err = s.files.Root(given); err != nil {
 			return fmt.Errorf("%s: %w", driver.WarehouseKey.Name, err)

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"net"
 	"net/http"
@@ -22,15 +21,13 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
 
-const (
-	maxReply = 64 << 20
-	// idleTimeout is short, because a change sent on a connection that the server is closing could not be told from one that it took.
-	idleTimeout = 4 * time.Second
-)
+// idleTimeout is short, because a change sent on a connection that the server is closing could not be told from one that it took.
+const idleTimeout = 4 * time.Second
 
 // client sends signed requests.
 type client struct {
@@ -118,12 +115,11 @@ func (c *client) send(ctx context.Context, r request) (*reply, error) {
 		return nil, c.explainBreak(ctx, err)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
-	if err != nil {
+	body, err := c.largestReply.ReadAll(response.Body, response.ContentLength)
+	if errors.Is(err, limit.ErrExceeded) {
+		return nil, fmt.Errorf("DLF's reply to %s is not read: %w, or for a listing lower %s", r.name, err, pageSizeKey.Name)
+	} else if err != nil {
 		return nil, c.explainBreak(ctx, err)
-	}
-	if len(body) > maxReply {
-		return nil, fmt.Errorf("DLF's reply to %s is longer than %d bytes; for a listing, lower %s", r.name, maxReply, pageSizeKey.Name)
 	}
 	// Aliyun's gateway spells some names in lower case, and one table's damaged comment must not hide a whole page.
 	var got reply

@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/record"
 )
@@ -67,6 +68,7 @@ type config struct {
 
 	pageSize, batchSize, retries                         int
 	connectTimeout, replyTimeout, lockTimeout, heartbeat time.Duration
+	largestReply                                         limit.Size
 }
 
 func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
@@ -81,7 +83,7 @@ func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
 	c := config{
 		endpoint: endpoint(b), keys: acs3.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: tokenKey.Get(b)},
 		account: accountKey.Get(b), catalog: cmp.Or(catalogKey.Get(b), accountKey.Get(b)),
-		pageSize: pageSizeKey.Get(b), batchSize: batchSizeKey.Get(b), retries: retriesKey.Get(b),
+		pageSize: pageSizeKey.Get(b), batchSize: batchSizeKey.Get(b), retries: retriesKey.Get(b), largestReply: limit.Configure(b).Reply,
 		connectTimeout: connectTimeoutKey.Get(b), replyTimeout: replyTimeoutKey.Get(b), lockTimeout: lockTimeoutKey.Get(b), heartbeat: heartbeatKey.Get(b),
 	}
 	if c.endpoint == "" {

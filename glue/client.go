@@ -28,7 +28,7 @@ type metastore struct {
 }
 
 func newMetastore(c config, env driver.Env) *metastore {
-	settings, release := c.service.Config(env.HTTPClient)
+	settings, release := c.service.Config(env.HTTPClient, env.Files.Limits().Reply)
 	api := sdk.NewFromConfig(settings, func(o *sdk.Options) {
 		o.Retryer = retry.AddWithErrorCodes(retry.AddWithMaxAttempts(o.Retryer, c.retries+1), timedOut, federationFailed)
 	})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 
@@ -16,7 +17,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/sasl"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/thriftcodec"
 )
@@ -121,7 +122,8 @@ func tell[Result, Args any](ctx context.Context, p *pool, m method, args Args) (
 }
 
 func (p *pool) protocol(transport thrift.TTransport) thrift.TProtocol {
-	limits := &thrift.TConfiguration{MaxMessageSize: sasl.MaxMessage, TBinaryStrictRead: new(true), TBinaryStrictWrite: new(true)}
+	limits := &thrift.TConfiguration{MaxMessageSize: int32(min(p.largestReply.Bytes, math.MaxInt32)), //nolint:gosec // it fits
+		TBinaryStrictRead: new(true), TBinaryStrictWrite: new(true)}
 	if p.compact {
 		return thrift.NewTCompactProtocolConf(transport, limits)
 	}
@@ -140,7 +142,7 @@ func invoke[Result, Args any](ctx context.Context, p *pool, l link, m method, ar
 	err := l.exchange(ctx, message.Bytes(), func(reply io.Reader) error {
 		// Without its deadline, which would make the library read again after a socket's time-out.
 		ctx := context.WithoutCancel(ctx)
-		in := p.protocol(&thrift.StreamTransport{Reader: io.LimitReader(reply, sasl.MaxMessage)})
+		in := p.protocol(&thrift.StreamTransport{Reader: &limit.Reader{From: reply, Most: p.largestReply}})
 		name, kind, _, err := in.ReadMessageBegin(ctx)
 		switch {
 		case err != nil:
@@ -152,6 +154,10 @@ func invoke[Result, Args any](ctx context.Context, p *pool, l link, m method, ar
 		}
 		return thriftcodec.Read(ctx, in, &got)
 	})
+	// A transport's error has the same methods, and its code for a time-out is the same number.
+	if e, ok := errors.AsType[thrift.TProtocolException](err); ok && e.TExceptionType() == thrift.TExceptionTypeProtocol && e.TypeId() == thrift.SIZE_LIMIT {
+		err = p.largestReply.Err()
+	}
 	if err != nil {
 		return got.Value, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/hadoopconf"
 	"github.com/lakedial/lakedial/internal/kerberos"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/record"
 )
@@ -32,6 +33,7 @@ type config struct {
 	poolSize        int
 	timeout         time.Duration
 	zoned           bool
+	largestReply    limit.Size
 
 	kerberos   *kerberos.Identity
 	service    string
@@ -73,7 +75,8 @@ func read(b *props.Block, whole bool) (c config, err error) {
 	c = config{
 		user: cmp.Or(userKey.Get(b), hadoopconf.User(b)), setUGI: setUGIKey.Get(b), framed: framedKey.Get(b), compact: compactKey.Get(b),
 		tls: tlsKey.Get(b), roots: rootsKey.Get(b), header: http.Header{}, poolSize: cmp.Or(poolKey.Get(b), 8), timeout: timeoutKey.Get(b),
-		zoned: versionKey.Get(b) >= "3", service: serviceKey.Get(b), protection: hadoopconf.ProtectionKey.Get(b),
+		largestReply: limit.Configure(b).Reply,
+		zoned:        versionKey.Get(b) >= "3", service: serviceKey.Get(b), protection: hadoopconf.ProtectionKey.Get(b),
 		locks: lockKey.Get(b), lockTimeout: lockTimeoutKey.Get(b), lockMinWait: lockMinWaitKey.Get(b), lockMaxWait: lockMaxWaitKey.Get(b), heartbeat: heartbeatKey.Get(b),
 	}
 	if name := catalogKey.Get(b); !strings.EqualFold(name, catalogKey.Default) { // which Hive 2 would take for part of a database's name

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/sasl"
 )
@@ -72,7 +73,7 @@ func (p *pool) greet(ctx context.Context, s *socket, address *url.URL) (err erro
 			return err
 		}
 	case p.framed:
-		stream = sasl.Plain(stream)
+		stream = sasl.Plain(stream, p.largestReply)
 	}
 	s.writer, s.reader = stream, bufio.NewReaderSize(stream, 64<<10)
 	if p.kerberos != nil || !p.setUGI {
@@ -106,7 +107,7 @@ func (p *pool) logIn(ctx context.Context, stream io.ReadWriter, address *url.URL
 	if err != nil {
 		return nil, err
 	}
-	frames, err := sasl.Negotiate(stream, security, p.protection)
+	frames, err := sasl.Negotiate(stream, security, p.protection, p.largestReply)
 	switch {
 	case err == nil:
 		return frames, nil
@@ -124,6 +125,8 @@ func (p *pool) explainBreak(address *url.URL, err error) error {
 	switch {
 	case errors.Is(err, fault.ErrUnauthenticated):
 		return err
+	case errors.Is(err, limit.ErrExceeded) && p.answered.Load(): // before that, another protocol's bytes are the likelier cause
+		return fmt.Errorf("the reply of %s is not read: %w", address.Host, err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fault.Errorf(fault.ErrUnavailable, "%s gave no answer in time; see %s, and %s: %w", address.Host, timeoutKey.Name, framedKey.Name, err)
 	case closed && p.kerberos == nil && !p.answered.Load():

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/internal/wait"
 )
@@ -112,7 +113,8 @@ func (p *pool) use(ctx context.Context, changes bool, call func(context.Context,
 		return err
 	}
 	// Callers whose deadlines are shorter than our time-out must get away from a silent server too.
-	if ctx.Err() == nil || len(p.addresses) > 1 && time.Since(began) > suspectSilence {
+	tooLarge := errors.Is(err, limit.ErrExceeded) && p.answered.Load()
+	if ctx.Err() == nil && !tooLarge || len(p.addresses) > 1 && time.Since(began) > suspectSilence {
 		p.moveOn(c.address)
 		p.conns.Reset() // its siblings are likely dead too
 	}

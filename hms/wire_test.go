@@ -79,7 +79,7 @@ func TestReplyCutAtAnyByteIsAnError(t *testing.T) {
 func TestEndlessNestingIsAnError(t *testing.T) {
 	header := testkit.ThriftMessage("get_databases", thrift.REPLY, func(context.Context, thrift.TProtocol) error { return nil })
 	block := rawServer(t, slices.Concat(header, slices.Repeat([]byte{thrift.STRUCT, 0, 99}, 1000)), false)
-	require.ErrorContains(t, testkit.Open(t, block).Ping(t.Context()), "nested too deeply")
+	require.ErrorContains(t, testkit.Open(t, block).Ping(t.Context()), "nested more deeply than the limit of 64 levels")
 }
 
 func TestReplyThatStallsEndsAtTheTimeoutOrWithTheContext(t *testing.T) {

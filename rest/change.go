@@ -21,6 +21,7 @@ type change struct {
 	// look says what has become of the request, and keeps what accept would have.
 	look    func(context.Context) (driver.Verdict, error)
 	timeout time.Duration // for the looking; zero for the catalog's
+	addsTo  int           // bytes of metadata that the server holds already
 }
 
 // apply keeps the commit contract. It returns nil, driver.ErrConflict, another definite refusal, an unknown outcome,
@@ -29,6 +30,9 @@ type change struct {
 // A request that may have been acted on is sent again only where the server invites that, and only after a
 // look. No refusal of such a repeat is believed: it may be caused by the first.
 func (c *client) apply(ctx context.Context, ch change) error {
+	if err := c.checkLoadable(ch); err != nil {
+		return err
+	}
 	idempotent := c.session.Load().idempotent
 	if idempotent {
 		// In its usual spelling, this header would make net/http resend the request by itself.

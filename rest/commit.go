@@ -86,7 +86,7 @@ func (c *client) CommitTables(ctx context.Context, commits []driver.Commit) ([]*
 // applyCommits looks before it believes a refusal of commits that leave a trace. A proxy may have sent the request
 // twice, and calling the commit failed would have its live files deleted and its change made again.
 func (c *client) applyCommits(ctx context.Context, ch change, commits []driver.Commit, examine func(context.Context) (_ driver.Verdict, proven bool, _ error)) error {
-	ch.timeout = cmp.Or(ch.timeout, c.env.StatusTimeout)
+	ch.timeout, ch.addsTo = cmp.Or(ch.timeout, c.env.StatusTimeout), c.addsTo(commits...)
 	ch.look = func(ctx context.Context) (driver.Verdict, error) {
 		verdict, _, err := examine(ctx)
 		return verdict, err

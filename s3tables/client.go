@@ -29,7 +29,7 @@ func open(c config, env driver.Env) (driver.Store, error) {
 		Region: c.region, RegionKey: driver.WarehouseKey.Name,
 		Endpoint: c.endpoint, EndpointKey: endpointKey.Name,
 	}
-	settings, release := service.Config(env.HTTPClient)
+	settings, release := service.Config(env.HTTPClient, env.Files.Limits().Reply)
 	return &store{bucket: c.bucket, service: service, api: sdk.NewFromConfig(settings), release: release}, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // Services that speak JSON-RPC, such as Glue, answer nearly everything with a 400, so codes count before statuses.
@@ -30,6 +31,8 @@ func (s Service) Classify(err error) error {
 	switch code, status := Code(err), Status(err); {
 	case err == nil, errors.Is(err, ErrNoCredentials), errors.Is(err, context.Canceled):
 		return err
+	case errors.Is(err, limit.ErrExceeded):
+		return fmt.Errorf("the reply of the catalog at %s is not read: %w", s.Address(), err)
 	case Says(err, "scoped to a valid region"), Says(err, "Region does not match"), Says(err, "Partition does not match"):
 		return fault.Errorf(fault.ErrInvalidConfig, "the catalog at %s does not serve the region %s; check %s and %s: %w", s.Address(), s.Region, s.EndpointKey, s.RegionKey, err)
 	case slices.Contains(badKeys, code), status == http.StatusUnauthorized:
@@ -55,7 +58,7 @@ func (s Service) Address() string { return cmp.Or(s.Endpoint, s.Name) }
 
 // Refused reports whether a request that was sent once is known to have had no effect.
 func Refused(err error) bool {
-	return NeverSent(err) || Status(err)/100 == 4 && !brokeOff(err)
+	return NeverSent(err) || Status(err)/100 == 4 && !brokeOff(err) && !errors.Is(err, limit.ErrExceeded)
 }
 
 // NeverSent reports whether a request that was tried once failed before any of it left.

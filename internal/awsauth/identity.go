@@ -26,6 +26,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
@@ -182,7 +183,7 @@ func lazy(build func() (aws.CredentialsProvider, error)) aws.CredentialsProvider
 
 func stsClient(c files.S3Config, client *http.Client, source aws.CredentialsProvider) *sts.Client {
 	options := sts.Options{Region: cmp.Or(c.STSRegion, Region(c)), Credentials: source, HTTPClient: client, Logger: logging.Nop{},
-		APIOptions: []func(*middleware.Stack) error{HideSecrets(c)}}
+		APIOptions: []func(*middleware.Stack) error{HideSecrets(c), BoundReplies(limit.Page)}}
 	switch {
 	case c.STSEndpoint != "":
 		options.BaseEndpoint = &c.STSEndpoint

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
@@ -37,7 +38,7 @@ type Service struct {
 
 // Config is for an SDK's NewFromConfig, and makes no request. Its retries suit reads: a change must be sent with
 // aws.NopRetryer, under wait.InFlight. given may be nil. release closes the idle connections, if they are our own.
-func (s Service) Config(given *http.Client) (config aws.Config, release func()) {
+func (s Service) Config(given *http.Client, largestReply limit.Size) (config aws.Config, release func()) {
 	var client http.Client
 	if given != nil {
 		client, release = *given, func() {}
@@ -54,7 +55,7 @@ func (s Service) Config(given *http.Client) (config aws.Config, release func()) 
 		HTTPClient:  &client,
 		Logger:      logging.Nop{},
 		Retryer:     func() aws.Retryer { return retry.NewStandard(backOff) },
-		APIOptions:  []func(*middleware.Stack) error{HideSecrets(s.Identity)},
+		APIOptions:  []func(*middleware.Stack) error{HideSecrets(s.Identity), BoundReplies(largestReply)},
 	}
 	if s.Endpoint != "" {
 		config.BaseEndpoint = &s.Endpoint

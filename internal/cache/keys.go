@@ -3,7 +3,6 @@ package cache
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -81,17 +80,13 @@ func parseFrom(least int64) func(string) (int64, error) {
 
 const sizes = "size, such as 512MB or 4GB"
 
-var sizePattern = regexp.MustCompile(`^(\d+) *(?:([KMGTP]?)B)?$`)
-
 func parseSize(least int64) func(string) (int64, error) {
 	return func(text string) (int64, error) {
-		match := sizePattern.FindStringSubmatch(strings.ToUpper(text))
-		if match == nil {
+		n, err := props.ParseSize(text)
+		if err != nil || n < least {
 			return 0, props.ErrMalformed
 		}
-		n, err := parseFrom(least)(match[1])
-		shift := 10 * strings.Index(" KMGTP", match[2])
-		return min(n, (1<<56)>>shift) << shift, err
+		return n, nil
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
@@ -157,7 +158,7 @@ func (s *Service) send(original *http.Request, body []byte, secret string) (*htt
 		response.Body = io.NopCloser(bytes.NewBufferString(fault.ScrubText(string(text), hidden...)))
 		response.Status = fault.ScrubText(response.Status, hidden...)
 	case r.Context().Value(streamed{}) == nil:
-		text, err := io.ReadAll(response.Body)
+		text, err := limit.Page.ReadAll(response.Body, -1)
 		_ = response.Body.Close()
 		if err != nil && r.Method == http.MethodGet { // for a change, the status says all
 			return nil, s.unanswered(original.Context(), errors.New(err.Error()))

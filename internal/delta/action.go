@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // action is a line of a commit, or a row of a checkpoint.
@@ -93,7 +94,10 @@ func (l *log) readJSON(ctx context.Context, location string, withFiles bool) (ac
 		return nil, err
 	}
 	defer file.Close()
-	for in, n := jsontext.NewDecoder(file, lenient), 0; ; n++ {
+	// A commit is not packed, and may add millions of files, so the limit is on each action.
+	bounded := &limit.Reader{From: file, Most: l.store.Limits().File}
+	for in, n := jsontext.NewDecoder(bounded, lenient), 0; ; n++ {
+		bounded.Renew()
 		a := action{source: location}
 		if withFiles {
 			err = json.UnmarshalDecode(in, &a)
@@ -115,7 +119,8 @@ func (l *log) readJSON(ctx context.Context, location string, withFiles bool) (ac
 }
 
 func unreadable(location string, err error) error {
-	if errors.As(err, new(*fs.PathError)) || errors.Is(err, fault.ErrUnavailable) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if errors.As(err, new(*fs.PathError)) || errors.Is(err, fault.ErrUnavailable) || errors.Is(err, limit.ErrExceeded) ||
+		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("read %s: %w", location, err)
 	}
 	return fmt.Errorf("%s is truncated or damaged: %w", location, err)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 const batchSize = 1024
@@ -61,10 +63,14 @@ func batches[T any](chunk file.ColumnChunkReader, read func(int64, []T, []int16,
 	}
 }
 
-func (c *column) next() (err error) {
+func (c *column) next(most limit.Size) (err error) {
+	const perCell = 256 // in a slice that grows, and then in a map; a few bytes of a file can stand for billions
 	for c.row = c.row[:0]; ; c.row, c.ahead = append(c.row, c.ahead[0]), c.ahead[1:] {
 		if len(c.ahead) == 0 {
-			if c.ahead, err = c.read(); err != nil {
+			if c.ahead, err = c.read(); err == nil {
+				err = most.Check(perCell * int64(len(c.row)))
+			}
+			if err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // The fields that are read from a checkpoint. Its removals only keep files from being vacuumed, so they are not among them.
@@ -27,7 +29,7 @@ func (l *log) readParquet(ctx context.Context, location string, withFiles bool) 
 			return
 		}
 		defer in.Close()
-		r := &rows{fields: headerFields}
+		r := &rows{fields: headerFields, most: l.store.Limits().File}
 		if withFiles {
 			r.fields = fileFields
 		}
@@ -62,6 +64,7 @@ func guard(read func() error) (err error) {
 type rows struct {
 	file    *file.Reader
 	fields  []string
+	most    limit.Size // of a column in one row
 	group   int
 	left    int64
 	columns []*column
@@ -79,7 +82,7 @@ func (r *rows) next(ctx context.Context) (more bool, _ error) {
 	}
 	r.left--
 	for _, c := range r.columns {
-		if err := c.next(); err != nil {
+		if err := c.next(r.most); err != nil {
 			return false, err
 		}
 	}

@@ -204,7 +204,12 @@ func (e *Engine) revise(c driver.Commit, base driver.Pointer, previous table.Met
 		}
 		trailer = blankNonce()
 	}
-	revision.Content, err = metadata.Pack(append(append(make([]byte, 0, len(next.Text())+len(trailer)), next.Text()...), trailer...), gzip)
+	text := append(append(make([]byte, 0, len(next.Text())+len(trailer)), next.Text()...), trailer...)
+	addsSchema := slices.ContainsFunc(c.Updates, func(u table.Update) bool { return u.Action() == table.UpdateAddSchema })
+	if err := metadata.CheckLoadable(text, previous == nil || addsSchema, e.files.Limits()); err != nil {
+		return change{}, err
+	}
+	revision.Content, err = metadata.Pack(text, gzip)
 	return change{Move: driver.Move{Key: key, Base: base, Next: revision}, previous: previous, written: next, added: metadata.AddedSnapshots(c.Updates)}, err
 }
 

@@ -10,13 +10,14 @@ import (
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/metadata"
 )
 
 // reader reads the metadata files of one format, and parses each only once.
 type reader[M any] struct {
 	format driver.Format
-	decode func(location string, content []byte) (M, error)
+	decode func(location string, content []byte, limits limit.Limits) (M, error)
 	parsed *cache.Cache[parsed[M]]
 }
 
@@ -25,7 +26,7 @@ type parsed[M any] struct {
 	sum  string // of the file's content, if its name may be used again
 }
 
-func newReader[M any](caches *cache.Set, kind cache.Kind, format driver.Format, decode func(string, []byte) (M, error), size func(M) int) reader[M] {
+func newReader[M any](caches *cache.Set, kind cache.Kind, format driver.Format, decode func(string, []byte, limit.Limits) (M, error), size func(M) int) reader[M] {
 	return reader[M]{format, decode, cache.Checked(caches, kind, func(p parsed[M]) int { return size(p.meta) })}
 }
 
@@ -72,7 +73,7 @@ func (r reader[M]) read(ctx context.Context, store *files.Store, key driver.Key,
 		if held, _, _ := r.parsed.Peek(slot); sum != "" && held.sum == sum { // we wrote it, and had not seen its digest
 			return held, nil
 		}
-		found.meta, err = r.decode(p.Location, content)
+		found.meta, err = r.decode(p.Location, content, store.Limits())
 		found.sum = sum
 		return found, err
 	})

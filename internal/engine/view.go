@@ -84,6 +84,9 @@ func (e *Engine) applyView(ctx context.Context, key driver.Key, base driver.Poin
 	if err != nil {
 		return nil, fault.Errorf(iceberg.ErrInvalidArgument, "encode metadata: %w", err)
 	}
+	if err := metadata.CheckLoadable(text, true, e.files.Limits()); err != nil {
+		return nil, err
+	}
 	if err := e.apply(ctx, change{Move: driver.Move{Key: key, Base: base, Next: next}}); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"gocloud.dev/gcerrors"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // ContentType is given to every object, so that no store guesses one.
@@ -75,11 +76,11 @@ func (b Blob) WriteNew(ctx context.Context, key string, data []byte) error {
 	err := b.Bucket.WriteAll(ctx, key, data, &blob.WriterOptions{ContentType: ContentType, IfNotExist: true})
 	switch gcerrors.Code(err) {
 	case gcerrors.FailedPrecondition, gcerrors.AlreadyExists:
-		stored, readErr := b.Bucket.ReadAll(ctx, key)
-		if readErr != nil {
+		stored, readErr := objectBucket{b}.ReadFile(ctx, key, limit.Size{Bytes: int64(len(data)) + 1})
+		if readErr != nil && !errors.Is(readErr, limit.ErrExceeded) {
 			return err
 		}
-		if string(stored) == string(data) {
+		if readErr == nil && string(stored) == string(data) {
 			return nil
 		}
 		return fault.Mark(fs.ErrExist, err)

@@ -11,6 +11,8 @@ import (
 	"path"
 	"strconv"
 	"time"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // Bucket is one container of files. Keys are opaque text, in which only "/" has a meaning.
@@ -18,7 +20,7 @@ import (
 type Bucket interface {
 	// Open returns a file that makes its requests under ctx.
 	Open(ctx context.Context, key string) (File, error)
-	ReadFile(ctx context.Context, key string) ([]byte, error)
+	ReadFile(ctx context.Context, key string, most limit.Size) ([]byte, error)
 	Stat(ctx context.Context, key string) (Info, error)
 
 	// Create streams a file, which is durable once Close has returned nil.

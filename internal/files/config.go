@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -20,6 +21,7 @@ type Config struct {
 	azure     azureConfig
 	ossHDFS   bool
 	defaultFS string
+	limits    limit.Limits
 
 	connections                  int
 	connectTimeout, replyTimeout time.Duration
@@ -27,12 +29,13 @@ type Config struct {
 
 // Configure reads a block's storage keys. warehouse, which may be empty, hints at a store as it does in Doris.
 func Configure(b *props.Block, warehouse string) (Config, error) {
-	if err := b.Bind(commonKeys, ossHDFSKeys); err != nil {
+	if err := b.Bind(commonKeys, ossHDFSKeys, limit.Keys); err != nil {
 		return Config{}, err
 	}
 	c := Config{
 		ossHDFS:        declaresOSSHDFS(b),
 		defaultFS:      defaultFSKey.Get(b),
+		limits:         limit.Configure(b),
 		connections:    connectionsKey.Get(b),
 		connectTimeout: connectTimeoutKey.Get(b),
 		replyTimeout:   replyTimeoutKey.Get(b),

@@ -23,7 +23,7 @@ func (s *Store) VendedOnUse(fetch func(context.Context) (Grant, error)) *Store {
 			return s.resolver
 		}
 		return s.resolver.vend(Vending{Grants: grants})
-	})}}
+	})}, s.limits}
 }
 
 type deferredResolver struct {

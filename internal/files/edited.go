@@ -2,14 +2,15 @@ package files
 
 import (
 	"context"
-	"io"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // Edit returns what to read in place of a file that has just been opened. It owns the file, unless it fails.
 type Edit func(key string, f File) (File, error)
 
 // Edited returns a view of the store whose files are read through edit.
-func (s *Store) Edited(edit Edit) *Store { return &Store{editedResolver{s.resolver, edit}} }
+func (s *Store) Edited(edit Edit) *Store { return &Store{editedResolver{s.resolver, edit}, s.limits} }
 
 type editedResolver struct {
 	resolver
@@ -26,13 +27,13 @@ type editedBucket struct {
 	edit Edit
 }
 
-func (b editedBucket) ReadFile(ctx context.Context, key string) ([]byte, error) {
+func (b editedBucket) ReadFile(ctx context.Context, key string, most limit.Size) ([]byte, error) {
 	f, err := b.Open(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(f)
+	return ReadAll(f, most)
 }
 
 func (b editedBucket) Open(ctx context.Context, key string) (File, error) {

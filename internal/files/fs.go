@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	icebergio "github.com/apache/iceberg-go/io"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // FS is a Store as iceberg-go uses it. Its methods take no context, so each FS carries one and is
@@ -32,13 +35,22 @@ func (s *Store) FS(ctx context.Context) FS { return FS{ctx, s} }
 func (s *Store) IO(ctx context.Context) (icebergio.IO, error) { return s.FS(ctx), nil }
 
 // Open implements icebergio.IO.
-func (f FS) Open(name string) (icebergio.File, error) { return f.store.Open(f.ctx, name) }
+func (f FS) Open(name string) (icebergio.File, error) {
+	if f.ctx.Value(manifestsKey{}) == nil {
+		return f.store.Open(f.ctx, name)
+	}
+	content, err := f.store.ReadAvro(f.ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return heldFile{bytes.NewReader(content), name}, nil
+}
 
 // Remove implements icebergio.IO. A missing file is not an error.
 func (f FS) Remove(name string) error { return f.store.Remove(f.ctx, name) }
 
-// ReadFile implements icebergio.ReadFileIO.
-func (f FS) ReadFile(name string) ([]byte, error) { return f.store.ReadFile(f.ctx, name) }
+// ReadFile implements icebergio.ReadFileIO. It has no limit, since the file may be one of data.
+func (f FS) ReadFile(name string) ([]byte, error) { return f.store.readFile(f.ctx, name, limit.Size{}) }
 
 // WriteFile implements icebergio.WriteFileIO.
 func (f FS) WriteFile(name string, p []byte) error { return f.store.WriteFile(f.ctx, name, p) }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // local is the machine's own disk. gocloud's fileblob is not used because it neither syncs nor
@@ -32,9 +34,22 @@ func (local) Open(_ context.Context, key string) (File, error) {
 	return f, nil
 }
 
-func (local) ReadFile(_ context.Context, key string) ([]byte, error) {
-	data, err := os.ReadFile(key)
-	return data, localError(err)
+func (local) ReadFile(_ context.Context, key string, most limit.Size) ([]byte, error) {
+	f, err := os.Open(key)
+	if err != nil {
+		return nil, localError(err)
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err == nil {
+		err = most.Check(info.Size())
+	}
+	if err != nil {
+		return nil, localError(err)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = data.ReadFrom(&limit.Reader{From: f, Most: most}) // a device has no size
+	return data.Bytes(), localError(err)
 }
 
 func (local) Stat(_ context.Context, key string) (Info, error) {

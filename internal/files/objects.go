@@ -8,6 +8,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // Objects is the few verbs of an object store. NewObjectBucket builds the rest of a Bucket on them.
@@ -35,16 +37,19 @@ func (b objectBucket) Open(ctx context.Context, key string) (File, error) {
 	return openObject(ctx, b.Objects, key)
 }
 
-func (b objectBucket) ReadFile(ctx context.Context, key string) (data []byte, err error) {
+func (b objectBucket) ReadFile(ctx context.Context, key string, most limit.Size) (data []byte, err error) {
 	for range readAttempts {
-		var body io.ReadCloser
-		if body, _, err = b.ReadRange(ctx, key, 0, -1); err != nil {
+		var (
+			body io.ReadCloser
+			info Info
+		)
+		if body, info, err = b.ReadRange(ctx, key, 0, -1); err != nil {
 			return nil, err
 		}
-		data, err = io.ReadAll(body)
+		data, err = most.ReadAll(body, info.Length)
 		_ = body.Close()
-		if err == nil {
-			return data, nil
+		if err == nil || errors.Is(err, limit.ErrExceeded) {
+			return data, err
 		}
 	}
 	return nil, cutShort(err)

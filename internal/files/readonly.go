@@ -8,7 +8,7 @@ import (
 )
 
 // ReadOnly returns a view of the store that refuses every change. Closing either closes both.
-func (s *Store) ReadOnly() *Store { return &Store{readOnlyResolver{s.resolver}} }
+func (s *Store) ReadOnly() *Store { return &Store{readOnlyResolver{s.resolver}, s.limits} }
 
 type readOnlyResolver struct{ resolver }
 

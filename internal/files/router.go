@@ -92,7 +92,7 @@ func New(config Config, options Options) (*Store, error) {
 	if config.hdfs.open != nil {
 		r.hdfs = config.hdfs.open()
 	}
-	return &Store{r}, nil
+	return &Store{r, config.limits}, nil
 }
 
 func missingS3(flavor string) error {

@@ -12,11 +12,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // Store reaches files by location. Its verbs are those of Bucket.
 type Store struct {
 	resolver resolver
+	limits   limit.Limits
 }
 
 // resolver finds the bucket that holds a location, and the key in it.
@@ -62,9 +64,13 @@ func (s *Store) Open(ctx context.Context, location string) (File, error) {
 	return call(ctx, s, "open", location, func(b Bucket, key string) (File, error) { return b.Open(ctx, key) })
 }
 
-// ReadFile reads a whole file.
+// ReadFile reads a whole file of metadata, within the store's limit.
 func (s *Store) ReadFile(ctx context.Context, location string) ([]byte, error) {
-	return call(ctx, s, "read", location, func(b Bucket, key string) ([]byte, error) { return b.ReadFile(ctx, key) })
+	return s.readFile(ctx, location, s.limits.File)
+}
+
+func (s *Store) readFile(ctx context.Context, location string, most limit.Size) ([]byte, error) {
+	return call(ctx, s, "read", location, func(b Bucket, key string) ([]byte, error) { return b.ReadFile(ctx, key, most) })
 }
 
 // Stat describes a file.

@@ -98,7 +98,7 @@ func (k vendedKind) choose(grants []Grant, location string) (best *Grant) {
 }
 
 // Vended returns a view of the store that uses what a server vends. It shares the store's connections.
-func (s *Store) Vended(v Vending) *Store { return &Store{s.resolver.vend(v)} }
+func (s *Store) Vended(v Vending) *Store { return &Store{s.resolver.vend(v), s.limits} }
 
 func (r *router) vend(v Vending) resolver {
 	return &vended{router: r, Vending: v, opened: map[vendedBucket]Bucket{}}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 var (
@@ -63,9 +65,8 @@ func (p *parser) id() int {
 }
 
 func (p *parser) anyType(depth int) (t iceberg.Type) {
-	const maxDepth = 100
 	word := strings.ToLower(strings.Join(strings.Fields(p.next()), " "))
-	if p.broken = p.broken || depth > maxDepth; p.broken || !p.accept("<") {
+	if p.broken = p.broken || depth > limit.HiveType.Levels; p.broken || !p.accept("<") {
 		return p.primitive(word)
 	}
 	switch word {

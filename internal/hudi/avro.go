@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/lakedial/lakedial/internal/hivetype"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // avroType is read here since an Avro library refuses a whole schema for one type or default that it does not know.
@@ -48,6 +49,9 @@ func (t *avroType) UnmarshalJSON(text []byte) error {
 func avroColumns(text string) ([]column, error) {
 	if text == "" {
 		return nil, nil
+	}
+	if err := limit.SchemaText.CheckJSON([]byte(text)); err != nil {
+		return nil, err
 	}
 	var root avroType
 	if err := json.Unmarshal([]byte(text), &root); err != nil {

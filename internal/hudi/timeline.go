@@ -91,7 +91,7 @@ type writeStat struct {
 
 // readCommit goes by the content, since an upgraded table has instants of both kinds.
 func (t *table) readCommit(ctx context.Context, i instant) (c commit, _ error) {
-	text, err := t.store.ReadFile(ctx, i.location)
+	text, err := t.store.ReadAvro(ctx, i.location)
 	if err != nil {
 		return c, err
 	}

@@ -4,6 +4,7 @@ package metadata
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,10 +16,8 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 )
-
-// maxInflated bounds what a compressed file may unpack to. The largest real metadata files are a few hundred megabytes.
-const maxInflated = 1 << 30
 
 // ReadTable loads a table's metadata file.
 func ReadTable(ctx context.Context, store *files.Store, location string) (*Document, error) {
@@ -26,12 +25,12 @@ func ReadTable(ctx context.Context, store *files.Store, location string) (*Docum
 	if err != nil {
 		return nil, err
 	}
-	return DecodeTable(location, content)
+	return DecodeTable(location, content, store.Limits())
 }
 
 // DecodeTable parses the content of a table's metadata file.
-func DecodeTable(location string, content []byte) (*Document, error) {
-	return decode(location, content, table.ErrInvalidMetadata, ParseTable)
+func DecodeTable(location string, content []byte, limits limit.Limits) (*Document, error) {
+	return decode(location, content, limits, table.ErrInvalidMetadata, parseTableWithin)
 }
 
 // RefuseOnPanic is deferred to keep a damaged document, such as one with a null where a schema belongs, from ending the program.
@@ -41,10 +40,13 @@ func RefuseOnPanic(err *error) {
 	}
 }
 
-func decode[M any](location string, content []byte, invalid error, parse func([]byte) (M, error)) (meta M, err error) {
-	text, err := inflate(content)
+func decode[M any](location string, content []byte, limits limit.Limits, invalid error, parse func([]byte, limit.Depth) (M, error)) (meta M, err error) {
+	text, err := inflate(content, limits.File)
 	if err == nil {
-		meta, err = parse(text)
+		meta, err = parse(text, limits.Depth)
+	}
+	if errors.Is(err, limit.ErrExceeded) {
+		return meta, fmt.Errorf("the metadata file %s is not read: %w", location, err)
 	}
 	if err != nil {
 		return meta, fault.Errorf(invalid, "the metadata file %s cannot be used (restore it, or go back to the file before it): %w", location, err)
@@ -53,30 +55,42 @@ func decode[M any](location string, content []byte, invalid error, parse func([]
 }
 
 // inflate returns the document that a file holds. It goes by the first bytes, since writers do not agree on how to name a compressed file.
-func inflate(content []byte) ([]byte, error) {
-	var r io.Reader
+func inflate(content []byte, most limit.Size) ([]byte, error) {
 	switch {
 	case bytes.HasPrefix(content, []byte{0x1f, 0x8b}):
-		gz, err := gzip.NewReader(bytes.NewReader(content))
-		if err != nil {
-			return nil, err
-		}
-		r = gz
+		return most.Unpack(func(to io.Writer) error {
+			gz, err := gzip.NewReader(bytes.NewReader(content))
+			if err == nil {
+				_, err = io.Copy(to, struct{ io.Reader }{gz})
+			}
+			return err
+		})
 	case bytes.HasPrefix(content, []byte{0x28, 0xb5, 0x2f, 0xfd}):
-		zs, err := zstd.NewReader(bytes.NewReader(content), zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, err
-		}
-		defer zs.Close()
-		r = zs
-	default:
-		return bytes.TrimPrefix(content, []byte("\ufeff")), nil
+		return most.Unpack(func(to io.Writer) error {
+			const largestWindow = 128 << 20 // as in zstd's own decoder; a frame's claim is allocated at once
+			zs, err := zstd.NewReader(bytes.NewReader(content), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+			if err != nil {
+				return err
+			}
+			defer zs.Close()
+			_, err = io.Copy(to, zs)
+			return err
+		})
 	}
-	text, err := io.ReadAll(io.LimitReader(r, maxInflated+1))
-	if len(text) > maxInflated {
-		return nil, fmt.Errorf("it unpacks to more than %d bytes", maxInflated)
+	return bytes.TrimPrefix(content, []byte("\ufeff")), nil
+}
+
+// CheckLoadable refuses a document that is about to be written, if it would be refused when it is read.
+// Only a schema can make one nest more deeply.
+func CheckLoadable(text []byte, hasNewSchema bool, limits limit.Limits) error {
+	err := limits.File.Check(int64(len(text)))
+	if err == nil && hasNewSchema {
+		err = limits.Depth.CheckJSON(text)
 	}
-	return text, err
+	if err != nil {
+		return fault.Errorf(iceberg.ErrInvalidArgument, "the metadata could not be loaded after this change: %w", err)
+	}
+	return nil
 }
 
 // WantsGzip reads write.metadata.compression-codec. zstd, which only iceberg-go can read, is written plain.

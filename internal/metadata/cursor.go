@@ -9,9 +9,10 @@ import (
 // cursor reads the plain JSON in which engines write a table's history, and checks it in the same pass.
 // At anything else, valid or not, it gives up: iceberg-go's parser then has the last word.
 type cursor struct {
-	text   string
-	at     int
-	gaveUp bool
+	text    string
+	at      int
+	gaveUp  bool
+	deepest int // nesting inside any raw value
 }
 
 func (c *cursor) giveUp() { c.gaveUp, c.at = true, len(c.text) }
@@ -169,6 +170,7 @@ func (c *cursor) raw() string {
 			c.skipString()
 		case '{', '[':
 			depth++
+			c.deepest = max(c.deepest, depth)
 		case '}', ']':
 			depth--
 		}

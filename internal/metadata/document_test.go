@@ -13,6 +13,8 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // Inflate is for the tests outside the package.
@@ -163,7 +165,7 @@ func TestCommitsGiveWhatIcebergGosDo(t *testing.T) {
 		for range 10 {
 			d = a.grow(t, d)
 		}
-		require.NotNil(t, parsePlain(d.Text()), "what we write is read in one pass")
+		require.NotNil(t, parsePlain(d.Text(), limit.Default.Depth), "what we write is read in one pass")
 		snapshots += len(d.snapshots)
 	}
 	require.Greater(t, snapshots, 100)
@@ -205,7 +207,7 @@ func TestParserAgreesWithIcebergGos(t *testing.T) {
 			switch text := a.spoil(d.Text()); {
 			case !RequireSameParse(t, text):
 				invalid++
-			case parsePlain(text) != nil:
+			case parsePlain(text, limit.Default.Depth) != nil:
 				plain++
 			default:
 				valid++

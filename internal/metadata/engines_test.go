@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/metadata"
 	"github.com/lakedial/lakedial/internal/testkit"
 )
@@ -22,7 +23,7 @@ func TestOtherEnginesFilesParseAsInIcebergGo(t *testing.T) {
 	for _, name := range names {
 		content, err := os.ReadFile(name)
 		require.NoError(t, err)
-		if text, err := metadata.Inflate(content); err == nil && metadata.RequireSameParse(t, string(text)) {
+		if text, err := metadata.Inflate(content, limit.Default.File); err == nil && metadata.RequireSameParse(t, string(text)) {
 			valid++
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // IsPublished reports whether Paimon wrote the current snapshot, as a description of files that remain its own.
@@ -75,7 +76,7 @@ func parseRepaired(text []byte) (d *Document) {
 	}
 	members["partition-specs"], _ = json.Marshal(empty)
 	repaired, _ := json.Marshal(members)
-	found, err := parse(repaired)
+	found, err := parse(repaired, limit.Depth{})
 	if err != nil {
 		return nil
 	}

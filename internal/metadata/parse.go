@@ -9,12 +9,18 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // ParseTable parses a table's metadata. It accepts and refuses what iceberg-go does, but for what Paimon publishes.
-func ParseTable(text []byte) (*Document, error) {
-	d, err := parse(text)
-	if err != nil {
+func ParseTable(text []byte) (*Document, error) { return parseTableWithin(text, limit.Depth{}) }
+
+func parseTableWithin(text []byte, depth limit.Depth) (*Document, error) {
+	d, err := parse(text, depth)
+	if errors.Is(err, limit.ErrExceeded) {
+		return nil, err
+	} else if err != nil {
 		if d = parseRepaired(text); d == nil {
 			return nil, err
 		}
@@ -23,10 +29,13 @@ func ParseTable(text []byte) (*Document, error) {
 	return d, nil
 }
 
-func parse(text []byte) (_ *Document, err error) {
+func parse(text []byte, depth limit.Depth) (_ *Document, err error) {
 	defer RefuseOnPanic(&err)
-	if d := parsePlain(string(text)); d != nil {
+	if d := parsePlain(string(text), depth); d != nil {
 		return d, nil
+	}
+	if err := depth.CheckJSON(text); err != nil {
+		return nil, err
 	}
 	native, err := table.ParseMetadataBytes(text)
 	if err != nil {
@@ -45,7 +54,7 @@ func parse(text []byte) (_ *Document, err error) {
 }
 
 // parsePlain checks the history itself, and gives iceberg-go the rest. It returns nil unless both are sound.
-func parsePlain(text string) *Document {
+func parsePlain(text string, depth limit.Depth) *Document {
 	d, c, members := &Document{text: text}, cursor{text: text}, map[string]string{}
 	for name := range c.members() {
 		if c.unknown(name); members[name] != "" {
@@ -65,7 +74,8 @@ func parsePlain(text string) *Document {
 			d.headSize += len(name) + len(members[name])
 		}
 	}
-	if !c.ended() || d.index() != nil {
+	const around = 3 // the most levels that enclose a raw value
+	if !c.ended() || depth.Check(c.deepest+around) != nil || d.index() != nil {
 		return nil
 	}
 	if len(d.snapshots) > 0 {

@@ -82,10 +82,10 @@ func dataPaths(fsys icebergio.IO, m iceberg.ManifestFile) (paths []string, _ err
 	return paths, nil
 }
 
-// InParallel calls do for each item, several at a time, until one fails.
+// InParallel calls do for each item, several at a time, until one fails. What do opens must be manifests or their lists.
 func InParallel[T any](ctx context.Context, open table.FSysF, items []T, do func(icebergio.IO, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	fsys, err := open(ctx)
+	fsys, err := open(files.ForManifests(ctx))
 	if err != nil {
 		return err
 	}

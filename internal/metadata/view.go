@@ -7,11 +7,18 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go/view"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // DecodeView parses the content of a view's metadata file.
-func DecodeView(location string, content []byte) (view.Metadata, error) {
-	return decode(location, content, view.ErrInvalidViewMetadata, ParseView)
+func DecodeView(location string, content []byte, limits limit.Limits) (view.Metadata, error) {
+	return decode(location, content, limits, view.ErrInvalidViewMetadata, func(text []byte, depth limit.Depth) (view.Metadata, error) {
+		if err := depth.CheckJSON(text); err != nil {
+			return nil, err
+		}
+		return ParseView(text)
+	})
 }
 
 // ViewSize is about how many bytes of memory a view's metadata holds.

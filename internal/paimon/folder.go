@@ -58,6 +58,9 @@ func (f folder) read(ctx context.Context, location string, into interface{ Check
 	if err != nil {
 		return err
 	}
+	if err := f.store.Limits().Depth.CheckJSON(text); err != nil {
+		return fmt.Errorf("the Paimon file %s is not read: %w", location, err)
+	}
 	if err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err == nil {
 		err = into.Check()
 	}

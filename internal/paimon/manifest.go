@@ -74,7 +74,7 @@ func (f folder) sum(ctx context.Context, s *Snapshot) (map[string]Partition, err
 
 func readRecords[R any](ctx context.Context, f folder, file listedManifest, use func(R)) error {
 	location := files.Join(f.table, "manifest", file.Name) // branches share that folder
-	content, err := f.store.ReadFile(ctx, location)
+	content, err := f.store.ReadAvro(ctx, location)
 	if err != nil {
 		return err
 	} else if len(content) < file.Size { // a cut between two blocks leaves a well-formed file

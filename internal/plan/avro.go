@@ -1,13 +1,7 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/binary"
-	"io"
-	"sync"
-
-	"github.com/klauspost/compress/flate"
-	"github.com/twmb/avro/ocf"
 )
 
 // reader reads Avro's binary encoding in place. Once it is broken, it gives zeros.
@@ -70,75 +64,4 @@ func (r *reader) items(yield func() bool) {
 			}
 		}
 	}
-}
-
-// maxManifest bounds what a manifest may unpack to here. Engines aim for 8 MB, packed.
-const maxManifest = 1 << 30
-
-// container is an Avro file, with its blocks unpacked and joined.
-type container struct {
-	header  map[string][]byte
-	records int64
-	data    []byte
-}
-
-var scratch = sync.Pool{New: func() any { return &unpacker{deflate: flate.NewReader(nil)} }}
-
-type unpacker struct {
-	deflate io.ReadCloser
-	buffer  bytes.Buffer
-}
-
-func openContainer(content []byte) (c container, ok bool) {
-	const markerSize = 16
-	r := reader{data: content}
-	if string(r.fixed(4)) != "Obj\x01" {
-		return c, false
-	}
-	c.header = map[string][]byte{}
-	for range r.items {
-		name := string(r.bytes())
-		c.header[name] = r.bytes()
-	}
-	marker := r.fixed(markerSize)
-
-	u := scratch.Get().(*unpacker)
-	defer scratch.Put(u)
-	u.buffer.Reset()
-	for r.at < len(content) {
-		records, block := r.long(), r.bytes()
-		if !bytes.Equal(r.fixed(markerSize), marker) || records < 0 || records > maxManifest || u.add(string(c.header["avro.codec"]), block) != nil || u.buffer.Len() >= maxManifest {
-			return c, false
-		}
-		c.records += records
-	}
-	c.data = bytes.Clone(u.buffer.Bytes())
-	return c, !r.broken
-}
-
-func (u *unpacker) add(codec string, block []byte) (err error) {
-	room := int64(maxManifest - u.buffer.Len())
-	var other ocf.Codec
-	switch codec {
-	case "", "null":
-		_, err = u.buffer.Write(block)
-		return err
-	case "deflate":
-		if err = u.deflate.(flate.Resetter).Reset(bytes.NewReader(block), nil); err == nil {
-			_, err = u.buffer.ReadFrom(io.LimitReader(u.deflate, room))
-		}
-		return err
-	case "snappy":
-		other = ocf.SnappyCodec()
-	case "zstandard":
-		if other, err = ocf.ZstdCodec(nil, nil); err != nil {
-			return err
-		}
-	default:
-		return ErrDeclined
-	}
-	defer other.Close()
-	block, err = other.(ocf.BoundedDecompressor).DecompressBounded(block, room)
-	u.buffer.Write(block)
-	return err
 }

@@ -161,7 +161,7 @@ func (l *layout) stepFor(field avro.SchemaField, spec string) step {
 	} else if known, ok := optionalFields[field.Name]; ok {
 		skip := read
 		read = func(r *reader, e *entry) {
-			e.at[known.field] = uint32(r.at) //nolint:gosec // below maxManifest
+			e.at[known.field] = uint32(r.at) //nolint:gosec // a file's limit is at most 2GB
 			skip(r, e)
 		}
 		if shape != known.shape {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -10,7 +11,9 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/avrofile"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // manifest is the live data files of one manifest. Their statistics stay in Avro's encoding, which takes
@@ -39,12 +42,15 @@ func (l *layouts) of(header map[string][]byte) (*layout, error) {
 }
 
 // decodeManifest refuses the damage that iceberg-go would pass over or crash on, and declines any other.
-func decodeManifest(content []byte, listed *listedManifest, known *layouts) (*manifest, error) {
-	c, ok := openContainer(content)
-	if !ok || !holdsData(c.header, listed.formatVersion) {
+func decodeManifest(content []byte, listed *listedManifest, known *layouts, most limit.Size) (*manifest, error) {
+	c, err := avrofile.Unpack(content, most)
+	if errors.Is(err, limit.ErrExceeded) {
+		return nil, fmt.Errorf("the manifest %s is not read: %w", listed.path, err)
+	}
+	if err != nil || !holdsData(c.Header, listed.formatVersion) {
 		return nil, ErrDeclined
 	}
-	l, err := known.of(c.header)
+	l, err := known.of(c.Header)
 	if err != nil {
 		return nil, fmt.Errorf("the manifest %s cannot be used: %w", listed.path, err)
 	}
@@ -58,16 +64,16 @@ func decodeManifest(content []byte, listed *listedManifest, known *layouts) (*ma
 	return m, nil
 }
 
-func decodeEntries(c container, l *layout, listed *listedManifest) *manifest {
+func decodeEntries(c avrofile.File, l *layout, listed *listedManifest) *manifest {
 	const smallestEntry = 32
 	var (
-		m          = &manifest{data: c.data, specID: listed.specID, layout: l.partition, files: make([]file, 0, min(c.records, int64(len(c.data)/smallestEntry)))}
-		r          = &reader{data: c.data}
+		m          = &manifest{data: c.Data, specID: listed.specID, layout: l.partition, files: make([]file, 0, min(c.Records, int64(len(c.Data)/smallestEntry)))}
+		r          = &reader{data: c.Data}
 		e          = &entry{}
 		partitions = map[string]int32{}
 		nextRowID  = listed.firstRowID
 	)
-	for range c.records {
+	for range c.Records {
 		*e = entry{file: file{manifest: m, sequence: unassigned, inheritedRowID: unassigned}}
 		for _, read := range l.steps {
 			read(r, e)
@@ -107,7 +113,7 @@ func (m *manifest) add(e *entry, partitions map[string]int32) {
 	const perValue, rounding = 48, 16
 	index, seen := partitions[string(e.partition)]
 	if !seen {
-		index = int32(len(m.partitions)) //nolint:gosec // below maxManifest
+		index = int32(len(m.partitions)) //nolint:gosec // a file's limit is at most 2GB
 		partitions[string(e.partition)], m.partitions = index, append(m.partitions, m.layout.decode(e.partition))
 		m.hasEmptyValue = m.hasEmptyValue || m.partitions[index].hasEmptyValue()
 		m.size += len(e.partition) + perValue*(1+len(m.layout))
@@ -167,7 +173,7 @@ func (f *file) bound(field optional, id int64) (at uint32) {
 	if r, ok := f.open(field); ok {
 		for range r.items {
 			if r.long() == id {
-				at = uint32(r.at) //nolint:gosec // below maxManifest
+				at = uint32(r.at) //nolint:gosec // a file's limit is at most 2GB
 			}
 			r.bytes()
 		}

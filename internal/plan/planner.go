@@ -13,6 +13,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lakedial/lakedial/internal/avrofile"
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/files"
 )
@@ -65,6 +66,9 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 		return Result{}, ErrDeclined
 	}
 	found, err := p.read(ctx, r, r.Snapshot.ManifestList, fmt.Sprint(r.Snapshot.SnapshotID, " ", r.Owner), func(content []byte) (d decodedFile, err error) {
+		if err := avrofile.Check(content, r.Files.Limits()); err != nil {
+			return d, fmt.Errorf("the manifest list %s is not read: %w", r.Snapshot.ManifestList, err)
+		}
 		d.list, err = decodeList(content, r.Owner)
 		return d, err
 	})
@@ -123,7 +127,7 @@ func (p *Planner) siftAll(ctx context.Context, r Request, f *filter, wanted []ca
 		group.Go(func() error {
 			for i := next.Add(1) - 1; i < int64(len(wanted)); i = next.Add(1) - 1 {
 				found, err := p.read(ctx, r, wanted[i].path, wanted[i].version, func(content []byte) (d decodedFile, err error) {
-					d.manifest, err = decodeManifest(content, wanted[i].listedManifest, &known)
+					d.manifest, err = decodeManifest(content, wanted[i].listedManifest, &known, r.Files.Limits().File)
 					return d, err
 				})
 				if err != nil {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/internal/avrofile"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 var (
@@ -18,9 +20,15 @@ var (
 )
 
 // mended presents an Avro file as mend leaves it.
-func mended(f files.File, kind string, mend func(*container) error) (files.File, error) {
-	var content []byte
-	c, err := readContainer(f)
+func mended(f files.File, kind string, limits limit.Limits, mend func(*container) error) (files.File, error) {
+	content, err := files.ReadAll(f, limits.File)
+	if err == nil {
+		err = avrofile.Check(content, limits)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c, err := readContainer(bytes.NewReader(content))
 	if err == nil {
 		err = mend(c)
 	}

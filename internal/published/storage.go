@@ -24,9 +24,9 @@ func Storage(store *files.Store, meta table.Metadata) *files.Store {
 	return store.ReadOnly().Edited(func(key string, f files.File) (files.File, error) {
 		switch {
 		case manifestName.MatchString(key):
-			return mended(f, "manifest", mendManifest)
+			return mended(f, "manifest", store.Limits(), mendManifest)
 		case listName.MatchString(key):
-			return mended(f, "manifest list", mendList)
+			return mended(f, "manifest list", store.Limits(), mendList)
 		case path.Ext(key) == ".parquet":
 			return columns().present(f)
 		}

@@ -6,29 +6,30 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-)
+	"math"
 
-// MaxMessage bounds a frame, and a message.
-const MaxMessage = 512 << 20
+	"github.com/lakedial/lakedial/internal/limit"
+)
 
 // Frames carries a stream as frames, each after its length.
 type Frames struct {
-	conn   io.ReadWriter
-	most   int // bytes of the stream in one frame that we send
-	wrap   func([]byte) ([]byte, error)
-	unwrap func([]byte) ([]byte, error)
-	unread []byte
+	conn    io.ReadWriter
+	most    int        // bytes of the stream in one frame that we send
+	largest limit.Size // of a frame that we take
+	wrap    func([]byte) ([]byte, error)
+	unwrap  func([]byte) ([]byte, error)
+	unread  []byte
 }
 
 // Plain is Thrift's framed transport. Each Write is one frame.
-func Plain(conn io.ReadWriter) *Frames {
+func Plain(conn io.ReadWriter, largest limit.Size) *Frames {
 	same := func(p []byte) ([]byte, error) { return p, nil }
-	return &Frames{conn: conn, most: MaxMessage, wrap: same, unwrap: same}
+	return &Frames{conn: conn, most: math.MaxInt32, largest: largest, wrap: same, unwrap: same}
 }
 
 func (f *Frames) Write(p []byte) (n int, _ error) {
 	for n < len(p) {
-		part := p[n:min(len(p), n+f.most)]
+		part := p[n : n+min(len(p)-n, f.most)]
 		payload, err := f.wrap(part)
 		if err == nil {
 			_, err = f.conn.Write(framed(nil, payload))
@@ -44,7 +45,7 @@ func (f *Frames) Write(p []byte) (n int, _ error) {
 // Read returns the stream's next bytes. A frame with none is an error, so that a peer cannot keep it reading.
 func (f *Frames) Read(p []byte) (int, error) {
 	if len(f.unread) == 0 {
-		payload, err := readFrame(f.conn, MaxMessage)
+		payload, err := readFrame(f.conn, f.largest)
 		if err == nil {
 			f.unread, err = f.unwrap(payload)
 		}
@@ -61,17 +62,17 @@ func (f *Frames) Read(p []byte) (int, error) {
 }
 
 func framed(start, payload []byte) []byte {
-	return append(binary.BigEndian.AppendUint32(start, uint32(len(payload))), payload...) //nolint:gosec // within MaxMessage
+	return append(binary.BigEndian.AppendUint32(start, uint32(len(payload))), payload...) //nolint:gosec // Write splits what is longer
 }
 
 // readFrame grows its buffer with what arrives, not with the length that is claimed.
-func readFrame(r io.Reader, most int64) ([]byte, error) {
+func readFrame(r io.Reader, most limit.Size) ([]byte, error) {
 	var length uint32
 	if err := binary.Read(r, binary.BigEndian, &length); err != nil {
 		return nil, err
 	}
-	if int64(length) > most {
-		return nil, fmt.Errorf("a frame claims %d bytes, and at most %d are taken", length, most)
+	if err := most.Check(int64(length)); err != nil {
+		return nil, fmt.Errorf("a frame claims %d bytes: %w", length, err)
 	}
 	var payload bytes.Buffer
 	if n, err := io.CopyN(&payload, r, int64(length)); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/hadoopconf"
 	"github.com/lakedial/lakedial/internal/kerberos"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -24,7 +25,7 @@ var ErrRejected = errors.New("the server rejected the login")
 
 // Negotiate logs in by RFC 4752, at the strongest protection that the server offers among those accepted.
 // If accepted is empty, any will do.
-func Negotiate(conn io.ReadWriter, security *kerberos.Context, accepted []string) (*Frames, error) {
+func Negotiate(conn io.ReadWriter, security *kerberos.Context, accepted []string, largest limit.Size) (*Frames, error) {
 	if _, err := conn.Write(framed([]byte{start}, []byte("GSSAPI"))); err != nil {
 		return nil, err
 	}
@@ -48,7 +49,7 @@ func Negotiate(conn io.ReadWriter, security *kerberos.Context, accepted []string
 	if err != nil {
 		return nil, err
 	}
-	frames, choice := Plain(conn), []byte{1 << level, 0, 0, 0}
+	frames, choice := Plain(conn, largest), []byte{1 << level, 0, 0, 0}
 	if level > 0 {
 		encrypt := hadoopconf.Protections[level] == "privacy"
 		choice[1], choice[2], choice[3] = 0xff, 0xff, 0xff // the most that can be said of the frames that we take
@@ -85,7 +86,7 @@ func step(conn io.ReadWriter, status byte, payload []byte) ([]byte, error) {
 	if _, err := io.ReadFull(conn, answered[:]); err != nil {
 		return nil, err
 	}
-	answer, err := readFrame(conn, 1<<20)
+	answer, err := readFrame(conn, limit.Login)
 	if err == nil && answered[0] != ok && answered[0] != complete {
 		err = fmt.Errorf("%w: %.200q", ErrRejected, answer)
 	}

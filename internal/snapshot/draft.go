@@ -69,7 +69,7 @@ type build struct {
 // Build writes the files of a snapshot that follows parent, which may be nil.
 func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapshot, additions []Addition, props iceberg.Properties) (_ *table.Snapshot, err error) {
 	b := &build{Draft: d, meta: t.Metadata(), made: map[string]iceberg.ManifestFile{}, unstored: Recent{}}
-	fs, err := t.FS(ctx)
+	fs, err := t.FS(files.ForManifests(ctx))
 	if err != nil {
 		return nil, err
 	}

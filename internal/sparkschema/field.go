@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/lakedial/lakedial/internal/hivetype"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // Field is a column, or a field of a struct.
@@ -23,7 +24,7 @@ type Field struct {
 // Parse reads a whole schema, which is a struct type.
 func Parse(text string) ([]Field, error) {
 	var schema nested
-	if err := json.Unmarshal([]byte(text), &schema); err != nil {
+	if err := unmarshal(text, &schema); err != nil {
 		return nil, err
 	}
 	if schema.Name != "struct" {
@@ -34,10 +35,17 @@ func Parse(text string) ([]Field, error) {
 
 // ParseField reads one field: an object with a name and a type.
 func ParseField(text string) (f Field, err error) {
-	if err = json.Unmarshal([]byte(text), &f); err == nil && (f.Name == "" || f.Type.Name == "") {
+	if err = unmarshal(text, &f); err == nil && (f.Name == "" || f.Type.Name == "") {
 		err = errors.New("it is not a field with a name and a type")
 	}
 	return f, err
+}
+
+func unmarshal[T any](text string, into *T) error {
+	if err := limit.SchemaText.CheckJSON([]byte(text)); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(text), into)
 }
 
 // metadata gives the zero value for an entry that is absent, or of another kind: users may put anything there.

@@ -7,7 +7,6 @@ package thriftcodec
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -15,10 +14,6 @@ import (
 
 	"github.com/apache/thrift/lib/go/thrift"
 )
-
-const maxDepth = 64
-
-var errDepth = errors.New("the message is nested too deeply")
 
 type layout struct {
 	ids  []int16 // of each field; -1 for one without an id

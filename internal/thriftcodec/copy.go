@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/apache/thrift/lib/go/thrift"
+
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 // copyFields copies a struct's fields, up to their end and without it.
@@ -34,8 +36,9 @@ func copyScalar[T any](ctx context.Context, read func(context.Context) (T, error
 }
 
 func copyValue(ctx context.Context, in, out thrift.TProtocol, kind thrift.TType, depth int) error {
-	if depth++; depth > maxDepth {
-		return errDepth
+	depth++
+	if err := limit.Thrift.Check(depth); err != nil {
+		return err
 	}
 	each := func(size int, err error, kinds ...thrift.TType) error {
 		for i := 0; i < size*len(kinds) && err == nil; i++ {

@@ -17,10 +17,8 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 )
-
-// maxReply bounds a reply. The largest real metadata is a few hundred megabytes.
-const maxReply = 512 << 20
 
 // idleTimeout is below that of common servers, the shortest being five seconds. A commit sent on a
 // connection that the server is closing could not be told from one that it took.
@@ -87,14 +85,17 @@ func (c *Client) Exchange(req *http.Request, secrets []string) (Reply, error) {
 		return Reply{}, fault.Scrub(c.explainBreak(ctx, req.URL, err), secrets...)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(watched{response.Body, func() { silence.Reset(c.replyTimeout) }}, maxReply+1))
+	body, err := c.Limits.Reply.ReadAll(watched{response.Body, func() { silence.Reset(c.replyTimeout) }}, -1)
+	if err == nil {
+		err = c.Limits.Depth.CheckJSON(body)
+	}
 	got := Reply{response.StatusCode, response.Header, body, req.URL, c.uriKey}
 	switch {
 	case got.Status >= http.StatusMultipleChoices:
+	case errors.Is(err, limit.ErrExceeded):
+		return got, fmt.Errorf("the reply of %s is not read: %w", req.URL.Host, err)
 	case err != nil:
 		return got, c.explainBreak(ctx, req.URL, fmt.Errorf("the reply broke off: %w", err))
-	case len(body) > maxReply:
-		return got, fmt.Errorf("the reply of %s is longer than %d bytes", req.URL.Host, maxReply)
 	}
 	return got, nil
 }

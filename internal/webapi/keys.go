@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -27,13 +28,14 @@ var (
 // Settings is what the properties say of requests.
 type Settings struct {
 	Retries                      int
+	Limits                       limit.Limits
 	connectTimeout, replyTimeout time.Duration
 	uriKey, timeoutKey           string // for messages
 }
 
 // Configure reads Keys. uriKey is the key of the server's address.
 func Configure(b *props.Block, uriKey string) Settings {
-	return Settings{retriesKey.Get(b), connectTimeoutKey.Get(b), replyTimeoutKey.Get(b), uriKey, replyTimeoutKey.Given(b)}
+	return Settings{retriesKey.Get(b), limit.Configure(b), connectTimeoutKey.Get(b), replyTimeoutKey.Get(b), uriKey, replyTimeoutKey.Given(b)}
 }
 
 // Headers returns the block's, over others by their names. One with no value is left out.

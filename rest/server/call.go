@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/metadata"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
@@ -37,7 +38,10 @@ func receive[Body any](c *call) (body Body, _ error) {
 	}
 	text, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, c.server.maxRequest))
 	if errors.As(err, new(*http.MaxBytesError)) {
-		return body, &problem{http.StatusRequestEntityTooLarge, "BadRequestException", fmt.Sprintf("the request is longer than this server's limit of %d bytes", c.server.maxRequest)}
+		return body, &problem{http.StatusRequestEntityTooLarge, "BadRequestException", fmt.Sprintf("the request is longer than this server's limit of %d bytes, which its option WithMaxRequestBytes raises", c.server.maxRequest)}
+	}
+	if err == nil {
+		err = limit.Depth{Levels: c.server.maxDepth, Setting: "the server's option WithMaxRequestDepth"}.CheckJSON(text)
 	}
 	if err == nil {
 		err = unmarshal(text, &body)

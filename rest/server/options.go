@@ -56,6 +56,17 @@ func WithMaxRequestBytes(n int64) Option {
 	}
 }
 
+// WithMaxRequestDepth bounds how deeply the JSON of a request may nest. The default is 512 levels, of which a
+// struct in a schema takes three.
+func WithMaxRequestDepth(levels int) Option {
+	return func(s *Server) error {
+		if s.maxDepth = levels; levels < 1 {
+			return errors.New("WithMaxRequestDepth needs a number above zero")
+		}
+		return nil
+	}
+}
+
 // WithLogger receives the causes of the server's own failures, which clients are not told, and at debug
 // level the clients' metrics reports. By default nothing is logged.
 func WithLogger(logger *slog.Logger) Option {

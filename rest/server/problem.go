@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
@@ -91,6 +92,10 @@ func (c *call) explain(err error) *problem {
 		return &problem{r.status, r.kind, err.Error()}
 	}
 	switch damaged := errors.Is(err, table.ErrInvalidMetadata) || errors.Is(err, view.ErrInvalidViewMetadata) || errors.Is(err, fs.ErrNotExist); {
+	case errors.Is(err, limit.ErrExceeded) && c.r.Method == http.MethodGet:
+		return &problem{http.StatusInternalServerError, "LimitExceededException", err.Error()}
+	case errors.Is(err, limit.ErrExceeded):
+		return &problem{http.StatusBadRequest, "LimitExceededException", err.Error()}
 	// A backend that refuses the server's own login must not make a client doubt its token. A missing socket or
 	// secret matches fs.ErrNotExist too, and is no damage.
 	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrClosed), errors.Is(err, catalog.ErrUnauthenticated):

@@ -19,6 +19,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 )
 
@@ -55,12 +56,13 @@ type Server struct {
 	locations        []string // nil for each catalog's warehouse
 	catalogLocations map[string][]string
 	maxRequest       int64
+	maxDepth         int
 	log              *slog.Logger
 }
 
 // New returns a server. It fails unless [AllowAnonymous] or a way to authenticate is given.
 func New(catalogs Catalogs, opts ...Option) (*Server, error) {
-	s := &Server{catalogs: catalogs, catalogLocations: map[string][]string{}, maxRequest: 16 << 20, log: slog.New(slog.DiscardHandler)}
+	s := &Server{catalogs: catalogs, catalogLocations: map[string][]string{}, maxRequest: 16 << 20, maxDepth: limit.Default.Depth.Levels, log: slog.New(slog.DiscardHandler)}
 	var errs []error
 	for _, opt := range opts {
 		errs = append(errs, opt(s))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/cloudhttp"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 const (
@@ -89,7 +90,7 @@ func impersonate(ctx context.Context, c files.GCSConfig) (*oauth2.Token, error) 
 	}
 	r.Header.Set("Content-Type", "application/json")
 	own.SetAuthHeader(r)
-	response, err := oauth2.NewClient(ctx, nil).Do(r)
+	response, err := limit.Page.Client(oauth2.NewClient(ctx, nil)).Do(r)
 	if err != nil {
 		return nil, err
 	}

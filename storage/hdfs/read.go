@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 )
 
 var errReplaced = fault.Errorf(fs.ErrNotExist, "the file was replaced while it was being read")
@@ -30,13 +31,13 @@ func (b bucket) Open(ctx context.Context, key string) (files.File, error) {
 	return f, nil
 }
 
-func (b bucket) ReadFile(ctx context.Context, key string) ([]byte, error) {
+func (b bucket) ReadFile(ctx context.Context, key string, most limit.Size) ([]byte, error) {
 	for {
 		f, err := b.Open(ctx, key)
 		if err != nil {
 			return nil, err
 		}
-		data, err := io.ReadAll(f)
+		data, err := files.ReadAll(f, most)
 		_ = f.Close() // it only lends the session on
 		if err == nil {
 			return data, nil

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/awsauth"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/telemetry"
 	"github.com/lakedial/lakedial/internal/wait"
 )
@@ -43,7 +44,7 @@ func (s *service) client(region string) *s3.Client {
 		// Buckets with Object Lock need checksums, and most other stores refuse the way the SDK sends them.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
-		APIOptions:                 []func(*middleware.Stack) error{s.completeInput, awsauth.HideSecrets(s.config)},
+		APIOptions:                 []func(*middleware.Stack) error{s.completeInput, awsauth.HideSecrets(s.config), awsauth.BoundReplies(limit.Page)},
 	}
 	if s.config.Endpoint != "" {
 		options.BaseEndpoint = &s.config.Endpoint

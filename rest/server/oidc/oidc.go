@@ -15,6 +15,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/rest/server"
 )
@@ -39,7 +40,7 @@ func New(ctx context.Context, config Config) (server.IdentityProvider, error) {
 	if !isProtected(config.Issuer) || config.Audience == "" {
 		return nil, props.Invalid("oidc: it needs an audience, and an issuer that is an https URL without credentials")
 	}
-	ctx = oidc.ClientContext(ctx, cmp.Or(config.HTTPClient, &http.Client{Timeout: 30 * time.Second}))
+	ctx = oidc.ClientContext(ctx, limit.Page.Client(cmp.Or(config.HTTPClient, &http.Client{Timeout: 30 * time.Second})))
 	described, err := oidc.NewProvider(ctx, config.Issuer)
 	if err != nil {
 		return nil, fmt.Errorf("oidc: the provider at %s did not describe itself: %w", config.Issuer, err)

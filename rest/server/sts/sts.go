@@ -20,6 +20,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/awsauth"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
 	"github.com/lakedial/lakedial/rest/server"
 )
@@ -51,7 +52,7 @@ func New(config Config) (server.Vendor, error) {
 	if service.Identity.Role = ""; service.Endpoint == "" && !store.OnAWS() {
 		service.Endpoint = store.Endpoint
 	}
-	client, _ := service.Config(config.HTTPClient) // its idle connections time out
+	client, _ := service.Config(config.HTTPClient, limit.Page) // its idle connections time out
 	return &vendor{store: store, life: life, client: sts.NewFromConfig(client),
 		recent: otter.Must(&otter.Options[session, lease]{MaximumSize: 10_000})}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testkit/gluetest"
 )
 
 func id(dotted string) catalog.Identifier { return strings.Split(dotted, ".") }
@@ -96,4 +97,29 @@ func TestNamesThatDifferOnlyInCaseAreAmbiguousUntilMapped(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "key", info.Schema.Field(0).Name)
 	require.True(t, strings.HasSuffix(info.Location, "/Sales/ORDERS"))
+}
+
+func TestAnotherSpellingDoesNotReachAHiddenName(t *testing.T) {
+	given, ctx := gluetest.InMemory(t, "").Block(), t.Context() // Glue takes a name in any case
+	all := testkit.Open(t, testkit.With(given, "warehouse", t.TempDir()))
+	testkit.NewTable(t, all, id("private.t"))
+	for _, pairs := range [][]string{
+		{"exclude_database_list", "private"},
+		{"exclude_database_list", "private", "lower_case_database_names", "2"},
+		{"include_table_list", "private.other"},
+	} {
+		c := testkit.Open(t, testkit.With(given, pairs...))
+		for _, name := range []string{"private.t", "PRIVATE.t", "prİvate.t"} {
+			require.ErrorIs(t, second(c.LoadTable(ctx, id(name))), catalog.ErrNoSuchTable, "%s with %s", name, pairs)
+			require.ErrorIs(t, c.DropTable(ctx, id(name)), catalog.ErrNoSuchTable)
+		}
+		require.ErrorIs(t, second(c.CreateTable(ctx, id("Private.u"), testkit.Schema())), catalog.ErrPermissionDenied)
+	}
+	require.Equal(t, []string{"private.t"}, tree(t, all))
+}
+
+func TestListsTellApartWhatTheBackendDoes(t *testing.T) {
+	open := lakeWith(t, "A.t", "a.t", "a.b.t")
+	require.Equal(t, []string{"a.t", "a.b.t"}, tree(t, open("exclude_database_list", "A")))
+	require.Equal(t, []string{"a.t", "a.b.t"}, tree(t, open("include_table_list", "A.other")))
 }

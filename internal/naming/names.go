@@ -26,7 +26,7 @@ type Rules struct {
 	mapping                     mapping
 }
 
-// Names applies rules to a backend. It asks the backend only where case is ignored.
+// Names applies rules to a backend. It asks the backend only where case is ignored, or might be.
 type Names struct {
 	Rules
 	Backend driver.Backend
@@ -34,6 +34,10 @@ type Names struct {
 
 // path is how the lists and the mapping write a namespace.
 func (r Rules) path(ns driver.Namespace) string { return strings.Join(ns[len(r.root):], ".") }
+
+func (r Rules) childPath(parent driver.Namespace, name string) string {
+	return r.path(driver.Key{Namespace: parent, Name: name}.Levels())
+}
 
 func (r Rules) childSpelling(parent driver.Namespace) spelling {
 	return spelling{r.namespaces, r.mapping[scope{kind: "namespace", namespace: r.path(parent)}]}
@@ -71,6 +75,9 @@ func (n Names) Namespace(ctx context.Context, id []string) (driver.Namespace, er
 	ns := slices.Clone(n.root)
 	for _, level := range id {
 		remote, err := n.childSpelling(ns).remote(level, func() ([]string, error) { return orNone(n.children(ctx, ns)) })
+		if err == nil {
+			err = n.checkDistinct(ctx, ns, remote)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -80,6 +87,18 @@ func (n Names) Namespace(ctx context.Context, id []string) (driver.Namespace, er
 		return nil, ErrHidden
 	}
 	return ns, nil
+}
+
+// checkDistinct hides another spelling of a namespace that the lists guard, unless the backend holds it as one of its own.
+func (n Names) checkDistinct(ctx context.Context, parent driver.Namespace, name string) error {
+	if !n.filter.resembles(n.childPath(parent, name)) {
+		return nil
+	}
+	held, err := orNone(n.children(ctx, parent))
+	if err == nil && !slices.Contains(held, name) {
+		return ErrHidden
+	}
+	return err
 }
 
 // Key translates the identifier of a table or a view.
@@ -140,7 +159,7 @@ func (n Names) Children(ctx context.Context, parent []string) (names []string, e
 func (n Names) children(ctx context.Context, parent driver.Namespace) ([]string, error) {
 	names, err := n.Backend.ListNamespaces(ctx, parent)
 	return slices.DeleteFunc(names, func(name string) bool {
-		return !n.filter.shows(n.path(driver.Key{Namespace: parent, Name: name}.Levels()))
+		return !n.filter.shows(n.childPath(parent, name))
 	}), err
 }
 

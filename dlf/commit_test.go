@@ -186,6 +186,16 @@ func TestLockThatLapsesDuringTheWriteIsNeverASilentSuccess(t *testing.T) {
 	})
 }
 
+func TestRenameThatOverwritesARivalIsNeverASilentSuccess(t *testing.T) {
+	r := newRig(t, dlftest.Advisory)
+	r.Once("RenameTable", before(func() {
+		r.ExpireLocks()
+		assert.NoError(t, r.append(1))
+	}))
+	_, err := r.c.RenameTable(t.Context(), orders, catalog.Identifier{"sales", "renamed"})
+	requireUnknown(t, err)
+}
+
 func TestLockThatLapsesAtItsReleaseLandsOnce(t *testing.T) {
 	eitherLocking(t, func(t *testing.T, locking dlftest.Locking) {
 		r := newRig(t, locking)

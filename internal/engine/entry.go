@@ -20,7 +20,7 @@ func (e *Engine) Rename(ctx context.Context, from, to driver.Key, format driver.
 		if err := e.vacant(ctx, to, format); err != nil {
 			return err
 		}
-		if err = e.store.Rename(ctx, from, to, base); !isOpen(err) {
+		if err = e.store.Rename(ctx, from, to, base); !needsSettling(err) {
 			return err
 		}
 		return driver.Settle(ctx, e.statusTimeout, err, func(ctx context.Context) (driver.Verdict, error) {

@@ -57,7 +57,7 @@ func (e *Engine) apply(ctx context.Context, changes ...change) error {
 		return err
 	}
 	err = e.swap(ctx, changes)
-	if isOpen(err) && !errors.Is(err, fault.ErrCommitStateUnknown) {
+	if needsSettling(err) {
 		err = e.settle(ctx, changes, err)
 	}
 	switch {
@@ -77,6 +77,11 @@ func (e *Engine) apply(ctx context.Context, changes ...change) error {
 // isOpen reports whether a store's answer leaves the outcome undecided.
 func isOpen(err error) bool {
 	return err != nil && !errors.Is(err, driver.ErrConflict) && !errors.Is(err, driver.ErrRefused)
+}
+
+// needsSettling leaves out an outcome that the store has declared unknown. Such a change may show, and yet have overwritten a rival's.
+func needsSettling(err error) bool {
+	return isOpen(err) && !errors.Is(err, fault.ErrCommitStateUnknown)
 }
 
 func (e *Engine) write(ctx context.Context, changes []change) (written []string, _ error) {

@@ -170,6 +170,9 @@ func (e *Engine) prepareCreation(ctx context.Context, c driver.Commit) (change, 
 func (e *Engine) prepareRepeatedCreation(ctx context.Context, c driver.Commit, taken error) (change, error) {
 	if added := metadata.AddedSnapshots(c.Updates); len(added) > 0 {
 		base, meta, err := e.tables.load(ctx, e, c.Key)
+		if err != nil && !errors.Is(err, ice.ErrNoSuchTable) { // not a conflict, for the reason isRepeat gives
+			return change{}, err
+		}
 		if err == nil && isRepeat(meta, c.Updates, added) {
 			return change{Move: driver.Move{Key: c.Key, Base: base, Next: driver.Revision{Location: base.Location, Table: meta}}}, nil
 		}

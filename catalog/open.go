@@ -181,13 +181,13 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 	c.caches = cache.NewSet(cache.Configure(s.block))
 	backend, foreign, err := s.openBackend(driver.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, Caches: c.caches, ReadOnly: c.readOnly != nil,
 		Storage: s.stores, StatusTimeout: statusTimeoutKey.Get(s.block), Supplied: s.Supplied})
+	if err != nil {
+		return nil, err
+	}
 	c.backend, c.planner = recent.NewBackend(backend, c.caches), plan.New(c.caches)
 	c.engine, _ = backend.(*engine.Engine)
 	c.foreign, c.hive = recent.NewForeign(foreign, c.caches)
 	c.names = naming.Names{Rules: s.rules, Backend: c.backend}
-	if err != nil {
-		return nil, err
-	}
 	if c.recorder, err = telemetry.New(telemetry.Sinks{Logger: s.Logger, Traces: s.Traces, Meters: s.Meters}, c.name, s.summary.Backend, c.caches); err != nil {
 		return nil, errors.Join(err, backend.Close())
 	}

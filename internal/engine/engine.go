@@ -60,7 +60,11 @@ func (e *Engine) List(ctx context.Context, ns driver.Namespace, format driver.Fo
 			if err == nil && format == driver.IcebergTable && entry.MayPublish {
 				entry.Format, err = e.listedAs(ctx, driver.Key{Namespace: ns, Name: entry.Name})
 			}
-			if (err != nil || format == driver.AnyFormat || entry.Format == format) && !yield(entry, err) || err != nil {
+			if err != nil {
+				yield(entry, err)
+				return
+			}
+			if (format == driver.AnyFormat || entry.Format == format) && !yield(entry, nil) {
 				return
 			}
 		}

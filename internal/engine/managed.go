@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -124,8 +123,9 @@ func (e *Engine) checkPurgeable(ctx context.Context, base driver.Pointer) error 
 	if err != nil {
 		return err
 	}
-	if gc, set := meta.Properties()[table.GCEnabledKey]; set && !strings.EqualFold(gc, "true") {
-		return fault.Errorf(errors.ErrUnsupported, "%s=%s asks that the data files be kept, and this catalog's service would delete them; set it to true first", table.GCEnabledKey, gc)
+	if keepsData(meta) {
+		return fault.Errorf(errors.ErrUnsupported, "%s=%s asks that the data files be kept, and this catalog's service would delete them; set it to true first",
+			table.GCEnabledKey, meta.Properties()[table.GCEnabledKey])
 	}
 	return nil
 }

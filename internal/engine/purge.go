@@ -72,6 +72,12 @@ func (f filesLeft) Is(target error) bool {
 
 func (f filesLeft) As(target any) bool { return errors.As(f.cause, target) }
 
+// keepsData reads gc.enabled as Java does: any value but true turns it off.
+func keepsData(meta table.Metadata) bool {
+	gc, set := meta.Properties()[table.GCEnabledKey]
+	return set && !strings.EqualFold(gc, "true")
+}
+
 // purgeStages lists the files to delete, each before the files that refer to it, so that a purge which is
 // cut off leaves the rest reachable.
 func (e *Engine) purgeStages(ctx context.Context, base driver.Pointer, meta table.Metadata) ([][]string, error) {
@@ -79,7 +85,7 @@ func (e *Engine) purgeStages(ctx context.Context, base driver.Pointer, meta tabl
 	if err != nil {
 		return nil, err
 	}
-	if gc, set := meta.Properties()[table.GCEnabledKey]; set && !strings.EqualFold(gc, "true") {
+	if keepsData(meta) {
 		reached.Data = nil
 	}
 	var others []string

@@ -35,11 +35,10 @@ func open(c config, env driver.Env) (driver.Store, error) {
 
 // once sends a change one time: a repeat of one that had applied would be refused, and pass for a conflict.
 // net/http repeats a PUT or a DELETE only if none of it was written.
-func once[In, Out any](ctx context.Context, operation func(context.Context, *In, ...func(*sdk.Options)) (*Out, error), in *In) error {
+func once[In, Out any](ctx context.Context, operation func(context.Context, *In, ...func(*sdk.Options)) (*Out, error), in *In) (*Out, error) {
 	ctx, cancel := wait.InFlight(ctx)
 	defer cancel()
-	_, err := operation(ctx, in, func(o *sdk.Options) { o.Retryer = aws.NopRetryer{} })
-	return err
+	return operation(ctx, in, func(o *sdk.Options) { o.Retryer = aws.NopRetryer{} })
 }
 
 func (s *store) Features() driver.Features { return driver.Features{Rename: true, Purge: true} }

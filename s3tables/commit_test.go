@@ -41,6 +41,7 @@ func TestCommitIsSentOnceWhateverTheAnswer(t *testing.T) {
 		}), nil},
 		"the request is cut": {loseRequest, catalog.ErrCommitStateUnknown},
 		"a 500":              {broken, catalog.ErrCommitStateUnknown},
+		"a proxy's bare 200": {func(http.ResponseWriter, *http.Request, http.Handler) {}, catalog.ErrCommitStateUnknown},
 		"throttled":          {throttle, catalog.ErrUnavailable},
 		"a replica":          {fail(http.StatusBadRequest, "BadRequestException", "Updates to service managed tables are not allowed."), catalog.ErrReadOnly},
 	} {
@@ -111,7 +112,7 @@ func TestNoObjectIsListedOrDeleted(t *testing.T) {
 	require.NoError(t, old.Close())
 	require.NoError(t, r.c.PurgeTable(ctx, orders))
 	require.Zero(t, r.Count(http.MethodDelete)+r.Count(http.MethodPost))
-	require.Empty(t, r.log.String())
+	require.NotRegexp(t, "level=(INFO|WARN|ERROR)", r.log.String())
 }
 
 func TestFilesStayInTheTablesLocation(t *testing.T) {

@@ -54,7 +54,7 @@ func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, _ iceb
 	if err := checkName(strings.Join(ns, ".")); err != nil {
 		return err
 	}
-	switch err := once(ctx, s.api.CreateNamespace, &sdk.CreateNamespaceInput{TableBucketARN: &s.bucket, Namespace: ns}); {
+	switch _, err := once(ctx, s.api.CreateNamespace, &sdk.CreateNamespaceInput{TableBucketARN: &s.bucket, Namespace: ns}); {
 	case awsauth.Code(err) == conflict:
 		if _, missing := s.LoadNamespace(ctx, ns); errors.Is(missing, ice.ErrNoSuchNamespace) {
 			return overtaken(err)
@@ -76,7 +76,7 @@ func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
 	if err != nil {
 		return err
 	}
-	switch err := once(ctx, s.api.DeleteNamespace, &sdk.DeleteNamespaceInput{TableBucketARN: &s.bucket, Namespace: name}); {
+	switch _, err := once(ctx, s.api.DeleteNamespace, &sdk.DeleteNamespaceInput{TableBucketARN: &s.bucket, Namespace: name}); {
 	case awsauth.Code(err) == conflict, awsauth.Says(err, "not empty"):
 		return s.notEmpty(ctx, name, err)
 	case err == nil || awsauth.Refused(err):

@@ -66,16 +66,20 @@ func (s *store) Reserve(ctx context.Context, key driver.Key) (driver.Reservation
 }
 
 func (s *store) Swap(ctx context.Context, key driver.Key, base driver.Pointer, next driver.Revision) error {
-	return s.outcome(once(ctx, s.api.UpdateTableMetadataLocation, &sdk.UpdateTableMetadataLocationInput{
+	out, err := once(ctx, s.api.UpdateTableMetadataLocation, &sdk.UpdateTableMetadataLocationInput{
 		TableBucketARN: &s.bucket, Namespace: &key.Namespace[0], Name: &key.Name, VersionToken: &base.Stamp, MetadataLocation: &next.Location,
-	}))
+	})
+	if err == nil && aws.ToString(out.VersionToken) == "" { // the SDK takes a proxy's bare 200 for a success
+		return fault.Errorf(fault.ErrUnavailable, "the reply from %s has no version token, so it may not be the catalog's", s.service.Address())
+	}
+	return s.outcome(err)
 }
 
 func (s *store) Rename(ctx context.Context, from, to driver.Key, base driver.Pointer) error {
 	if err := checkKey(to); err != nil {
 		return driver.Refused(err)
 	}
-	err := once(ctx, s.api.RenameTable, &sdk.RenameTableInput{
+	_, err := once(ctx, s.api.RenameTable, &sdk.RenameTableInput{
 		TableBucketARN: &s.bucket, Namespace: &from.Namespace[0], Name: &from.Name, VersionToken: &base.Stamp,
 		NewNamespaceName: &to.Namespace[0], NewName: &to.Name,
 	})
@@ -88,7 +92,8 @@ func (s *store) Rename(ctx context.Context, from, to driver.Key, base driver.Poi
 }
 
 func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) error {
-	return s.outcome(once(ctx, s.api.DeleteTable, &sdk.DeleteTableInput{
+	_, err := once(ctx, s.api.DeleteTable, &sdk.DeleteTableInput{
 		TableBucketARN: &s.bucket, Namespace: &key.Namespace[0], Name: &key.Name, VersionToken: &base.Stamp,
-	}))
+	})
+	return s.outcome(err)
 }

@@ -24,3 +24,7 @@ func TestUnknownOutcomeHidesWhatWouldInviteARetry(t *testing.T) {
 func TestSecretIsMaskedAlsoInAURL(t *testing.T) {
 	require.Equal(t, "*XXX ?k=*XXX", ScrubText("a/b+c= ?k=a%2Fb%2Bc%3D", "", "a/b+c="))
 }
+
+func TestSecretThatHoldsAnotherIsMaskedWhole(t *testing.T) {
+	require.Equal(t, "*XXX *XXX", ScrubText("admin admin-8f2c", "admin", "admin-8f2c"))
+}

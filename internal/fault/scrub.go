@@ -2,6 +2,7 @@ package fault
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -32,7 +33,8 @@ func Scrub(err error, secrets ...string) error {
 
 // ScrubText masks each secret in text, as it is and as it would be written in a URL.
 func ScrubText(text string, secrets ...string) string {
-	for _, s := range secrets {
+	// The longest go first, since one may hold another, as a password may hold its user's name.
+	for _, s := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) }) {
 		if len(s) >= shortestScrubbed {
 			text = strings.ReplaceAll(text, s, Mask)
 			text = strings.ReplaceAll(text, url.QueryEscape(s), Mask)

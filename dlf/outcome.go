@@ -61,7 +61,7 @@ func (c *change) shows(now *record.Table) bool {
 		return now == nil
 	}
 	ours := c.next.Pointer()
-	return now.Pointer() == ours || now != nil && now.Pointer() != c.current.Pointer() && ours.Location != "" && now.Parameters["previous_metadata_location"] == ours.Location
+	return now.Pointer() == ours || now != nil && now.Pointer() != c.current.Pointer() && ours.Location != "" && now.Parameters[record.PreviousParameter] == ours.Location
 }
 
 // awaitWrite looks for a write that got no answer. Meanwhile the lock keeps out any rival that it would overwrite.

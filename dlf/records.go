@@ -182,12 +182,9 @@ func (g partitionGroup) whole() []partition {
 	})
 }
 
-// ownerTypes is in the order of their numbers in a record, from 1.
-var ownerTypes = []string{"USER", "ROLE", "GROUP"}
-
 func (d database) record() *record.Database {
 	r := &record.Database{Name: d.Name, Comment: d.Description, Location: d.LocationURI, Parameters: d.Parameters, Owner: d.OwnerName, Rest: d.Rest}
-	if i := slices.Index(ownerTypes, strings.ToUpper(d.OwnerType)); i >= 0 {
+	if i := slices.Index(record.OwnerTypes, strings.ToUpper(d.OwnerType)); i >= 0 {
 		r.OwnerType = new(int32(i + 1)) //nolint:gosec // at most 3
 	}
 	return r
@@ -196,7 +193,7 @@ func (d database) record() *record.Database {
 func databaseOf(r *record.Database) *database {
 	d := &database{Name: r.Name, Description: r.Comment, LocationURI: r.Location, Parameters: r.Parameters, OwnerName: r.Owner, Rest: r.Rest}
 	if r.OwnerType != nil {
-		d.OwnerType = ownerTypes[*r.OwnerType-1]
+		d.OwnerType = record.OwnerTypes[*r.OwnerType-1]
 	}
 	return d
 }

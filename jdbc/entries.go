@@ -36,19 +36,14 @@ func (r entryRow) format() driver.Format {
 
 // List implements driver.Store.
 func (s *store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
-	return func(yield func(driver.Entry, error) bool) {
-		rows, err := s.entriesOf(ctx, ns) // all at once, so that the caller's loop holds no connection
-		if err != nil {
-			yield(driver.Entry{}, err)
-			return
-		}
-		slices.SortFunc(rows, func(a, b entryRow) int { return cmp.Compare(a.Name, b.Name) })
+	return driver.Each(func() (entries []driver.Entry, _ error) { // all at once, so that the caller's loop holds no connection
+		rows, err := s.entriesOf(ctx, ns)
 		for _, row := range rows {
-			if !yield(driver.Entry{Name: row.Name, Format: row.format()}, nil) {
-				return
-			}
+			entries = append(entries, driver.Entry{Name: row.Name, Format: row.format()})
 		}
-	}
+		slices.SortFunc(entries, func(a, b driver.Entry) int { return cmp.Compare(a.Name, b.Name) })
+		return entries, err
+	})
 }
 
 func (s *store) entriesOf(ctx context.Context, ns driver.Namespace) (rows []entryRow, _ error) {

@@ -42,7 +42,10 @@ func (s *store) Features() driver.Features {
 
 // Ping implements driver.Service.
 func (s *store) Ping(ctx context.Context) error {
-	return s.read(ctx, func(ctx context.Context, db sqldb.Session) error {
+	if err := s.Connect(ctx); err != nil {
+		return err
+	}
+	return s.pool.Read(ctx, func(ctx context.Context, db sqldb.Session) error {
 		_, err := db.Columns(ctx, "iceberg_tables")
 		return err
 	})
@@ -50,10 +53,3 @@ func (s *store) Ping(ctx context.Context) error {
 
 // Close implements driver.Service.
 func (s *store) Close() error { return s.pool.Close() }
-
-func (s *store) read(ctx context.Context, run func(context.Context, sqldb.Session) error) error {
-	if err := s.Connect(ctx); err != nil {
-		return err
-	}
-	return s.pool.Read(ctx, run)
-}

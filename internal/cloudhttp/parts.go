@@ -5,8 +5,8 @@ import (
 	"io/fs"
 )
 
-// PartSize is how much of a stream one request carries. GCS wants a multiple of 256 KiB.
-const PartSize = 8 << 20
+// partSize is how much of a stream one request carries. GCS wants a multiple of 256 KiB.
+const partSize = 8 << 20
 
 // Parts cuts a stream into requests, and fills the next part while one is on its way. send is called for one part
 // at a time, in order. Only the last may be short or empty, and it is not sent if an earlier one failed.
@@ -24,11 +24,11 @@ type parts struct {
 
 func (p *parts) Write(data []byte) (n int, _ error) {
 	for n < len(data) && p.err == nil {
-		if len(p.filling) == PartSize {
+		if len(p.filling) == partSize {
 			p.flush()
 			continue
 		}
-		count := min(len(data)-n, PartSize-len(p.filling))
+		count := min(len(data)-n, partSize-len(p.filling))
 		p.filling, n = append(p.filling, data[n:n+count]...), n+count
 	}
 	return n, p.err
@@ -40,7 +40,7 @@ func (p *parts) flush() {
 	}
 	part, offset, done := p.filling, p.offset, make(chan error, 1)
 	go func() { done <- p.send(part, offset, false) }()
-	p.filling, p.spare, p.offset, p.sending = p.spare[:0], part, offset+PartSize, done
+	p.filling, p.spare, p.offset, p.sending = p.spare[:0], part, offset+partSize, done
 }
 
 func (p *parts) await() {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/jcmturner/gokrb5/v8/crypto"
 	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
+	"github.com/jcmturner/gokrb5/v8/types"
 )
 
 // A wrap token's header is its id, flags, a filler, the extra count, the rotation count and the sequence number.
@@ -38,6 +40,15 @@ func (c *Context) Wrap(message []byte, encrypt bool) ([]byte, error) {
 	sum, err := c.cipher.GetChecksumHash(c.key.KeyValue, slices.Concat(message, header), keyusage.GSSAPI_INITIATOR_SEAL)
 	header[5] = byte(len(sum)) //nolint:gosec // at most 24
 	return slices.Concat(header, message, sum), err
+}
+
+// WrapWith is Wrap for a context that another library has set up on a ticket's own key.
+func WrapWith(key types.EncryptionKey, sequence uint64, message []byte, encrypt bool) ([]byte, error) {
+	cipher, err := crypto.GetEtype(key.KeyType)
+	if err != nil {
+		return nil, err
+	}
+	return (&Context{key: key, cipher: cipher, sent: sequence}).Wrap(message, encrypt)
 }
 
 var errTampered = errors.New("a message failed its Kerberos check: it was altered, repeated or reordered on the way")

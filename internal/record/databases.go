@@ -23,16 +23,16 @@ const (
 	databaseOwnerType = databaseOwner + "-type"
 )
 
-// ownerTypes is in the order of their numbers, from 1.
-var ownerTypes = []string{"USER", "ROLE", "GROUP"}
+// OwnerTypes is in the order of their numbers, from 1.
+var OwnerTypes = []string{"USER", "ROLE", "GROUP"}
 
 // Properties returns the parameters, with the other fields among them.
 func (db *Database) Properties() iceberg.Properties {
 	found := iceberg.Properties{}
 	maps.Copy(found, db.Parameters)
 	fields := map[string]string{"comment": db.Comment, "location": db.Location, databaseOwner: db.Owner}
-	if kind := db.OwnerType; kind != nil && *kind >= 1 && int(*kind) <= len(ownerTypes) {
-		fields[databaseOwnerType] = ownerTypes[*kind-1]
+	if kind := db.OwnerType; kind != nil && *kind >= 1 && int(*kind) <= len(OwnerTypes) {
+		fields[databaseOwnerType] = OwnerTypes[*kind-1]
 	}
 	maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })
 	maps.Copy(found, fields)
@@ -57,9 +57,9 @@ func (s *Store) setProperties(db *Database, given iceberg.Properties) error {
 	if db.Owner == "" {
 		return nil
 	}
-	kind := slices.Index(ownerTypes, strings.ToUpper(given.Get(databaseOwnerType, ownerTypes[0])))
+	kind := slices.Index(OwnerTypes, strings.ToUpper(given.Get(databaseOwnerType, OwnerTypes[0])))
 	if db.OwnerType = new(int32(kind + 1)); kind < 0 { //nolint:gosec // at most 3
-		return fmt.Errorf("%w: %s accepts %s", iceberg.ErrInvalidArgument, databaseOwnerType, props.Choices(ownerTypes))
+		return fmt.Errorf("%w: %s accepts %s", iceberg.ErrInvalidArgument, databaseOwnerType, props.Choices(OwnerTypes))
 	}
 	return nil
 }

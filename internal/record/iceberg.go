@@ -32,8 +32,8 @@ const (
 
 var notInPlainName = regexp.MustCompile(`\W`)
 
-// Clip returns the first characters of text, counted as Java counts them.
-func Clip(text string, limit int) string {
+// clip returns the first characters of text, counted as Java counts them.
+func clip(text string, limit int) string {
 	for i, r := range text {
 		if limit -= utf16.RuneLen(r); limit < 0 {
 			return text[:i]
@@ -174,7 +174,7 @@ func (m mirror) describeFiles(location string, schema *iceberg.Schema, classes d
 	seen := map[string]bool{}
 	for _, f := range schema.Fields() {
 		// The copy is only informative, so what the metastore could not hold is simplified.
-		column := Column{Name: Clip(f.Name, maxColumnName), Type: HiveType(f.Type, zoned), Comment: Clip(f.Doc, maxName)}
+		column := Column{Name: clip(f.Name, maxColumnName), Type: HiveType(f.Type, zoned), Comment: clip(f.Doc, maxName)}
 		if m.limits.PlainColumnNames {
 			column.Name = notInPlainName.ReplaceAllString(column.Name, "_")
 		}

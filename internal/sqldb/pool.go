@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/wait"
 )
 
 // idleLimit closes a connection before a server or a firewall drops it.
@@ -144,14 +145,7 @@ func (p *Pool) startKeeping() {
 	p.stopKeeping = func() { cancel(); <-done }
 	go func() {
 		defer close(done)
-		for ticks := time.Tick(idleLimit / 2); ; {
-			select {
-			case <-ticks:
-				p.keep(ctx)
-			case <-ctx.Done():
-				return
-			}
-		}
+		wait.Every(ctx, idleLimit/2, func() bool { p.keep(ctx); return true })
 	}()
 }
 

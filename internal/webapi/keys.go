@@ -16,8 +16,8 @@ var (
 	// Keys must be bound before Configure is called.
 	Keys = props.NewGroup("HTTP catalogs: requests")
 
-	// HeaderKeys is also how a server's config names a header.
-	HeaderKeys        = Keys.Prefix(props.Key{Name: "header.", Secret: true, Help: "A header for every request to the server."})
+	// headerKeys is also how a server's config names a header.
+	headerKeys        = Keys.Prefix(props.Key{Name: "header.", Secret: true, Help: "A header for every request to the server."})
 	retriesKey        = Keys.Int(props.Key{Name: "rest.client.max-retries", Default: "5", Help: "How often to send again a request that may be."}, 0)
 	connectTimeoutKey = Keys.Millis(props.Key{Name: "rest.client.connection-timeout-ms", Aliases: []string{"iceberg.rest.connection-timeout-ms"}, Default: "10000",
 		Help: "Longest wait for a connection."})
@@ -41,7 +41,7 @@ func Configure(b *props.Block, uriKey string) Settings {
 // Headers returns the block's, over others by their names. One with no value is left out.
 func Headers(b *props.Block, others ...map[string]string) (http.Header, error) {
 	header := http.Header{}
-	for _, given := range append(others, HeaderKeys.Get(b)) {
+	for _, given := range append(others, headerKeys.Get(b)) {
 		for name, value := range given {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 				return nil, props.Invalid("the header %q cannot be sent: its name holds a space or a symbol, or its value a line break", http.CanonicalHeaderKey(name))
@@ -56,7 +56,7 @@ func Headers(b *props.Block, others ...map[string]string) (http.Header, error) {
 // AddHeaders sets those that a server's config names.
 func AddHeaders(header http.Header, settings map[string]string) {
 	for key, value := range settings {
-		if name, ok := strings.CutPrefix(key, HeaderKeys.Name); ok {
+		if name, ok := strings.CutPrefix(key, headerKeys.Name); ok {
 			header.Set(name, value)
 		}
 	}

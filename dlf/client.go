@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"iter"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -32,29 +30,21 @@ const idleTimeout = 4 * time.Second
 // client sends signed requests.
 type client struct {
 	config
-	http      http.Client
-	transport *http.Transport // nil if the caller gave a client
+	http    *http.Client
+	release func()
 }
 
 func newClient(config config, given *http.Client) *client {
 	c := &client{config: config}
-	if given != nil {
-		c.http = *given
-	} else {
-		c.transport = files.NewTransport(config.connectTimeout, 0, 100)
-		c.transport.IdleConnTimeout = idleTimeout
-		c.http.Transport = c.transport
-	}
-	// Following one would take the token and a signed request to an address that the user did not give.
-	c.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	transport := files.NewTransport(config.connectTimeout, 0, 100)
+	transport.IdleConnTimeout = idleTimeout
+	c.http, c.release = files.NewClient(given, transport)
 	return c
 }
 
 // Close implements driver.Service.
 func (c *client) Close() error {
-	if c.transport != nil {
-		c.transport.CloseIdleConnections()
-	}
+	c.release()
 	return nil
 }
 
@@ -161,9 +151,7 @@ func (c *client) explainBreak(ctx context.Context, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // its text repeats the whole URL
 	}
-	dial, _ := errors.AsType[*net.OpError](err)
-	unsent := dial != nil && (dial.Op == "dial" || dial.Op == "proxyconnect") ||
-		errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch)
+	unsent := files.NeverLeft(err)
 	switch {
 	case errors.Is(context.Cause(ctx), errSilent):
 		err = fault.Errorf(fault.ErrUnavailable, "DLF at %s gave %w (%v; see %s)", c.endpoint, errSilent, c.replyTimeout, replyTimeoutKey.Name)

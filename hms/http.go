@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
 )
 
 // httpLink posts each message. Its client has the connections.
@@ -33,7 +33,7 @@ func (h httpLink) exchange(ctx context.Context, message []byte, receive func(io.
 	maps.Copy(request.Header, h.pool.header)
 	response, err := h.pool.http.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
+		if files.NeverLeft(err) {
 			return driver.Refused(failed.Err)
 		}
 		return failed.Err

@@ -33,8 +33,8 @@ type pool struct {
 	config
 	conns     *puddle.Pool[*conn]
 	tlsConfig *tls.Config
-	http      http.Client
-	transport *http.Transport // nil if the caller gave a client
+	http      *http.Client
+	closeIdle func() // of http
 
 	preferred atomic.Int32
 	answered  atomic.Bool // some call has had a reply, so the settings are right
@@ -48,22 +48,16 @@ func newPool(c config, given *http.Client) (_ *pool, err error) {
 			return nil, props.Invalid("%s=%q is not a PEM file that can be read; Java's key stores are not supported", rootsKey.Name, c.roots)
 		}
 	}
-	if given != nil {
-		p.http = *given
-	} else {
-		p.transport = files.NewTransport(connectTimeout, 0, c.poolSize)
-		p.transport.TLSClientConfig, p.http.Transport = p.tlsConfig.Clone(), p.transport
-	}
-	p.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	transport := files.NewTransport(connectTimeout, 0, c.poolSize)
+	transport.TLSClientConfig = p.tlsConfig.Clone()
+	p.http, p.closeIdle = files.NewClient(given, transport)
 	p.conns, err = puddle.NewPool(&puddle.Config[*conn]{Constructor: p.connect, Destructor: func(c *conn) { c.close() }, MaxSize: int32(c.poolSize)}) //nolint:gosec // the key is 32-bit
 	return p, err
 }
 
 func (p *pool) close() {
 	p.conns.Close()
-	if p.transport != nil {
-		p.transport.CloseIdleConnections()
-	}
+	p.closeIdle()
 }
 
 // connect tries each address once, from the preferred one on.

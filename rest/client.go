@@ -25,7 +25,7 @@ type client struct {
 
 func open(config config, env driver.Env) *client {
 	c := &client{config: config, env: env, web: webapi.NewClient(config.requests, env.Supplied), connecting: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
-	c.bearer, c.sigV4 = c.newBearer(), newSigV4(config.auth.sigV4, env.Storage, &c.web.HTTP)
+	c.bearer, c.sigV4 = c.newBearer(), newSigV4(config.auth.sigV4, env.Storage, c.web.HTTP)
 	if env.Token != nil {
 		c.auth.advice = "check the token source"
 	}

@@ -12,7 +12,10 @@ import (
 	"github.com/lakedial/lakedial/internal/webapi"
 )
 
-const delegationHeader = "X-Iceberg-Access-Delegation"
+const (
+	delegationHeader = "X-Iceberg-Access-Delegation"
+	projectHeader    = "X-Goog-User-Project"
+)
 
 // delegation is whether to use the storage access that a server gives.
 type delegation int
@@ -76,7 +79,7 @@ func (c *config) configureHeaders(b *props.Block) (err error) {
 	if remoteSigningKey.Get(b) {
 		asked = append(asked, "remote-signing")
 	}
-	c.header, err = webapi.Headers(b, map[string]string{delegationHeader: strings.Join(asked, ","), "X-Goog-User-Project": projectKey.Get(b)})
+	c.header, err = webapi.Headers(b, map[string]string{delegationHeader: strings.Join(asked, ","), projectHeader: projectKey.Get(b)})
 	switch {
 	case err != nil:
 		return err

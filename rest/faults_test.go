@@ -45,6 +45,21 @@ func TestBrokenRepliesGiveClearErrorsAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestRefusalHidesTheServersHeadersAndNoPlainSetting(t *testing.T) {
+	x := newRig(t, override("header.X-Key", "hunter2"), when(onLoad, refuse(403, "Denied", "no vended-credentials for hunter2 in billing")))
+	c := x.open("iceberg.rest.vended-credentials-enabled", "true", "iceberg.rest.google.user-project", "billing")
+	require.ErrorContains(t, second(c.LoadTable(t.Context(), orders)), "no vended-credentials for *XXX in billing")
+}
+
+func TestCallerCanStopBetweenAttempts(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	c := newRig(t, when(onLoad, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		time.AfterFunc(200*time.Millisecond, cancel)
+		refuse(429, "x", "x", "Retry-After", "50")(w, r, next)
+	})).open()
+	require.ErrorIs(t, second(c.LoadTable(ctx, orders)), context.Canceled)
+}
+
 func TestCallerCanStopWaiting(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	c := newRig(t, when(onLoad, func(w http.ResponseWriter, r *http.Request, next http.Handler) { cancel(); silent(w, r, next) })).open()

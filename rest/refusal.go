@@ -40,7 +40,7 @@ const statusTokenExpired = 419
 // refusal reads a reply that is not a success, and marks it with what it means.
 func (c *client) refusal(r *request, to *url.URL, got reply, secrets []string) error {
 	e, structured := parseRefusal(got)
-	secrets = append(secrets, webapi.HeaderSecrets(c.header)...)
+	secrets = append(secrets, c.headerSecrets()...)
 	e.host, e.Type, e.Message = to.Host, webapi.Tidy(e.Type, secrets), webapi.Tidy(e.Message, secrets)
 
 	var err error = e

@@ -73,11 +73,7 @@ func (c *client) authenticate(ctx context.Context, r *request) (_ *http.Request,
 	}
 	own := origin(r.url) == origin(c.uri)
 	if own {
-		header := c.header
-		if s := c.session.Load(); s != nil {
-			header = s.header
-		}
-		maps.Copy(req.Header, header)
+		maps.Copy(req.Header, c.ownHeader())
 		if c.auth.basic != "" {
 			req.Header.Set("Authorization", c.auth.basic)
 		}
@@ -96,6 +92,22 @@ func (c *client) authenticate(ctx context.Context, r *request) (_ *http.Request,
 		return req, token, append(secrets, keys...), err
 	}
 	return req, token, secrets, nil
+}
+
+// ownHeader is the block's headers, with the server's once it has given them.
+func (c *client) ownHeader() http.Header {
+	if s := c.session.Load(); s != nil {
+		return s.header
+	}
+	return c.header
+}
+
+// headerSecrets leaves out the two headers that stand for plain settings, which a refusal is likely to be about.
+func (c *client) headerSecrets() []string {
+	header := c.ownHeader().Clone()
+	header.Del(delegationHeader)
+	header.Del(projectHeader)
+	return webapi.HeaderSecrets(header)
 }
 
 func (c *client) bearerFor(r *request) *bearer {

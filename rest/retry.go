@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/restapi"
 	"github.com/lakedial/lakedial/internal/webapi"
 )
@@ -24,8 +25,11 @@ func (c *client) send(ctx context.Context, r *request, harmless bool, attempt fu
 			c.bearerFor(r).Reject(token)
 			continue
 		}
-		if !webapi.Passing(err, harmless) || n > c.web.Retries+renewals || got.Pause(ctx, n) != nil {
+		if !webapi.Passing(err, harmless) || n > c.web.Retries+renewals {
 			return got, err
+		}
+		if got.Pause(ctx, n) != nil {
+			return got, fault.Mark(ctx.Err(), err)
 		}
 	}
 }

@@ -3,10 +3,8 @@ package awsauth
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,6 +14,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/limit"
 )
 
@@ -63,10 +62,7 @@ func Refused(err error) bool {
 
 // NeverSent reports whether a request that was tried once failed before any of it left.
 func NeverSent(err error) bool {
-	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		return true
-	}
-	return errors.Is(err, ErrNoCredentials) || errors.As(err, new(*tls.CertificateVerificationError)) ||
+	return files.NeverLeft(err) || errors.Is(err, ErrNoCredentials) ||
 		errors.As(err, new(smithy.InvalidParamsError)) || errors.As(err, new(*smithy.SerializationError))
 }
 

@@ -39,20 +39,14 @@ type Service struct {
 // Config is for an SDK's NewFromConfig, and makes no request. Its retries suit reads: a change must be sent with
 // aws.NopRetryer, under wait.InFlight. given may be nil. release closes the idle connections, if they are our own.
 func (s Service) Config(given *http.Client, largestReply limit.Size) (config aws.Config, release func()) {
-	var client http.Client
-	if given != nil {
-		client, release = *given, func() {}
-	} else {
-		transport := files.NewTransport(connectTimeout, replyTimeout, idleLimit)
-		client.Transport, release = transport, transport.CloseIdleConnections
+	client, release := files.NewClient(given, files.NewTransport(connectTimeout, replyTimeout, idleLimit))
+	if given == nil {
 		client.Timeout = connectTimeout + 2*replyTimeout // for a reply that stalls after its headers
 	}
-	// Following a redirect would send a change a second time, and a signed request to another host.
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	config = aws.Config{
 		Region:      s.Region,
-		Credentials: Provider(s.Identity, &client, nil),
-		HTTPClient:  &client,
+		Credentials: Provider(s.Identity, client, nil),
+		HTTPClient:  client,
 		Logger:      logging.Nop{},
 		Retryer:     func() aws.Retryer { return retry.NewStandard(backOff) },
 		APIOptions:  []func(*middleware.Stack) error{HideSecrets(s.Identity), BoundReplies(largestReply)},

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -44,13 +43,6 @@ const VendedAdvice = "it came from the catalog's server"
 func Bearer(r *http.Request, token string) []string {
 	r.Header.Set("Authorization", "Bearer "+token)
 	return []string{token}
-}
-
-// Direct returns a client that follows no redirect, which would take a secret to another host.
-func Direct(client *http.Client) *http.Client {
-	direct := *client
-	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &direct
 }
 
 // creation is the context's key for the state of a conditional create.
@@ -142,7 +134,7 @@ func (s *Service) send(original *http.Request, body []byte, secret string) (*htt
 	if secret != "" {
 		hidden = s.Attach(r, secret)
 	}
-	response, err := Direct(s.Client).Do(r) //nolint:gosec // the address is the store's, or what the catalog's server vends
+	response, err := files.Direct(s.Client).Do(r) //nolint:gosec // the address is the store's, or what the catalog's server vends
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok { // its query may hold a signature or an upload's id
 			err = withURL.Err
@@ -181,10 +173,7 @@ func passing(status int) bool {
 // refused reports whether an attempt is known to have had no effect.
 func refused(r *http.Response, err error) bool {
 	if err != nil {
-		op, ok := errors.AsType[*net.OpError](err)
-		return ok && op.Op == "dial"
+		return files.NeverLeft(err)
 	}
-	const clientLeft = 499 // Google's word for a request that was cancelled on its way
-	s := r.StatusCode
-	return s >= 300 && s < clientLeft && s != http.StatusRequestTimeout || s == http.StatusNotImplemented
+	return files.TurnedAway(r.StatusCode)
 }

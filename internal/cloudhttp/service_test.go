@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -116,6 +118,18 @@ func TestCreateThatFindsNoServerIsNotWritten(t *testing.T) {
 		require.ErrorIs(t, err, storage.ErrUnavailable)
 		require.ErrorContains(t, err, c.endpointKey)
 		require.NotContains(t, err.Error(), "hunter2")
+	})
+}
+
+func TestCreateThatTrustsNoCertificateIsNotWritten(t *testing.T) {
+	onEachCloud(t, func(t *testing.T, c cloud) {
+		server := httptest.NewUnstartedServer(status(c.written))
+		server.Config.ErrorLog = log.New(io.Discard, "", 0)
+		server.StartTLS()
+		defer server.Close()
+		err := testkit.Storage(t, testkit.With(c.block, c.endpointKey, server.URL)).WriteNew(t.Context(), c.root+"/f", []byte("x"))
+		require.ErrorContains(t, err, "certificate")
+		require.ErrorIs(t, err, files.ErrNotWritten)
 	})
 }
 

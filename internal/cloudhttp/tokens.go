@@ -24,8 +24,8 @@ type Login func(context.Context) (*oauth2.Token, error)
 func Tokens(client *http.Client, login Login, advice string) files.Secrets {
 	source := &renew.Source[string]{Fetch: func(ctx context.Context, _ *renew.Lease[string]) (none renew.Lease[string], _ error) {
 		for attempt := 1; ; attempt++ {
-			issuer := &watched{ctx: ctx, client: Direct(client)}
-			token, err := login(context.WithValue(ctx, oauth2.HTTPClient, Direct(&http.Client{Transport: issuer})))
+			issuer := &watched{ctx: ctx, client: files.Direct(client)}
+			token, err := login(context.WithValue(ctx, oauth2.HTTPClient, files.Direct(&http.Client{Transport: issuer})))
 			if err == nil {
 				return renew.Lease[string]{Value: token.AccessToken, Expires: token.Expiry}, nil
 			}

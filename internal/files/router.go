@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/memblob"
@@ -97,20 +95,6 @@ func New(config Config, options Options) (*Store, error) {
 
 func missingS3(flavor string) error {
 	return props.Invalid(`%s storage is not linked into this program; add: import _ "github.com/lakedial/lakedial/storage/s3"`, flavor)
-}
-
-// NewTransport keeps enough idle connections that a bulk read reuses them instead of dialling for each file.
-func NewTransport(connectTimeout, replyTimeout time.Duration, idle int) *http.Transport {
-	return &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: connectTimeout, KeepAlive: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:     true,
-		TLSHandshakeTimeout:   max(connectTimeout, 10*time.Second),
-		ResponseHeaderTimeout: replyTimeout,
-		ExpectContinueTimeout: time.Second,
-		MaxIdleConnsPerHost:   idle,
-		IdleConnTimeout:       15 * time.Second, // S3 drops a connection after about 20 idle seconds
-	}
 }
 
 func (r *router) resolve(ctx context.Context, location string) (Bucket, string, error) {

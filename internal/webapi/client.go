@@ -1,15 +1,13 @@
 // Package webapi is what the drivers of HTTP catalog protocols share: one exchange and its failures, the
-// pause before another, and paging. Service adds the rest for a protocol that is mostly read.
+// pause before another, and paging. Service adds the rest for a protocol that is only read.
 package webapi
 
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -27,8 +25,8 @@ const idleTimeout = 4 * time.Second
 // Client talks to one catalog's server.
 type Client struct {
 	Settings
-	HTTP      http.Client
-	transport *http.Transport // nil if the caller gave a client
+	HTTP    *http.Client
+	release func()
 
 	// life ends at Close, and with it every request that no caller is waiting for.
 	life    context.Context
@@ -40,15 +38,9 @@ type Client struct {
 func NewClient(s Settings, supplied driver.Supplied) *Client {
 	c := &Client{Settings: s, lingers: supplied.Lingers}
 	c.life, c.close = context.WithCancel(context.Background())
-	if supplied.HTTPClient != nil {
-		c.HTTP = *supplied.HTTPClient
-	} else {
-		c.transport = files.NewTransport(s.connectTimeout, 0, 100)
-		c.transport.IdleConnTimeout = idleTimeout
-		c.HTTP.Transport = c.transport
-	}
-	// Following one would take our credentials to an address that the user did not give.
-	c.HTTP.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	transport := files.NewTransport(s.connectTimeout, 0, 100)
+	transport.IdleConnTimeout = idleTimeout
+	c.HTTP, c.release = files.NewClient(supplied.HTTPClient, transport)
 	return c
 }
 
@@ -57,9 +49,7 @@ func (c *Client) Close() error {
 	if c.lingers == nil || !c.lingers() {
 		c.close()
 	}
-	if c.transport != nil {
-		c.transport.CloseIdleConnections()
-	}
+	c.release()
 	return nil
 }
 
@@ -70,15 +60,15 @@ func (c *Client) Bound(caller context.Context) (context.Context, context.CancelF
 	return ctx, func() { stop(); cancel(nil) }
 }
 
-// ErrSilent marks a request that the server took, and did not answer in time.
-var ErrSilent = errors.New("no answer in time")
+// errSilent marks a request that the server took, and did not answer in time.
+var errSilent = errors.New("no answer in time")
 
 // Exchange sends a request once. A reply that is not a success is no error here. An error that matches
 // driver.ErrRefused means that the request never left.
 func (c *Client) Exchange(req *http.Request, secrets []string) (Reply, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	defer cancel(nil)
-	silence := time.AfterFunc(c.replyTimeout, func() { cancel(ErrSilent) })
+	silence := time.AfterFunc(c.replyTimeout, func() { cancel(errSilent) })
 	defer silence.Stop()
 	response, err := c.HTTP.Do(req.WithContext(ctx)) //nolint:gosec // the address is the catalog's, or what its server gives
 	if err != nil {
@@ -115,12 +105,10 @@ func (c *Client) explainBreak(ctx context.Context, to *url.URL, err error) error
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // its text repeats the URL, whose query may hold a secret
 	}
-	dial, _ := errors.AsType[*net.OpError](err)
-	unsent := dial != nil && (dial.Op == "dial" || dial.Op == "proxyconnect") ||
-		errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch)
+	unsent := files.NeverLeft(err)
 	switch cause := context.Cause(ctx); {
-	case errors.Is(cause, ErrSilent):
-		err = fault.Errorf(fault.ErrUnavailable, "%s gave %w (%v; see %s)", to.Host, ErrSilent, c.replyTimeout, cmp.Or(c.timeoutKey, replyTimeoutKey.Name))
+	case errors.Is(cause, errSilent):
+		err = fault.Errorf(fault.ErrUnavailable, "%s gave %w (%v; see %s)", to.Host, errSilent, c.replyTimeout, cmp.Or(c.timeoutKey, replyTimeoutKey.Name))
 	case cause != nil:
 		err = fault.Errorf(ctx.Err(), "stopped waiting for %s: %w", to.Host, cause)
 	default:

@@ -78,13 +78,11 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("%s answered %s: %s", r.host, strings.TrimSpace(fmt.Sprint(r.Status, " ", r.Code)), r.Message)
 }
 
-// Request is one call. Its path is escaped, starts with "/", and may have a query.
+// Request is one call that is safe to repeat. Its path is escaped, starts with "/", and may have a query.
 type Request struct {
 	Method, Path string
 	// Body and Into are JSON messages, or nil.
 	Body, Into any
-	// Changes means that it is sent again only if the server has turned it away unread.
-	Changes bool
 }
 
 // Get reads a path's message into a pointer.
@@ -92,7 +90,7 @@ func (s *Service) Get(ctx context.Context, path string, into any) error {
 	return s.Do(ctx, Request{Method: http.MethodGet, Path: path, Into: into})
 }
 
-// Do sends a request until it has a lasting answer. An error that matches driver.ErrRefused means that it had no effect.
+// Do sends a request until it has a lasting answer.
 func (s *Service) Do(ctx context.Context, r Request) (err error) {
 	ctx, cancel := s.Bound(ctx)
 	defer cancel()
@@ -116,15 +114,17 @@ func (s *Service) Do(ctx context.Context, r Request) (err error) {
 		if errors.Is(err, fault.ErrUnauthenticated) && reject != nil && !renewed {
 			renewed = true
 			reject()
-		} else if !Passing(err, !r.Changes) || n > s.Retries || got.Pause(ctx, n) != nil {
+		} else if !Passing(err, true) || n > s.Retries {
 			return err
+		} else if got.Pause(ctx, n) != nil {
+			return fault.Mark(ctx.Err(), err)
 		}
 	}
 }
 
 // Passing reports whether a request that failed may be sent again. A harmless one may even if the server has acted on it.
 func Passing(err error, harmless bool) bool {
-	return errors.Is(err, fault.ErrUnavailable) && !errors.Is(err, ErrSilent) && (harmless || errors.Is(err, driver.ErrRefused))
+	return errors.Is(err, fault.ErrUnavailable) && !errors.Is(err, errSilent) && (harmless || errors.Is(err, driver.ErrRefused))
 }
 
 // NewRequest has the headers of a JSON protocol.

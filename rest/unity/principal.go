@@ -21,7 +21,7 @@ func (p *principal) tokens(web *webapi.Client) *renew.Source[string] {
 	return &renew.Source[string]{Fetch: func(ctx context.Context, _ *renew.Lease[string]) (lease renew.Lease[string], _ error) {
 		ctx, cancel := web.Bound(ctx)
 		defer cancel()
-		token, err := login.Token(context.WithValue(ctx, oauth2.HTTPClient, &web.HTTP))
+		token, err := login.Token(context.WithValue(ctx, oauth2.HTTPClient, web.HTTP))
 		refused, answered := errors.AsType[*oauth2.RetrieveError](err)
 		switch {
 		case err == nil:

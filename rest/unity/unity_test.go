@@ -1,6 +1,7 @@
 package unity_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -210,4 +211,14 @@ func TestMistakesInABlockAreNamed(t *testing.T) {
 		require.ErrorIs(t, err, catalog.ErrInvalidConfig)
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestCallerCanStopBetweenAttempts(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	block := listen(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		time.AfterFunc(200*time.Millisecond, cancel)
+		w.Header().Set("Retry-After", "50")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	require.ErrorIs(t, testkit.Open(t, testkit.With(block, "test_connection", "false")).Ping(ctx), context.Canceled)
 }

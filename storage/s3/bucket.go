@@ -104,17 +104,19 @@ func (b *bucket) Stat(ctx context.Context, key string) (info files.Info, err err
 
 func (b *bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq2[files.Info, error] {
 	return func(yield func(files.Info, error) bool) {
-		yielded := 0 // a listing that starts again passes over these
+		// A listing fails only between pages, which come in the order of their keys. One that starts again goes on
+		// after the greatest key so far, and not by count: files may have come or gone.
+		reached := ""
 		err := b.inRegion(ctx, func(ctx context.Context, c *connection) error {
-			n := 0
+			after := reached
 			for info, err := range c.ListKeys(withKey(ctx, prefix), prefix, deep) {
 				if err != nil {
 					return err
 				}
-				if n++; n <= yielded {
+				if info.Path <= after {
 					continue
 				}
-				if yielded++; !yield(info, nil) {
+				if reached = max(reached, info.Path); !yield(info, nil) {
 					break
 				}
 			}
@@ -150,7 +152,7 @@ func (b *bucket) WriteNew(ctx context.Context, key string, data []byte) error {
 		// A 409 means that a rival's write was in progress, not that it succeeded.
 		again := awsauth.Status(err) == http.StatusConflict || errors.Is(err, fault.ErrUnavailable)
 		if !again || attempt == attempts || wait.Retry(ctx, telemetry.Storage, wait.Delay(attempt, 50*time.Millisecond, time.Second)) != nil {
-			return fault.Mark(files.ErrNotWritten, err)
+			return fault.Mark(files.ErrNotWritten, fault.Mark(ctx.Err(), err))
 		}
 	}
 }

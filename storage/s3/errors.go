@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/awsauth"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
 )
 
 // classify says what an SDK error means and what to change. gocloud's own codes would report a
@@ -67,11 +68,7 @@ func (b *bucket) address() string { return cmp.Or(b.config.Endpoint, "Amazon S3"
 
 // refused reports whether a request that was sent once is known to have had no effect.
 func refused(err error) bool {
-	if awsauth.NeverSent(err) {
-		return true
-	}
-	s := awsauth.Status(err)
-	return s >= 300 && s < 500 && s != http.StatusRequestTimeout || s == http.StatusNotImplemented || awsauth.Code(err) == "SlowDown"
+	return awsauth.NeverSent(err) || files.TurnedAway(awsauth.Status(err)) || awsauth.Code(err) == "SlowDown"
 }
 
 var (

@@ -25,15 +25,12 @@ func WithCredentials(p aws.CredentialsProvider) storage.Option {
 
 func opener(own aws.CredentialsProvider) files.S3Opener {
 	return func(c files.S3Config, client *http.Client) func(context.Context, string) (files.Bucket, error) {
-		// The SDK handles a redirect itself; following one would send a signed request to another host.
-		direct := *client
-		direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		s := &service{config: c, http: &direct}
+		s := &service{config: c, http: files.Direct(client)}
 		switch {
 		case c.Keys != nil:
 			s.identity = vendedKeys(c.Keys)
 		case c.Sign == nil:
-			s.identity = awsauth.Provider(c, &direct, own)
+			s.identity = awsauth.Provider(c, s.http, own)
 		}
 		return s.open
 	}

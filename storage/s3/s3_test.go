@@ -20,6 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/testkit"
 	"github.com/lakedial/lakedial/storage"
 	"github.com/lakedial/lakedial/storage/s3"
@@ -213,4 +214,55 @@ func ExampleWithCredentials() {
 	}
 	defer store.Close()
 	// Pass store to catalog.WithStorage, or to hadoop.LoadTable.
+}
+
+func TestListingGoesOnAfterItsLastKeyWhenKeysExpire(t *testing.T) {
+	var expired atomic.Bool
+	keys := testkit.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
+		if r.URL.Query().Has("continuation-token") && !expired.Swap(true) {
+			w.WriteHeader(http.StatusBadRequest)
+			fmt.Fprint(w, "<Error><Code>ExpiredToken</Code></Error>")
+			return
+		}
+		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "max-keys=1000", "max-keys=2", 1)
+		s3.ServeHTTP(w, r)
+	})
+	store := testkit.Storage(t, keys).VendedOnUse(func(context.Context) (files.Grant, error) {
+		return files.Grant{Config: map[string]string{"s3.access-key-id": "vended", "s3.secret-access-key": "vended"}}, nil
+	})
+	want := []string{"s3://lake/d/1", "s3://lake/d/2", "s3://lake/d/3", "s3://lake/d/4", "s3://lake/d/5"}
+	for _, name := range want {
+		require.NoError(t, store.WriteFile(t.Context(), name, nil))
+	}
+	var listed []string
+	for info, err := range store.Walk(t.Context(), "s3://lake/d") {
+		require.NoError(t, err)
+		if listed = append(listed, info.Path); len(listed) == 1 {
+			require.NoError(t, store.Remove(t.Context(), info.Path))
+		}
+	}
+	require.True(t, expired.Load())
+	require.Equal(t, want, listed)
+}
+
+func TestCreateThatWasCancelledAtTheServerIsLeftOpen(t *testing.T) {
+	store := testkit.Storage(t, testkit.S3(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(499) }))
+	err := store.WriteNew(t.Context(), "s3://lake/f", []byte("x"))
+	require.Error(t, err)
+	require.NotErrorIs(t, err, files.ErrNotWritten)
+}
+
+type roundTrip func(*http.Request) (*http.Response, error)
+
+func (f roundTrip) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestCreateThatIsCancelledBetweenAttemptsSaysSo(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	busy := roundTrip(func(*http.Request) (*http.Response, error) {
+		cancel()
+		return &http.Response{StatusCode: http.StatusConflict, Body: http.NoBody}, nil
+	})
+	err := testkit.Storage(t, testkit.S3(t, nil), storage.WithHTTPClient(&http.Client{Transport: busy})).WriteNew(ctx, "s3://lake/f", []byte("x"))
+	require.ErrorIs(t, err, context.Canceled)
+	require.ErrorIs(t, err, files.ErrNotWritten)
 }

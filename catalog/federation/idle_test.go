@@ -144,7 +144,11 @@ func TestCallInFlightIsNotCutByAnyChange(t *testing.T) {
 			once.Do(func() { require.NoError(t, change(r, t.Context(), "lake")) })
 			next.ServeHTTP(w, req)
 		})))
-		require.NoError(t, second(c.LoadTable(t.Context(), orders)), name)
+		// Closing waits for a write, so a change that closed the catalog here would hold up the reply for ever.
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		err := c.CreateNamespace(ctx, catalog.Identifier{"new"}, nil)
+		cancel()
+		require.NoError(t, err, name)
 		require.False(t, isOpen(c))
 	}
 }

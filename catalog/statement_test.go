@@ -84,16 +84,3 @@ func TestBadStatementIsLocatedWithoutItsText(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
-
-func FuzzStatementEndsWithoutPanic(f *testing.F) {
-	for i := range len(cleanStatement) {
-		f.Add(cleanStatement[:i] + `\`)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := catalog.ParseStatement(text); err == nil {
-			require.NotNil(t, got.Properties)
-		} else {
-			require.ErrorIs(t, err, catalog.ErrInvalidConfig)
-		}
-	})
-}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,7 +24,7 @@ import (
 
 // table is a log on disk. Actions are given as JSON, whatever file they go to.
 type table struct {
-	*testing.T
+	testing.TB
 	store *files.Store
 	dir   string
 }
@@ -61,7 +60,7 @@ func remove(day, name string) string {
 
 func version(n int, suffix string) string { return fmt.Sprintf("%020d.%s", n, suffix) }
 
-func (t table) path(name string) string { return filepath.Join(t.dir, "_delta_log", name) }
+func (t table) path(name string) string { return files.Join(t.dir, "_delta_log", name) }
 
 // write takes the one pair of a map in Arrow's spelling.
 func (t table) write(name string, actions ...string) {

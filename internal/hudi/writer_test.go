@@ -26,7 +26,7 @@ const (
 
 // table is a folder on disk.
 type table struct {
-	*testing.T
+	testing.TB
 	store *files.Store
 	dir   string
 }

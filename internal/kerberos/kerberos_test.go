@@ -44,15 +44,15 @@ func TestConfigurationIsReadAsMITReadsIt(t *testing.T) {
 	}
 }
 
-func newContext(t *testing.T) *Context {
+func newContext(t testing.TB) *Context {
 	c := &Context{}
 	require.NoError(t, c.use(types.EncryptionKey{KeyType: aes[0], KeyValue: bytes.Repeat([]byte{7}, 32)}))
 	return c
 }
 
-// serversToken is the first message that a server would send.
-func serversToken(t *testing.T, message []byte, encrypt bool) []byte {
-	c, header := newContext(t), binary.BigEndian.AppendUint64([]byte{5, 4, sentByAcceptor, 0xff, 0, 0, 0, 0}, 0)
+// serversToken is a message that a server would send, after so many others.
+func serversToken(t testing.TB, sequence uint64, message []byte, encrypt bool) []byte {
+	c, header := newContext(t), binary.BigEndian.AppendUint64([]byte{5, 4, sentByAcceptor, 0xff, 0, 0, 0, 0}, sequence)
 	if encrypt {
 		header[2] |= sealed
 		_, body, err := c.cipher.EncryptMessage(c.key.KeyValue, slices.Concat(message, header), keyusage.GSSAPI_ACCEPTOR_SEAL)
@@ -72,7 +72,7 @@ func TestOnlyTheServersNextMessageIsAccepted(t *testing.T) {
 		require.ErrorIs(t, err, errTampered)
 	}
 	for _, encrypt := range []bool{false, true} {
-		c, token := newContext(t), serversToken(t, message, encrypt)
+		c, token := newContext(t), serversToken(t, 0, message, encrypt)
 		got, err := c.Unwrap(token, encrypt)
 		require.NoError(t, err)
 		require.Equal(t, message, got)
@@ -89,6 +89,6 @@ func TestOnlyTheServersNextMessageIsAccepted(t *testing.T) {
 		require.NoError(t, err)
 		requireRefused(newContext(t), ours, encrypt)
 	}
-	requireRefused(newContext(t), serversToken(t, message, false), true)
+	requireRefused(newContext(t), serversToken(t, 0, message, false), true)
 	require.ErrorIs(t, newContext(t).Finish(message), fault.ErrUnauthenticated)
 }

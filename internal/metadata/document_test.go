@@ -21,14 +21,14 @@ import (
 var Inflate = inflate
 
 // RequireSame checks every getter, and the JSON.
-func RequireSame(t *testing.T, want, got table.Metadata) {
+func RequireSame(t testing.TB, want, got table.Metadata) {
 	t.Helper()
 	require.Equal(t, describe(t, want), describe(t, got))
 	require.Equal(t, want.Snapshots(), append(want.Snapshots()[:0], got.Snapshots()...))
 	require.True(t, got.Equals(want))
 }
 
-func describe(t *testing.T, m table.Metadata) string {
+func describe(t testing.TB, m table.Metadata) string {
 	all := []any{m, m.Version(), m.TableUUID(), m.Location(), m.LastUpdatedMillis(), m.LastColumnID(), m.Schemas(), m.CurrentSchema(), m.PartitionSpecs(),
 		new(m.PartitionSpec()), m.LastPartitionSpecID(), m.CurrentSnapshot(), m.Ref(), maps.Collect(m.Refs()), slices.Collect(m.SnapshotLogs()), m.SortOrder(),
 		m.SortOrders(), m.Properties(), slices.Collect(m.PreviousFiles()), m.NameMapping(), m.LastSequenceNumber(), m.NextRowID(), slices.Collect(m.Statistics()),
@@ -70,7 +70,7 @@ func (a author) text() string {
 	return pick(a, "", "7", "plain", `q"uote\`, "line\nbreak", "é€😀", "<&>", "operation", "\x7f")
 }
 
-func (a author) first(t *testing.T) *Document {
+func (a author) first(t testing.TB) *Document {
 	order := table.UnsortedSortOrder
 	if a.IntN(3) == 0 {
 		order, _ = table.NewSortOrder(1, []table.SortField{{SourceIDs: []int{1}, Transform: iceberg.IdentityTransform{}, Direction: table.SortASC, NullOrder: table.NullsFirst}})
@@ -130,7 +130,7 @@ func (a author) updates(m table.Metadata) (updates []table.Update) {
 var clock = regexp.MustCompile(`"(last-updated|timestamp)-ms":\d+`)
 
 // grow commits through our document and through iceberg-go's metadata, and checks that they agree.
-func (a author) grow(t *testing.T, d *Document) *Document {
+func (a author) grow(t testing.TB, d *Document) *Document {
 	native, err := d.native()
 	require.NoError(t, err)
 	updates := a.updates(d)

@@ -18,7 +18,9 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/hadoop"
+	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/storage"
 )
 
 var orders = catalog.Identifier{"sales", "orders"}
@@ -66,7 +68,8 @@ func allColumns() (all []column) {
 
 // generator writes a random table's manifests. Its data files do not exist.
 type generator struct {
-	*testing.T
+	testing.TB
+	store *files.Store
 	*rand.Rand
 	c       catalog.Catalog
 	t       *table.Table
@@ -81,11 +84,13 @@ func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
 func (g *generator) name(kind string) string {
 	g.names++
-	return fmt.Sprintf("%s/%s-%d", g.t.Location(), kind, g.names)
+	return fmt.Sprintf("%s/files/%s-%d", g.t.Location(), kind, g.names)
 }
 
-func newGenerator(t *testing.T, seed uint64) *generator {
-	g := &generator{T: t, Rand: rand.New(rand.NewPCG(seed, 1)), c: testkit.Open(t, map[string]string{"type": "hadoop", "warehouse": "mem://lake/w"}), columns: allColumns()}
+func newGenerator(t testing.TB, seed uint64) *generator {
+	store := testkit.Storage(t, nil)
+	g := &generator{TB: t, store: store, Rand: rand.New(rand.NewPCG(seed, 1)), columns: allColumns(),
+		c: testkit.Open(t, map[string]string{"type": "hadoop", "warehouse": "mem://lake/w"}, catalog.WithStorage((*storage.Store)(store)))}
 	version := 1 + int(seed%3)
 	if version < 3 {
 		g.columns = g.columns[:len(g.columns)-1]

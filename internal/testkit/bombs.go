@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"bytes"
-	"encoding/binary"
 	"runtime"
 	"strings"
 	"testing"
@@ -35,9 +34,6 @@ func AvroBomb(t testing.TB, megabytes int) []byte {
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
 
-	text := func(s string) string { return string(binary.AppendVarint(nil, int64(len(s)))) + s }
-	const marker = "0123456789abcdef"
-	header := "Obj\x01\x04" + text("avro.schema") + text(`"long"`) + text("avro.codec") + text("deflate") + "\x00" + marker
-	block := string(binary.AppendVarint(nil, 1<<20)) + text(packed.String()) + marker
-	return []byte(header + strings.Repeat(block, megabytes))
+	header := avroHeader(map[string][]byte{"avro.schema": []byte(`"long"`), "avro.codec": []byte("deflate")})
+	return []byte(header + strings.Repeat(avroBlock(1<<20, packed.String()), megabytes))
 }

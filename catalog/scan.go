@@ -55,7 +55,8 @@ func (*cachedScan) SupportsRemoteScanPlanning() bool { return true }
 func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
 	err := s.read(ctx, operation{"PlanFiles", "plan a scan of"}, request.Identifier, func(ctx context.Context, c *client) (err error) {
 		if result.Tasks, err = s.plan(ctx, c.planner, request); errors.Is(err, plan.ErrDeclined) {
-			result.Tasks, err = s.local(request).PlanFiles(files.ForManifests(ctx))
+			local := s.local(request)
+			result.Tasks, err = local.PlanFiles(files.ForManifests(ctx, plan.Screen(local.Snapshot())))
 		}
 		return err
 	})

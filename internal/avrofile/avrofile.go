@@ -34,6 +34,12 @@ func Unpack(content []byte, most limit.Size) (f File, err error) {
 	return f, err
 }
 
+// Header is as much of a file's as can be read.
+func Header(content []byte) map[string][]byte {
+	c, _ := open(content)
+	return c.header
+}
+
 // Check is for a file that the Avro library will read. It fails only at a limit, and leaves damage for the library to name.
 func Check(content []byte, limits limit.Limits) error {
 	const deflateRatio = 1032 // the most that the format allows

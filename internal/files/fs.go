@@ -36,10 +36,14 @@ func (s *Store) IO(ctx context.Context) (icebergio.IO, error) { return s.FS(ctx)
 
 // Open implements icebergio.IO.
 func (f FS) Open(name string) (icebergio.File, error) {
-	if f.ctx.Value(manifestsKey{}) == nil {
+	screens, isManifest := f.ctx.Value(manifestsKey{}).([]Screen)
+	if !isManifest {
 		return f.store.Open(f.ctx, name)
 	}
 	content, err := f.store.ReadAvro(f.ctx, name)
+	for i := 0; i < len(screens) && err == nil; i++ {
+		err = screens[i](name, content)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -33,13 +33,6 @@ func DecodeTable(location string, content []byte, limits limit.Limits) (*Documen
 	return decode(location, content, limits, table.ErrInvalidMetadata, parseTableWithin)
 }
 
-// RefuseOnPanic is deferred to keep a damaged document, such as one with a null where a schema belongs, from ending the program.
-func RefuseOnPanic(err *error) {
-	if r := recover(); r != nil {
-		*err = fmt.Errorf("malformed document: %v", r)
-	}
-}
-
 func decode[M any](location string, content []byte, limits limit.Limits, invalid error, parse func([]byte, limit.Depth) (M, error)) (meta M, err error) {
 	text, err := inflate(content, limits.File)
 	if err == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/limit"
 )
 
@@ -48,7 +49,7 @@ func describe(t testing.TB, m table.Metadata) string {
 func RequireSameParse(t *testing.T, text string) bool {
 	t.Helper()
 	want, wantErr := func() (_ table.Metadata, err error) {
-		defer RefuseOnPanic(&err)
+		defer fault.RefuseOnPanic(&err)
 		return table.ParseMetadataString(text)
 	}()
 	got, err := ParseTable([]byte(text))

@@ -54,7 +54,7 @@ func (d *Document) notePaimon() {
 // parseRepaired takes what iceberg-go refuses in Paimon's metadata: a partition source with the id 0, and format v3
 // with no next row id. It returns nil for any other fault, or any other writer's document.
 func parseRepaired(text []byte) (d *Document) {
-	defer RefuseOnPanic(new(error))
+	defer fault.RefuseOnPanic(new(error))
 	var (
 		members map[string]json.RawMessage
 		specs   []iceberg.UnboundPartitionSpec

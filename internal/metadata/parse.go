@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/limit"
 )
 
@@ -30,7 +31,7 @@ func parseTableWithin(text []byte, depth limit.Depth) (*Document, error) {
 }
 
 func parse(text []byte, depth limit.Depth) (_ *Document, err error) {
-	defer RefuseOnPanic(&err)
+	defer fault.RefuseOnPanic(&err)
 	if d := parsePlain(string(text), depth); d != nil {
 		return d, nil
 	}

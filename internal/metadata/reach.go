@@ -14,6 +14,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 )
 
@@ -72,7 +73,8 @@ func Reach(ctx context.Context, open table.FSysF, snapshots []table.Snapshot, ke
 	return reached, err
 }
 
-func dataPaths(fsys icebergio.IO, m iceberg.ManifestFile) (paths []string, _ error) {
+func dataPaths(fsys icebergio.IO, m iceberg.ManifestFile) (paths []string, err error) {
+	defer fault.RefuseOnPanic(&err) // here, so that the error names the manifest
 	for entry, err := range m.Entries(fsys, false) {
 		if err != nil {
 			return paths, err
@@ -91,7 +93,10 @@ func InParallel[T any](ctx context.Context, open table.FSysF, items []T, do func
 	}
 	group.SetLimit(files.Parallelism)
 	for _, item := range items {
-		group.Go(func() error { return do(fsys, item) })
+		group.Go(func() (err error) {
+			defer fault.RefuseOnPanic(&err)
+			return do(fsys, item)
+		})
 	}
 	return group.Wait()
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/fault"
 )
 
 // Compose returns the document of metadata that iceberg-go has built.
@@ -21,7 +23,7 @@ func Compose(meta table.Metadata) (*Document, error) {
 
 // Create builds a table's first metadata from nothing but updates.
 func Create(version int, updates []table.Update) (_ *Document, err error) {
-	defer RefuseOnPanic(&err)
+	defer fault.RefuseOnPanic(&err)
 	builder, err := table.NewMetadataBuilder(version)
 	if err != nil {
 		return nil, err
@@ -39,7 +41,7 @@ const standIn = "\x00"
 // Revise applies updates to the document that is stored at location. It returns d itself if they change nothing.
 // The snapshots that stay are neither decoded nor encoded: their text is copied.
 func (d *Document) Revise(location string, updates []table.Update) (_ *Document, err error) {
-	defer RefuseOnPanic(&err)
+	defer fault.RefuseOnPanic(&err)
 	base := abridged{Metadata: d, snapshots: make([]table.Snapshot, len(d.snapshots)), logs: d.history}
 	for i, s := range d.snapshots {
 		base.snapshots[i] = table.Snapshot{SnapshotID: s.id, ManifestList: standIn}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go/view"
 
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/limit"
 )
 
@@ -31,7 +32,7 @@ func ViewSize(meta view.Metadata) int {
 // ParseView parses a view's metadata. Like Java, and unlike iceberg-go, it reads a version that has
 // two queries in one dialect.
 func ParseView(text []byte) (meta view.Metadata, err error) {
-	defer RefuseOnPanic(&err)
+	defer fault.RefuseOnPanic(&err)
 	meta, err = view.ParseMetadataBytes(text)
 	if err == nil {
 		return meta, nil
@@ -44,7 +45,7 @@ func ParseView(text []byte) (meta view.Metadata, err error) {
 
 // BuildView applies updates to a view.
 func BuildView(previous view.Metadata, updates []view.Update) (_ *view.MetadataBuildResult, err error) {
-	defer RefuseOnPanic(&err)
+	defer fault.RefuseOnPanic(&err)
 	builder, err := view.MetadataBuilderFromBase(previous)
 	if err != nil {
 		return nil, err

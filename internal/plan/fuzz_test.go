@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/avrofile"
 	"github.com/lakedial/lakedial/internal/limit"
+	"github.com/lakedial/lakedial/internal/metadata"
 	"github.com/lakedial/lakedial/internal/testkit"
 )
 
@@ -28,17 +29,21 @@ func FuzzManifests(f *testing.F) {
 	filters := []iceberg.BooleanExpression{iceberg.AlwaysTrue{}, g.filter(2), g.filter(2), g.filter(1)}
 	testkit.FuzzFiles(f, g.store, g.t.Location()+"/files", func(ctx context.Context, t *testing.T) error {
 		g.c.Invalidate(orders)
+		_, reachErr := metadata.Reach(ctx, g.t.FS, g.t.Metadata().Snapshots(), func(iceberg.ManifestFile) bool { return true })
 		for _, filter := range filters {
 			got, err := catalog.Scan(g.t, table.WithRowFilter(filter)).PlanFiles(ctx)
 			if err != nil {
 				return err
+			}
+			if !testkit.FromCache(got) {
+				continue
 			}
 			described := testkit.DescribeTasks(got)
 			if want, err := g.t.Scan(table.WithRowFilter(filter)).PlanFiles(ctx); err == nil {
 				require.Equal(t, testkit.DescribeTasks(want), described, filter)
 			}
 		}
-		return nil
+		return reachErr
 	})
 }
 

@@ -116,10 +116,10 @@ func newLayout(schema, spec string) (*layout, error) {
 	if err != nil {
 		return nil, ErrDeclined
 	}
-	var fields []avro.SchemaField
+	var fields, ofFile []avro.SchemaField
 	for _, field := range parsed.Root().Fields {
 		if field.Name == "data_file" && field.Type.Type == "record" {
-			fields = append(fields, field.Type.Fields...) // a record is only its fields, one after another
+			fields, ofFile = append(fields, field.Type.Fields...), field.Type.Fields // a record is only its fields, one after another
 		} else {
 			fields = append(fields, field)
 		}
@@ -131,6 +131,9 @@ func newLayout(schema, spec string) (*layout, error) {
 		if first(required) < 0 {
 			return nil, fault.Errorf(table.ErrInvalidMetadata, "its schema has no field %s", required)
 		}
+	}
+	if !slices.ContainsFunc(ofFile, func(f avro.SchemaField) bool { return f.Name == "partition" }) {
+		return nil, ErrDeclined
 	}
 	l := &layout{}
 	for i, field := range fields {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"fmt"
 	"unsafe"
 
@@ -29,7 +28,7 @@ type listedManifest struct {
 }
 
 func decodeList(content []byte, owner string) (*list, error) {
-	all, err := iceberg.ReadManifestList(bytes.NewReader(content))
+	all, err := readList(content)
 	if err != nil {
 		return nil, ErrDeclined
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/plan"
 	"github.com/lakedial/lakedial/internal/testkit"
 )
 
@@ -180,6 +181,26 @@ func TestDamagedManifestIsRefusedAndNotKept(t *testing.T) {
 	require.NoError(t, testkit.FS(t, g.t).WriteFile(name, whole))
 	_, err := catalog.Scan(g.t).PlanFiles(t.Context())
 	require.NoError(t, err)
+}
+
+// iceberg-go panics on these, on goroutines of its own.
+func TestManifestOfAnotherShapeFailsScansAndPurges(t *testing.T) {
+	for name, edit := range map[string][]string{
+		"no data_file":      {`"data_file"`, `"data_filf"`},
+		"the manifest list": nil,
+		"no partition":      {`"partition"`, `"partitiom"`},
+	} {
+		g := partitioned(t)
+		content := g.read(g.t.CurrentSnapshot().ManifestList)
+		if edit != nil {
+			content = []byte(strings.NewReplacer(edit...).Replace(string(g.read(g.listed[0].FilePath()))))
+		}
+		require.NoError(t, testkit.FS(t, g.t).WriteFile(g.listed[0].FilePath(), content))
+		_, err := catalog.Scan(g.t).PlanFiles(t.Context())
+		require.ErrorContains(t, err, g.listed[0].FilePath(), name)
+		require.ErrorContains(t, plan.Screen(g.t.CurrentSnapshot())(g.listed[0].FilePath(), content), "cannot be used", name)
+		require.ErrorContains(t, g.c.PurgeTable(t.Context(), orders), g.listed[0].FilePath(), name)
+	}
 }
 
 // iceberg-go's planner fails on these.

@@ -20,6 +20,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 )
 
@@ -103,7 +104,8 @@ func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapsho
 	return &b.Snapshot, nil
 }
 
-func (b *build) listOf(parent *table.Snapshot) ([]iceberg.ManifestFile, error) {
+func (b *build) listOf(parent *table.Snapshot) (_ []iceberg.ManifestFile, err error) {
+	defer fault.RefuseOnPanic(&err)
 	if content, ok := b.recent[parent.ManifestList]; ok {
 		return iceberg.ReadManifestList(bytes.NewReader(content))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 )
 
@@ -74,7 +75,8 @@ func fullTier(all []iceberg.ManifestFile, spec, enough int, target int64) []iceb
 	return nil
 }
 
-func (b *build) copyEntries(w *iceberg.ManifestWriter, from []iceberg.ManifestFile) error {
+func (b *build) copyEntries(w *iceberg.ManifestWriter, from []iceberg.ManifestFile) (err error) {
+	defer fault.RefuseOnPanic(&err)
 	contents := make([][]byte, len(from))
 	var group errgroup.Group
 	group.SetLimit(files.Parallelism)

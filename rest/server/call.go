@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/metadata"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
 
@@ -55,7 +55,7 @@ func receive[Body any](c *call) (body Body, _ error) {
 
 // unmarshal survives what iceberg-go's types do with a null in the wrong place.
 func unmarshal[Body any](text []byte, body *Body) (err error) {
-	defer metadata.RefuseOnPanic(&err)
+	defer fault.RefuseOnPanic(&err)
 	return json.Unmarshal(text, body)
 }
 

@@ -70,7 +70,7 @@ type Authorizer interface {
 // WithAuthorizer refuses whatever a does not allow, and keeps each table's writers to that table's folder.
 // Without it, any client that is admitted may do all that the server offers.
 func WithAuthorizer(a Authorizer) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if s.authorizer = a; a == nil {
 			return errors.New("WithAuthorizer needs an authorizer")
 		}

@@ -26,7 +26,7 @@ type Decision struct {
 
 // WithAudit calls record with each decision, before it is acted on. Calls may be concurrent, and the request waits.
 func WithAudit(record func(context.Context, Decision)) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if s.audit = record; record == nil {
 			return errors.New("WithAudit needs a function")
 		}

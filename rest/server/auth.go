@@ -35,7 +35,7 @@ func bearerToken(r *http.Request) string {
 
 // AllowAnonymous lets anyone who can reach the server do all that it offers.
 func AllowAnonymous() Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		s.anonymous = true
 		return nil
 	}
@@ -48,7 +48,7 @@ func WithTokens(tokens ...string) Option {
 	for _, token := range tokens {
 		digests[sha256.Sum256([]byte(token))] = true
 	}
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if len(tokens) == 0 || slices.ContainsFunc(tokens, func(token string) bool { return token == "" || strings.ContainsAny(token, " \t\r\n") }) {
 			return errors.New("WithTokens needs tokens that are not empty and hold no white space")
 		}
@@ -66,7 +66,7 @@ func WithTokens(tokens ...string) Option {
 // name. An error is answered with 401, or with 403 if it matches catalog.ErrPermissionDenied and 503 if it
 // matches catalog.ErrUnavailable; its text is not sent. With several ways to authenticate, any one will do.
 func WithAuthenticator(authenticate func(r *http.Request) (principal string, err error)) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if authenticate == nil {
 			return errors.New("WithAuthenticator needs a function")
 		}
@@ -86,7 +86,7 @@ type IdentityProvider interface {
 
 // WithIdentityProvider admits those who bear a token that p accepts. It needs [WithAuthorizer].
 func WithIdentityProvider(p IdentityProvider) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if p == nil {
 			return errors.New("WithIdentityProvider needs a provider")
 		}

@@ -11,11 +11,11 @@ import (
 )
 
 // Option configures New.
-type Option func(*Server) error
+type Option func(*settings) error
 
 // ReadOnly refuses every change, and lists only the endpoints that read.
 func ReadOnly() Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		s.readOnly = true
 		return nil
 	}
@@ -24,7 +24,7 @@ func ReadOnly() Option {
 // WithAllowedLocations names the folders in which the server may read and write for its clients, in place of
 // each catalog's warehouse. A table that lies elsewhere cannot be created, registered, loaded or purged.
 func WithAllowedLocations(folders ...string) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		s.locations = append(s.locations, folders...)
 		return checkFolders("WithAllowedLocations", folders)
 	}
@@ -33,7 +33,7 @@ func WithAllowedLocations(folders ...string) Option {
 // WithCatalogLocations is WithAllowedLocations for the catalog of one name, and takes its place there. Catalogs
 // that share allowed locations have administrators who can reach each other's files.
 func WithCatalogLocations(name string, folders ...string) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		s.catalogLocations[name] = append(s.catalogLocations[name], folders...)
 		return checkFolders("the catalog "+strconv.Quote(name), folders)
 	}
@@ -48,7 +48,7 @@ func checkFolders(whose string, folders []string) error {
 
 // WithMaxRequestBytes bounds a request's body. The default is 16 MiB.
 func WithMaxRequestBytes(n int64) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if s.maxRequest = n; n < 1 {
 			return errors.New("WithMaxRequestBytes needs a size above zero")
 		}
@@ -59,7 +59,7 @@ func WithMaxRequestBytes(n int64) Option {
 // WithMaxRequestDepth bounds how deeply the JSON of a request may nest. The default is 512 levels, of which a
 // struct in a schema takes three.
 func WithMaxRequestDepth(levels int) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if s.maxDepth = levels; levels < 1 {
 			return errors.New("WithMaxRequestDepth needs a number above zero")
 		}
@@ -70,7 +70,7 @@ func WithMaxRequestDepth(levels int) Option {
 // WithLogger receives the causes of the server's own failures, which clients are not told, and at debug
 // level the clients' metrics reports. By default nothing is logged.
 func WithLogger(logger *slog.Logger) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		s.log = cmp.Or(logger, s.log)
 		return nil
 	}

@@ -43,7 +43,11 @@ func (s single) Catalog(context.Context, string) (catalog.Catalog, error) { retu
 // Server is an http.Handler for the paths from /v1 on. Use http.StripPrefix to serve it further down.
 type Server struct {
 	catalogs Catalogs
+	settings
+}
 
+// settings is what the options choose. It does not change once New has returned.
+type settings struct {
 	anonymous       bool
 	authenticators  []authenticator
 	issuer          *issuer
@@ -62,10 +66,10 @@ type Server struct {
 
 // New returns a server. It fails unless [AllowAnonymous] or a way to authenticate is given.
 func New(catalogs Catalogs, opts ...Option) (*Server, error) {
-	s := &Server{catalogs: catalogs, catalogLocations: map[string][]string{}, maxRequest: 16 << 20, maxDepth: limit.Default.Depth.Levels, log: slog.New(slog.DiscardHandler)}
+	s := &Server{catalogs, settings{catalogLocations: map[string][]string{}, maxRequest: 16 << 20, maxDepth: limit.Default.Depth.Levels, log: slog.New(slog.DiscardHandler)}}
 	var errs []error
 	for _, opt := range opts {
-		errs = append(errs, opt(s))
+		errs = append(errs, opt(&s.settings))
 	}
 	switch one, isSingle := catalogs.(single); {
 	case catalogs == nil || isSingle && one.c == nil:

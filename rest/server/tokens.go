@@ -37,7 +37,7 @@ type Signing struct {
 // WithOAuth2 gives tokens for client credentials at /v1/oauth/tokens, and admits those who bear them.
 // It needs [WithAuthorizer].
 func WithOAuth2(clients Clients, signing Signing) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		switch {
 		case clients == nil || s.issuer != nil:
 			return errors.New("WithOAuth2 needs clients, and can be given once")

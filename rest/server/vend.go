@@ -38,7 +38,7 @@ type StorageAccess struct {
 
 // WithVendor gives storage credentials for a table's folder to the clients that ask for them.
 func WithVendor(v Vendor) Option {
-	return func(s *Server) error {
+	return func(s *settings) error {
 		if s.vendor = v; v == nil {
 			return errors.New("WithVendor needs a vendor")
 		}

@@ -86,12 +86,13 @@ type Catalog interface {
 	CommitTable(ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update) (table.Metadata, string, error)
 	// CommitTransaction applies all of the commits, or none.
 	CommitTransaction(ctx context.Context, commits []table.TableCommit) error
-	// RenameTable moves no file. If the table cannot be loaded afterwards, the error says that it was renamed.
+	// RenameTable moves no file. If the table cannot be loaded afterwards, the error says that it was renamed,
+	// and matches [ErrCommitStateUnknown].
 	RenameTable(ctx context.Context, from, to Identifier) (*table.Table, error)
 	// DropTable never deletes a file. A backend that cannot drop without deleting refuses it.
 	DropTable(ctx context.Context, id Identifier) error
 	// PurgeTable drops a table and deletes the files that its metadata reaches, and no others. Data files
-	// stay if gc.enabled is false. If some files cannot be deleted, the error says that the table was dropped.
+	// stay if gc.enabled is false. If some files cannot be deleted, the error matches [ErrFilesLeft].
 	PurgeTable(ctx context.Context, id Identifier) error
 
 	// ListViews yields the Iceberg views of ns. Like every method for views, it needs [FeatureViews].

@@ -2,10 +2,11 @@ package catalog
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/wait"
 )
 
 // Format is the kind of an entry.
@@ -94,8 +95,10 @@ func (c *client) rename(ctx context.Context, name string, from, to Identifier, f
 		if err != nil {
 			return err
 		}
-		if err := load(ctx, target); err != nil { // its identity would say that nothing had changed
-			return fmt.Errorf("it was renamed, but could not be loaded afterwards: %s", err.Error())
+		ctx, cancel := wait.InFlight(ctx)
+		defer cancel()
+		if err := load(ctx, target); err != nil { // any other identity would say that nothing had changed
+			return fault.Errorf(ErrCommitStateUnknown, "it was renamed, but could not be loaded afterwards: %s", err.Error())
 		}
 		return nil
 	})

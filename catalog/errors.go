@@ -35,6 +35,8 @@ var (
 	// ErrCommitStateUnknown means that a change may have applied, or may yet. Nothing was deleted. Look at
 	// the catalog before sending it again. It never matches ErrCommitFailed or ErrUnavailable.
 	ErrCommitStateUnknown = fault.ErrCommitStateUnknown
+	// ErrFilesLeft means that PurgeTable dropped the table, and could not delete all of its files.
+	ErrFilesLeft = fault.ErrFilesLeft
 	// ErrInvalidConfig means that a property or a statement is missing or malformed, or that an import is missing.
 	ErrInvalidConfig = fault.ErrInvalidConfig
 	// ErrUnauthenticated means that the backend or the storage did not accept the identity.

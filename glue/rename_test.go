@@ -183,7 +183,9 @@ func TestRivalAtAnyStepOfARenameLeavesOneTable(t *testing.T) {
 					require.Equal(t, err == nil, home[0] == archive[0], "%v", err)
 					testkit.Load(t, r.c, archived)
 				}
-				require.NotErrorIs(t, err, catalog.ErrCommitStateUnknown)
+				if errors.Is(err, catalog.ErrCommitStateUnknown) { // the rival moved it on before it could be loaded
+					require.ErrorContains(t, err, "it was renamed")
+				}
 			})
 		}
 	}

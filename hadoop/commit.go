@@ -133,20 +133,35 @@ func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) e
 	if err := s.files.Remove(ctx, files.Join(dir.Path, versions.HintName)); err != nil {
 		return driver.Refused(err)
 	}
-	for _, v := range all[:len(all)-1] {
+	last := all[max(len(all)-2, 0):]
+	for _, v := range all[:len(all)-len(last)] {
 		if err := s.files.Remove(ctx, v.Path); err != nil {
 			return driver.Refused(fmt.Errorf("the table is still there, without some of its old metadata files: %w", err))
 		}
 	}
+	if len(last) < len(all) { // that took time
+		if left, err := dir.List(ctx); err != nil {
+			return driver.Refused(err)
+		} else if versions.Newest(left).Pointer() != base {
+			return driver.ErrConflict
+		}
+	}
+	return s.dropLast(ctx, dir, last)
+}
+
+// dropLast removes the two newest versions. No failure here is a refusal: a writer that finds the version
+// before its own gone sets its own aside, which ends the table.
+func (s *store) dropLast(ctx context.Context, dir versions.Dir, last []versions.File) error {
 	ctx, cancel := wait.InFlight(ctx)
 	defer cancel()
-	if err := s.files.Remove(ctx, base.Location); err != nil {
-		return err
+	for _, v := range last {
+		if err := s.files.Remove(ctx, v.Path); err != nil {
+			return err
+		}
 	}
-	// A commit may have landed in between. Its data must not be deleted under it.
 	left, err := dir.List(ctx)
-	if err == nil && versions.Newest(left).Number > versions.Newest(all).Number {
-		return driver.ErrConflict
+	if err == nil && versions.Newest(left).Number > versions.Newest(last).Number {
+		return errors.New("a commit arrived during the purge, so no data file was deleted, and the table may or may not be there")
 	}
 	return err
 }

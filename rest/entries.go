@@ -120,17 +120,14 @@ func (c *client) drop(ctx context.Context, key driver.Key, format driver.Format,
 	if err != nil {
 		return err
 	}
-	inferred := false
 	err = c.apply(ctx, change{request: r, look: func(ctx context.Context) (driver.Verdict, error) {
-		exists, err := c.Exists(ctx, key, format)
-		inferred = !exists && err == nil
-		return verdictOf(!exists, err)
+		if exists, err := c.Exists(ctx, key, format); exists || err != nil {
+			return driver.Pending, err
+		}
+		return driver.Undecidable, nil // a rival may have renamed it
 	}})
 	if format == driver.IcebergTable && (err == nil || errors.Is(err, fault.ErrFilesLeft)) {
 		c.tables.forget(key)
-	}
-	if err == nil && purge && inferred {
-		return fault.Errorf(fault.ErrFilesLeft, "the table is dropped, but some of its files may be left: the server did not confirm the purge")
 	}
 	return err
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/testkit"
 	"github.com/lakedial/lakedial/rest"
 )
@@ -137,7 +136,7 @@ func TestRenameIsAppliedOnlyIfTheSameEntryArrived(t *testing.T) {
 
 func requireFilesLeft(t *testing.T, err error) {
 	t.Helper()
-	require.ErrorIs(t, err, fault.ErrFilesLeft)
+	require.ErrorIs(t, err, catalog.ErrFilesLeft)
 	require.ErrorContains(t, err, "the table is dropped, but some of its files")
 	require.NotErrorIs(t, err, catalog.ErrUnavailable)
 	require.NotErrorIs(t, err, catalog.ErrPermissionDenied)
@@ -168,6 +167,6 @@ func TestPurgeThatLeavesFilesSaysSo(t *testing.T) {
 
 func TestPurgeThatTheServerDidNotConfirmIsNotASuccess(t *testing.T) {
 	for _, failure := range []testkit.Front{drop, refuse(503, "x", "x", "Retry-After", "0")} {
-		requireFilesLeft(t, newRig(t, when("^DELETE", after(failure))).open().PurgeTable(t.Context(), orders))
+		require.ErrorIs(t, newRig(t, when("^DELETE", after(failure))).open().PurgeTable(t.Context(), orders), catalog.ErrCommitStateUnknown)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 var lostReplyChecks = []check{
 	lostReplyIsReportedAsApplied, lostReplyIsFoundUnderLaterCommits, lostRefusalIsAConflict, cancelledCommitIsStillSettled,
-	undecidedCommitDeletesNothing, lateRequestStillLands, lostRepliesToOtherChanges,
+	undecidedCommitDeletesNothing, lateRequestStillLands, lostRepliesToOtherChanges, renameIsNotTakenForALostDrop,
 }
 
 var shortStatusCheck = []string{driver.StatusTimeoutKey, "200"}
@@ -104,7 +104,25 @@ func lostRepliesToOtherChanges(s *session) {
 	}
 	if s.c.Supports(catalog.FeatureRename) && s.c.Supports(catalog.FeatureDrop) {
 		require.NoError(s, second(s.c.RenameTable(lost(), orders, refunds)))
-		require.NoError(s, s.c.DropTable(lost(), refunds))
+		s.requireUnknown(s.c.DropTable(lost(), refunds))
 		require.Empty(s, testkit.All(s, s.c.ListTables(s.ctx, sales)))
+	}
+}
+
+func renameIsNotTakenForALostDrop(s *session) {
+	if !s.c.Supports(catalog.FeatureRename) {
+		return
+	}
+	s.create(orders)
+	from, to := orders, refunds
+	for feature, remove := range map[catalog.Feature]func(context.Context, catalog.Identifier) error{catalog.FeatureDrop: s.c.DropTable, catalog.FeaturePurge: s.c.PurgeTable} {
+		if s.c.Supports(feature) {
+			s.requireUnknown(remove((&Fault{Intercept: func(func() error) error {
+				require.NoError(s, second(s.c.RenameTable(s.ctx, from, to)))
+				return ErrCut
+			}}).In(s.ctx), from))
+			s.holds(to)
+			from, to = to, from
+		}
 	}
 }

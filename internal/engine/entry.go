@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
 )
 
 // Rename implements driver.Backend. No file moves.
@@ -24,9 +26,8 @@ func (e *Engine) Rename(ctx context.Context, from, to driver.Key, format driver.
 			return err
 		}
 		return driver.Settle(ctx, e.statusTimeout, err, func(ctx context.Context) (driver.Verdict, error) {
-			verdict, err := e.departure(ctx, from, base)
-			if err != nil || verdict == driver.Pending {
-				return verdict, err
+			if now, err := e.store.Get(ctx, from); err != nil || now == base {
+				return driver.Pending, err
 			}
 			arrived, err := e.store.Get(ctx, to)
 			if arrived.Location != base.Location {
@@ -45,22 +46,15 @@ func (e *Engine) Drop(ctx context.Context, key driver.Key, format driver.Format)
 		if err != nil {
 			return err
 		}
-		if err = e.store.Drop(ctx, key, base); !isOpen(err) {
-			return err
-		}
-		return driver.Settle(ctx, e.statusTimeout, err, func(ctx context.Context) (driver.Verdict, error) {
-			return e.departure(ctx, key, base)
-		})
+		return e.drop(ctx, key, base)
 	})
 }
 
-// departure judges a request that should have taken base away from key.
-func (e *Engine) departure(ctx context.Context, key driver.Key, base driver.Pointer) (driver.Verdict, error) {
-	switch now, err := e.store.Get(ctx, key); {
-	case err != nil || now == base:
-		return driver.Pending, err
-	case now.Exists():
-		return driver.Undecidable, nil
+// drop does not look into an open outcome. A missing entry would prove nothing: a rival may have renamed the table.
+func (e *Engine) drop(ctx context.Context, key driver.Key, base driver.Pointer) error {
+	err := e.store.Drop(ctx, key, base)
+	if isOpen(err) && !errors.Is(err, fault.ErrCommitStateUnknown) {
+		return fault.Unknown(err)
 	}
-	return driver.Applied, nil
+	return err
 }

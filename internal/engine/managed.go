@@ -110,11 +110,7 @@ func (e *Engine) purgeManaged(ctx context.Context, key driver.Key) error {
 		if err != nil {
 			return err
 		}
-		// A missing entry would not prove that the drop applied: a rival may have renamed the table.
-		if err = e.store.Drop(ctx, key, base); isOpen(err) {
-			return fault.Unknown(err)
-		}
-		return err
+		return e.drop(ctx, key, base)
 	})
 }
 

@@ -117,7 +117,8 @@ func TestMetastore2(t *testing.T) {
 	t.Run("Paimon", m.checkPaimon)
 	t.Run("PyIceberg", m.checkPyIceberg)
 	t.Run("PyIcebergThroughAGateway", m.checkGateway)
-	t.Run("Spark", m.checkSpark) // last, since it leaves managed tables
+	t.Run("Spark", m.checkSpark)             // late, since it leaves managed tables
+	t.Run("FaultMatrix", m.checkFaultMatrix) // last, since it may leave locks
 }
 
 func TestMetastore1(t *testing.T) {

@@ -70,6 +70,7 @@ func TestPostgreSQL(t *testing.T) {
 	s := startSQL(t, postgres)
 	s.checkAll(t)
 	t.Run("OwnTables", s.checkPostgresTables)
+	t.Run("FaultMatrix", s.checkFaultMatrix)
 	t.Run("GatewayReplicaIsKilled", s.checkReplicaIsKilled)
 	t.Run("SchemaIsChosenByTheURI", func(t *testing.T) {
 		require.NoError(t, second(s.admin.ExecContext(t.Context(), "CREATE SCHEMA lake")))

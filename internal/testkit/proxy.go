@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -18,6 +19,7 @@ type Proxy struct {
 
 	listener net.Listener
 	trigger  atomic.Pointer[trigger]
+	handler  atomic.Pointer[ProxyHandler]
 	mu       sync.Mutex
 	conns    []net.Conn
 }
@@ -48,7 +50,11 @@ func NewProxy(t testing.TB, target string) *Proxy {
 			p.mu.Lock()
 			p.conns = append(p.conns, client, server)
 			p.mu.Unlock()
-			go p.serve(client, server)
+			if h := p.handler.Load(); h != nil {
+				go (*h).serve(client, server)
+			} else {
+				go p.serve(client, server)
+			}
 		}
 	}()
 	return p
@@ -90,6 +96,65 @@ func (p *Proxy) serve(client, server net.Conn) {
 		deaf.Store(true)
 		return armed.forward
 	})
+}
+
+// Fate is what a ProxyHandler makes of a connection.
+type Fate int
+
+// The fates.
+const (
+	Answered Fate = iota
+	Cut
+	// Held cuts only the client off. The server's end is closed once the request has been delivered.
+	Held
+)
+
+// ProxyHandler is given each piece that a client sends. deliver forwards it, and waits for the reply to start,
+// which the client sees only once the handler has returned Answered.
+type ProxyHandler func(request []byte, deliver func()) Fate
+
+// Handle gives h the connections that are made from now on.
+func (p *Proxy) Handle(h ProxyHandler) { p.handler.Store(&h) }
+
+func (h ProxyHandler) serve(client, server net.Conn) {
+	var (
+		deciding sync.Mutex
+		fate     Fate
+		replied  = make(chan struct{}, 1)
+	)
+	go func() {
+		defer close(replied)
+		relay(client, server, func([]byte) bool {
+			select {
+			case replied <- struct{}{}:
+			default:
+			}
+			deciding.Lock()
+			defer deciding.Unlock()
+			return fate == Answered
+		})
+	}()
+	for buffer := make([]byte, 64<<10); fate == Answered; {
+		n, err := client.Read(buffer)
+		deciding.Lock()
+		select {
+		case <-replied: // to the request before
+		default:
+		}
+		if fate = Cut; err == nil {
+			fate = h(buffer[:n], func() {
+				_, _ = server.Write(buffer[:n]) // the relay ends too
+				select {
+				case <-replied:
+				case <-time.After(time.Second): // it waits for a lock, or for the rest of the request
+				}
+			})
+		}
+		deciding.Unlock()
+	}
+	if _ = client.Close(); fate == Cut {
+		_ = server.Close()
+	}
 }
 
 // relay copies what pass admits, and closes both ends at the first thing that it does not.

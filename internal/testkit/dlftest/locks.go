@@ -41,11 +41,27 @@ func (s *Server) ExpireLocks() {
 	clear(s.locks)
 }
 
-func (s *Server) transaction(header string) (*lock, *failure) {
-	if header == "" || s.locking == Advisory {
-		return nil, nil
+// Fence makes the server refuse a write whose lock has ended and has gone to a rival since, which under an Advisory
+// lock no client can prevent from being stored. The function that it returns counts those writes.
+func (s *Server) Fence() func() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fencing = true
+	return func() int {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.fenced
 	}
-	if id, _ := strconv.ParseInt(header, 10, 64); s.locks[id] != nil {
+}
+
+func (s *Server) transaction(header string, writes bool) (*lock, *failure) {
+	id, _ := strconv.ParseInt(header, 10, 64)
+	switch {
+	case s.fencing && writes && slices.ContainsFunc(s.granted[id], func(n name) bool { return s.holders[n] != id }):
+		s.fenced++
+	case header == "" || s.locking == Advisory:
+		return nil, nil
+	case s.locks[id] != nil:
 		return s.locks[id], nil
 	}
 	return nil, noSuchLock
@@ -65,7 +81,10 @@ func (s *Server) createLock(c call) (Object, *failure) {
 		}
 	}
 	s.lastLock++
-	s.locks[s.lastLock] = l
+	s.locks[s.lastLock], s.granted[s.lastLock] = l, l.names
+	for _, n := range l.names {
+		s.holders[n] = s.lastLock
+	}
 	return Object{"LockStatus": Object{"LockId": s.lastLock, "LockState": "ACQUIRED"}}, nil
 }
 

@@ -33,6 +33,10 @@ type Server struct {
 	tables    map[name]*table
 	locks     map[int64]*lock
 	lastLock  int64
+	granted   map[int64][]name // every lock that there has been
+	holders   map[name]int64   // the last lock of each name
+	fencing   bool
+	fenced    int
 	nonces    map[string]bool
 	calls     map[string]int
 	once      map[string][]Hook
@@ -45,6 +49,7 @@ type Object = map[string]any
 // New starts a server, and stops it when the test ends.
 func New(t testing.TB, locking Locking) *Server {
 	s := &Server{locking: locking, databases: map[string]Object{}, tables: map[name]*table{}, locks: map[int64]*lock{},
+		granted: map[int64][]name{}, holders: map[name]int64{},
 		lastLock: 1 << 60, // which a float64 cannot count from
 		nonces:   map[string]bool{}, calls: map[string]int{}, once: map[string][]Hook{}, always: map[string]Hook{}}
 	listening := httptest.NewServer(http.HandlerFunc(s.receive))
@@ -225,7 +230,7 @@ func (s *Server) run(r *http.Request, body []byte) (Object, *failure) {
 	if cmp.Or(c.CatalogID, Account) != Account {
 		return nil, missing("catalog " + c.CatalogID)
 	}
-	if c.under, f = s.transaction(r.Header.Get("Metastore-Lock-Id")); f != nil {
+	if c.under, f = s.transaction(r.Header.Get("Metastore-Lock-Id"), r.Method != http.MethodGet); f != nil {
 		return nil, f
 	}
 	return route(s, c)

@@ -23,10 +23,16 @@ const TableBucket = "111122223333:s3tablescatalog/lake"
 
 // InMemory starts an empty catalog of our own making. The bucket "lake" is in gofakes3. Its STS gives the
 // role's name, and any external id after it, as the access key. catalog is as for Strict.
-func InMemory(t testing.TB, catalog string) *Server {
+func InMemory(t testing.TB, catalog string) *Server { return inMemory(t, catalog, 0) }
+
+// WithUniqueVersions is InMemory, except that a new entry never has a VersionId that an earlier one had.
+// The service's do repeat, and no client can guard against that.
+func WithUniqueVersions(t testing.TB) *Server { return inMemory(t, "", 1_000_000) }
+
+func inMemory(t testing.TB, catalog string, stride int) *Server {
 	objects := s3mem.New()
 	require.NoError(t, objects.CreateBucket("lake"))
-	return Strict(t, catalog, &memory{t: t, federated: catalog == TableBucket, objects: objects, s3: gofakes3.New(objects).Server(), databases: map[string]*database{}})
+	return Strict(t, catalog, &memory{t: t, stride: stride, federated: catalog == TableBucket, objects: objects, s3: gofakes3.New(objects).Server(), databases: map[string]*database{}})
 }
 
 // memory leaves locking, and the checks that moto lacks too, to the Server before it.
@@ -36,6 +42,8 @@ type memory struct {
 	objects   *s3mem.Backend
 	s3        http.Handler
 	databases map[string]*database
+	// Each entry's versions start stride after those of the one before. The service's all start at 0.
+	stride, first int
 }
 
 type database struct {
@@ -139,7 +147,8 @@ func (m *memory) serveTable(db *database, c *Call, fields, reply object) *failur
 	case c.Operation == "CreateTable" && t != nil:
 		return exists("Table")
 	case c.Operation == "CreateTable":
-		t = &table{partitions: map[string]object{}} // every entry's versions start at 0
+		t = &table{version: m.first, partitions: map[string]object{}}
+		m.first += m.stride
 		if m.federated {
 			t.bucket = strings.ToLower(rand.Text()) + "--table-s3"
 			_ = m.objects.CreateBucket(t.bucket) // the name is new

@@ -13,10 +13,12 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/engine"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/mirrored"
 	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/option"
 	"github.com/lakedial/lakedial/internal/plan"
 	"github.com/lakedial/lakedial/internal/recent"
+	"github.com/lakedial/lakedial/internal/seam"
 	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
@@ -33,12 +35,14 @@ type client struct {
 	engine       *engine.Engine   // behind backend, unless that commits on its server
 	foreign      driver.Foreign   // nil unless the backend holds tables of other formats
 	hive         driver.HiveStore // nil unless it holds Hive's
+	holder       mirrored.Holder
 	names        naming.Names
 	warehouse    string
 	files        *files.Store
 	releaseFiles func()
 
 	readOnly                      error // the refusal of every change, or nil
+	sealedByBlock                 bool  // read_only is set
 	tableDefaults, tableOverrides map[string]string
 
 	caches  *cache.Set
@@ -58,6 +62,9 @@ func (c *client) Name() string { return c.name }
 func (c *client) Properties() map[string]string { return maps.Clone(c.summary.Properties) }
 
 func (c *client) Ping(ctx context.Context) error {
+	if seam.Answer(ctx, c.serve) {
+		return nil
+	}
 	return c.read(ctx, operation{"Ping", "ping"}, nil, c.ping)
 }
 

@@ -37,6 +37,7 @@ func (c *client) commit(ctx context.Context, op operation, id Identifier, change
 
 func (c *client) notify(ctx context.Context, id Identifier, state *driver.Table, err error) {
 	c.recorder.Commit(ctx, err)
+	tell(id, state, err)
 	for _, hook := range c.hooks {
 		event := option.Event{Identifier: slices.Clone(id), Err: err}
 		if state != nil {

@@ -95,6 +95,8 @@ func (c *client) rename(ctx context.Context, name string, from, to Identifier, f
 		if err != nil {
 			return err
 		}
+		tell(from, nil, nil)
+		tell(to, nil, nil)
 		ctx, cancel := wait.InFlight(ctx)
 		defer cancel()
 		if err := load(ctx, target); err != nil { // any other identity would say that nothing had changed
@@ -114,6 +116,8 @@ func (c *client) changeEntry(ctx context.Context, op operation, id Identifier, f
 		if err != nil {
 			return err
 		}
-		return change(ctx, key)
+		err = change(ctx, key)
+		tell(id, nil, err)
+		return err
 	})
 }

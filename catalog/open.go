@@ -186,6 +186,7 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 	}
 	c.backend, c.planner = recent.NewBackend(backend, c.caches), plan.New(c.caches)
 	c.engine, _ = backend.(*engine.Engine)
+	c.holder, c.sealedByBlock = holderOf(backend, foreign), readOnlyKey.Get(s.block)
 	c.foreign, c.hive = recent.NewForeign(foreign, c.caches)
 	c.names = naming.Names{Rules: s.rules, Backend: c.backend}
 	if c.recorder, err = telemetry.New(telemetry.Sinks{Logger: s.Logger, Traces: s.Traces, Meters: s.Meters}, c.name, s.summary.Backend, c.caches); err != nil {

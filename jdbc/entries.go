@@ -25,6 +25,7 @@ type entryRow struct {
 	Name      string         `db:"table_name"`
 	Location  sql.NullString `db:"metadata_location"`
 	Type      sql.NullString `db:"iceberg_type"`
+	Mirrored  sql.NullString `db:"mirrored"`
 }
 
 func (r entryRow) format() driver.Format {
@@ -34,12 +35,16 @@ func (r entryRow) format() driver.Format {
 	return driver.IcebergTable
 }
 
+func (r entryRow) pointer() driver.Pointer {
+	return driver.Pointer{Format: r.format(), Location: r.Location.String, Mirrored: r.Mirrored.String}
+}
+
 // List implements driver.Store.
 func (s *store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
 	return driver.Each(func() (entries []driver.Entry, _ error) { // all at once, so that the caller's loop holds no connection
 		rows, err := s.entriesOf(ctx, ns)
 		for _, row := range rows {
-			entries = append(entries, driver.Entry{Name: row.Name, Format: row.format()})
+			entries = append(entries, driver.Entry{Name: row.Name, Format: row.format(), Pointer: row.pointer()})
 		}
 		slices.SortFunc(entries, func(a, b driver.Entry) int { return cmp.Compare(a.Name, b.Name) })
 		return entries, err
@@ -63,20 +68,27 @@ func (s *store) selectEntries(ctx context.Context, db sqldb.Session, namespace s
 
 // Get implements driver.Store.
 func (s *store) Get(ctx context.Context, key driver.Key) (driver.Pointer, error) {
-	row, exact, err := s.holder(ctx, key)
+	return pointerOf(s.holder(ctx, key))
+}
+
+func pointerOf(row *entryRow, exact bool, err error) (driver.Pointer, error) {
 	if !exact {
 		return driver.Pointer{}, err
 	}
-	return driver.Pointer{Format: row.format(), Location: row.Location.String}, nil
+	return row.pointer(), nil
 }
 
 // holder returns the row that the database takes for key, and whether it has exactly that key.
 func (s *store) holder(ctx context.Context, key driver.Key) (row *entryRow, exact bool, _ error) {
+	return s.find(ctx, key, selectEntries+" AND table_name = ?", s.catalogName, joined(key.Namespace), key.Name)
+}
+
+func (s *store) find(ctx context.Context, key driver.Key, query string, args ...any) (row *entryRow, exact bool, _ error) {
 	err := s.inNamespace(ctx, key.Namespace, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) error {
 		if s.pool.Product == sqldb.SQLite { // one row comes at once, and watching ctx meanwhile would take two goroutines
 			ctx = context.WithoutCancel(ctx)
 		}
-		rows, err := sqldb.Query[entryRow](ctx, db, selectEntries+" AND table_name = ?", s.catalogName, name, key.Name)
+		rows, err := sqldb.Query[entryRow](ctx, db, query, args...)
 		if err == nil && len(rows) > 0 {
 			row, exact = &rows[0], rows[0].Namespace == name && rows[0].Name == key.Name
 		}
@@ -87,7 +99,11 @@ func (s *store) holder(ctx context.Context, key driver.Key) (row *entryRow, exac
 
 // Swap implements driver.Store.
 func (s *store) Swap(ctx context.Context, key driver.Key, base driver.Pointer, next driver.Revision) error {
-	return s.swap(ctx, s.pool.Send, []driver.Move{{Key: key, Base: base, Next: next}})
+	moves := []driver.Move{{Key: key, Base: base, Next: next}}
+	if changesMark(moves[0]) {
+		return s.SwapAll(ctx, moves)
+	}
+	return s.swap(ctx, s.pool.Send, moves)
 }
 
 // SwapAll implements driver.AtomicStore.
@@ -99,14 +115,18 @@ func (s *store) SwapAll(ctx context.Context, moves []driver.Move) error {
 
 func (s *store) swap(ctx context.Context, via runner, moves []driver.Move) error {
 	for _, m := range moves {
-		if err := cmp.Or(checkKey(m.Key), fits("the metadata file's location", m.Next.Location, valueLimit)); err != nil {
+		if err := cmp.Or(checkKey(m.Key), fits("the metadata file's location", m.Next.Location, valueLimit), fits("the mirror's mark", m.Next.Mirrored, valueLimit)); err != nil {
 			return driver.Refused(err)
 		}
 	}
 	var current driver.Move
 	err := via(ctx, func(ctx context.Context, db sqldb.Session) error {
 		for _, current = range moves {
-			if err := s.move(ctx, db, current); err != nil {
+			err := s.move(ctx, db, current)
+			if err == nil && changesMark(current) {
+				err = s.setMark(ctx, db, current.Key, current.Next.Mirrored)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -145,8 +165,16 @@ func (s *store) Rename(ctx context.Context, from, to driver.Key, base driver.Poi
 
 // Drop implements driver.Store.
 func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) error {
-	return s.pool.Send(ctx, func(ctx context.Context, db sqldb.Session) error {
-		return db.ChangeOne(ctx, "DELETE FROM iceberg_tables"+ifUnmoved, s.catalogName, joined(key.Namespace), key.Name, base.Location)
+	via := s.pool.Send
+	if base.Mirrored != "" {
+		via = s.pool.Transact
+	}
+	return via(ctx, func(ctx context.Context, db sqldb.Session) error {
+		err := db.ChangeOne(ctx, "DELETE FROM iceberg_tables"+ifUnmoved, s.catalogName, joined(key.Namespace), key.Name, base.Location)
+		if err != nil || base.Mirrored == "" {
+			return err
+		}
+		return s.setMark(ctx, db, key, "")
 	})
 }
 

@@ -36,7 +36,8 @@ func open(c config, env driver.Env) (driver.Store, error) {
 func (s *store) Features() driver.Features {
 	return driver.Features{
 		NestedNamespaces: true, NamespaceProperties: true, Rename: true, Register: true, Drop: true, Purge: true, StagedCreate: true, MultiTableCommit: true,
-		Views: s.hasTypes.Load(), ViewsAdvice: "set " + layoutKey.Name + "=V1 to add the column that they need",
+		MayFoldCase: s.pool.Product == sqldb.MySQL,
+		Views:       s.hasTypes.Load(), ViewsAdvice: "set " + layoutKey.Name + "=V1 to add the column that they need",
 	}
 }
 

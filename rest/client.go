@@ -19,12 +19,13 @@ type client struct {
 	connecting chan struct{}
 	session    atomic.Pointer[session] // nil until first contact
 
+	marking chan struct{} // held while a mirror's mark is written
 	tables  tableMemory
 	reports reports
 }
 
 func open(config config, env driver.Env) *client {
-	c := &client{config: config, env: env, web: webapi.NewClient(config.requests, env.Supplied), connecting: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
+	c := &client{config: config, env: env, web: webapi.NewClient(config.requests, env.Supplied), connecting: make(chan struct{}, 1), marking: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
 	c.bearer, c.sigV4 = c.newBearer(), newSigV4(config.auth.sigV4, env.Storage, c.web.HTTP)
 	if env.Token != nil {
 		c.auth.advice = "check the token source"

@@ -68,6 +68,11 @@ func (c *client) Rename(ctx context.Context, from, to driver.Key, format driver.
 	if err != nil {
 		return err
 	}
+	if format == driver.IcebergTable { // it would leave its mark behind
+		if err := c.checkUnmarked(ctx, from); err != nil {
+			return err
+		}
+	}
 	moving, _ := c.uuidOf(ctx, from, format) // without it the server still decides, but a lost reply stays unknown
 	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (driver.Verdict, error) {
 		if moving == uuid.Nil {
@@ -105,6 +110,7 @@ func (c *client) Drop(ctx context.Context, key driver.Key, format driver.Format)
 
 // PurgeTable implements driver.Backend. The server deletes the files.
 func (c *client) PurgeTable(ctx context.Context, key driver.Key) error {
+	c.tables.unmarked.Invalidate(key.String())
 	if err := c.checkCurrent(ctx, key); err != nil {
 		return err
 	}

@@ -40,6 +40,8 @@ type tableMemory struct {
 	// delegated has the UUID of each table that the server has vended or signed for. Forgetting one would let
 	// the machine's own identity in, so none is ever removed.
 	delegated *sync.Map
+	// unmarked has the UUID of each table that was lately found not to be a mirror's.
+	unmarked *otter.Cache[string, uuid.UUID]
 }
 
 func newTableMemory(caches *cache.Set) tableMemory {
@@ -47,6 +49,7 @@ func newTableMemory(caches *cache.Set) tableMemory {
 		states:    cache.Checked(caches, cache.Tables, func(k *known) int { return metadata.TableSize(k.Metadata) + accessSize }),
 		leases:    otter.Must(&otter.Options[string, *leases]{MaximumSize: 10_000}),
 		delegated: new(sync.Map),
+		unmarked:  otter.Must(&otter.Options[string, uuid.UUID]{MaximumSize: 10_000, ExpiryCalculator: otter.ExpiryWriting[string, uuid.UUID](unmarkedFor)}),
 	}
 }
 
@@ -73,6 +76,7 @@ func (m tableMemory) remember(key driver.Key, state *known) {
 func (m tableMemory) forget(key driver.Key) {
 	m.states.Remove(key.Cached())
 	m.leases.Invalidate(key.String())
+	m.unmarked.Invalidate(key.String())
 }
 
 func (m tableMemory) noteDelegated(key driver.Key, id uuid.UUID) {

@@ -1,23 +1,29 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/mirrored"
 )
 
 // checkOwn refuses a commit to a table that only its real writer may change, which a server would allow.
-// It makes a request only for a table that has not been seen.
+// It makes a request only for a table that has not been seen, or not been checked for a mirror's mark lately.
 func (c *client) checkOwn(ctx context.Context, commit driver.Commit) error {
-	if commit.From != nil || metadata.Creates(commit.Requirements) {
-		return metadata.CheckOwn(commit.From)
+	if metadata.Creates(commit.Requirements) {
+		return nil
+	}
+	if commit.From != nil {
+		return c.checkTable(ctx, commit.Key, commit.From, commit.Base)
 	}
 	if last := c.tables.recall(commit.Key); last != nil && metadata.CheckOwn(last.Metadata) == nil {
-		return nil
+		return c.checkTable(ctx, commit.Key, last.Metadata, last.Location)
 	}
 	return c.checkCurrent(ctx, commit.Key)
 }
@@ -26,9 +32,26 @@ func (c *client) checkCurrent(ctx context.Context, key driver.Key) error {
 	now, err := c.LoadTable(ctx, key)
 	switch {
 	case errors.Is(err, table.ErrInvalidMetadata): // the server may still be able to mend or remove it
-		return nil
+		return c.checkUnmarked(ctx, key)
 	case err != nil:
 		return err
 	}
-	return metadata.CheckOwn(now.Metadata)
+	return c.checkTable(ctx, key, now.Metadata, now.Location)
+}
+
+// unmarkedFor is how long a table is taken to be no mirror's. To become one, it must be dropped and come back.
+const unmarkedFor = time.Minute
+
+func (c *client) checkTable(ctx context.Context, key driver.Key, meta table.Metadata, location string) error {
+	if err := metadata.CheckOwn(meta); err != nil {
+		return err
+	}
+	if id, known := c.tables.unmarked.GetIfPresent(key.String()); known && id == meta.TableUUID() {
+		return nil
+	}
+	text, err := c.markToHeed(ctx, key)
+	if err = cmp.Or(err, mirrored.Parse(text).Covering(meta.TableUUID(), location).Refusal()); err == nil {
+		c.tables.unmarked.Set(key.String(), meta.TableUUID())
+	}
+	return err
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/mirrored"
 	"github.com/lakedial/lakedial/internal/restapi"
 	"github.com/lakedial/lakedial/internal/webapi"
 )
@@ -81,12 +82,14 @@ var (
 // meaning returns the identities of a refusal. ofServer is false for a page that a proxy may have sent.
 func (c *client) meaning(route restapi.Route, e *Error, ofServer bool) []error {
 	format := driver.IcebergTable
-	if strings.Contains(string(route), "/views") {
+	if strings.Contains(string(route), "/views") || route == restapi.RegisterView {
 		format = driver.IcebergView
 	}
 	switch s := e.Status; {
 	case s == http.StatusMethodNotAllowed, s == http.StatusNotAcceptable, s == http.StatusNotImplemented, strings.HasPrefix(e.Type, "UnsupportedOperation"):
 		return []error{errors.ErrUnsupported}
+	case e.Type == restapi.MirroredType:
+		return []error{fault.ErrReadOnly, mirrored.ErrMarked}
 	case s == http.StatusForbidden:
 		return []error{fault.ErrPermissionDenied}
 	case strings.HasPrefix(e.Type, "NamespaceNotEmpty"), s == http.StatusConflict && route == restapi.DropNamespace:
@@ -136,7 +139,7 @@ func conflict(route restapi.Route, format driver.Format, e *Error) []error {
 	switch route {
 	case restapi.CreateNamespace:
 		return []error{ice.ErrNamespaceAlreadyExists}
-	case restapi.CreateTable, restapi.RegisterTable, restapi.RenameTable, restapi.CreateView, restapi.RenameView:
+	case restapi.CreateTable, restapi.RegisterTable, restapi.RenameTable, restapi.CreateView, restapi.RegisterView, restapi.RenameView:
 		if !strings.HasPrefix(e.Type, "CommitFailed") {
 			return []error{format.ErrExists()}
 		}

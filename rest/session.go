@@ -159,7 +159,7 @@ func (s *session) isReadOnly() bool {
 // require fails for a route that the server does not have.
 func (s *session) require(route restapi.Route) error {
 	switch {
-	case s.routes[route]:
+	case s.routes[route], route == restapi.Notify:
 		return nil
 	case s.isReadOnly() && route.Method() != http.MethodGet:
 		return fault.Errorf(errors.ErrUnsupported, "the server is %w", fault.ErrReadOnly)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/mirrored"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
 
@@ -113,12 +115,16 @@ func (c *client) CreateTable(ctx context.Context, key driver.Key, def driver.Tab
 		return nil, err
 	}
 	asked := time.Now()
-	return c.add(ctx, key, r, func(now *driver.Table) driver.Verdict {
+	created, err := c.add(ctx, key, r, func(now *driver.Table) driver.Verdict {
 		if isFreshFrom(now.Metadata, def, asked) {
 			return driver.Applied
 		}
 		return driver.Undecidable
 	})
+	if err == nil {
+		c.tables.unmarked.Set(key.String(), created.Metadata.TableUUID())
+	}
+	return created, err
 }
 
 var hadoopScheme = regexp.MustCompile(`^s3[an]://`)
@@ -149,7 +155,11 @@ func (c *client) newCreation(ctx context.Context, key driver.Key, def driver.Tab
 
 // RegisterTable implements driver.Backend.
 func (c *client) RegisterTable(ctx context.Context, key driver.Key, location string, overwrite bool) (*driver.Table, error) {
-	r, err := newPost(ctx, c, restapi.RegisterTable, target{Key: key}, restapi.Registration{Name: key.Name, Location: location, Overwrite: overwrite})
+	by := mirrored.RegistrationIn(ctx)
+	r, err := c.newRegistration(ctx, key, location, overwrite, by)
+	if err == nil && by.Mark == nil {
+		err = c.makeWay(ctx, key, overwrite)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +172,15 @@ func (c *client) RegisterTable(ctx context.Context, key driver.Key, location str
 		}
 		return driver.Undecidable
 	})
+}
+
+func (c *client) newRegistration(ctx context.Context, key driver.Key, location string, overwrite bool, by mirrored.Registration) (*request, error) {
+	r, err := newPost(ctx, c, restapi.RegisterTable, target{Key: key}, restapi.Registration{Name: key.Name, Location: location, Overwrite: overwrite})
+	if err == nil && by.Mark != nil {
+		r.header.Set(restapi.MirrorHeader, url.QueryEscape(by.Mark.String()))
+		r.header.Set(restapi.BaseHeader, url.QueryEscape(by.Base))
+	}
+	return r, err
 }
 
 // add sends a request that brings a table into being. judge says whether a table that is found afterwards is that one.

@@ -65,6 +65,8 @@ type Features struct {
 	Views                                 bool
 	Rename, Register, Drop, Purge         bool
 	StagedCreate, MultiTableCommit        bool
+	// MayFoldCase means that two names which differ only in case may be one. So may they wherever namespaces have one level.
+	MayFoldCase bool
 	// ReadOnly means that the backend takes no change at all.
 	ReadOnly bool
 	// ViewsAdvice says how to turn views on, where they are off and that is possible.
@@ -150,6 +152,10 @@ type Entry struct {
 	Format Format
 	// MayPublish is set for a Paimon table, unless asking a Publisher about it would be in vain.
 	MayPublish bool
+	// Pointer is zero unless the listing has it at no cost.
+	Pointer Pointer
+	// Stored is the backend's own name, once the catalog's rules have given Name.
+	Stored string
 }
 
 // Table is one state of a table.

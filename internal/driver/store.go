@@ -41,6 +41,8 @@ type Pointer struct {
 	Stamp string
 	// Digest, if a Store that reuses names sets it, differs for each content that Location has had.
 	Digest string
+	// Mirrored is a mirror's mark. A MarkStore gives it only from GetMarked.
+	Mirrored string
 }
 
 // Exists reports whether there is an entry.
@@ -54,6 +56,8 @@ type Revision struct {
 	View     view.Metadata
 	// Replaces is the properties of the revision before, if they are known.
 	Replaces iceberg.Properties
+	// Mirrored is the mark that the entry is to have, if any.
+	Mirrored string
 }
 
 // Format is the kind of entry that the revision belongs to.
@@ -85,6 +89,12 @@ type Move struct {
 type AtomicStore interface {
 	// SwapAll makes every move or none. A move to its own base only checks that base.
 	SwapAll(ctx context.Context, moves []Move) error
+}
+
+// MarkStore is a Store that holds a mirror's mark apart from its entry. Swap and Drop change both or neither.
+type MarkStore interface {
+	// GetMarked is Get with the mark, which a load has no use for.
+	GetMarked(ctx context.Context, key Key) (Pointer, error)
 }
 
 // FolderStore is a Store with no service behind it. A table is a folder of numbered metadata files, and

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -63,14 +62,11 @@ func (e *Engine) prepare(ctx context.Context, c driver.Commit) (change, error) {
 	if metadata.Creates(c.Requirements) {
 		return e.prepareCreation(ctx, c)
 	}
-	base, previous, err := e.tables.load(ctx, e, c.Key)
-	if err == nil {
-		err = cmp.Or(metadata.CheckOwn(previous), e.checkHome(c.Key, previous))
-	}
+	base, previous, err := e.loadOwn(ctx, c.Key)
 	if err != nil {
 		return change{}, err
 	}
-	unchanged := change{Move: driver.Move{Key: c.Key, Base: base, Next: driver.Revision{Location: base.Location, Table: previous}}}
+	unchanged := change{Move: driver.Move{Key: c.Key, Base: base, Next: driver.Revision{Location: base.Location, Table: previous, Mirrored: base.Mirrored}}}
 	added := metadata.AddedSnapshots(c.Updates)
 	if isRepeat(previous, c.Updates, added) {
 		return unchanged, nil

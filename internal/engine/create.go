@@ -18,6 +18,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/mirrored"
 )
 
 // CreateTable implements driver.Backend.
@@ -95,16 +96,17 @@ func (e *Engine) RegisterTable(ctx context.Context, key driver.Key, location str
 	if err != nil {
 		return nil, err
 	}
-	c := change{Move: driver.Move{Key: key, Next: driver.Revision{Location: location, Table: meta}}}
+	by := mirrored.RegistrationIn(ctx)
+	c := change{Move: driver.Move{Key: key, Next: driver.Revision{Location: location, Table: meta, Mirrored: by.Mark.String()}}}
 	err = retrying(ctx, func() (err error) {
-		if c.Base, err = e.store.Get(ctx, key); err != nil {
+		if c.Base, err = e.marked(ctx, key); err != nil {
 			return err
 		}
 		if c.Base.Exists() && (!overwrite || c.Base.Format != driver.IcebergTable) {
 			return taken(key, c.Base, driver.IcebergTable)
 		}
-		if !c.moves() {
-			return nil
+		if err := e.checkOverwrite(ctx, key, c.Base, by); err != nil || !c.moves() && c.Base.Mirrored == c.Next.Mirrored {
+			return err
 		}
 		return e.apply(ctx, c)
 	})

@@ -91,9 +91,12 @@ func (e *Engine) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, 
 	return &driver.Table{Metadata: meta, Location: p.Location, Access: driver.Access{Files: e.files}}, nil
 }
 
-// pointer is Get for an entry that must exist.
-func (e *Engine) pointer(ctx context.Context, key driver.Key, format driver.Format) (driver.Pointer, error) {
-	p, err := e.store.Get(ctx, key)
+// getter is the store's Get, or Engine.marked.
+type getter func(context.Context, driver.Key) (driver.Pointer, error)
+
+// pointer is get for an entry that must exist.
+func (e *Engine) pointer(ctx context.Context, key driver.Key, format driver.Format, get getter) (driver.Pointer, error) {
+	p, err := get(ctx, key)
 	switch {
 	case err != nil:
 		return p, err

@@ -12,7 +12,10 @@ import (
 func (e *Engine) Rename(ctx context.Context, from, to driver.Key, format driver.Format) error {
 	defer e.forget(from)
 	return retrying(ctx, func() error {
-		base, err := e.pointer(ctx, from, format)
+		base, err := e.pointer(ctx, from, format, e.marked)
+		if err == nil { // it would leave a mark behind that is held apart
+			err = e.checkUnmarked(ctx, from, base)
+		}
 		if err != nil {
 			return err
 		}
@@ -42,7 +45,7 @@ func (e *Engine) Rename(ctx context.Context, from, to driver.Key, format driver.
 func (e *Engine) Drop(ctx context.Context, key driver.Key, format driver.Format) error {
 	defer e.forget(key)
 	return retrying(ctx, func() error {
-		base, err := e.pointer(ctx, key, format)
+		base, err := e.pointer(ctx, key, format, e.marked)
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,10 +24,7 @@ func (e *Engine) PurgeTable(ctx context.Context, key driver.Key) error {
 	}
 	var stages [][]string
 	err := retrying(ctx, func() error {
-		base, meta, err := e.tables.load(ctx, e, key)
-		if err == nil {
-			err = cmp.Or(metadata.CheckOwn(meta), e.checkHome(key, meta))
-		}
+		base, meta, err := e.loadOwn(ctx, key)
 		if err != nil {
 			return err
 		}

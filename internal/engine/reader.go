@@ -1,17 +1,21 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
 	"io/fs"
 	"strconv"
 
+	"github.com/google/uuid"
+
 	"github.com/lakedial/lakedial/internal/cache"
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/mirrored"
 )
 
 // reader reads the metadata files of one format, and parses each only once.
@@ -36,8 +40,21 @@ func sumOf(content []byte) string { return strconv.FormatUint(maphash.Bytes(seed
 
 // load reads an entry's pointer and its file.
 func (r reader[M]) load(ctx context.Context, e *Engine, key driver.Key) (driver.Pointer, M, error) {
-	return metadata.Follow(ctx, func() (driver.Pointer, error) { return e.pointer(ctx, key, r.format) },
+	return r.follow(ctx, e, key, e.store.Get)
+}
+
+func (r reader[M]) follow(ctx context.Context, e *Engine, key driver.Key, get getter) (driver.Pointer, M, error) {
+	return metadata.Follow(ctx, func() (driver.Pointer, error) { return e.pointer(ctx, key, r.format, get) },
 		func(p driver.Pointer) (M, error) { return r.read(ctx, e.files, key, p) })
+}
+
+// loadOwn is load for a table that is to be changed. It refuses one whose files are another's.
+func (e *Engine) loadOwn(ctx context.Context, key driver.Key) (driver.Pointer, *metadata.Document, error) {
+	p, meta, err := e.tables.follow(ctx, e, key, e.marked)
+	if err != nil { // a mirror's pointer may dangle, and the advice to restore the file would mislead
+		return p, nil, cmp.Or(mirrored.Parse(p.Mirrored).Covering(uuid.Nil, p.Location).Refusal(), err)
+	}
+	return p, meta, cmp.Or(e.markOf(p, meta).Refusal(), metadata.CheckOwn(meta), e.checkHome(key, meta))
 }
 
 // read returns what p points to. Unless p tells this content from any other, it reads the file each time.

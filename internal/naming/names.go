@@ -55,6 +55,9 @@ func (r Rules) Columns(key driver.Key) func(remote string) (string, error) {
 // Opens reports whether the caller may change a namespace, which it may not if it only leads to an included one.
 func (r Rules) Opens(ns driver.Namespace) bool { return r.filter.opens(r.path(ns)) }
 
+// FoldsCase reports whether the rules take names that differ only in case for one.
+func (r Rules) FoldsCase() bool { return r.namespaces != exactCase || r.tables != exactCase }
+
 // Around returns, but for case, the backend's levels of a table or a namespace, or of a namespace that holds it.
 // It asks nothing.
 func (r Rules) Around(id []string) []string {
@@ -169,6 +172,7 @@ func (n Names) Entries(ctx context.Context, ns driver.Namespace, format driver.F
 		shown := n.entrySpelling(ns).lister()
 		for entry, err := range n.entries(ctx, ns, format) {
 			if err == nil {
+				entry.Stored = entry.Name
 				entry.Name, err = shown(entry.Name)
 			}
 			if !yield(entry, err) || err != nil {

@@ -77,7 +77,8 @@ func (b *Backend) Describe(ctx context.Context, key driver.Key, ask func() (Desc
 // KeepsDescriptions reports whether Describe may answer without asking.
 func (b *Backend) KeepsDescriptions() bool { return b.descriptions.Room() > 0 }
 
-func (b *Backend) forget(key driver.Key) {
+// Forget drops what the backend said of an entry.
+func (b *Backend) Forget(key driver.Key) {
 	slot := key.Cached()
 	b.tables.Remove(slot)
 	b.views.Remove(slot)
@@ -96,32 +97,32 @@ func (b *Backend) LoadView(ctx context.Context, key driver.Key) (*driver.View, e
 
 // Rename implements driver.Backend.
 func (b *Backend) Rename(ctx context.Context, from, to driver.Key, format driver.Format) error {
-	defer b.forget(from)
-	defer b.forget(to)
+	defer b.Forget(from)
+	defer b.Forget(to)
 	return b.Backend.Rename(ctx, from, to, format)
 }
 
 // Drop implements driver.Backend.
 func (b *Backend) Drop(ctx context.Context, key driver.Key, format driver.Format) error {
-	defer b.forget(key)
+	defer b.Forget(key)
 	return b.Backend.Drop(ctx, key, format)
 }
 
 // CreateTable implements driver.Backend.
 func (b *Backend) CreateTable(ctx context.Context, key driver.Key, def driver.TableDefinition) (*driver.Table, error) {
-	defer b.forget(key)
+	defer b.Forget(key)
 	return b.Backend.CreateTable(ctx, key, def)
 }
 
 // RegisterTable implements driver.Backend.
 func (b *Backend) RegisterTable(ctx context.Context, key driver.Key, location string, overwrite bool) (*driver.Table, error) {
-	defer b.forget(key)
+	defer b.Forget(key)
 	return b.Backend.RegisterTable(ctx, key, location, overwrite)
 }
 
 // CommitTable implements driver.Backend.
 func (b *Backend) CommitTable(ctx context.Context, c driver.Commit) (*driver.Table, error) {
-	defer b.forget(c.Key)
+	defer b.Forget(c.Key)
 	return b.Backend.CommitTable(ctx, c)
 }
 
@@ -129,7 +130,7 @@ func (b *Backend) CommitTable(ctx context.Context, c driver.Commit) (*driver.Tab
 func (b *Backend) CommitTables(ctx context.Context, commits []driver.Commit) ([]*driver.Table, error) {
 	defer func() {
 		for _, c := range commits {
-			b.forget(c.Key)
+			b.Forget(c.Key)
 		}
 	}()
 	return b.Backend.CommitTables(ctx, commits)
@@ -137,18 +138,18 @@ func (b *Backend) CommitTables(ctx context.Context, commits []driver.Commit) ([]
 
 // PurgeTable implements driver.Backend.
 func (b *Backend) PurgeTable(ctx context.Context, key driver.Key) error {
-	defer b.forget(key)
+	defer b.Forget(key)
 	return b.Backend.PurgeTable(ctx, key)
 }
 
 // CreateView implements driver.Backend.
 func (b *Backend) CreateView(ctx context.Context, key driver.Key, def driver.ViewDefinition) (*driver.View, error) {
-	defer b.forget(key)
+	defer b.Forget(key)
 	return b.Backend.CreateView(ctx, key, def)
 }
 
 // UpdateView implements driver.Backend.
 func (b *Backend) UpdateView(ctx context.Context, key driver.Key, requirements []view.Requirement, updates []view.Update) (*driver.View, error) {
-	defer b.forget(key)
+	defer b.Forget(key)
 	return b.Backend.UpdateView(ctx, key, requirements, updates)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/mirrored"
 )
 
 // The parameters that make a record Iceberg's, and the type of a table.
@@ -63,7 +64,7 @@ func (t *Table) Pointer() driver.Pointer {
 	if t == nil {
 		return driver.Pointer{}
 	}
-	return driver.Pointer{Format: t.Format(), Location: t.Parameters[LocationParameter]}
+	return driver.Pointer{Format: t.Format(), Location: t.Parameters[LocationParameter], Mirrored: t.Parameters[mirrored.Property]}
 }
 
 // isExternal is false for a table whose folder the metastore moves on a rename.

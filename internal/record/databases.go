@@ -121,6 +121,12 @@ func (s *Store) CreateNamespace(ctx context.Context, ns driver.Namespace, given 
 
 // UpdateNamespace implements driver.Namespaces.
 func (s *Store) UpdateNamespace(ctx context.Context, ns driver.Namespace, removals []string, updates iceberg.Properties) ([]string, error) {
+	select {
+	case s.altering <- struct{}{}:
+		defer func() { <-s.altering }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	db, err := s.database(ctx, ns)
 	if err != nil {
 		return nil, err

@@ -20,10 +20,13 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/hivetype"
+	"github.com/lakedial/lakedial/internal/mirrored"
 )
 
 const (
 	ownerProperty = "hive.metastore.table.owner"
+	// purgeParameter lets Hive's DROP TABLE delete an external table's folder.
+	purgeParameter = "external.table.purge"
 	// maxName is the most characters in a parameter's key, or in a column's comment.
 	maxName = 255
 	// maxColumnName is that of a database that began under Hive 2.2 or earlier.
@@ -70,6 +73,9 @@ func (s *Store) revised(key driver.Key, current *Table, next driver.Revision) (*
 		t.Parameters[PreviousParameter] = current.Parameters[LocationParameter]
 	}
 	t.Parameters[LocationParameter] = next.Location
+	if delete(t.Parameters, mirrored.Property); next.Mirrored != "" { // whatever the table's own properties say
+		t.Parameters[mirrored.Property], t.Parameters[purgeParameter] = next.Mirrored, "false"
+	}
 	return t, nil
 }
 
@@ -89,7 +95,7 @@ func (m mirror) set(key, value string, limit int) {
 
 func (m mirror) properties(now, before iceberg.Properties) {
 	name := func(key string) string {
-		return cmp.Or(map[string]string{table.GCEnabledKey: "external.table.purge"}[key], key)
+		return cmp.Or(map[string]string{table.GCEnabledKey: purgeParameter}[key], key)
 	}
 	for key := range before {
 		delete(m.Parameters, name(key))

@@ -60,6 +60,8 @@ type Store struct {
 	metastore Metastore
 	config    Config
 	env       driver.Env
+	// altering is held while a database is read and written back, which no metastore makes conditional.
+	altering chan struct{}
 }
 
 var _ interface {
@@ -70,7 +72,9 @@ var _ interface {
 } = (*Store)(nil)
 
 // NewStore returns the store of a metastore.
-func NewStore(m Metastore, config Config, env driver.Env) *Store { return &Store{m, m, config, env} }
+func NewStore(m Metastore, config Config, env driver.Env) *Store {
+	return &Store{m, m, config, env, make(chan struct{}, 1)}
+}
 
 // Limits is what the metastore can hold.
 func (s *Store) Limits() Limits { return s.metastore.Limits() }
@@ -101,7 +105,7 @@ func (s *Store) list(ctx context.Context, ns driver.Namespace, show func(*Table)
 				return
 			}
 			// Paimon copies a table's options into its record, which saves reading the files of every one.
-			entry := driver.Entry{Name: t.Name, Format: t.Format(), MayPublish: t.Format() == driver.Paimon && paimon.Publishes(t.Parameters)}
+			entry := driver.Entry{Name: t.Name, Format: t.Format(), Pointer: t.Pointer(), MayPublish: t.Format() == driver.Paimon && paimon.Publishes(t.Parameters)}
 			if show(t) && !yield(entry, nil) {
 				return
 			}

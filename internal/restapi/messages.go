@@ -136,3 +136,17 @@ type SignMessage struct {
 	Headers    map[string][]string `json:"headers"`
 	Properties map[string]string   `json:"properties,omitempty"`
 }
+
+// Notification is the request of Notify.
+type Notification struct {
+	Type    string `json:"notification-type"`
+	Payload Notice `json:"payload"`
+}
+
+// Notice is what a Notification says of a table.
+type Notice struct {
+	Name      string `json:"table-name"`
+	Timestamp int64  `json:"timestamp"`
+	UUID      string `json:"table-uuid"`
+	Location  string `json:"metadata-location"`
+}

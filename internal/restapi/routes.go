@@ -24,6 +24,7 @@ const (
 	TableExists       Route = "HEAD " + aTable
 	CommitTable       Route = "POST " + aTable
 	DropTable         Route = "DELETE " + aTable
+	UnregisterTable   Route = "POST " + aTable + "/unregister"
 	RenameTable       Route = "POST /v1/{prefix}/tables/rename"
 	CommitTransaction Route = "POST /v1/{prefix}/transactions/commit"
 
@@ -35,13 +36,17 @@ const (
 	CancelPlan      Route = "DELETE " + aTable + "/plan/{plan-id}"
 	FetchTasks      Route = "POST " + aTable + "/tasks"
 
-	ListViews  Route = "GET " + namespace + "/views"
-	CreateView Route = "POST " + namespace + "/views"
-	LoadView   Route = "GET " + aView
-	ViewExists Route = "HEAD " + aView
-	UpdateView Route = "POST " + aView
-	DropView   Route = "DELETE " + aView
-	RenameView Route = "POST /v1/{prefix}/views/rename"
+	ListViews    Route = "GET " + namespace + "/views"
+	CreateView   Route = "POST " + namespace + "/views"
+	RegisterView Route = "POST " + namespace + "/register-view"
+	LoadView     Route = "GET " + aView
+	ViewExists   Route = "HEAD " + aView
+	UpdateView   Route = "POST " + aView
+	DropView     Route = "DELETE " + aView
+	RenameView   Route = "POST /v1/{prefix}/views/rename"
+
+	// Notify is Polaris's own, and no config reply lists it.
+	Notify Route = "POST " + aTable + "/notifications"
 
 	namespace = "/v1/{prefix}/namespaces/{namespace}"
 	aTable    = namespace + "/tables/{table}"
@@ -71,6 +76,10 @@ const (
 	// BaseHeader and MarkHeader carry the fields of a driver.Pin with a commit. The first is query-escaped.
 	BaseHeader = "X-Lakedial-Base"
 	MarkHeader = "X-Lakedial-Mark"
+	// MirrorHeader carries a mirror's mark, query-escaped, with a request to register. BaseHeader may go with it.
+	MirrorHeader = "X-Lakedial-Mirror"
+	// MirroredType is the error type of a change to an entry that a mirror keeps.
+	MirroredType = "MirroredTableException"
 	// FilesLeftType is the error type of a purge that dropped the table and could not delete all of its files.
 	FilesLeftType = "FilesLeftException"
 	// LacksKey lists, with commas, what the backend cannot do that no route of its own stands for.

@@ -50,3 +50,20 @@ func (d Dir) readHint(ctx context.Context) (hint, error) {
 func (d Dir) WriteHint(ctx context.Context, number int64) error {
 	return d.files.WriteFile(ctx, files.Join(d.Path, HintName), strconv.AppendInt(nil, number, 10))
 }
+
+// MendHint returns the newest version once the hint names it. It writes nothing if that is so already.
+func (d Dir) MendHint(ctx context.Context) (File, error) {
+	for {
+		hint, err := d.readHint(ctx)
+		if err != nil {
+			return File{}, err
+		}
+		newest, err := d.from(ctx, hint)
+		if err != nil || newest.Number == hint.number || newest.Path == "" {
+			return newest, err
+		}
+		if err := d.WriteHint(ctx, newest.Number); err != nil {
+			return File{}, err
+		}
+	}
+}

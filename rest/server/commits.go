@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/mirrored"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
 
@@ -65,4 +66,15 @@ func withPin(requirements []table.Requirement, pin driver.Pin) []table.Requireme
 		return requirements
 	}
 	return append(requirements, pin)
+}
+
+// mirror reads what a mirror adds to a request to register.
+func (c *call) mirror() (mirrored.Registration, error) {
+	text, err := url.QueryUnescape(c.r.Header.Get(restapi.MirrorHeader))
+	mark := mirrored.Parse(text)
+	if err != nil || mark != nil && mark.Mirror == "" {
+		return mirrored.Registration{}, badRequest("%s is malformed", restapi.MirrorHeader)
+	}
+	pin, err := c.pin()
+	return mirrored.Registration{Mark: mark, Base: pin.Base}, err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/limit"
+	"github.com/lakedial/lakedial/internal/mirrored"
 	"github.com/lakedial/lakedial/internal/naming"
 	"github.com/lakedial/lakedial/internal/restapi"
 )
@@ -48,6 +49,7 @@ var refusals = []struct {
 	{catalog.ErrViewAlreadyExists, http.StatusConflict, "AlreadyExistsException"},
 	{catalog.ErrNamespaceAlreadyExists, http.StatusConflict, "AlreadyExistsException"},
 	{catalog.ErrNamespaceNotEmpty, http.StatusConflict, "NamespaceNotEmptyException"},
+	{mirrored.ErrMarked, http.StatusForbidden, restapi.MirroredType},
 	{catalog.ErrReadOnly, http.StatusForbidden, "ForbiddenException"},
 	{catalog.ErrPermissionDenied, http.StatusForbidden, "ForbiddenException"},
 	{errors.ErrUnsupported, http.StatusBadRequest, "UnsupportedOperationException"},

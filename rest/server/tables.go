@@ -118,9 +118,11 @@ func createTable(ctx context.Context, c *call) error {
 
 func registerTable(ctx context.Context, c *call) error {
 	body, err := receive[restapi.Registration](c)
-	if err = cmp.Or(err, permit(ctx, body.Location, nil)); err != nil {
+	by, mirrorErr := c.mirror()
+	if err = cmp.Or(err, mirrorErr, permit(ctx, body.Location, nil)); err != nil {
 		return err
 	}
+	ctx = by.In(ctx)
 	var opts []catalog.RegisterOption
 	if body.Overwrite {
 		opts = append(opts, catalog.WithOverwrite())

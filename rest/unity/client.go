@@ -41,6 +41,8 @@ var identities = map[string]error{
 	"CATALOG_NOT_FOUND": fault.ErrInvalidConfig, "CATALOG_DOES_NOT_EXIST": fault.ErrInvalidConfig,
 	"SCHEMA_NOT_FOUND": ice.ErrNoSuchNamespace, "SCHEMA_DOES_NOT_EXIST": ice.ErrNoSuchNamespace,
 	"TABLE_NOT_FOUND": ice.ErrNoSuchTable, "TABLE_DOES_NOT_EXIST": ice.ErrNoSuchTable,
+	"SCHEMA_ALREADY_EXISTS": ice.ErrNamespaceAlreadyExists, "TABLE_ALREADY_EXISTS": ice.ErrTableAlreadyExists,
+	"ALREADY_EXISTS": ice.ErrTableAlreadyExists, "RESOURCE_ALREADY_EXISTS": ice.ErrTableAlreadyExists,
 	"UNAUTHENTICATED": fault.ErrUnauthenticated, "PERMISSION_DENIED": fault.ErrPermissionDenied,
 }
 

@@ -39,6 +39,9 @@ type column struct {
 	Name      string `json:"name"`
 	Text      string `json:"type_text"`
 	JSON      string `json:"type_json"`
+	Kind      string `json:"type_name,omitempty"`
+	Precision int    `json:"type_precision,omitempty"`
+	Scale     int    `json:"type_scale,omitempty"`
 	Position  int    `json:"position"`
 	Comment   string `json:"comment,omitempty"`
 	Nullable  *bool  `json:"nullable"`

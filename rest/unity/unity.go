@@ -1,5 +1,5 @@
 // Package unity links the driver for Unity Catalog's own API into the program, on Databricks or the open-source
-// server. It shows the tables of every format, and is only read. Unity's Iceberg endpoint needs the rest driver.
+// server. It shows the tables of every format, and only a mirror writes to it. Unity's Iceberg endpoint needs the rest driver.
 //
 //	import _ "github.com/lakedial/lakedial/rest/unity"
 package unity

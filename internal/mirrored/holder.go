@@ -1,0 +1,88 @@
+package mirrored
+
+import (
+	"context"
+
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/metadata"
+)
+
+// Holder is a backend as mirrors and migrations reach it. No verb deletes a table's file. A change gives
+// driver.ErrConflict if the entry is not as base saw it, as far as the backend can tell. An outcome that is left
+// open is not looked into: the caller looks at the entry again.
+type Holder interface {
+	// Traits is valid once the backend has connected.
+	Traits() Traits
+	// Point asks as little as will show that an entry has not changed. It may leave the mark out.
+	Point(ctx context.Context, key driver.Key) (driver.Pointer, error)
+	// Look returns the zero Pointer if there is no entry. known is a mark that its namespace lately held, or "".
+	Look(ctx context.Context, key driver.Key, known string) (Entry, error)
+	// Publish makes or moves an entry. It returns what Point would now, or the zero Pointer if it cannot say.
+	Publish(ctx context.Context, key driver.Key, base Entry, next State) (driver.Pointer, error)
+	// Release removes an entry and its mark, or a mark that has no entry.
+	Release(ctx context.Context, key driver.Key, base Entry) error
+}
+
+// Notifier is a Holder that can also send Polaris's notifications, in place of its own changes.
+type Notifier interface {
+	Notifying() Holder
+}
+
+// Mender is a Holder with Traits.Folders.
+type Mender interface {
+	// Mend corrects the hint of a copy, which a crash or a rival can leave behind, and which some readers trust.
+	Mend(ctx context.Context, key driver.Key) (driver.Pointer, error)
+}
+
+// Traits is what sets a Holder apart.
+type Traits struct {
+	// Takes is the format of the tables that Publish takes, if any.
+	Takes driver.Format
+	// Copies means that an entry is a copy of the source's, and that only Look shows its mark.
+	Copies bool
+	// Folders means that a table and a namespace cannot share a name.
+	Folders bool
+	// MarksApart means that marks are properties of the namespace.
+	MarksApart bool
+}
+
+// Entry is what Look found.
+type Entry struct {
+	driver.Pointer
+	// Mark is nil unless a mirror made the entry.
+	Mark *Mark
+}
+
+// State is what an entry is to show.
+type State struct {
+	// Mark is nil for a migration.
+	Mark   *Mark
+	Format driver.Format
+	// Location is the metadata file of an Iceberg table or view.
+	Location string
+	Table    *metadata.Document
+	Delta    *driver.Description
+}
+
+// Registration is what a mirror adds to a request to register, for our own server to hand to its catalog.
+type Registration struct {
+	Mark *Mark
+	// Base, if set, is the metadata file that must still be current.
+	Base string
+}
+
+type registrationKey struct{}
+
+// In makes RegisterTable act for the mirror.
+func (r Registration) In(ctx context.Context) context.Context {
+	return context.WithValue(ctx, registrationKey{}, r)
+}
+
+// RegistrationIn has no Mark unless a mirror is asking.
+func RegistrationIn(ctx context.Context) Registration {
+	r, _ := ctx.Value(registrationKey{}).(Registration)
+	return r
+}
+
+// Parked ends the name under which a backend with no conditional drop holds an entry while it checks the pointer.
+const Parked = "_lakedial_parked"

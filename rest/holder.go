@@ -1,0 +1,176 @@
+package rest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	ice "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/wait"
+)
+
+var _ mirrored.Holder = (*client)(nil)
+
+// post sends a change, and does not look for an outcome that is left open.
+func post[Body any](ctx context.Context, c *client, route restapi.Route, t target, body Body) error {
+	r, err := newPost(ctx, c, route, t, body)
+	if err == nil {
+		_, err = c.sendChange(ctx, change{request: r})
+	}
+	return err
+}
+
+// Traits implements mirrored.Holder.
+func (c *client) Traits() mirrored.Traits {
+	return mirrored.Traits{Takes: driver.IcebergTable, MarksApart: true}
+}
+
+// Point implements mirrored.Holder.
+func (c *client) Point(ctx context.Context, key driver.Key) (driver.Pointer, error) {
+	t, err := c.LoadTable(ctx, key)
+	if err != nil {
+		return driver.Pointer{}, unless(err, ice.ErrNoSuchTable)
+	}
+	return driver.Pointer{Format: driver.IcebergTable, Location: t.Location}, nil
+}
+
+// Publish implements mirrored.Holder. It never drops an entry to register it again: a crash in between would lose it.
+func (c *client) Publish(ctx context.Context, key driver.Key, base mirrored.Entry, next mirrored.State) (driver.Pointer, error) {
+	if next.Format == driver.IcebergView {
+		return c.registerView(ctx, key, base, next)
+	}
+	by := mirrored.Registration{Mark: next.Mark}
+	if base.Stamp != dangling {
+		by.Base = base.Location
+	}
+	r, err := c.newRegistration(ctx, key, next.Location, base.Exists(), by)
+	if err != nil {
+		return driver.Pointer{}, err
+	}
+	return c.marked(ctx, key, base, next, func() (string, error) {
+		var registered restapi.Loaded
+		_, err := c.sendChange(ctx, change{request: r, accept: func(_ context.Context, got reply) error { return got.Decode(&registered) }})
+		switch taken := errors.Is(err, ice.ErrTableAlreadyExists); {
+		case errors.Is(err, table.ErrCommitFailed), taken && !base.Exists():
+			return "", fault.Mark(driver.ErrConflict, err)
+		case taken:
+			return "", fault.Errorf(errors.ErrUnsupported, "the server does not honour overwrite in a request to register, so the entry cannot be moved: %w", err)
+		}
+		return cmp.Or(registered.Location, next.Location), err
+	})
+}
+
+// marked runs send, which moves an entry and returns its location, once the mark covers both of its states.
+func (c *client) marked(ctx context.Context, key driver.Key, base mirrored.Entry, next mirrored.State, send func() (string, error)) (p driver.Pointer, err error) {
+	p = driver.Pointer{Format: next.Format, Mirrored: next.Mark.String()}
+	fresh := next.Mark != nil && (!base.Exists() || p.Mirrored != base.Mirrored)
+	if fresh {
+		if err = c.setMark(ctx, key, p.Mirrored); errors.Is(err, errors.ErrUnsupported) {
+			err = fmt.Errorf("an entry cannot be marked as a mirror's without namespace properties: %w", err)
+		}
+	} else if next.Mark == nil {
+		err = c.makeWay(ctx, key, base.Exists())
+	}
+	if err == nil {
+		c.tables.unmarked.Invalidate(key.String())
+		p.Location, err = send()
+	}
+	if err != nil || !fresh {
+		return p, err
+	}
+	// A rival's update of the namespace may have undone ours.
+	ctx, cancel := wait.CleanUp(ctx)
+	defer cancel()
+	stored, err := c.storedMark(ctx, key)
+	if err == nil && mirrored.Parse(stored).Covering(next.Table.TableUUID(), p.Location) == nil {
+		err = c.setMark(ctx, key, p.Mirrored)
+	}
+	return p, err
+}
+
+func (c *client) registerView(ctx context.Context, key driver.Key, base mirrored.Entry, next mirrored.State) (driver.Pointer, error) {
+	if base.Exists() {
+		return driver.Pointer{}, fault.Errorf(errors.ErrUnsupported, "the protocol cannot point a view that exists to another file; drop it first")
+	}
+	return driver.Pointer{}, post(ctx, c, restapi.RegisterView, target{Key: key}, restapi.Registration{Name: key.Name, Location: next.Location})
+}
+
+// Release implements mirrored.Holder.
+func (c *client) Release(ctx context.Context, key driver.Key, base mirrored.Entry) error {
+	switch {
+	case base.Exists() && !c.Features().Drop:
+		return fault.Errorf(errors.ErrUnsupported, "this server cannot drop a table without its files")
+	case base.Exists() && base.Mark == nil:
+		return c.dropUnmoved(ctx, key, base.Pointer)
+	}
+	return c.unmarked(ctx, key, base, func() error { return c.Drop(ctx, key, driver.IcebergTable) })
+}
+
+// unmarked runs drop if there is an entry, and then removes the mark, unless a rival has begun to make another.
+func (c *client) unmarked(ctx context.Context, key driver.Key, base mirrored.Entry, drop func() error) error {
+	if base.Exists() {
+		if err := unless(drop(), ice.ErrNoSuchTable); err != nil {
+			return err
+		}
+	}
+	if stored, err := c.storedMark(ctx, key); err != nil || stored == "" || stored != base.Mirrored {
+		return err
+	}
+	return c.setMark(ctx, key, "")
+}
+
+// dropUnmoved makes up for the protocol's drop, which takes no condition: it takes the entry from its writers first,
+// and gives it back if one of them has got in.
+func (c *client) dropUnmoved(ctx context.Context, key driver.Key, base driver.Pointer) error {
+	if base.Format == driver.IcebergTable && c.session.Load().routes[restapi.UnregisterTable] {
+		return c.unregister(ctx, key, base)
+	}
+	parked := driver.Key{Namespace: key.Namespace, Name: key.Name + mirrored.Parked}
+	if err := c.Rename(ctx, key, parked, base.Format); err != nil {
+		return fmt.Errorf("shut writers out by renaming the entry: %w", err)
+	}
+	ctx, cancel := wait.CleanUp(ctx)
+	defer cancel()
+	var now restapi.Loaded
+	err := c.get(ctx, routesOf[base.Format].load, target{Key: parked}, &now)
+	if err == nil && now.Location != base.Location {
+		err = driver.ErrConflict
+	}
+	if err == nil {
+		if err = c.Drop(ctx, parked, base.Format); err == nil {
+			c.tables.forget(key)
+			return nil
+		}
+	}
+	if undo := c.Rename(ctx, parked, key, base.Format); undo != nil {
+		return fmt.Errorf("the entry may be left as %s until the next migration (%s): %w", parked, err.Error(), undo)
+	}
+	return err
+}
+
+func (c *client) unregister(ctx context.Context, key driver.Key, base driver.Pointer) error {
+	r, err := c.newRequest(ctx, restapi.UnregisterTable, target{Key: key})
+	if err != nil {
+		return err
+	}
+	var last restapi.Loaded
+	if _, err := c.sendChange(ctx, change{request: r, accept: func(_ context.Context, got reply) error { return got.Decode(&last) }}); err != nil {
+		return err
+	}
+	if c.tables.forget(key); last.Location == base.Location {
+		return nil
+	}
+	ctx, cancel := wait.CleanUp(ctx)
+	defer cancel()
+	if _, err := c.RegisterTable(ctx, key, last.Location, false); err != nil {
+		return fmt.Errorf("the table had moved on to %s, and could not be put back; register that file: %w", last.Location, err)
+	}
+	return driver.ErrConflict
+}

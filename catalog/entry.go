@@ -25,15 +25,7 @@ const (
 	FormatView Format = "view"
 )
 
-func publicFormat(f driver.Format) Format {
-	switch f {
-	case driver.OtherView:
-		return FormatView
-	case driver.OtherIceberg:
-		return FormatIceberg
-	}
-	return Format(f)
-}
+func publicFormat(f driver.Format) Format { return Format(f.Public()) }
 
 // Entry is a table of any format, or a view.
 type Entry struct {

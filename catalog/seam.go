@@ -36,7 +36,7 @@ func (c *client) serve(ctx context.Context, v *seam.Visit) error {
 	if err := c.backend.Connect(ctx); err != nil {
 		return err
 	}
-	return v.Run(ctx, seam.Inside{Names: c.names, Holder: c.holder, Forget: c.backend.Forget})
+	return v.Run(ctx, seam.Inside{Names: c.names, Holder: c.holder, Foreign: c.foreign, Forget: c.backend.Forget})
 }
 
 // tell lets this process's mirrors know of a change that may have applied. state may be nil.

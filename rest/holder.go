@@ -29,7 +29,11 @@ func post[Body any](ctx context.Context, c *client, route restapi.Route, t targe
 
 // Traits implements mirrored.Holder.
 func (c *client) Traits() mirrored.Traits {
-	return mirrored.Traits{Takes: driver.IcebergTable, MarksApart: true}
+	traits := mirrored.Traits{MarksApart: true}
+	if c.Features().Register {
+		traits.Takes = driver.IcebergTable
+	}
+	return traits
 }
 
 // Point implements mirrored.Holder.
@@ -60,6 +64,8 @@ func (c *client) Publish(ctx context.Context, key driver.Key, base mirrored.Entr
 		switch taken := errors.Is(err, ice.ErrTableAlreadyExists); {
 		case errors.Is(err, table.ErrCommitFailed), taken && !base.Exists():
 			return "", fault.Mark(driver.ErrConflict, err)
+		case errors.Is(err, mirrored.ErrMarked):
+			return "", fmt.Errorf("the server did not receive the header %s, which a proxy may have removed: %w", restapi.MirrorHeader, err)
 		case taken:
 			return "", fault.Errorf(errors.ErrUnsupported, "the server does not honour overwrite in a request to register, so the entry cannot be moved: %w", err)
 		}
@@ -82,7 +88,7 @@ func (c *client) marked(ctx context.Context, key driver.Key, base mirrored.Entry
 		c.tables.unmarked.Invalidate(key.String())
 		p.Location, err = send()
 	}
-	if err != nil || !fresh {
+	if err != nil || !fresh || c.session.Load().isOn(restapi.PinsKey) { // our own server stores it with the entry
 		return p, err
 	}
 	// A rival's update of the namespace may have undone ours.
@@ -133,7 +139,9 @@ func (c *client) dropUnmoved(ctx context.Context, key driver.Key, base driver.Po
 		return c.unregister(ctx, key, base)
 	}
 	parked := driver.Key{Namespace: key.Namespace, Name: key.Name + mirrored.Parked}
-	if err := c.Rename(ctx, key, parked, base.Format); err != nil {
+	if err := c.Rename(ctx, key, parked, base.Format); errors.Is(err, fault.ErrCommitStateUnknown) {
+		return fault.Errorf(mirrored.ErrAstray, "the entry may be left as %s until the next migration: %w", parked, err)
+	} else if err != nil {
 		return fmt.Errorf("shut writers out by renaming the entry: %w", err)
 	}
 	ctx, cancel := wait.CleanUp(ctx)
@@ -150,7 +158,7 @@ func (c *client) dropUnmoved(ctx context.Context, key driver.Key, base driver.Po
 		}
 	}
 	if undo := c.Rename(ctx, parked, key, base.Format); undo != nil {
-		return fmt.Errorf("the entry may be left as %s until the next migration (%s): %w", parked, err.Error(), undo)
+		return fault.Errorf(mirrored.ErrAstray, "the entry may be left as %s until the next migration (%s): %w", parked, err.Error(), undo)
 	}
 	return err
 }
@@ -161,8 +169,10 @@ func (c *client) unregister(ctx context.Context, key driver.Key, base driver.Poi
 		return err
 	}
 	var last restapi.Loaded
-	if _, err := c.sendChange(ctx, change{request: r, accept: func(_ context.Context, got reply) error { return got.Decode(&last) }}); err != nil {
+	if _, err := c.sendChange(ctx, change{request: r, accept: func(_ context.Context, got reply) error { return got.Decode(&last) }}); errors.Is(err, driver.ErrRefused) {
 		return err
+	} else if err != nil {
+		return fault.Errorf(mirrored.ErrAstray, "the server may have unregistered the table, and has not said whether it was still at %s: %w", base.Location, err)
 	}
 	if c.tables.forget(key); last.Location == base.Location {
 		return nil
@@ -170,7 +180,7 @@ func (c *client) unregister(ctx context.Context, key driver.Key, base driver.Poi
 	ctx, cancel := wait.CleanUp(ctx)
 	defer cancel()
 	if _, err := c.RegisterTable(ctx, key, last.Location, false); err != nil {
-		return fmt.Errorf("the table had moved on to %s, and could not be put back; register that file: %w", last.Location, err)
+		return fault.Errorf(mirrored.ErrAstray, "the table had moved on to %s, and could not be put back; register that file: %w", last.Location, err)
 	}
 	return driver.ErrConflict
 }

@@ -21,6 +21,11 @@ type notifier struct{ *client }
 // Notifying implements mirrored.Notifier.
 func (c *client) Notifying() mirrored.Holder { return notifier{c} }
 
+// Traits implements mirrored.Holder.
+func (notifier) Traits() mirrored.Traits {
+	return mirrored.Traits{Takes: driver.IcebergTable, MarksApart: true}
+}
+
 func (n notifier) notify(ctx context.Context, key driver.Key, kind string, id uuid.UUID, location string, timestamp int64) error {
 	err := post(ctx, n.client, restapi.Notify, target{Key: key}, restapi.Notification{Type: kind,
 		Payload: restapi.Notice{Name: key.Name, Timestamp: timestamp, UUID: id.String(), Location: location}})

@@ -21,6 +21,17 @@ const (
 	Relational   Format = "relational"
 )
 
+// Public is the format as callers are told it.
+func (f Format) Public() Format {
+	switch f {
+	case OtherView:
+		return IcebergView
+	case OtherIceberg:
+		return IcebergTable
+	}
+	return f
+}
+
 // Foreign is a Store that holds tables which are not Iceberg's. The catalog package documents its verbs and types.
 type Foreign interface {
 	// Describe returns nil for an entry that is missing, or is Iceberg's.

@@ -86,7 +86,13 @@ func (e *Engine) Traits() mirrored.Traits {
 
 // Point implements mirrored.Holder.
 func (e *Engine) Point(ctx context.Context, key driver.Key) (driver.Pointer, error) {
-	return e.store.Get(ctx, key)
+	p, err := e.store.Get(ctx, key)
+	if err == nil && p.Format == driver.Paimon {
+		if published, _, err := e.publisher.Published(ctx, key); !errors.Is(err, driver.IcebergTable.ErrMissing()) {
+			return published, err
+		}
+	}
+	return p, err
 }
 
 // Look implements mirrored.Holder.
@@ -150,25 +156,28 @@ func (e *Engine) publishCopy(ctx context.Context, key driver.Key, base mirrored.
 			e.log.WarnContext(ctx, "old copies of a metadata file were left behind", "table", key.String(), "error", err)
 		}
 	}
-	if now, err := e.Mend(ctx, key); err != nil || now.Location == c.Next.Location {
+	if now, err := e.Mend(ctx, key, c.Next.Location); err != nil || now.Location == c.Next.Location {
 		return now, err
 	}
 	return none, nil
 }
 
 // Mend implements mirrored.Mender.
-func (e *Engine) Mend(ctx context.Context, key driver.Key) (driver.Pointer, error) {
+func (e *Engine) Mend(ctx context.Context, key driver.Key, ours string) (driver.Pointer, error) {
 	folder, err := e.folders.TableLocation(key)
 	if err != nil {
 		return driver.Pointer{}, err
 	}
-	newest, err := versions.Of(e.files, folder).MendHint(ctx)
+	newest, err := versions.Of(e.files, folder).MendHint(ctx, ours)
 	return newest.Pointer(), err
 }
 
 // Release implements mirrored.Holder.
 func (e *Engine) Release(ctx context.Context, key driver.Key, base mirrored.Entry) error {
 	defer e.forget(key)
+	if !base.Exists() { // the next entry of that name removes the mark, in its own transaction
+		return nil
+	}
 	if e.managed != nil || e.folders != nil && base.Mark == nil {
 		return fault.Errorf(errors.ErrUnsupported, "this catalog cannot drop a table without its files")
 	}

@@ -2,6 +2,7 @@ package mirrored
 
 import (
 	"context"
+	"errors"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/metadata"
@@ -14,6 +15,7 @@ type Holder interface {
 	// Traits is valid once the backend has connected.
 	Traits() Traits
 	// Point asks as little as will show that an entry has not changed. It may leave the mark out.
+	// For a Paimon table it gives the Iceberg file that the table publishes, if there is one.
 	Point(ctx context.Context, key driver.Key) (driver.Pointer, error)
 	// Look returns the zero Pointer if there is no entry. known is a mark that its namespace lately held, or "".
 	Look(ctx context.Context, key driver.Key, known string) (Entry, error)
@@ -31,7 +33,8 @@ type Notifier interface {
 // Mender is a Holder with Traits.Folders.
 type Mender interface {
 	// Mend corrects the hint of a copy, which a crash or a rival can leave behind, and which some readers trust.
-	Mend(ctx context.Context, key driver.Key) (driver.Pointer, error)
+	// It writes nothing unless the newest file is ours, and returns what Point would.
+	Mend(ctx context.Context, key driver.Key, ours string) (driver.Pointer, error)
 }
 
 // Traits is what sets a Holder apart.
@@ -86,3 +89,6 @@ func RegistrationIn(ctx context.Context) Registration {
 
 // Parked ends the name under which a backend with no conditional drop holds an entry while it checks the pointer.
 const Parked = "_lakedial_parked"
+
+// ErrAstray marks the error of a Release that took an entry from its name, and could not give it back.
+var ErrAstray = errors.New("the entry is not under its name")

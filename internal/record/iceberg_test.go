@@ -11,7 +11,7 @@ import (
 	"github.com/lakedial/lakedial/internal/driver"
 )
 
-func mirrored(t *testing.T, config Config, properties iceberg.Properties) (*Table, error) {
+func recorded(t *testing.T, config Config, properties iceberg.Properties) (*Table, error) {
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64, Doc: strings.Repeat("🙂", 200)})
 	meta, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, "s3://lake/t", properties)
 	require.NoError(t, err)
@@ -20,7 +20,7 @@ func mirrored(t *testing.T, config Config, properties iceberg.Properties) (*Tabl
 }
 
 func TestSettingsShapeAnIcebergRecord(t *testing.T) {
-	plain, err := mirrored(t, Config{}, iceberg.Properties{"presto_view": "true", "metadata_hash": "x", "fits": strings.Repeat("🙂", 2000), "long": strings.Repeat("🙂", 2001)})
+	plain, err := recorded(t, Config{}, iceberg.Properties{"presto_view": "true", "metadata_hash": "x", "fits": strings.Repeat("🙂", 2000), "long": strings.Repeat("🙂", 2001)})
 	require.NoError(t, err)
 	require.Equal(t, driver.IcebergTable, plain.Format())
 	require.Equal(t, strings.Repeat("🙂", 127), plain.Storage.Columns[0].Comment)
@@ -29,13 +29,13 @@ func TestSettingsShapeAnIcebergRecord(t *testing.T) {
 		require.NotContains(t, plain.Parameters, key)
 	}
 
-	full, err := mirrored(t, Config{MaxValue: 4000, KeepStats: true}, iceberg.Properties{"engine.hive.enabled": "true"})
+	full, err := recorded(t, Config{MaxValue: 4000, KeepStats: true}, iceberg.Properties{"engine.hive.enabled": "true"})
 	require.NoError(t, err)
 	require.Contains(t, full.Storage.InputFormat, "HiveIceberg")
 	for _, key := range []string{"current-schema", "storage_handler", "COLUMN_STATS_ACCURATE"} {
 		require.Contains(t, full.Parameters, key)
 	}
 
-	_, err = mirrored(t, Config{}, iceberg.Properties{"encryption.key-id": "k"})
+	_, err = recorded(t, Config{}, iceberg.Properties{"encryption.key-id": "k"})
 	require.ErrorContains(t, err, "encrypted")
 }

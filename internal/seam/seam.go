@@ -15,6 +15,8 @@ import (
 type Inside struct {
 	naming.Names
 	Holder mirrored.Holder
+	// Foreign is nil unless the backend holds tables of other formats.
+	Foreign driver.Foreign
 	// Forget drops the answers that a ttl-second would let the catalog give for an entry.
 	Forget func(driver.Key)
 }

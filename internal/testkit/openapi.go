@@ -37,8 +37,18 @@ type OpenAPI struct {
 	AnyRefusal bool
 }
 
-// LoadOpenAPI reads a file of the shared folder, and skips the test if that is absent.
-func LoadOpenAPI(t testing.TB, name string) *OpenAPI {
+// LoadOpenAPI reads a file of the shared folder, and those that it refers to. It skips the test if that folder is absent.
+func LoadOpenAPI(t testing.TB, name string, referred ...string) *OpenAPI {
+	t.Helper()
+	api := &OpenAPI{document: readSpecification(t, name), compiler: jsonschema.NewCompiler(), Seen: map[string]int{}}
+	require.NoError(t, api.compiler.AddResource("mem:///api", api.document))
+	for _, other := range referred {
+		require.NoError(t, api.compiler.AddResource("mem:///"+other, readSpecification(t, other)))
+	}
+	return api
+}
+
+func readSpecification(t testing.TB, name string) object {
 	t.Helper()
 	text, err := os.ReadFile(Shared(t, "specs/"+name))
 	require.NoError(t, err)
@@ -48,9 +58,7 @@ func LoadOpenAPI(t testing.TB, name string) *OpenAPI {
 	require.NoError(t, err)
 	parsed, err = jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	require.NoError(t, err)
-	api := &OpenAPI{document: parsed.(object), compiler: jsonschema.NewCompiler(), Seen: map[string]int{}}
-	require.NoError(t, api.compiler.AddResource("mem:///api", parsed))
-	return api
+	return parsed.(object)
 }
 
 // Guard fails the test for each request to next, or reply from it, that the specification does not allow.

@@ -51,15 +51,16 @@ func (d Dir) WriteHint(ctx context.Context, number int64) error {
 	return d.files.WriteFile(ctx, files.Join(d.Path, HintName), strconv.AppendInt(nil, number, 10))
 }
 
-// MendHint returns the newest version once the hint names it. It writes nothing if that is so already.
-func (d Dir) MendHint(ctx context.Context) (File, error) {
-	for {
+// MendHint returns the newest version once the hint names it. It writes nothing if that is so already, or if the
+// newest is not ours. After a write it looks again, since it may have undone the hint of a newer version.
+func (d Dir) MendHint(ctx context.Context, ours string) (File, error) {
+	for wrote := false; ; wrote = true {
 		hint, err := d.readHint(ctx)
 		if err != nil {
 			return File{}, err
 		}
 		newest, err := d.from(ctx, hint)
-		if err != nil || newest.Number == hint.number || newest.Path == "" {
+		if err != nil || newest.Number == hint.number || newest.Path == "" || !wrote && newest.Path != ours {
 			return newest, err
 		}
 		if err := d.WriteHint(ctx, newest.Number); err != nil {

@@ -55,6 +55,7 @@ func endpoints() []endpoint {
 		on(restapi.LoadView, mayRead, loadView, views),
 		on(restapi.ViewExists, mayList, viewExists, views),
 		on(restapi.CreateView, onBody(mayCreateView), createView, views, write),
+		on(restapi.RegisterView, onBody(mayRegister), registerView, views, write, catalog.FeatureRegister),
 		on(restapi.UpdateView, onPath(PrivilegeWrite, PrivilegeRead), updateView, views, write),
 		on(restapi.DropView, mayDrop, dropView, views, write),
 		on(restapi.RenameView, onBody(mayRename), renameView, views, write, catalog.FeatureRename),

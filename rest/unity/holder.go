@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,9 @@ import (
 var _ mirrored.Holder = (*client)(nil)
 
 const external = "EXTERNAL"
+
+// hadoopScheme is how a metastore often has a location on S3, and Unity does not take it.
+var hadoopScheme = regexp.MustCompile(`^s3[an]://`)
 
 // newTable is the request that creates one.
 type newTable struct {
@@ -76,7 +80,7 @@ func (c *client) Publish(ctx context.Context, key driver.Key, base mirrored.Entr
 		ctx, cancel = wait.CleanUp(ctx)
 		defer cancel()
 	}
-	p, err := c.create(ctx, key, &table{Location: next.Delta.Location, Columns: columns, Comment: next.Delta.Comment, Properties: map[string]string{mirrored.Property: next.Mark.String()}})
+	p, err := c.create(ctx, key, &table{Location: hadoopScheme.ReplaceAllString(next.Delta.Location, "s3://"), Columns: columns, Comment: next.Delta.Comment, Properties: map[string]string{mirrored.Property: next.Mark.String()}})
 	if err != nil && old != nil && !errors.Is(err, driver.ErrConflict) {
 		if _, undo := c.create(ctx, key, old); undo != nil && !errors.Is(undo, driver.ErrConflict) {
 			err = fmt.Errorf("%w; the old entry is deleted, and could not be put back: %s", err, undo.Error())

@@ -1,0 +1,151 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/seam"
+)
+
+// Report is what Migrate did. It can be marshalled as JSON.
+type Report struct {
+	// Tables has the views too, and is in the order of their identifiers.
+	Tables []TableReport `json:"tables"`
+}
+
+// TableReport is what became of one table or view.
+type TableReport struct {
+	// Identifier is the entry's in the source.
+	Identifier catalog.Identifier `json:"identifier"`
+	// Namespace is where the target has it, under the same name.
+	Namespace catalog.Identifier `json:"namespace"`
+	Format    catalog.Format     `json:"format"`
+	Outcome   Outcome            `json:"outcome"`
+	// Failure is set for OutcomeChanged, OutcomeFailed and OutcomeSkipped.
+	Failure
+	// MetadataLocation is the file that the source pointed to when it was read.
+	MetadataLocation string `json:"metadata_location,omitempty"`
+	// Snapshots counts those that were verified.
+	Snapshots int `json:"snapshots"`
+}
+
+// Outcome is what became of an entry. The source still has it after any but OutcomeMoved, unless its failure says otherwise.
+type Outcome string
+
+// The outcomes.
+const (
+	// OutcomePlanned is a dry run's, for an entry that nothing is known to stand in the way of.
+	OutcomePlanned Outcome = "planned"
+	// OutcomeRegistered is an entry that is verified in the target. Only one of the two catalogs may commit to it from now on.
+	OutcomeRegistered Outcome = "registered"
+	// OutcomeMoved is an entry that is verified in the target, and dropped from the source.
+	OutcomeMoved Outcome = "moved"
+	// OutcomeChanged is an entry that was committed to in the source meanwhile. The target shows an older state until Migrate is run again.
+	OutcomeChanged Outcome = "changed"
+	// OutcomeSkipped is an entry that is not an Iceberg table or view.
+	OutcomeSkipped Outcome = "skipped"
+	// OutcomeFailed is any other.
+	OutcomeFailed Outcome = "failed"
+)
+
+// migration is one call of Migrate.
+type migration struct {
+	settings
+	source, target catalog.Catalog
+	namespaces     namespaces
+	// apart fails if source and target are one catalog under two addresses.
+	apart func() error
+}
+
+// Migrate registers the Iceberg tables and views of source in target, with their history, and verifies each there.
+// It copies and deletes no file. Stop the source's writers first: a table that is committed to meanwhile is
+// reported, and stays in the source. After that, a failure or a crash, run it again.
+//
+// An entry's failure is in the report. The error is for catalogs that cannot do the job, for a context that
+// ended, or for a namespace that could not be listed; the report then has what was done all the same.
+func Migrate(ctx context.Context, source, target catalog.Catalog, opts ...Option) (Report, error) {
+	report := Report{Tables: []TableReport{}}
+	s, err := newSettings(opts, nil)
+	switch {
+	case err != nil:
+		return report, err
+	case s.forNew != "":
+		return report, invalid("%s is an option of New", s.forNew)
+	case source == nil || target == nil:
+		return report, invalid("a migration needs a source and a target")
+	}
+	m := &migration{settings: s, source: source, target: target}
+	m.apart = sync.OnceValue(func() error { return m.checkApart(ctx) })
+	shape, err := m.checkCatalogs(ctx)
+	if err != nil {
+		return report, err
+	}
+	found := m.list(ctx, source)
+	var (
+		moves  []*move
+		routes []route
+	)
+	report.Tables = make([]TableReport, len(found.tables))
+	for i, l := range found.tables {
+		id := slices.Concat(namespaceOf(l.id), []string{strings.TrimSuffix(l.Name, mirrored.Parked)})
+		r := route{id, m.tableIn("", id)}
+		report.Tables[i] = TableReport{Identifier: id, Namespace: namespaceOf(r.to), Format: publicFormat(l.Format), Outcome: OutcomeSkipped}
+		if l.Format != driver.IcebergTable && l.Format != driver.IcebergView {
+			report.Tables[i].Failure = failure(fault.Errorf(errors.ErrUnsupported, "only Iceberg's tables and views migrate, and its format is %s", l.Format))
+			continue
+		}
+		moves, routes = append(moves, &move{migration: m, route: r, format: l.Format, listedAs: l.id, report: &report.Tables[i]}), append(routes, r)
+	}
+	var group errgroup.Group
+	group.SetLimit(m.concurrency)
+	clashes := shape.clashes(routes)
+	for i, move := range moves {
+		group.Go(func() error {
+			move.run(ctx, clashes[i])
+			return nil
+		})
+	}
+	_ = group.Wait() // each failure is in its report
+	slices.SortFunc(report.Tables, func(a, b TableReport) int { return slices.Compare(a.Identifier, b.Identifier) })
+	return report, cmp.Or(ctx.Err(), found.err())
+}
+
+// checkCatalogs refuses a job that no entry could get through.
+func (m *migration) checkCatalogs(ctx context.Context) (found shape, _ error) {
+	visit := seam.Write
+	if m.dryRun { // which may be given catalogs that were opened read-only
+		visit = seam.Read
+	}
+	err := visit(ctx, m.target, func(ctx context.Context, in seam.Inside) error {
+		if found = shapeOf(in, in.Holder); found.Takes != driver.IcebergTable || found.Copies {
+			return fault.Errorf(errors.ErrUnsupported, "it cannot register a table")
+		}
+		return in.Backend.Ping(ctx)
+	})
+	if err != nil {
+		return found, fmt.Errorf("migrate to catalog %q: %w", m.target.Name(), err)
+	}
+	if m.dropSource {
+		err = visit(ctx, m.source, func(_ context.Context, in seam.Inside) error {
+			if !in.Backend.Features().Drop {
+				return fault.Errorf(errors.ErrUnsupported, "it cannot drop a table without its files; migrate without dropping, and stop using it")
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		return found, fmt.Errorf("migrate from catalog %q: %w", m.source.Name(), err)
+	}
+	return found, nil
+}

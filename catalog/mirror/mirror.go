@@ -1,0 +1,98 @@
+// Package mirror keeps other catalogs pointing at the tables of one, and moves tables between catalogs.
+// Both jobs move pointers, never data, and neither deletes a file of the source.
+//
+// A [Mirror] publishes each table's newest state to its targets. It marks the entries that it makes, touches no
+// others, and keeps no state of its own, so it can be killed, started again and run twice. lakedial refuses
+// to commit to a marked entry or to purge it. Other engines do not know the mark: deny them writes in the target.
+//
+// [Migrate] hands tables and views over to another catalog for good.
+//
+// A catalog may be a wrapper that embeds [catalog.Catalog]. It must pass Ping on with the context that it was given.
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/driver"
+)
+
+// Mirror publishes the tables of one catalog to others. It is safe for concurrent use.
+type Mirror struct {
+	settings
+	source  catalog.Catalog
+	targets []*target // by name
+
+	running atomic.Bool
+	mu      sync.Mutex
+	listing error // what the last survey could not list
+}
+
+// New returns a mirror of source. The keys of targets name them in options and in the status.
+// It makes no request, and the catalogs remain the caller's to close.
+func New(source catalog.Catalog, targets map[string]catalog.Catalog, opts ...Option) (*Mirror, error) {
+	if source == nil || len(targets) == 0 {
+		return nil, invalid("a mirror needs a source and at least one target")
+	}
+	names := slices.Sorted(maps.Keys(targets))
+	s, err := newSettings(opts, names)
+	if err != nil {
+		return nil, err
+	}
+	if s.forMigrate != "" {
+		return nil, invalid("%s is an option of Migrate", s.forMigrate)
+	}
+	if s.name == "" {
+		s.name = nameOf(source)
+	}
+	m := &Mirror{settings: s, source: source}
+	for _, name := range names {
+		if name == "" || targets[name] == nil {
+			return nil, invalid("the target %q needs both a name and a catalog", name)
+		}
+		m.targets = append(m.targets, newTarget(m, name, targets[name]))
+	}
+	return m, nil
+}
+
+// Sync makes one pass over every table, paused ones included. The failure of a table or of a target is in the
+// status. The error is for a context that ended, or for a namespace of the source that could not be listed;
+// the others have been published all the same.
+func (m *Mirror) Sync(ctx context.Context) (Status, error) {
+	s := m.survey(ctx)
+	var passes sync.WaitGroup
+	for _, t := range m.targets {
+		passes.Go(func() { t.pass(ctx, s, wholly, nil) })
+	}
+	passes.Wait()
+	if err := ctx.Err(); err != nil {
+		return m.Status(), err
+	}
+	return m.Status(), s.err()
+}
+
+// Resume makes Run try a paused or failed table again now. id is the table in the source, or nil for every table of the target.
+func (m *Mirror) Resume(targetName string, id catalog.Identifier) error {
+	i := slices.IndexFunc(m.targets, func(t *target) bool { return t.name == targetName })
+	if i < 0 {
+		return invalid("the mirror has no target %q", targetName)
+	}
+	if !m.targets[i].resume(id) {
+		return fmt.Errorf("%w: the mirror has not seen %s", catalog.ErrNoSuchTable, keyOf(id))
+	}
+	return nil
+}
+
+// keyOf is unambiguous, and is how messages spell an identifier.
+func keyOf(id catalog.Identifier) string { return driver.Namespace(id).String() }
+
+func namespaceOf(id catalog.Identifier) catalog.Identifier { return id[: len(id)-1 : len(id)-1] }
+
+func within(id, outer catalog.Identifier) bool {
+	return len(id) >= len(outer) && slices.Equal(id[:len(outer)], outer)
+}

@@ -1,0 +1,290 @@
+package mirror
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/cache"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/wait"
+)
+
+// move is the migration of one entry. Each step can be told from the catalogs alone, so any may be the last before a crash.
+type move struct {
+	*migration
+	route
+	format driver.Format
+	// listedAs differs from id if a crash left the entry parked.
+	listedAs catalog.Identifier
+	report   *TableReport
+}
+
+// version is an entry of either catalog as it was loaded.
+type version struct {
+	mirrored.Entry
+	mirrored.State
+	uuid   uuid.UUID
+	loaded *table.Table // nil for a view
+}
+
+func (v *version) location() string { return v.State.Location }
+
+// follows reports whether v is a later state of the table that earlier shows.
+func (v *version) follows(earlier *version) bool {
+	return v.Table != nil && v.uuid == earlier.uuid && slices.ContainsFunc(slices.Collect(v.Table.PreviousFiles()),
+		func(e table.MetadataLogEntry) bool { return files.Same(e.MetadataFile, earlier.location()) })
+}
+
+func (v *version) is(other *version) bool {
+	return v != nil && v.uuid == other.uuid && files.Same(v.location(), other.location())
+}
+
+var errChanged = fault.Errorf(catalog.ErrCommitFailed, "it was committed to in the source meanwhile, and stays there; stop its writers, and migrate again")
+
+func (m *move) run(ctx context.Context, clash error) {
+	ctx, cancel := context.WithTimeout(cache.Asking(ctx), m.timeout)
+	defer cancel()
+	outcome, err := OutcomeFailed, clash
+	if err == nil {
+		outcome, err = m.steps(ctx)
+	}
+	if m.report.Outcome, m.report.Failure = outcome, failure(err); err != nil {
+		m.log.WarnContext(ctx, string(outcome), "table", keyOf(m.id), "error", err)
+	} else {
+		m.log.InfoContext(ctx, string(outcome), "table", keyOf(m.id))
+	}
+}
+
+func (m *move) steps(ctx context.Context) (Outcome, error) {
+	from, err := m.unpark(ctx)
+	if err != nil {
+		return OutcomeFailed, err
+	}
+	source, err := m.load(ctx, m.source, from)
+	switch {
+	case err != nil:
+		return OutcomeFailed, err
+	case source == nil:
+		return OutcomeFailed, fmt.Errorf("%w: it has left the source since it was listed", m.format.ErrMissing())
+	case source.Table != nil && metadata.IsPublished(source.Table):
+		return OutcomeSkipped, fault.Errorf(errors.ErrUnsupported, "Paimon publishes this table and goes on deleting its metadata files, so it needs a mirror")
+	case source.Entry.Mark != nil:
+		return OutcomeFailed, fmt.Errorf("it is not the source's to hand over: %w", source.Entry.Mark.Refusal())
+	}
+	m.report.MetadataLocation = source.location()
+	held, err := m.load(ctx, m.target, m.to)
+	if err == nil {
+		err = m.checkWay(source, held)
+	}
+	if err != nil {
+		return OutcomeFailed, err
+	}
+	if m.dryRun {
+		return OutcomePlanned, nil
+	}
+	if held != nil && m.dropSource && strings.EqualFold(keyOf(m.id), keyOf(m.to)) {
+		if err := m.apart(); err != nil {
+			return OutcomeFailed, err
+		}
+	}
+	var refusal error
+	if held == nil || source.follows(held) {
+		refusal = m.register(ctx, source, held)
+	}
+	if err := m.verify(ctx, source, refusal); err != nil {
+		return OutcomeFailed, err
+	}
+	if m.dropSource {
+		return m.drop(ctx, source)
+	}
+	if now, err := m.load(ctx, m.source, m.id); err != nil {
+		return OutcomeFailed, err
+	} else if now != nil && !now.is(source) {
+		return OutcomeChanged, errChanged
+	}
+	return OutcomeRegistered, nil
+}
+
+// unpark returns the name that the source has for the entry. A dry run leaves it parked.
+func (m *move) unpark(ctx context.Context) (_ catalog.Identifier, err error) {
+	switch {
+	case m.dryRun || slices.Equal(m.listedAs, m.id):
+		return m.listedAs, nil
+	case m.format == driver.IcebergView:
+		_, err = m.source.RenameView(ctx, m.listedAs, m.id)
+	default:
+		_, err = m.source.RenameTable(ctx, m.listedAs, m.id)
+	}
+	return m.id, err
+}
+
+// load returns nil if the catalog has no such name.
+func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (*version, error) {
+	for round := 1; ; round++ {
+		v := &version{}
+		var err error
+		v.Entry, err = inside(ctx, seam.Read, c, id, func(ctx context.Context, in seam.Inside, key driver.Key) (mirrored.Entry, error) {
+			return in.Holder.Look(ctx, key, "")
+		})
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("catalog %q: look at %s: %w", c.Name(), keyOf(id), err)
+		case v.Exists() && v.Entry.Format != m.format:
+			return nil, fault.Errorf(m.format.ErrExists(), "catalog %q has an entry %s whose format is %s", c.Name(), keyOf(id), v.Entry.Format)
+		case m.format == driver.IcebergView: // which a REST catalog's Look does not show
+			err = v.loadView(ctx, c, id)
+		case !v.Exists():
+			return nil, nil
+		default:
+			err = v.loadTable(ctx, c, id)
+		}
+		switch {
+		case errors.Is(err, m.format.ErrMissing()) && !v.Exists():
+			return nil, nil
+		case err != nil:
+			return nil, err
+		case !v.Exists():
+			v.Pointer = driver.Pointer{Format: m.format, Location: v.location()}
+		}
+		if v.Pointer.Location == v.location() {
+			return v, nil
+		} else if round == maxRounds {
+			return nil, fault.Errorf(catalog.ErrCommitFailed, "catalog %q: %s changes faster than it can be read; stop its writers", c.Name(), keyOf(id))
+		}
+	}
+}
+
+func (v *version) loadTable(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (err error) {
+	if v.loaded, err = c.LoadTable(ctx, id); err == nil {
+		v.State, err = stateOf(v.loaded)
+		v.uuid = v.loaded.Metadata().TableUUID()
+	}
+	return err
+}
+
+func (v *version) loadView(ctx context.Context, c catalog.Catalog, id catalog.Identifier) error {
+	loaded, err := c.LoadView(ctx, id)
+	if err == nil {
+		v.State, v.uuid = mirrored.State{Format: driver.IcebergView, Location: loaded.MetadataLocation()}, loaded.Metadata().ViewUUID()
+	}
+	return err
+}
+
+// checkWay lets through an entry of the target only if no commit of either catalog would be lost.
+func (m *move) checkWay(source, held *version) error {
+	switch {
+	case held == nil:
+		return nil
+	case held.Entry.Mark != nil:
+		return fault.Errorf(catalog.ErrTableAlreadyExists, "the mirror %q keeps the target's %s; stop it, and drop that entry", held.Entry.Mark.Mirror, keyOf(m.to))
+	case held.is(source), source.follows(held), held.follows(source):
+		return nil
+	case held.uuid != source.uuid:
+		return fault.Errorf(m.format.ErrExists(), "the target's %s has another UUID, so it is not the same entry", keyOf(m.to))
+	}
+	return fault.Errorf(m.format.ErrExists(), "the target's %s is at %s, and neither catalog's history shows the other's state; drop the entry that is not wanted, without its files",
+		keyOf(m.to), held.location())
+}
+
+func (m *move) register(ctx context.Context, source, held *version) error {
+	var base mirrored.Entry
+	if held != nil {
+		base = held.Entry
+	}
+	if err := m.namespaces.ensure(ctx, m.target, namespaceOf(m.to), func() (iceberg.Properties, error) { return m.namespaceProperties(ctx) }); err != nil {
+		return err
+	}
+	return m.publishTo(ctx, m.target, m.to, base, source)
+}
+
+func (m *move) publishTo(ctx context.Context, c catalog.Catalog, id catalog.Identifier, base mirrored.Entry, v *version) error {
+	_, err := inside(ctx, seam.Write, c, id, func(ctx context.Context, in seam.Inside, key driver.Key) (driver.Pointer, error) {
+		defer in.Forget(key)
+		return in.Holder.Publish(ctx, key, base, v.State)
+	})
+	if err != nil {
+		return fmt.Errorf("catalog %q: register %s: %w", c.Name(), keyOf(id), err)
+	}
+	return nil
+}
+
+// namespaceProperties leaves out the location, so that the target's new tables go to its own warehouse.
+func (m *move) namespaceProperties(ctx context.Context) (iceberg.Properties, error) {
+	if !m.target.Supports(catalog.FeatureNamespaceProperties) {
+		return nil, nil
+	}
+	props, err := m.source.LoadNamespaceProperties(ctx, namespaceOf(m.id))
+	maps.DeleteFunc(props, func(key, _ string) bool { return key == "location" || strings.HasPrefix(key, mirrored.Prefix) })
+	return props, err
+}
+
+// drop removes the source's entry if it is as it was read. What the catalogs show afterwards decides, whatever the reply was.
+func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
+	_, refusal := inside(ctx, seam.Write, m.source, m.id, func(ctx context.Context, in seam.Inside, key driver.Key) (struct{}, error) {
+		defer in.Forget(key)
+		return struct{}{}, in.Holder.Release(ctx, key, source.Entry)
+	})
+	ctx, cancel := wait.CleanUp(ctx)
+	defer cancel()
+	if refusal != nil {
+		switch now, err := m.load(ctx, m.source, m.id); {
+		case errors.Is(refusal, mirrored.ErrAstray):
+			return OutcomeFailed, refusal
+		case err != nil:
+			return OutcomeFailed, fmt.Errorf("it is in the target, and may or may not have been dropped from the source: %w", errors.Join(refusal, err))
+		case now != nil && !now.is(source):
+			return OutcomeChanged, errChanged
+		case now != nil:
+			return OutcomeFailed, fmt.Errorf("it is in the target, and was not dropped from the source: %w", refusal)
+		}
+	}
+	// This is for two views of one catalog that checkApart could not tell.
+	if held, err := m.load(ctx, m.target, m.to); err == nil && held == nil {
+		if err := m.publishTo(ctx, m.source, m.id, mirrored.Entry{}, source); err != nil {
+			return OutcomeFailed, fmt.Errorf("it left the target along with the source, and could not be put back; register %s: %w", source.location(), err)
+		}
+		return OutcomeFailed, errOneCatalog
+	}
+	return OutcomeMoved, nil
+}
+
+var errOneCatalog = invalid("the source and the target are one catalog, so dropping the entry from one would lose it")
+
+// checkApart is for an entry that the target has already: it may be the source's own, as when a REST server fronts the source.
+// Only a change shows that, so it makes an empty namespace in one, looks for it in the other, and drops it.
+func (m *migration) checkApart(ctx context.Context) error {
+	probe := catalog.Identifier{"lakedial_probe_" + strings.ToLower(rand.Text()[:10])}
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
+	defer cancel()
+	if err := m.target.CreateNamespace(ctx, probe, nil); err != nil {
+		m.log.WarnContext(ctx, "could not check beforehand that the source and the target are two catalogs", "error", err)
+		return nil
+	}
+	shared, err := m.source.CheckNamespaceExists(ctx, probe)
+	late, cancel := wait.CleanUp(ctx)
+	defer cancel()
+	if err := m.target.DropNamespace(late, probe); err != nil {
+		m.log.WarnContext(ctx, "an empty namespace was left in the target", "error", err)
+	}
+	if shared {
+		return errOneCatalog
+	} else if errors.Is(err, catalog.ErrPermissionDenied) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,235 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/seam"
+)
+
+// depth is how much of a target a pass looks at.
+type depth int
+
+const (
+	// lightly visits only the tables that the survey shows to be new or changed.
+	lightly depth = iota + 1
+	// wholly also checks every entry, which repairs what a rival or a user has done to it.
+	wholly
+)
+
+// pass brings a target up to a survey. With no background it visits every table, and waits. Otherwise it leaves
+// alone a table that is busy or backing off, and returns once the last visit has begun, so that none holds up the next pass.
+func (t *target) pass(ctx context.Context, s *survey, d depth, background *sync.WaitGroup) {
+	if ctx.Err() != nil {
+		return
+	}
+	rows, vanished := t.adopt(s)
+	if vanished && t.m.removal {
+		d = wholly
+	}
+	if len(rows) == 0 && !t.m.removal || !t.probe(ctx) {
+		return
+	}
+	shape := t.plan(s, rows)
+	var own sync.WaitGroup
+	defer own.Wait()
+	start := func(r *row, unchanged func(context.Context, sighting) (sighting, bool)) {
+		t.mu.Lock()
+		due := r.taken && (background == nil || r.visits == 0 && !time.Now().Before(r.retryAt)) && (d == wholly || r.state == Pending)
+		t.mu.Unlock()
+		if !due || !take(ctx, t.passSlots) {
+			return
+		}
+		t.mu.Lock()
+		r.visits++
+		t.mu.Unlock()
+		group := background
+		if group == nil {
+			group = &own
+		}
+		group.Go(func() {
+			defer func() { <-t.passSlots }()
+			t.visit(ctx, r, nil, unchanged)
+		})
+	}
+	held := &holdings{t: t, shape: shape, shelves: map[string]*shelf{}}
+	if d == wholly && t.m.removal {
+		for _, r := range t.findOrphans(ctx, s, held) {
+			start(r, nil)
+		}
+		own.Wait() // a renamed table may need the name or the location
+	}
+	for i, r := range rows {
+		l := s.tables[i]
+		if d == lightly || l.format() != driver.IcebergTable || shape.Takes != driver.IcebergTable {
+			start(r, nil)
+			continue
+		}
+		shelf := held.shelf(ctx, namespaceOf(r.to))
+		start(r, func(ctx context.Context, last sighting) (sighting, bool) {
+			return shelf.unchanged(ctx, l, r.route, last)
+		})
+	}
+}
+
+// adopt returns a row for each of the survey's tables, and forgets those that have left the source.
+func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
+	now, rows, kept := time.Now(), make([]*row, len(s.tables)), make(map[string]*row, len(s.tables))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i, l := range s.tables {
+		r := t.rows[l.key]
+		if r == nil {
+			r = newRow(route{l.id, t.m.tableIn(t.name, l.id)})
+		}
+		if r.format = publicFormat(l.Format); r.state == Synced && l.Pointer.Format == driver.IcebergTable && l.Pointer.Location != r.seen.source.Location {
+			r.fallBehind(now)
+		}
+		rows[i], kept[l.key] = r, r
+	}
+	for key, r := range t.rows {
+		if kept[key] != nil {
+			continue
+		}
+		if err := s.gaps.over(r.id); err == nil {
+			delete(t.byUUID, r.seen.table)
+			vanished, r.taken = true, false
+		} else if kept[key] = r; r.state != Skipped {
+			r.state, r.err = Failed, err
+		}
+	}
+	t.rows = kept
+	return rows, vanished
+}
+
+// plan finds the formats that the target does not take, and the names that it cannot hold, before anything is written.
+func (t *target) plan(s *survey, rows []*row) shape {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var (
+		taken  = make([]*row, 0, len(rows))
+		routes = make([]route, 0, len(rows))
+	)
+	for i, r := range rows {
+		was := r.taken
+		if r.taken = s.tables[i].format() == t.shape.Takes; r.taken {
+			if taken, routes = append(taken, r), append(routes, r.route); !was && r.state == Skipped {
+				r.state, r.err = Pending, nil
+			}
+		} else {
+			r.state, r.behind = Skipped, time.Time{}
+			r.err = fault.Errorf(errors.ErrUnsupported, "the target takes only %s tables", t.shape.Takes)
+			if r.format == catalog.FormatIceberg && t.shape.Takes == driver.IcebergTable {
+				r.err = fault.Errorf(errors.ErrUnsupported, "only the source's Iceberg REST endpoint loads this table")
+			}
+		}
+	}
+	clashes := t.shape.clashes(routes)
+	for i, r := range taken {
+		if r.clash != nil && clashes[i] == nil {
+			r.retryAt = time.Time{}
+		}
+		r.clash = clashes[i]
+	}
+	return t.shape
+}
+
+// holdings is the namespaces of a target that one pass has listed.
+type holdings struct {
+	t       *target
+	shape   shape
+	shelves map[string]*shelf
+}
+
+// shelf is what one namespace held.
+type shelf struct {
+	*holdings
+	ns      driver.Namespace
+	entries map[string]driver.Entry // by folded name
+	marks   map[string]string       // by property, where they are held apart
+	err     error
+}
+
+func (h *holdings) shelf(ctx context.Context, id catalog.Identifier) *shelf {
+	key := h.shape.fold(keyOf(id))
+	if s := h.shelves[key]; s != nil {
+		return s
+	}
+	ctx, cancel := context.WithTimeout(ctx, h.t.m.listingTime())
+	defer cancel()
+	s := &shelf{holdings: h}
+	var entries []driver.Entry
+	if s.ns, entries, s.err = entriesOf(ctx, h.t.catalog, id); s.err == nil && h.shape.MarksApart {
+		s.marks, s.err = h.t.catalog.LoadNamespaceProperties(ctx, id)
+	}
+	if errors.Is(s.err, catalog.ErrNoSuchNamespace) {
+		h.t.namespaces.present.Delete(keyOf(id))
+	}
+	s.entries, h.shelves[key] = make(map[string]driver.Entry, len(entries)), s
+	for _, entry := range entries {
+		s.entries[h.shape.fold(entry.Name)] = entry
+	}
+	return s
+}
+
+// markOf returns the text of an entry's mark, if the listing shows it.
+func (s *shelf) markOf(entry driver.Entry, name string) string {
+	if !s.shape.MarksApart {
+		return entry.Pointer.Mirrored
+	}
+	if text := s.marks[mirrored.Key(entry.Stored)]; text != "" {
+		return text
+	}
+	return s.marks[mirrored.Key(name)] // a server may fold the name that it was given
+}
+
+// unchanged finds that an entry shows the source's state, without reading a metadata file. Any doubt is left to a full visit.
+func (s *shelf) unchanged(ctx context.Context, l *listed, r route, last sighting) (now sighting, _ bool) {
+	name := r.to[len(r.to)-1]
+	entry, present := s.entries[s.shape.fold(name)]
+	if !present || s.err != nil {
+		return now, false
+	}
+	var err error
+	if now.source, err = l.pointer(); err != nil || now.source.Format != driver.IcebergTable {
+		return now, false
+	}
+	key := driver.Key{Namespace: s.ns, Name: entry.Stored}
+	if s.shape.Copies {
+		// A numbered file may be rewritten in place.
+		if now.source != last.source || !metadata.IsUnique(now.source.Location) && now.source.Stamp == "" {
+			return now, false
+		}
+		return last, seam.Write(ctx, s.t.catalog, func(ctx context.Context, in seam.Inside) (err error) {
+			now.held, err = in.Holder.(mirrored.Mender).Mend(ctx, key, last.held.Location)
+			return err
+		}) == nil && now.held == last.held
+	}
+	mark := mirrored.Parse(s.markOf(entry, name))
+	if !s.t.m.made(mark, r.id) && !s.t.m.mayHaveMade(mark, r.id) {
+		return now, false
+	}
+	if now.held = entry.Pointer; !now.held.Exists() {
+		err = seam.Read(ctx, s.t.catalog, func(ctx context.Context, in seam.Inside) (err error) {
+			now.held, err = in.Holder.Point(ctx, key)
+			return err
+		})
+	}
+	if err != nil || mark.Covering(uuid.Nil, now.held.Location) == nil {
+		return now, false
+	}
+	if len(mark.Tables) > 0 {
+		now.table = mark.Tables[0].UUID
+	}
+	return now, files.Same(now.source.Location, now.held.Location)
+}

@@ -1,0 +1,228 @@
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/cache"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/wait"
+)
+
+// job is one visit's copy of a row.
+type job struct {
+	t     *target
+	shape shape
+	route
+	clash  error
+	orphan string
+	seen   sighting
+	// behind is when the first change that the target lacks was made, once that is known.
+	behind time.Time
+}
+
+// state is the source's table as it is now.
+type state struct {
+	mirrored.State
+	pointer driver.Pointer
+	// digest tells it from any other, for a target that holds a copy.
+	digest string
+}
+
+// maxRounds bounds how often one visit starts again because the entry or the source moved under it.
+const maxRounds = 8
+
+// publish looks at the entry first and at the source second. Whatever a rival has published was read from the
+// source before that look, so this state is no older; and a swap that is conditional on the look cannot step back.
+func (j *job) publish(ctx context.Context) (sighting, error) {
+	var (
+		tried   string
+		failure error
+	)
+	for round := 1; ; round++ {
+		entry, err := j.look(ctx)
+		switch mine := j.t.m.made(entry.Mark, j.id) || j.t.m.mayHaveMade(entry.Mark, j.id); {
+		case j.clash != nil && (err != nil && stateAfter(err) == Paused || err == nil && !mine): // the one that has the name keeps it
+			return sighting{}, j.clash
+		case err != nil:
+			return sighting{}, err
+		case entry.Exists() && !mine:
+			return sighting{}, j.t.m.notOurs(entry, j.to)
+		}
+		now, err := j.read(ctx)
+		if err != nil {
+			return sighting{}, err
+		}
+		if j.shows(entry, now.Location, now.digest) {
+			return j.sighted(ctx, now, entry.Pointer)
+		}
+		since, follows := j.firstMissed(entry, now)
+		if j.behind = since; entry.Exists() && !j.t.m.made(entry.Mark, j.id) && !follows {
+			return sighting{}, j.t.m.notOurs(entry, j.to)
+		}
+		// A refusal may only mean that the source has moved on, and deleted the file.
+		if failure != nil && (round > maxRounds || !errors.Is(failure, driver.ErrConflict) && now.digest == tried) {
+			return sighting{}, failure
+		}
+		held, err := j.write(ctx, entry, now)
+		if err == nil {
+			j.t.m.log.InfoContext(ctx, "published", "target", j.t.name, "table", keyOf(j.id), "location", now.Location)
+			return j.sighting(now, held), nil
+		}
+		tried, failure = now.digest, fmt.Errorf("publish %s: %w", keyOf(j.to), err)
+		if errors.Is(err, catalog.ErrUnavailable) || wait.Sleep(ctx, wait.Delay(round, time.Millisecond, 100*time.Millisecond)) != nil {
+			return sighting{}, failure
+		}
+	}
+}
+
+func (j *job) look(ctx context.Context) (mirrored.Entry, error) {
+	entry, err := inside(ctx, seam.Read, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key driver.Key) (mirrored.Entry, error) {
+		return in.Holder.Look(ctx, key, "")
+	})
+	if err != nil {
+		return entry, fmt.Errorf("look at %s in the target: %w", keyOf(j.to), err)
+	}
+	return entry, nil
+}
+
+func (j *job) read(ctx context.Context) (now state, err error) {
+	if j.shape.Takes == driver.Delta {
+		now, err = j.readDelta(ctx)
+	} else {
+		now, err = j.readIceberg(ctx)
+	}
+	if errors.Is(err, catalog.ErrNoSuchTable) {
+		err = fault.Mark(errNothingToShow, err)
+	}
+	return now, err
+}
+
+func (j *job) readIceberg(ctx context.Context) (now state, err error) {
+	if j.shape.Copies { // before the load, so that a file which is rewritten in between is read again
+		if now.pointer, err = pointerOf(ctx, j.t.m.source, j.id); err != nil {
+			return now, fmt.Errorf("look at %s in the source: %w", keyOf(j.id), err)
+		}
+	}
+	loaded, err := j.t.m.source.LoadTable(cache.Asking(ctx), j.id)
+	if err != nil {
+		return now, err
+	}
+	if now.State, err = stateOf(loaded); err != nil {
+		return now, err
+	}
+	if now.pointer.Location != now.Location {
+		now.pointer = driver.Pointer{Format: driver.IcebergTable, Location: now.Location}
+	}
+	if now.digest = mirrored.Digest(now.Location); !metadata.IsUnique(now.Location) {
+		now.digest = mirrored.Digest(now.Table.Text())
+	}
+	return now, nil
+}
+
+func stateOf(loaded *table.Table) (mirrored.State, error) {
+	document, ours := loaded.Metadata().(*metadata.Document)
+	if !ours || loaded.MetadataLocation() == "" {
+		return mirrored.State{}, fault.Errorf(errors.ErrUnsupported, "the source does not say where the table's metadata file is")
+	}
+	return mirrored.State{Format: driver.IcebergTable, Location: loaded.MetadataLocation(), Table: document}, nil
+}
+
+// readDelta leaves the version out of the digest: Unity's readers find that in the log.
+func (j *job) readDelta(ctx context.Context) (state, error) {
+	d, err := inside(ctx, seam.Read, j.t.m.source, j.id, func(ctx context.Context, in seam.Inside, key driver.Key) (*driver.Description, error) {
+		if in.Foreign == nil {
+			return nil, nil
+		}
+		return in.Foreign.Describe(ctx, key)
+	})
+	switch {
+	case err != nil:
+		return state{}, fmt.Errorf("describe %s in the source: %w", keyOf(j.id), err)
+	case d == nil || d.Format != driver.Delta:
+		return state{}, fmt.Errorf("%w: the source no longer has this Delta table", catalog.ErrNoSuchTable)
+	case d.Delta == nil:
+		return state{}, fault.Errorf(errors.ErrUnsupported, "the source does not read this table's log, which has its exact columns")
+	}
+	shown, err := json.Marshal([][]string{{d.Delta.ID, d.Location, d.Delta.SchemaJSON, d.Comment}, d.PartitionKeys})
+	return state{State: mirrored.State{Format: driver.Delta, Location: d.Location, Delta: d}, digest: mirrored.Digest(string(shown))}, err
+}
+
+// shows reports whether an entry has the state with this location and digest.
+func (j *job) shows(entry mirrored.Entry, location, digest string) bool {
+	if !entry.Exists() {
+		return false
+	}
+	if j.shape.Copies {
+		return entry.Mark.Copy == digest
+	}
+	return files.Same(entry.Location, location)
+}
+
+// firstMissed returns when the source first moved on from what an entry shows, and whether its history has that state.
+func (j *job) firstMissed(entry mirrored.Entry, now state) (at time.Time, follows bool) {
+	if now.Table == nil {
+		return time.Now(), false
+	}
+	millis := now.Table.LastUpdatedMillis()
+	for _, earlier := range slices.Backward(slices.Collect(now.Table.PreviousFiles())) {
+		if follows = j.shows(entry, earlier.MetadataFile, mirrored.Digest(earlier.MetadataFile)); follows {
+			break
+		}
+		millis = earlier.TimestampMs
+	}
+	return time.UnixMilli(millis), follows
+}
+
+func (j *job) sighting(now state, held driver.Pointer) sighting {
+	seen := sighting{source: now.pointer, held: held}
+	if now.Table != nil {
+		seen.table = now.Table.TableUUID()
+	}
+	return seen
+}
+
+// sighted is for an entry that needs no write, unless a crash has left a copy's hint behind.
+func (j *job) sighted(ctx context.Context, now state, held driver.Pointer) (sighting, error) {
+	if !j.shape.Folders {
+		return j.sighting(now, held), nil
+	}
+	_, err := inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key driver.Key) (driver.Pointer, error) {
+		return in.Holder.(mirrored.Mender).Mend(ctx, key, held.Location)
+	})
+	return j.sighting(now, held), err
+}
+
+func (j *job) write(ctx context.Context, entry mirrored.Entry, now state) (driver.Pointer, error) {
+	now.Mark = &mirrored.Mark{Mirror: j.t.m.name, Source: j.id}
+	if j.shape.Copies {
+		now.Mark.Copy = now.digest
+	} else {
+		if entry.Mark != nil {
+			now.Mark.Tables = entry.Mark.Tables
+		}
+		now.Mark.Add(mirrored.TableAt(now.Table.TableUUID(), now.Location))
+	}
+	if !entry.Exists() && now.Format != driver.Delta { // Unity's Publish makes its own
+		if err := j.t.namespaces.ensure(ctx, j.t.catalog, namespaceOf(j.to), func() (iceberg.Properties, error) { return nil, nil }); err != nil {
+			return driver.Pointer{}, err
+		}
+	}
+	return inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key driver.Key) (driver.Pointer, error) {
+		defer in.Forget(key)
+		return j.t.holder(in).Publish(ctx, key, entry, now.State)
+	})
+}

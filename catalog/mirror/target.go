@@ -1,0 +1,292 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/naming"
+	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/wait"
+)
+
+// target is one catalog that a mirror keeps, and how each table stands there. It shares no lock and no slot with another.
+type target struct {
+	m          *Mirror
+	name       string
+	catalog    catalog.Catalog
+	namespaces namespaces
+	// A commit has slots of its own, so that it does not queue behind a pass.
+	passSlots, promptSlots chan struct{}
+
+	mu         sync.Mutex
+	shape      shape
+	reached    bool
+	down       error
+	unsearched error
+	rows       map[string]*row // by the source's identifier
+	orphans    map[string]*row // by the target's
+	byUUID     map[uuid.UUID]*row
+	runner     *runner // nil unless Run is running
+}
+
+// row is one table in one target. The target's mutex guards all but route and turn.
+type row struct {
+	route
+	// turn is held for a visit, so that one process never publishes out of order.
+	turn chan struct{}
+
+	format catalog.Format
+	// taken means that the target takes its format.
+	taken bool
+	clash error
+	// orphan is the stored mark, if the table is missing from the source and its entry is to be removed.
+	orphan string
+
+	state  State
+	err    error
+	behind time.Time // zero if the target is not known to lack anything
+	seen   sighting
+
+	failures int
+	retryAt  time.Time
+	retry    *time.Timer
+	visits   int  // that have been started, and have not ended
+	prompted bool // one of them has yet to look at the source
+	stale    bool // a commit has been heard of since the last one did
+}
+
+// sighting is a state of the source, and the entry that showed it.
+type sighting struct {
+	source, held driver.Pointer
+	table        uuid.UUID
+}
+
+func newTarget(m *Mirror, name string, c catalog.Catalog) *target {
+	return &target{m: m, name: name, catalog: c, passSlots: make(chan struct{}, m.concurrency), promptSlots: make(chan struct{}, m.concurrency),
+		rows: map[string]*row{}, orphans: map[string]*row{}, byUUID: map[uuid.UUID]*row{}}
+}
+
+func newRow(r route) *row {
+	return &row{route: r, turn: make(chan struct{}, 1), state: Pending, behind: time.Now()}
+}
+
+// fallBehind notes that the target lacks a change that was made at this time.
+func (r *row) fallBehind(at time.Time) {
+	if r.behind.IsZero() || at.Before(r.behind) {
+		r.behind = at
+	}
+	if r.state == Synced {
+		r.state = Pending
+	}
+}
+
+func (t *target) holder(in seam.Inside) mirrored.Holder {
+	if n, can := in.Holder.(mirrored.Notifier); can && slices.Contains(t.m.notified, t.name) {
+		return n.Notifying()
+	}
+	return in.Holder
+}
+
+// probe finds whether the target can be used at all, and what it can hold.
+func (t *target) probe(ctx context.Context) bool {
+	var found shape
+	limited, cancel := context.WithTimeout(ctx, t.m.timeout)
+	defer cancel()
+	err := seam.Write(limited, t.catalog, func(ctx context.Context, in seam.Inside) error {
+		_, notifies := in.Holder.(mirrored.Notifier)
+		switch found = shapeOf(in, t.holder(in)); {
+		case !notifies && slices.Contains(t.m.notified, t.name):
+			return fault.Errorf(errors.ErrUnsupported, "only an Iceberg REST catalog takes notifications")
+		case found.Takes == driver.AnyFormat:
+			return fault.Errorf(errors.ErrUnsupported, "this catalog cannot point to a table whose files are elsewhere, so it cannot be a target")
+		case found.MarksApart && !in.Backend.Features().NamespaceProperties:
+			return fault.Errorf(errors.ErrUnsupported, "this catalog has no namespace properties to hold a mirror's marks, so it cannot be a target")
+		}
+		return in.Backend.Ping(ctx)
+	})
+	if ctx.Err() != nil {
+		return false
+	}
+	t.mu.Lock()
+	before := t.down
+	if t.down = err; err == nil {
+		t.shape, t.reached = found, true
+	} else {
+		t.failWaiting()
+	}
+	t.mu.Unlock()
+	if err != nil && before == nil {
+		t.m.log.WarnContext(ctx, "a target cannot be used", "target", t.name, "error", err)
+	} else if err == nil && before != nil {
+		t.m.log.InfoContext(ctx, "a target is back", "target", t.name)
+	}
+	return err == nil
+}
+
+func (t *target) failWaiting() {
+	for _, r := range t.rows {
+		if r.state == Pending {
+			r.state, r.err = Failed, t.down
+		}
+	}
+}
+
+func take(ctx context.Context, slots chan struct{}) bool {
+	select {
+	case slots <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// visit brings one entry up to date, and records the result. The caller has counted it in r.visits. slots is nil if
+// the caller holds one. unchanged, if set, is a cheap way to find that there is nothing to do.
+func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchanged func(context.Context, sighting) (sighting, bool)) {
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		r.visits--
+	}()
+	for _, held := range []chan struct{}{r.turn, slots} {
+		if held == nil {
+			continue
+		}
+		if !take(ctx, held) {
+			return
+		}
+		defer func() { <-held }()
+	}
+	t.mu.Lock()
+	job, down, stale := job{t, t.shape, r.route, r.clash, r.orphan, r.seen, time.Time{}}, t.down, r.stale
+	if r.prompted = false; down == nil {
+		r.stale = false
+	} else if r.state == Pending {
+		r.state, r.err = Failed, down
+	}
+	t.mu.Unlock()
+	if down != nil {
+		return
+	}
+	limited, cancel := context.WithTimeout(ctx, t.m.timeout)
+	defer cancel()
+	var (
+		seen sighting
+		done bool
+		err  error
+	)
+	if unchanged != nil && !stale {
+		seen, done = unchanged(limited, job.seen)
+	}
+	if job.orphan != "" {
+		err = job.remove(limited)
+	} else if !done {
+		seen, err = job.publish(limited)
+	}
+	if err != nil && ctx.Err() != nil {
+		return
+	}
+	if err != nil {
+		t.namespaces.present.Delete(keyOf(namespaceOf(r.to)))
+		if stateAfter(err) == Failed || errors.Is(err, catalog.ErrUnauthenticated) {
+			t.probe(ctx) // if the whole target is down, its other tables need not each find that out
+		}
+	}
+	if t.record(r, seen, job.behind, err) {
+		t.m.log.WarnContext(ctx, "a table is not in step", "target", t.name, "table", keyOf(r.id), "state", stateAfter(err), "error", err)
+	}
+}
+
+// errNothingToShow marks the error for a table that has just gone, or that publishes no Iceberg metadata.
+var errNothingToShow = errors.New("the source has nothing to show")
+
+// lasting is the failures that trying again will not mend.
+var lasting = []error{
+	catalog.ErrPermissionDenied, catalog.ErrUnauthenticated, catalog.ErrReadOnly, catalog.ErrInvalidConfig, catalog.ErrInvalidIdentifier,
+	catalog.ErrTableAlreadyExists, catalog.ErrViewAlreadyExists, catalog.ErrNamespaceAlreadyExists,
+	errors.ErrUnsupported, iceberg.ErrInvalidArgument, table.ErrInvalidMetadata, naming.ErrHidden,
+}
+
+func stateAfter(err error) State {
+	switch {
+	case err == nil:
+		return Synced
+	case errors.Is(err, errNothingToShow):
+		return Skipped
+	case slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) }):
+		return Paused
+	}
+	return Failed
+}
+
+// backOff is the pause after the nth failure that may pass.
+func (s *settings) backOff(n int) time.Duration {
+	return wait.Delay(n, 100*time.Millisecond, min(max(s.interval, time.Second), time.Minute))
+}
+
+// record reports whether the result is a new failure.
+func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before := r.state
+	if r.state, r.err = stateAfter(err), err; r.state != before {
+		r.failures = 0
+	}
+	if r.retry != nil {
+		r.retry.Stop()
+	}
+	switch r.state {
+	case Synced, Skipped:
+		delete(t.byUUID, r.seen.table)
+		if r.seen, r.behind, r.retryAt = seen, (time.Time{}), (time.Time{}); seen.table != uuid.Nil {
+			t.byUUID[seen.table] = r
+		}
+		if r.orphan != "" {
+			delete(t.orphans, keyOf(r.to))
+		} else if r.stale && r.state == Synced {
+			r.fallBehind(time.Now())
+		}
+		return false
+	case Paused:
+		r.failures++
+		r.retryAt = time.Now().Add(wait.Delay(r.failures, min(t.m.interval, time.Hour), 32*min(t.m.interval, time.Hour)))
+	default:
+		r.failures++
+		t.retryLater(r, t.m.backOff(r.failures))
+	}
+	if r.fallBehind(time.Now()); !behind.IsZero() {
+		r.fallBehind(behind)
+	}
+	return r.state != before
+}
+
+func (t *target) resume(id catalog.Identifier) (known bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, rows := range []map[string]*row{t.rows, t.orphans} {
+		for _, r := range rows {
+			if id != nil && !slices.Equal(id, r.id) {
+				continue
+			}
+			if known = true; r.state == Paused || r.state == Failed {
+				r.state, r.err, r.retryAt = Pending, nil, time.Time{}
+				t.prompt(r)
+			}
+		}
+	}
+	if t.down != nil && t.runner != nil {
+		signal(t.runner.wake)
+	}
+	return known || id == nil
+}

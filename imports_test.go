@@ -46,6 +46,7 @@ func TestOnlyWhatIsImportedIsLinked(t *testing.T) {
 	clouds := map[string]string{"./storage/azure": "azure-sdk", "./storage/gcs": "oauth2/google|compute/metadata"}
 	for pkg, unwanted := range map[string]string{
 		"./catalog/federation": sqlClients + "|" + awsClients,
+		"./catalog/mirror":     sqlClients + "|" + awsClients,
 		"./dlf":                sqlClients + "|" + awsClients,
 		"./glue":               sqlClients + "|service/s3tables",
 		"./hadoop":             sqlClients + "|" + awsClients,

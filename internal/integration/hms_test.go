@@ -114,6 +114,7 @@ func TestMetastore2(t *testing.T) {
 	t.Run("IncompatibleColumns", m.checkIncompatibleColumns)
 	m.checkEveryVersion(t)
 	t.Run("QuickStartOnHDFS", func(t *testing.T) { m.checkQuickStart(t, startHDFS(t, nil)) })
+	t.Run("Moves", m.checkMoves)
 	t.Run("Paimon", m.checkPaimon)
 	t.Run("PyIceberg", m.checkPyIceberg)
 	t.Run("PyIcebergThroughAGateway", m.checkGateway)

@@ -16,6 +16,8 @@ import (
 type Proxy struct {
 	// Address is where it listens.
 	Address string
+	// Requests counts what clients have sent, as it arrives: one for each round trip of a short request.
+	Requests atomic.Int64
 
 	listener net.Listener
 	trigger  atomic.Pointer[trigger]
@@ -89,6 +91,7 @@ func (p *Proxy) serve(client, server net.Conn) {
 	var deaf atomic.Bool
 	go relay(client, server, func([]byte) bool { return !deaf.Load() })
 	relay(server, client, func(request []byte) bool {
+		p.Requests.Add(1)
 		armed := p.trigger.Load()
 		if armed == nil || !bytes.Contains(request, []byte(armed.text)) || !p.trigger.CompareAndSwap(armed, nil) {
 			return true

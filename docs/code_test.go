@@ -20,6 +20,7 @@ import (
 	_ "github.com/lakedial/lakedial/catalog/all"
 	_ "github.com/lakedial/lakedial/catalog/federation" // so that a change to any of these runs the test again
 	_ "github.com/lakedial/lakedial/catalog/ingest"
+	_ "github.com/lakedial/lakedial/catalog/mirror"
 	_ "github.com/lakedial/lakedial/rest/server"
 )
 

@@ -135,6 +135,17 @@ func (c *client) unmarked(ctx context.Context, key driver.Key, base mirrored.Ent
 // dropUnmoved makes up for the protocol's drop, which takes no condition: it takes the entry from its writers first,
 // and gives it back if one of them has got in.
 func (c *client) dropUnmoved(ctx context.Context, key driver.Key, base driver.Pointer) error {
+	checkUnmoved := func(ctx context.Context, key driver.Key) error {
+		var now restapi.Loaded
+		err := c.get(ctx, routesOf[base.Format].load, target{Key: key}, &now)
+		if err == nil && now.Location != base.Location {
+			return driver.ErrConflict
+		}
+		return err
+	}
+	if err := checkUnmoved(ctx, key); err != nil { // so that a table that is plainly in use is never taken from its writers
+		return err
+	}
 	if base.Format == driver.IcebergTable && c.session.Load().routes[restapi.UnregisterTable] {
 		return c.unregister(ctx, key, base)
 	}
@@ -146,11 +157,7 @@ func (c *client) dropUnmoved(ctx context.Context, key driver.Key, base driver.Po
 	}
 	ctx, cancel := wait.CleanUp(ctx)
 	defer cancel()
-	var now restapi.Loaded
-	err := c.get(ctx, routesOf[base.Format].load, target{Key: parked}, &now)
-	if err == nil && now.Location != base.Location {
-		err = driver.ErrConflict
-	}
+	err := checkUnmoved(ctx, parked)
 	if err == nil {
 		if err = c.Drop(ctx, parked, base.Format); err == nil {
 			c.tables.forget(key)

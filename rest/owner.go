@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/metadata"
@@ -33,6 +34,9 @@ func (c *client) checkCurrent(ctx context.Context, key driver.Key) error {
 	switch {
 	case errors.Is(err, table.ErrInvalidMetadata): // the server may still be able to mend or remove it
 		return c.checkUnmarked(ctx, key)
+	case danglesAt(err) != "": // a mirror's source may have deleted the file, and the advice to restore it would mislead
+		text, _ := c.visibleMark(ctx, key)
+		return cmp.Or(mirrored.Parse(text).Covering(uuid.Nil, danglesAt(err)).Refusal(), err)
 	case err != nil:
 		return err
 	}
@@ -42,16 +46,22 @@ func (c *client) checkCurrent(ctx context.Context, key driver.Key) error {
 // unmarkedFor is how long a table is taken to be no mirror's. To become one, it must be dropped and come back.
 const unmarkedFor = time.Minute
 
+// clearance says when a table was found to have no mark.
+type clearance struct {
+	table uuid.UUID
+	at    time.Time
+}
+
 func (c *client) checkTable(ctx context.Context, key driver.Key, meta table.Metadata, location string) error {
 	if err := metadata.CheckOwn(meta); err != nil {
 		return err
 	}
-	if id, known := c.tables.unmarked.GetIfPresent(key.String()); known && id == meta.TableUUID() {
+	if last, known := c.tables.unmarked.GetIfPresent(key.String()); known && last.table == meta.TableUUID() && time.Since(last.at) < unmarkedFor {
 		return nil
 	}
 	text, err := c.markToHeed(ctx, key)
 	if err = cmp.Or(err, mirrored.Parse(text).Covering(meta.TableUUID(), location).Refusal()); err == nil {
-		c.tables.unmarked.Set(key.String(), meta.TableUUID())
+		c.tables.unmarked.Set(key.String(), clearance{meta.TableUUID(), time.Now()})
 	}
 	return err
 }

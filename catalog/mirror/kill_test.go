@@ -39,6 +39,7 @@ type job struct {
 
 // runJob prints a line for each change that it makes, and does not return.
 func runJob(encoded string) {
+	time.AfterFunc(time.Minute, func() { log.Fatal("the job was not killed") }) // it may have nothing to print, or have lost its test
 	var j job
 	check(json.Unmarshal([]byte(encoded), &j))
 	open := func(b block) catalog.Catalog {

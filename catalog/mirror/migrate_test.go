@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -93,6 +95,26 @@ func TestTableThatIsCommittedToMeanwhileStaysInTheSource(t *testing.T) {
 		r.migrate(source, target, dropping, mirror.OutcomeMoved)
 		require.Equal(r, 2, numberOf(r.ctx, target, orders))
 	}, "hadoop")
+}
+
+func TestRESTSourceShutsWritersOutOnlyForTheLastCheck(t *testing.T) {
+	t.Parallel()
+	var seen traffic
+	r := newRig(t, testkit.SQLite(t))
+	lastMoment := sync.OnceFunc(func() { assert.NoError(t, number(r.ctx, r.source, orders, 2)) })
+	source := testkit.Open(t, serve(t, r.source, seen.front, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/rename") {
+			lastMoment()
+		}
+		next.ServeHTTP(w, r)
+	}))
+	target := &hooked{Catalog: r.target}
+	target.afterLoad(func() { require.NoError(t, number(r.ctx, r.source, orders, 1)) })
+	r.migrate(source, target, dropping, mirror.OutcomeChanged)
+	require.Empty(t, seen.with(""))
+	r.migrate(source, target, dropping, mirror.OutcomeChanged)
+	require.Len(t, seen.with("/rename"), 2)
+	require.Equal(t, 2, numberOf(r.ctx, r.source, orders))
 }
 
 func TestUnregisterIsUsedWhereAServerHasIt(t *testing.T) {

@@ -103,7 +103,7 @@ func storageOf(b block) []string {
 	if b["glue.endpoint"] == "" {
 		return nil
 	}
-	return []string{"s3.endpoint", b["s3.endpoint"], "s3.region", "us-east-1", "s3.access_key", "dummy", "s3.secret_key", "dummy", "use_path_style", "true"}
+	return []string{"s3.endpoint", b["s3.endpoint"], "s3.region", b["glue.region"], "s3.access_key", "dummy", "s3.secret_key", "dummy", "use_path_style", "true"}
 }
 
 func TestTablesAreChosenAndNamespacesMapped(t *testing.T) {
@@ -294,6 +294,7 @@ func TestNamesStayText(t *testing.T) {
 		for _, id := range odd {
 			testkit.NewTable(r, r.source, id)
 		}
+		r.target = testkit.Open(r, testkit.With(r.targetBlock, "glue.skip-name-validation", "true"))
 		m := r.mirror(mirror.WithRemoval())
 		r.requireSynced(m, slices.Concat(odd, []id{orders})...)
 		require.NoError(r, r.source.DropTable(r.ctx, odd[1]))

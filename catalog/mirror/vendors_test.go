@@ -182,7 +182,7 @@ func TestDeltaTablesGoToUnityWithinItsSpecification(t *testing.T) {
 	columns := func() []string {
 		info, err := r.target.DescribeTable(r.ctx, orders)
 		require.NoError(t, err)
-		require.Equal(t, []string{folder, "day"}, append([]string{info.Location}, info.PartitionKeys...))
+		require.Equal(t, []string{"file:" + folder, "day"}, append([]string{info.Location}, info.PartitionKeys...))
 		return info.RawTypes
 	}
 	r.sync(r.mirror(mirror.WithoutTables(".*theirs")))

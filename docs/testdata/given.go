@@ -20,6 +20,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
 	"github.com/lakedial/lakedial/catalog/ingest"
+	"github.com/lakedial/lakedial/catalog/mirror"
 	"github.com/lakedial/lakedial/hadoop"
 	"github.com/lakedial/lakedial/rest/server"
 	"github.com/lakedial/lakedial/storage"
@@ -41,6 +42,8 @@ var (
 		Next() (array.RecordReader, string)
 	}
 
+	glue, polaris, target catalog.Catalog
+
 	keeper     *secrets.Keeper
 	registry   *federation.Registry
 	principals []server.Principal
@@ -49,4 +52,4 @@ var (
 )
 
 // These keep their imports.
-var _ = []any{errors.Is, fmt.Println, slog.Default, http.Serve, time.Now, ice.Load, otel.Tracer, ingest.NewAppender, hadoop.LoadTable, storage.Open}
+var _ = []any{errors.Is, fmt.Println, slog.Default, http.Serve, time.Now, ice.Load, otel.Tracer, ingest.NewAppender, mirror.New, hadoop.LoadTable, storage.Open}

@@ -20,39 +20,29 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func file(t *testing.T, block map[string]string, resave func(string) string) string {
-	path := testkit.StatementFile(t, block)
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(path, []byte(resave(string(text))), 0o600))
-	return path
-}
-
 func TestFilesGiveTheSameHoweverTheyWereSaved(t *testing.T) {
-	for name, resave := range testkit.Resavings {
-		t.Run(name, func(t *testing.T) {
-			ctx, from, to := t.Context(), testkit.SQLite(t), testkit.SQLite(t)
-			source := testkit.Open(t, from)
-			testkit.NewTable(t, source, orders)
-			testkit.NewTable(t, source, catalog.Identifier{"hr", "people"})
-			require.NoError(t, testkit.Append(ctx, source, orders, 1))
-			for _, step := range []struct {
-				flags, row string
-				left       int
-			}{
-				{"-dry-run -drop-source", "planned +0", 1}, {"", "registered +1", 1}, {"-drop-source", "moved +1", 0},
-			} {
-				var out testkit.Log
-				args := append(strings.Fields("-namespace sales -as sales=lake "+step.flags), file(t, from, resave), file(t, to, resave))
-				require.NoError(t, run(ctx, args, &out))
-				require.Regexp(t, `^time=\S+ level=INFO msg=\w+ table=sales.orders
+	for form := range testkit.StatementFiles(t, nil) {
+		ctx, from, to := t.Context(), testkit.SQLite(t), testkit.SQLite(t)
+		source := testkit.Open(t, from)
+		testkit.NewTable(t, source, orders)
+		testkit.NewTable(t, source, catalog.Identifier{"hr", "people"})
+		require.NoError(t, testkit.Append(ctx, source, orders, 1))
+		for _, step := range []struct {
+			flags, row string
+			left       int
+		}{
+			{"-dry-run -drop-source", "planned +0", 1}, {"", "registered +1", 1}, {"-drop-source", "moved +1", 0},
+		} {
+			var out testkit.Log
+			args := append(strings.Fields("-namespace sales -as sales=lake "+step.flags), testkit.StatementFiles(t, from)[form], testkit.StatementFiles(t, to)[form])
+			require.NoError(t, run(ctx, args, &out))
+			require.Regexp(t, `^time=\S+ level=INFO msg=\w+ table=sales.orders
 ENTRY +FORMAT +NAMESPACE +OUTCOME +SNAPSHOTS +ERROR
 sales.orders +iceberg +lake +`+step.row+` +
 $`, out.String())
-				require.Len(t, testkit.All(t, source.ListTables(ctx, orders[:1])), step.left)
-			}
-			require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, testkit.Open(t, to), catalog.Identifier{"lake", "orders"})))
-		})
+			require.Len(t, testkit.All(t, source.ListTables(ctx, orders[:1])), step.left)
+		}
+		require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, testkit.Open(t, to), catalog.Identifier{"lake", "orders"})))
 	}
 }
 
@@ -72,10 +62,12 @@ func TestMistakesAreNamed(t *testing.T) {
 	block := testkit.SQLite(t)
 	testkit.NewTable(t, testkit.Open(t, block), orders)
 	source, target := testkit.StatementFile(t, block), testkit.StatementFile(t, testkit.SQLite(t))
+	blank := filepath.Join(t.TempDir(), "blank.sql")
+	require.NoError(t, os.WriteFile(blank, []byte("\ufeff\r\n"), 0o600))
 	for want, args := range map[string][]string{
 		"with the flags first": {source, target, "-dry-run"},
 		"absent.sql":           {source, filepath.Join(t.TempDir(), "absent.sql")},
-		"catalog.sql: parse":   {source, file(t, block, func(string) string { return "\ufeff\r\n" })},
+		"blank.sql: parse":     {source, blank},
 		"regular expression":   {"-tables", "*", source, target},
 		"sails":                {"-namespace", "sails", source, target},
 		"cannot register":      {source, testkit.StatementFile(t, testkit.Hadoop(t))},

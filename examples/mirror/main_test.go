@@ -23,11 +23,11 @@ func TestMain(m *testing.M) {
 }
 
 // file saves a statement for a catalog of this name.
-func file(t *testing.T, name string, block map[string]string, resave func(string) string) string {
+func file(t *testing.T, name string, block map[string]string) string {
 	path := testkit.StatementFile(t, block)
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(path, []byte(resave(strings.Replace(string(text), " lake ", " "+name+" ", 1))), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(string(text), " lake ", " "+name+" ", 1)), 0o600))
 	return path
 }
 
@@ -43,23 +43,21 @@ func TestFilesGiveTheSameHoweverTheyWereSaved(t *testing.T) {
 	source, c := newSource(t)
 	testkit.NewTable(t, c, catalog.Identifier{"sales", "scratch"})
 	testkit.NewTable(t, c, catalog.Identifier{"hr", "orders"})
-	for name, resave := range testkit.Resavings {
-		t.Run(name, func(t *testing.T) {
-			rows, copies := testkit.SQLite(t), testkit.Hadoop(t)
-			var out testkit.Log
-			require.NoError(t, run(t.Context(), []string{"-once", "-namespace", "sales", "-tables", ".*orders", "-as", "sales=lake.eu",
-				file(t, "source", source, resave), file(t, "rows", rows, resave), file(t, "copies", copies, resave)}, &out))
-			require.Regexp(t, `^(time=\S+ level=INFO msg=published target=\w+ table=sales.orders location=\S+\n){2}`+
-				`TARGET  TABLE         NAMESPACE  STATE      LAG  ERROR
+	for form, statement := range testkit.StatementFiles(t, source) {
+		rows, copies := testkit.SQLite(t), testkit.Hadoop(t)
+		var out testkit.Log
+		require.NoError(t, run(t.Context(), []string{"-once", "-namespace", "sales", "-tables", ".*orders", "-as", "sales=lake.eu",
+			statement, testkit.StatementFiles(t, rows)[form], file(t, "copies", copies)}, &out))
+		require.Regexp(t, `^(time=\S+ level=INFO msg=published target=\w+ table=sales.orders location=\S+\n){2}`+
+			`TARGET  TABLE         NAMESPACE  STATE      LAG  ERROR
 copies                           connected +
 copies  sales.orders  lake.eu    synced     0s +
-rows                             connected +
-rows    sales.orders  lake.eu    synced     0s +
+lake                             connected +
+lake    sales.orders  lake.eu    synced     0s +
 $`, out.String())
-			for _, block := range []map[string]string{rows, copies} {
-				require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, testkit.Open(t, block), catalog.Identifier{"lake", "eu", "orders"})))
-			}
-		})
+		for _, block := range []map[string]string{rows, copies} {
+			require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, testkit.Open(t, block), catalog.Identifier{"lake", "eu", "orders"})))
+		}
 	}
 }
 
@@ -67,7 +65,7 @@ func TestFollowsTheSourceWhileATargetIsDown(t *testing.T) {
 	source, c := newSource(t)
 	up, down := testkit.SQLite(t), map[string]string{"type": "rest", "uri": "http://" + testkit.DeadAddress(), "token": "hunter2", "rest.client.max-retries": "0"}
 	target := testkit.Open(t, up)
-	files := []string{file(t, "source", source, strings.Clone), file(t, "up", up, strings.Clone), file(t, "down", down, strings.Clone)}
+	files := []string{file(t, "source", source), file(t, "up", up), file(t, "down", down)}
 	require.ErrorContains(t, run(t.Context(), append([]string{"-once"}, files...), io.Discard), "not every table")
 
 	var out testkit.Log
@@ -89,12 +87,12 @@ func second[T any](_ T, err error) error { return err }
 
 func TestMistakesAreNamed(t *testing.T) {
 	block, _ := newSource(t)
-	source, target := file(t, "source", block, strings.Clone), file(t, "it", testkit.Hadoop(t), strings.Clone)
+	source, target := file(t, "source", block), file(t, "it", testkit.Hadoop(t))
 	for want, args := range map[string][]string{
 		"usage":                   {source},
 		"put -once before":        {source, target, "-once"},
 		"absent.sql":              {source, filepath.Join(t.TempDir(), "absent.sql")},
-		"catalog.sql: parse":      {source, file(t, "it", block, func(string) string { return "\ufeff\r\n" })},
+		"catalog.sql: parse":      {source, file(t, "two words", block)},
 		`two targets are named`:   {source, target, target},
 		"regular expression":      {"-tables", "*", source, target},
 		"WithNamespaceAs":         {"-as", "sales", source, target},

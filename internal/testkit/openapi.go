@@ -137,7 +137,7 @@ func (api *OpenAPI) route(r *http.Request) string {
 	return ""
 }
 
-// at returns the object at a pointer, after any reference, with its own pointer.
+// at returns the object at a pointer, after any reference within the file, with its own pointer.
 func (api *OpenAPI) at(pointer string) (string, object) {
 	var node any = api.document
 	for _, step := range strings.Split(pointer, "/")[1:] {
@@ -152,7 +152,7 @@ func (api *OpenAPI) at(pointer string) (string, object) {
 		node = parent[strings.ReplaceAll(step, "~1", "/")]
 	}
 	found, _ := node.(object)
-	if reference, ok := found["$ref"].(string); ok {
+	if reference, ok := found["$ref"].(string); ok && strings.HasPrefix(reference, "#") {
 		return api.at(reference)
 	}
 	return pointer, found

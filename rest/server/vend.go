@@ -15,7 +15,9 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/mirrored"
 	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/seam"
 )
 
 // Vendor makes short-lived storage credentials. Package rest/server/sts has one for S3.
@@ -60,7 +62,7 @@ func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) 
 		}
 	}
 	if access.Write {
-		if access.Write, err = c.remoteTakesWrites(ctx, id); err != nil {
+		if access.Write, err = c.takesWrites(ctx, id); err != nil {
 			return nil, err
 		}
 	}
@@ -150,12 +152,31 @@ func loadCredentials(ctx context.Context, c *call) error {
 	return send(c, map[string][]files.Grant{"storage-credentials": append([]files.Grant{}, grants...)})
 }
 
+// takesWrites is false for a mirror's entry, whose files are its source's. A remote catalog refuses a commit to one.
+func (c *call) takesWrites(ctx context.Context, id catalog.Identifier) (takes bool, _ error) {
+	switch {
+	case mirrored.RegistrationIn(ctx).Mark != nil:
+		return false, nil
+	case c.route == restapi.CreateTable || c.route == restapi.RegisterTable:
+		return true, nil
+	case c.catalog.CatalogType() == ice.REST:
+		return c.remoteTakesWrites(ctx, id)
+	}
+	err := seam.Read(ctx, c.catalog, func(ctx context.Context, in seam.Inside) error {
+		key, err := in.Key(ctx, id)
+		if err != nil {
+			return err
+		}
+		entry, err := in.Holder.Look(ctx, key, "")
+		takes = err == nil && entry.Mark == nil
+		return err
+	})
+	return takes, err
+}
+
 // remoteTakesWrites keeps the gateway's storage role from giving more than its identity at a remote catalog has.
 // The protocol has no way to ask, so it sends a commit with no updates and a requirement that cannot hold.
 func (c *call) remoteTakesWrites(ctx context.Context, id catalog.Identifier) (bool, error) {
-	if c.catalog.CatalogType() != ice.REST || c.route == restapi.CreateTable || c.route == restapi.RegisterTable {
-		return true, nil
-	}
 	_, _, err := c.catalog.CommitTable(ctx, id, []table.Requirement{table.AssertTableUUID(uuid.New())}, nil)
 	if errors.Is(err, catalog.ErrUnavailable) {
 		return false, err

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/mirror"
 	"github.com/lakedial/lakedial/internal/restapi"
 	"github.com/lakedial/lakedial/internal/testkit"
 	"github.com/lakedial/lakedial/rest/server"
@@ -31,6 +32,19 @@ func TestCredentialsFollowTheCallersRights(t *testing.T) {
 
 	g = newGateway(t, named{"lake": c}, readerAndRoot, server.ReadOnly())
 	require.Equal(t, "false", read[restapi.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"])
+}
+
+func TestKeysForAMirroredEntryOnlyRead(t *testing.T) {
+	source, target := withOrders(t, testkit.SQLite(t)), testkit.Open(t, testkit.SQLite(t))
+	m, err := mirror.New(source, map[string]catalog.Catalog{"it": target})
+	require.NoError(t, err)
+	_, err = m.Sync(t.Context())
+	require.NoError(t, err)
+	allowed := server.WithAllowedLocations(source.Properties()["warehouse"])
+	for _, c := range []catalog.Catalog{target, testkit.Open(t, testkit.Listen(t, testkit.Server(t, target, allowed)))} {
+		g := newGateway(t, named{"lake": c}, readerAndRoot, allowed)
+		require.Equal(t, "false", read[restapi.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"])
+	}
 }
 
 func TestNothingIsVendedOutsideTheAllowedLocationsOrForAllOfOne(t *testing.T) {

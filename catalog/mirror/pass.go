@@ -43,7 +43,7 @@ func (t *target) pass(ctx context.Context, s *survey, d depth, background *sync.
 	shape := t.plan(s, rows)
 	var own sync.WaitGroup
 	defer own.Wait()
-	start := func(r *row, unchanged func(context.Context, sighting) (sighting, bool)) {
+	start := func(r *row, unchanged shortcut) {
 		t.mu.Lock()
 		due := r.taken && (background == nil || r.visits == 0 && !time.Now().Before(r.retryAt)) && (d == wholly || r.state == Pending)
 		t.mu.Unlock()
@@ -76,7 +76,10 @@ func (t *target) pass(ctx context.Context, s *survey, d depth, background *sync.
 			continue
 		}
 		shelf := held.shelf(ctx, namespaceOf(r.to))
-		start(r, func(ctx context.Context, last sighting) (sighting, bool) {
+		start(r, func(ctx context.Context, last sighting, learnt time.Time) (sighting, bool) {
+			if !learnt.Before(s.began) {
+				return last, false
+			}
 			return shelf.unchanged(ctx, l, r.route, last)
 		})
 	}

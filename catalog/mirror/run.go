@@ -137,7 +137,7 @@ func (t *target) hear(n seam.News) (known bool) {
 		if r == nil {
 			continue
 		}
-		if known, r.stale = true, true; r.state != Skipped {
+		if known, r.stale, r.learnt = true, true, time.Now(); r.state != Skipped {
 			r.fallBehind(time.Now())
 		}
 		if r.state != Paused && !time.Now().Before(r.retryAt) {

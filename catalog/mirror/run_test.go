@@ -15,10 +15,10 @@ import (
 	"github.com/lakedial/lakedial/internal/testkit"
 )
 
+// A test with noPolling is not parallel: a mirror would hear the commits of other tests, which use the same names.
 var noPolling = mirror.WithInterval(time.Hour)
 
 func TestChangeInThisProcessIsPublishedWithNoPoll(t *testing.T) {
-	t.Parallel()
 	r := newRig(t, testkit.SQLite(t))
 	m := r.mirror(noPolling, mirror.WithRemoval())
 	run(t, m)
@@ -55,7 +55,6 @@ func TestRunEndsWhenTheSourceIsClosed(t *testing.T) {
 }
 
 func TestTargetThatIsDownCatchesUpAndOthersNeverNotice(t *testing.T) {
-	t.Parallel()
 	var outage refusal
 	r := newRig(t, serveEmpty(t, outage.front))
 	steady := testkit.Open(t, testkit.Hadoop(t))
@@ -78,6 +77,20 @@ func TestTargetThatIsDownCatchesUpAndOthersNeverNotice(t *testing.T) {
 		outage.set(http.StatusServiceUnavailable, "/")
 	}
 	require.NotRegexp(t, "WARN.*target=steady", log.String())
+}
+
+func TestListingFromBeforeAnOutageDoesNotHideACommit(t *testing.T) {
+	var outage refusal
+	r := newRig(t, serveEmpty(t, outage.front))
+	m := r.mirror(noPolling)
+	run(t, m)
+	awaitState(t, m, "sales.orders", mirror.Synced)
+	outage.set(http.StatusServiceUnavailable, "/")
+	require.NoError(t, number(r.ctx, r.source, orders, 1))
+	awaitState(t, m, "sales.orders", mirror.Failed)
+	outage.clear()
+	awaitState(t, m, "sales.orders", mirror.Synced)
+	require.Equal(t, 1, numberOf(r.ctx, r.target, orders))
 }
 
 func TestStalledTableHoldsUpNeitherWritersNorOtherTables(t *testing.T) {
@@ -107,7 +120,6 @@ func TestStalledTableHoldsUpNeitherWritersNorOtherTables(t *testing.T) {
 }
 
 func TestPassingFailureIsRetriedAndLastingOnePauses(t *testing.T) {
-	t.Parallel()
 	var trouble refusal
 	r := newRig(t, serveEmpty(t, trouble.front))
 	testkit.NewTable(t, r.source, refunds)

@@ -17,6 +17,7 @@ import (
 
 // survey is one listing of the source, which all targets share.
 type survey struct {
+	began  time.Time
 	tables []*listed
 	gaps   gaps
 }
@@ -130,7 +131,7 @@ func entriesOf(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (n
 
 // list surveys the chosen tables of a source. ctx must last as long as the survey is used.
 func (s *settings) list(ctx context.Context, source catalog.Catalog) *survey {
-	found := &survey{}
+	found := &survey{began: time.Now()}
 	found.gaps = s.walk(ctx, source, s.roots, func(listing context.Context, id catalog.Identifier) error {
 		ns, entries, err := entriesOf(listing, source, id)
 		for _, entry := range entries {

@@ -57,6 +57,8 @@ type row struct {
 	err    error
 	behind time.Time // zero if the target is not known to lack anything
 	seen   sighting
+	// learnt is when a commit was last heard of, or a visit last read the source. An earlier survey may be out of date.
+	learnt time.Time
 
 	failures int
 	retryAt  time.Time
@@ -151,9 +153,12 @@ func take(ctx context.Context, slots chan struct{}) bool {
 	}
 }
 
+// shortcut is a cheap way to find that there is nothing to do. It is given a row's seen and learnt.
+type shortcut func(ctx context.Context, last sighting, learnt time.Time) (sighting, bool)
+
 // visit brings one entry up to date, and records the result. The caller has counted it in r.visits. slots is nil if
-// the caller holds one. unchanged, if set, is a cheap way to find that there is nothing to do.
-func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchanged func(context.Context, sighting) (sighting, bool)) {
+// the caller holds one. unchanged may be nil.
+func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchanged shortcut) {
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -169,14 +174,15 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 		defer func() { <-held }()
 	}
 	t.mu.Lock()
-	job, down, stale := job{t, t.shape, r.route, r.clash, r.orphan, r.seen, time.Time{}}, t.down, r.stale
+	job, down, learnt := job{t, t.shape, r.route, r.clash, r.orphan, r.seen, time.Time{}}, t.down, r.learnt
+	pausedSince := slots != nil && r.state == Paused // it was prompted during the visit that paused it
 	if r.prompted = false; down == nil {
 		r.stale = false
 	} else if r.state == Pending {
 		r.state, r.err = Failed, down
 	}
 	t.mu.Unlock()
-	if down != nil {
+	if down != nil || pausedSince {
 		return
 	}
 	limited, cancel := context.WithTimeout(ctx, t.m.timeout)
@@ -186,13 +192,16 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 		done bool
 		err  error
 	)
-	if unchanged != nil && !stale {
-		seen, done = unchanged(limited, job.seen)
+	if unchanged != nil {
+		seen, done = unchanged(limited, job.seen, learnt)
 	}
 	if job.orphan != "" {
 		err = job.remove(limited)
 	} else if !done {
 		seen, err = job.publish(limited)
+		t.mu.Lock()
+		r.learnt = time.Now()
+		t.mu.Unlock()
 	}
 	if err != nil && ctx.Err() != nil {
 		return

@@ -29,7 +29,7 @@ func (e *Engine) Rename(ctx context.Context, from, to driver.Key, format driver.
 			return err
 		}
 		return driver.Settle(ctx, e.statusTimeout, err, func(ctx context.Context) (driver.Verdict, error) {
-			if now, err := e.store.Get(ctx, from); err != nil || now == base {
+			if now, err := e.marked(ctx, from); err != nil || now == base {
 				return driver.Pending, err
 			}
 			arrived, err := e.store.Get(ctx, to)

@@ -78,11 +78,13 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("%s answered %s: %s", r.host, strings.TrimSpace(fmt.Sprint(r.Status, " ", r.Code)), r.Message)
 }
 
-// Request is one call that is safe to repeat. Its path is escaped, starts with "/", and may have a query.
+// Request is one call. Its path is escaped, starts with "/", and may have a query.
 type Request struct {
 	Method, Path string
 	// Body and Into are JSON messages, or nil.
 	Body, Into any
+	// Changes means that it is sent again only if the server has turned it away unread.
+	Changes bool
 }
 
 // Get reads a path's message into a pointer.
@@ -114,7 +116,7 @@ func (s *Service) Do(ctx context.Context, r Request) (err error) {
 		if errors.Is(err, fault.ErrUnauthenticated) && reject != nil && !renewed {
 			renewed = true
 			reject()
-		} else if !Passing(err, true) || n > s.Retries {
+		} else if !Passing(err, !r.Changes) || n > s.Retries {
 			return err
 		} else if got.Pause(ctx, n) != nil {
 			return fault.Mark(ctx.Err(), err)

@@ -59,6 +59,7 @@ var ruled = []struct {
 	{restapi.LoadView, "", "", "read c.n.t"},
 	{restapi.ViewExists, "", "", "list c.n.t"},
 	{restapi.CreateView, "", `{"name": "t"}`, "create c.n.t"},
+	{restapi.RegisterView, "", `{"name": "t"}`, "create c.n.t, read c.n.t, admin c"},
 	{restapi.UpdateView, "", "{}", "write c.n.t, read c.n.t"},
 	{restapi.DropView, "", "", "drop c.n.t"},
 	{restapi.RenameView, "", renaming, "drop c.n.t, read c.n.t, write c.n.t, create c.m.u"},

@@ -164,7 +164,9 @@ func (c *client) dropUnmoved(ctx context.Context, key driver.Key, base driver.Po
 			return nil
 		}
 	}
-	if undo := c.Rename(ctx, parked, key, base.Format); undo != nil {
+	if undo := c.Rename(ctx, parked, key, base.Format); errors.Is(undo, base.Format.ErrMissing()) && errors.Is(err, fault.ErrCommitStateUnknown) {
+		c.tables.forget(key) // no writer knows that name, so the drop has applied
+	} else if undo != nil {
 		return fault.Errorf(mirrored.ErrAstray, "the entry may be left as %s until the next migration (%s): %w", parked, err.Error(), undo)
 	}
 	return err

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -54,7 +53,10 @@ func (v *version) is(other *version) bool {
 	return v != nil && v.uuid == other.uuid && files.Same(v.location(), other.location())
 }
 
-var errChanged = fault.Errorf(catalog.ErrCommitFailed, "it was committed to in the source meanwhile, and stays there; stop its writers, and migrate again")
+var (
+	errChanged = fault.Errorf(catalog.ErrCommitFailed, "it was committed to in the source meanwhile, and stays there; stop its writers, and migrate again")
+	errTaken   = fault.Errorf(catalog.ErrCommitFailed, "it was renamed or dropped in the source meanwhile; unless another migration did that, drop the target's entry without its files")
+)
 
 func (m *move) run(ctx context.Context, clash error) {
 	ctx, cancel := context.WithTimeout(cache.Asking(ctx), m.timeout)
@@ -112,9 +114,12 @@ func (m *move) steps(ctx context.Context) (Outcome, error) {
 	if m.dropSource {
 		return m.drop(ctx, source)
 	}
-	if now, err := m.load(ctx, m.source, m.id); err != nil {
+	switch now, err := m.load(ctx, m.source, m.id); {
+	case err != nil:
 		return OutcomeFailed, err
-	} else if now != nil && !now.is(source) {
+	case now == nil:
+		return OutcomeFailed, errTaken
+	case !now.is(source):
 		return OutcomeChanged, errChanged
 	}
 	return OutcomeRegistered, nil
@@ -206,7 +211,7 @@ func (m *move) register(ctx context.Context, source, held *version) error {
 	if held != nil {
 		base = held.Entry
 	}
-	if err := m.namespaces.ensure(ctx, m.target, namespaceOf(m.to), func() (iceberg.Properties, error) { return m.namespaceProperties(ctx) }); err != nil {
+	if err := m.makeNamespaces(ctx); err != nil {
 		return err
 	}
 	return m.publishTo(ctx, m.target, m.to, base, source)
@@ -223,17 +228,34 @@ func (m *move) publishTo(ctx context.Context, c catalog.Catalog, id catalog.Iden
 	return nil
 }
 
+// makeNamespaces goes from the outside in, since one that comes into being with an inner one gets no properties.
+func (m *move) makeNamespaces(ctx context.Context) error {
+	ensure := func(from, to catalog.Identifier) error {
+		return m.namespaces.ensure(ctx, m.target, to, func() (iceberg.Properties, error) { return m.namespaceProperties(ctx, from) })
+	}
+	from, to := namespaceOf(m.id), namespaceOf(m.to)
+	for depth := 1; depth < len(from); depth++ {
+		if outer := m.namespaceIn("", from[:depth]); len(outer) < len(to) && within(to, outer) {
+			// An identity may have rights only further in.
+			if err := ensure(from[:depth], outer); err != nil && !errors.Is(err, catalog.ErrPermissionDenied) && !errors.Is(err, catalog.ErrNoSuchNamespace) {
+				return err
+			}
+		}
+	}
+	return ensure(from, to)
+}
+
 // namespaceProperties leaves out the location, so that the target's new tables go to its own warehouse.
-func (m *move) namespaceProperties(ctx context.Context) (iceberg.Properties, error) {
+func (m *move) namespaceProperties(ctx context.Context, ns catalog.Identifier) (iceberg.Properties, error) {
 	if !m.target.Supports(catalog.FeatureNamespaceProperties) {
 		return nil, nil
 	}
-	props, err := m.source.LoadNamespaceProperties(ctx, namespaceOf(m.id))
+	props, err := m.source.LoadNamespaceProperties(ctx, ns)
 	maps.DeleteFunc(props, func(key, _ string) bool { return key == "location" || strings.HasPrefix(key, mirrored.Prefix) })
 	return props, err
 }
 
-// drop removes the source's entry if it is as it was read. What the catalogs show afterwards decides, whatever the reply was.
+// drop removes the source's entry if it is as it was read. If the reply leaves that open, what the source shows afterwards decides.
 func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
 	_, refusal := inside(ctx, seam.Write, m.source, m.id, func(ctx context.Context, in seam.Inside, key driver.Key) (struct{}, error) {
 		defer in.Forget(key)
@@ -251,40 +273,19 @@ func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
 			return OutcomeChanged, errChanged
 		case now != nil:
 			return OutcomeFailed, fmt.Errorf("it is in the target, and was not dropped from the source: %w", refusal)
+		case errors.Is(refusal, driver.ErrConflict), errors.Is(refusal, driver.ErrRefused): // so the source may still own it, under another name
+			return OutcomeFailed, errTaken
 		}
 	}
 	// This is for two views of one catalog that checkApart could not tell.
-	if held, err := m.load(ctx, m.target, m.to); err == nil && held == nil {
+	switch held, err := m.load(ctx, m.target, m.to); {
+	case err != nil:
+		return OutcomeFailed, fmt.Errorf("it is dropped from the source, and could not be loaded from the target again; if that lacks it, register %s: %w", source.location(), err)
+	case held == nil:
 		if err := m.publishTo(ctx, m.source, m.id, mirrored.Entry{}, source); err != nil {
 			return OutcomeFailed, fmt.Errorf("it left the target along with the source, and could not be put back; register %s: %w", source.location(), err)
 		}
 		return OutcomeFailed, errOneCatalog
 	}
 	return OutcomeMoved, nil
-}
-
-var errOneCatalog = invalid("the source and the target are one catalog, so dropping the entry from one would lose it")
-
-// checkApart is for an entry that the target has already: it may be the source's own, as when a REST server fronts the source.
-// Only a change shows that, so it makes an empty namespace in one, looks for it in the other, and drops it.
-func (m *migration) checkApart(ctx context.Context) error {
-	probe := catalog.Identifier{"lakedial_probe_" + strings.ToLower(rand.Text()[:10])}
-	ctx, cancel := context.WithTimeout(ctx, m.timeout)
-	defer cancel()
-	if err := m.target.CreateNamespace(ctx, probe, nil); err != nil {
-		m.log.WarnContext(ctx, "could not check beforehand that the source and the target are two catalogs", "error", err)
-		return nil
-	}
-	shared, err := m.source.CheckNamespaceExists(ctx, probe)
-	late, cancel := wait.CleanUp(ctx)
-	defer cancel()
-	if err := m.target.DropNamespace(late, probe); err != nil {
-		m.log.WarnContext(ctx, "an empty namespace was left in the target", "error", err)
-	}
-	if shared {
-		return errOneCatalog
-	} else if errors.Is(err, catalog.ErrPermissionDenied) {
-		return nil
-	}
-	return err
 }

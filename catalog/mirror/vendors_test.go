@@ -100,12 +100,13 @@ func TestNotificationsKeepToTheSpecificationAndToTheirOrder(t *testing.T) {
 
 type object = map[string]any
 
-// unity holds the catalog main. It refuses a table that has a column named refused.
+// unity holds the catalog main. It refuses a table that has a column named refused, and its first deletion ends in a 503.
 type unity struct {
 	mu      sync.Mutex
 	schemas map[string]bool
 	tables  map[string]object
 	made    int
+	deletes int
 }
 
 func (u *unity) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -120,6 +121,9 @@ func (u *unity) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	schema, _, _ := strings.Cut(name+r.URL.Query().Get("schema_name"), ".")
 	refuse := func(status int, code string) { testkit.Reply(w, status, object{"error_code": code, "message": "no"}) }
+	if r.Method == http.MethodDelete {
+		u.deletes++
+	}
 	switch route := r.Method + " " + kind; {
 	case route == "GET catalogs/main":
 		testkit.Reply(w, http.StatusOK, object{"name": "main"})
@@ -147,7 +151,10 @@ func (u *unity) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case u.tables[name] == nil:
 		refuse(http.StatusNotFound, "TABLE_NOT_FOUND")
 	case route == "DELETE tables":
-		delete(u.tables, name)
+		if delete(u.tables, name); u.deletes == 1 {
+			refuse(http.StatusServiceUnavailable, "UNAVAILABLE")
+			return
+		}
 		testkit.Reply(w, http.StatusOK, object{})
 	default:
 		testkit.Reply(w, http.StatusOK, u.tables[name])
@@ -197,6 +204,8 @@ func TestDeltaTablesGoToUnityWithinItsSpecification(t *testing.T) {
 	r.sync(m)
 	require.Equal(t, 1, u.made, "a version with the same columns needs no write")
 	commit("2", `,{"name":"tags","type":{"type":"array","elementType":"string","containsNull":true},"nullable":true,"metadata":{}}`)
+	require.Equal(t, mirror.Failed, r.sync(m)["sales.orders"].State)
+	require.Equal(t, 1, u.deletes, "a second could meet another's table")
 	r.sync(m)
 	require.Equal(t, []string{"decimal(9,2)", "int", "array<string>"}, columns())
 	commit("3", `,{"name":"refused","type":"long","nullable":true,"metadata":{}}`)

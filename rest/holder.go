@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
@@ -36,9 +37,12 @@ func (c *client) Traits() mirrored.Traits {
 	return traits
 }
 
-// Point implements mirrored.Holder.
+// Point implements mirrored.Holder. Entries are removed on its word, and a gateway with no route also answers 404.
 func (c *client) Point(ctx context.Context, key driver.Key) (driver.Pointer, error) {
 	t, err := c.LoadTable(ctx, key)
+	if e, answered := errors.AsType[*Error](err); answered && e.Status == http.StatusNotFound && e.Type == "" {
+		return driver.Pointer{}, fmt.Errorf("the reply does not say what is missing, so it may be a gateway's: %w", e)
+	}
 	if err != nil {
 		return driver.Pointer{}, unless(err, ice.ErrNoSuchTable)
 	}
@@ -120,7 +124,13 @@ func (c *client) Release(ctx context.Context, key driver.Key, base mirrored.Entr
 }
 
 // unmarked runs drop if there is an entry, and then removes the mark, unless a rival has begun to make another.
+// A drop takes no condition, so it looks just before.
 func (c *client) unmarked(ctx context.Context, key driver.Key, base mirrored.Entry, drop func() error) error {
+	if now, err := c.Look(ctx, key, base.Mirrored); err != nil {
+		return err
+	} else if now.Exists() && (now.Location != base.Location || now.Mark == nil) {
+		return driver.ErrConflict
+	}
 	if base.Exists() {
 		if err := unless(drop(), ice.ErrNoSuchTable); err != nil {
 			return err

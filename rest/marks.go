@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
-	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/fault"
@@ -109,10 +108,9 @@ func danglesAt(err error) string {
 
 // Look implements mirrored.Holder. An entry whose file the source has deleted cannot be loaded, and must be moved on.
 func (c *client) Look(ctx context.Context, key driver.Key, known string) (entry mirrored.Entry, _ error) {
-	id := uuid.Nil
 	switch t, err := c.LoadTable(ctx, key); {
 	case err == nil:
-		id, entry.Pointer = t.Metadata.TableUUID(), driver.Pointer{Format: driver.IcebergTable, Location: t.Location}
+		entry.UUID, entry.Pointer = t.Metadata.TableUUID(), driver.Pointer{Format: driver.IcebergTable, Location: t.Location}
 	case danglesAt(err) != "":
 		entry.Pointer = driver.Pointer{Format: driver.IcebergTable, Location: danglesAt(err), Stamp: dangling}
 	case errors.Is(err, ice.ErrNoSuchTable):
@@ -122,10 +120,10 @@ func (c *client) Look(ctx context.Context, key driver.Key, known string) (entry 
 		return entry, err
 	}
 	var err error
-	if entry.Mirrored = known; mirrored.Parse(known).Covering(id, entry.Location) == nil {
+	if entry.Mirrored = known; mirrored.Parse(known).Covering(entry.UUID, entry.Location) == nil {
 		entry.Mirrored, err = c.visibleMark(ctx, key)
 	}
-	entry.Mark = mirrored.Parse(entry.Mirrored).Covering(id, entry.Location)
+	entry.Mark = mirrored.Parse(entry.Mirrored).Covering(entry.UUID, entry.Location)
 	return entry, err
 }
 

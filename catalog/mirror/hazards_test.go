@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -203,6 +205,42 @@ func TestHazardSameName_EntryThatAnotherEngineReplacedIsLeftAlone(t *testing.T) 
 	require.NoError(t, number(r.ctx, r.target, orders, 1))
 }
 
+func TestHazardSameName_EntryThatIsReplacedDuringItsRemovalIsLeftAlone(t *testing.T) {
+	eachKind(t, func(r *rig) {
+		var replace atomic.Bool
+		source := testkit.Open(r, serve(r, r.source, func(w http.ResponseWriter, request *http.Request, next http.Handler) {
+			if strings.HasSuffix(request.URL.Path, "/tables/orders") && replace.Swap(false) {
+				assert.NoError(r, r.target.DropTable(r.ctx, orders))
+				assert.NoError(r, second(r.target.CreateTable(r.ctx, orders, testkit.Schema())))
+			}
+			next.ServeHTTP(w, request)
+		}))
+		m := newMirror(r, source, r.target, mirror.WithRemoval())
+		r.requireSynced(m, orders)
+		require.NoError(r, r.source.DropTable(r.ctx, orders))
+		replace.Store(true)
+		r.sync(m)
+		require.NoError(r, number(r.ctx, r.target, orders, 1))
+	}, "hadoop")
+}
+
+func TestHazardSameName_MarkOutlastsTablesThatNeverReachedItsEntry(t *testing.T) {
+	t.Parallel()
+	var denial refusal
+	r := newRig(t, serveEmpty(t, denial.front, stranger))
+	m := r.mirror()
+	r.requireSynced(m, orders)
+	denial.set(http.StatusForbidden, "/register")
+	for range 4 {
+		require.NoError(t, r.source.DropTable(r.ctx, orders))
+		testkit.NewTable(t, r.source, orders)
+		require.ErrorIs(t, r.sync(m)["sales.orders"].Err, catalog.ErrPermissionDenied)
+	}
+	require.ErrorIs(t, r.target.PurgeTable(r.ctx, orders), catalog.ErrReadOnly)
+	denial.clear()
+	r.requireSynced(m, orders)
+}
+
 func TestSourceUnderAnotherAddressKeepsItsEntries(t *testing.T) {
 	eachKind(t, func(r *rig) {
 		direct, served := r.mirror(), newMirror(r, testkit.Open(r, serve(r, r.source)), r.target)
@@ -254,6 +292,23 @@ func TestHazardSameName_OnlyALoadProvesATableGone(t *testing.T) {
 	clear(r.files)
 	r.sync(open())
 	require.True(t, r.has(r.target, orders) && r.has(r.target, id{"hr", "people"}))
+}
+
+func TestHazardSameName_GatewayWithNoRouteProvesNothingGone(t *testing.T) {
+	t.Parallel()
+	var unrouted atomic.Bool
+	r := newRig(t, testkit.SQLite(t))
+	m := newMirror(t, testkit.Open(t, serve(t, r.source, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if unrouted.Load() {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})), r.target, mirror.WithRemoval())
+	r.requireSynced(m, orders)
+	unrouted.Store(true)
+	require.ErrorContains(t, r.sync(m)["sales.orders"].Err, "did not prove")
+	require.True(t, r.has(r.target, orders))
 }
 
 func TestHazardNames_CollisionsAreFoundBeforeAnyWrite(t *testing.T) {

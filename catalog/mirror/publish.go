@@ -211,10 +211,7 @@ func (j *job) write(ctx context.Context, entry mirrored.Entry, now state) (drive
 	if j.shape.Copies {
 		now.Mark.Copy = now.digest
 	} else {
-		if entry.Mark != nil {
-			now.Mark.Tables = entry.Mark.Tables
-		}
-		now.Mark.Add(mirrored.TableAt(now.Table.TableUUID(), now.Location))
+		now.Mark.Tables = entry.TablesWith(mirrored.TableAt(now.Table.TableUUID(), now.Location))
 	}
 	if !entry.Exists() && now.Format != driver.Delta { // Unity's Publish makes its own
 		if err := j.t.namespaces.ensure(ctx, j.t.catalog, namespaceOf(j.to), func() (iceberg.Properties, error) { return nil, nil }); err != nil {

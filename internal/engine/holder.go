@@ -42,7 +42,7 @@ func (e *Engine) entryOf(ctx context.Context, key driver.Key, p driver.Pointer) 
 	}
 	switch meta, err := e.tables.read(ctx, e.files, key, p); {
 	case err == nil:
-		entry.Mark = e.markOf(p, meta)
+		entry.UUID, entry.Mark = meta.TableUUID(), e.markOf(p, meta)
 	case e.folders == nil && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, table.ErrInvalidMetadata)):
 		entry.Mark = mirrored.Parse(p.Mirrored).Covering(uuid.Nil, p.Location)
 	default:

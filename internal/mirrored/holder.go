@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/google/uuid"
+
 	"github.com/lakedial/lakedial/internal/driver"
 	"github.com/lakedial/lakedial/internal/metadata"
 )
@@ -54,6 +56,8 @@ type Entry struct {
 	driver.Pointer
 	// Mark is nil unless a mirror made the entry.
 	Mark *Mark
+	// UUID is that of the table that a marked entry shows, unless its file cannot be read.
+	UUID uuid.UUID
 }
 
 // State is what an entry is to show.

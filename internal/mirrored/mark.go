@@ -81,26 +81,41 @@ func (m *Mark) String() string {
 	return string(text)
 }
 
-// Add puts a table first.
-func (m *Mark) Add(t Table) {
+// TablesWith returns the tables of the mark that moves the entry to next. The one that it shows now is never
+// pushed out, however many moves have been refused since.
+func (e Entry) TablesWith(next Table) []Table {
 	const kept = 3
-	others := slices.DeleteFunc(slices.Clone(m.Tables), func(other Table) bool { return other == t })
-	m.Tables = append([]Table{t}, others[:min(len(others), kept-1)]...)
+	tables := []Table{next}
+	if e.Mark == nil {
+		return tables
+	}
+	shown := slices.IndexFunc(e.Mark.Tables, covers(e.UUID, e.Location))
+	for i, t := range e.Mark.Tables {
+		switch {
+		case t == next:
+		case len(tables) < kept:
+			tables = append(tables, t)
+		case i == shown:
+			tables[kept-1] = t
+		}
+	}
+	return tables
 }
 
 // Covering returns m if it is about the table at location, and otherwise nil: another engine may have replaced the
 // entry and left the mark. id is uuid.Nil if it is not known. A numbered file is its folder's, whatever it holds now.
 func (m *Mark) Covering(id uuid.UUID, location string) *Mark {
-	if m == nil || len(m.Tables) == 0 {
-		return m
-	}
-	folder := TableAt(id, location).Folder
-	if slices.ContainsFunc(m.Tables, func(t Table) bool {
-		return id != uuid.Nil && t.UUID == id || t.Folder == folder && (id == uuid.Nil || !metadata.IsUnique(location))
-	}) {
+	if m == nil || len(m.Tables) == 0 || slices.ContainsFunc(m.Tables, covers(id, location)) {
 		return m
 	}
 	return nil
+}
+
+func covers(id uuid.UUID, location string) func(Table) bool {
+	folder := TableAt(id, location).Folder
+	return func(t Table) bool {
+		return id != uuid.Nil && t.UUID == id || t.Folder == folder && (id == uuid.Nil || !metadata.IsUnique(location))
+	}
 }
 
 // ErrMarked is in every error of Refusal.

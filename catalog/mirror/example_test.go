@@ -64,7 +64,7 @@ func ExampleMirror_Run() {
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- m.Run(ctx) }()
-	for m.Status().Targets[0].State == mirror.Pending {
+	for m.Status().Targets[0].State == mirror.StatePending {
 		time.Sleep(10 * time.Millisecond)
 	}
 	fmt.Println(m.Status().Targets[0].State)

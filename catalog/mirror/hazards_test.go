@@ -85,7 +85,7 @@ func TestHazardPurge_TargetThatWouldOwnTheFilesIsRefused(t *testing.T) {
 	} {
 		status, err := m.Sync(r.ctx)
 		require.NoError(t, err)
-		require.Equal(t, []mirror.State{mirror.Failed, mirror.Failed}, []mirror.State{status.Targets[0].State, status.Targets[0].Tables[0].State})
+		require.Equal(t, []mirror.State{mirror.StateFailed, mirror.StateFailed}, []mirror.State{status.Targets[0].State, status.Targets[0].Tables[0].State})
 		require.ErrorIs(t, status.Targets[0].Err, want)
 	}
 	inSource := newMirror(t, r.source, testkit.Open(t, testkit.With(testkit.Hadoop(t), "warehouse", r.sourceBlock["warehouse"])))
@@ -107,7 +107,7 @@ func TestHazardReRegister_ServerThatIgnoresOverwriteKeepsItsEntry(t *testing.T) 
 	r.requireSynced(m, orders)
 	r.append(1)
 	got := r.sync(m)["sales.orders"]
-	require.Equal(t, mirror.Paused, got.State)
+	require.Equal(t, mirror.StatePaused, got.State)
 	require.ErrorContains(t, got.Err, "does not honour overwrite")
 	require.Empty(t, seen.with("DELETE"))
 	require.True(t, r.has(r.target, orders))
@@ -123,7 +123,7 @@ func TestHazardOverwrite_StalledMirrorStepsBackOnlyWithNoConditionalSwap(t *test
 				require.NoError(r, number(r.ctx, r.source, orders, n+1))
 				r.requireSynced(quick, orders)
 			})
-			require.Equal(r, mirror.Synced, r.sync(slow)["sales.orders"].State)
+			require.Equal(r, mirror.StateSynced, r.sync(slow)["sales.orders"].State)
 			if r.kind == "other-rest" && round == 1 {
 				require.Equal(r, n, numberOf(r.ctx, r.target, orders))
 				r.sync(quick)
@@ -169,7 +169,7 @@ func TestHazardSameName_EntryOfAnotherIsLeftAlone(t *testing.T) {
 		m := r.mirror(mirror.WithRemoval())
 		r.requireSynced(m, refunds)
 		require.ErrorIs(r, r.sync(m)["sales.orders"].Err, catalog.ErrTableAlreadyExists)
-		require.Equal(r, mirror.Paused, r.sync(m)["sales.orders"].State)
+		require.Equal(r, mirror.StatePaused, r.sync(m)["sales.orders"].State)
 		require.NoError(r, r.source.DropTable(r.ctx, orders))
 		r.sync(m)
 		require.Equal(r, theirs.MetadataLocation(), testkit.Load(r, r.target, orders).MetadataLocation())
@@ -198,7 +198,7 @@ func TestHazardSameName_EntryThatAnotherEngineReplacedIsLeftAlone(t *testing.T) 
 	require.NoError(t, behind.DropTable(r.ctx, orders))
 	theirs := testkit.NewTable(t, behind, orders)
 	r.append(1)
-	require.Equal(t, mirror.Paused, r.sync(m)["sales.orders"].State)
+	require.Equal(t, mirror.StatePaused, r.sync(m)["sales.orders"].State)
 	require.NoError(t, r.source.DropTable(r.ctx, orders))
 	r.sync(m)
 	require.Equal(t, theirs.MetadataLocation(), testkit.Load(t, behind, orders).MetadataLocation())
@@ -278,7 +278,7 @@ func TestHazardSameName_OnlyALoadProvesATableGone(t *testing.T) {
 	require.NoError(t, number(r.ctx, r.source, id{"hr", "people"}, 1))
 	status, err := m.Sync(r.ctx)
 	require.ErrorContains(t, err, "sales")
-	require.Equal(t, mirror.Failed, byName(status.Targets[0])["sales.orders"].State)
+	require.Equal(t, mirror.StateFailed, byName(status.Targets[0])["sales.orders"].State)
 	require.Equal(t, 1, numberOf(r.ctx, r.target, id{"hr", "people"}), "the other namespace goes on")
 
 	empty = true
@@ -324,8 +324,8 @@ func TestHazardNames_CollisionsAreFoundBeforeAnyWrite(t *testing.T) {
 		want := map[string][]string{"glue": {"sales.Orders", "sales.refunds.eu"}, "dlf": {"sales.Orders", "sales.refunds.eu"}, "hadoop": {"sales.refunds", "sales.refunds.eu"}}[r.kind]
 		var paused []string
 		for name, got := range r.sync(m) {
-			if got.State != mirror.Synced {
-				require.Equal(r, mirror.Paused, got.State)
+			if got.State != mirror.StateSynced {
+				require.Equal(r, mirror.StatePaused, got.State)
 				require.ErrorIs(r, got.Err, catalog.ErrInvalidIdentifier)
 				paused = append(paused, name)
 			}
@@ -359,7 +359,7 @@ func TestHazardAccess_TargetMustReadTheFilesItself(t *testing.T) {
 	require.NoError(t, testkit.Append(t.Context(), source, orders, 1))
 	status, err := newMirror(t, source, target).Sync(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, mirror.Paused, status.Targets[0].Tables[0].State)
+	require.Equal(t, mirror.StatePaused, status.Targets[0].Tables[0].State)
 	require.ErrorIs(t, status.Targets[0].Tables[0].Err, catalog.ErrPermissionDenied)
 	require.Empty(t, testkit.All(t, target.ListTables(t.Context(), sales)))
 

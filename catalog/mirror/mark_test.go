@@ -73,7 +73,7 @@ func TestDroppedEntryLeavesNoMarkOnItsSuccessor(t *testing.T) {
 
 		require.NoError(r, r.target.DropTable(r.ctx, orders))
 		require.NoError(r, second(r.target.RegisterTable(r.ctx, orders, testkit.Load(r, r.source, orders).MetadataLocation())))
-		require.Equal(r, mirror.Paused, r.sync(m)["sales.orders"].State)
+		require.Equal(r, mirror.StatePaused, r.sync(m)["sales.orders"].State)
 		require.NoError(r, number(r.ctx, r.target, orders, 1))
 	}, "hadoop")
 }

@@ -45,7 +45,7 @@ func (t *target) pass(ctx context.Context, s *survey, d depth, background *sync.
 	defer own.Wait()
 	start := func(r *row, unchanged shortcut) {
 		t.mu.Lock()
-		due := r.taken && (background == nil || r.visits == 0 && !time.Now().Before(r.retryAt)) && (d == wholly || r.state == Pending)
+		due := r.taken && (background == nil || r.visits == 0 && !time.Now().Before(r.retryAt)) && (d == wholly || r.state == StatePending)
 		t.mu.Unlock()
 		if !due || !take(ctx, t.passSlots) {
 			return
@@ -95,7 +95,7 @@ func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
 		if r == nil {
 			r = newRow(route{l.id, t.m.tableIn(t.name, l.id)})
 		}
-		if r.format = publicFormat(l.Format); r.state == Synced && l.Pointer.Format == driver.IcebergTable && l.Pointer.Location != r.seen.source.Location {
+		if r.format = publicFormat(l.Format); r.state == StateSynced && l.Pointer.Format == driver.IcebergTable && l.Pointer.Location != r.seen.source.Location {
 			r.fallBehind(now)
 		}
 		rows[i], kept[l.key] = r, r
@@ -107,8 +107,8 @@ func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
 		if err := s.gaps.over(r.id); err == nil {
 			delete(t.byUUID, r.seen.table)
 			vanished, r.taken = true, false
-		} else if kept[key] = r; r.state != Skipped {
-			r.state, r.err = Failed, err
+		} else if kept[key] = r; r.state != StateSkipped {
+			r.state, r.err = StateFailed, err
 		}
 	}
 	t.rows = kept
@@ -126,11 +126,11 @@ func (t *target) plan(s *survey, rows []*row) shape {
 	for i, r := range rows {
 		was := r.taken
 		if r.taken = s.tables[i].format() == t.shape.Takes; r.taken {
-			if taken, routes = append(taken, r), append(routes, r.route); !was && r.state == Skipped {
-				r.state, r.err = Pending, nil
+			if taken, routes = append(taken, r), append(routes, r.route); !was && r.state == StateSkipped {
+				r.state, r.err = StatePending, nil
 			}
 		} else {
-			r.state, r.behind = Skipped, time.Time{}
+			r.state, r.behind = StateSkipped, time.Time{}
 			r.err = fault.Errorf(errors.ErrUnsupported, "the target takes only %s tables", t.shape.Takes)
 			if r.format == catalog.FormatIceberg && t.shape.Takes == driver.IcebergTable {
 				r.err = fault.Errorf(errors.ErrUnsupported, "only the source's Iceberg REST endpoint loads this table")

@@ -55,7 +55,7 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 	for round := 1; ; round++ {
 		entry, err := j.look(ctx)
 		switch mine := j.t.m.made(entry.Mark, j.id) || j.t.m.mayHaveMade(entry.Mark, j.id); {
-		case j.clash != nil && (err != nil && stateAfter(err) == Paused || err == nil && !mine): // the one that has the name keeps it
+		case j.clash != nil && (err != nil && stateAfter(err) == StatePaused || err == nil && !mine): // the one that has the name keeps it
 			return sighting{}, j.clash
 		case err != nil:
 			return sighting{}, err

@@ -18,7 +18,7 @@ func (t *target) findOrphans(ctx context.Context, s *survey, held *holdings) []*
 	present, wanted := make(map[string]bool, len(s.tables)), make(map[string]bool, len(s.tables))
 	t.mu.Lock()
 	for key, r := range t.rows {
-		present[key], wanted[held.shape.fold(keyOf(r.to))] = true, r.state == Synced
+		present[key], wanted[held.shape.fold(keyOf(r.to))] = true, r.state == StateSynced
 	}
 	t.mu.Unlock()
 	found := map[string]*row{}

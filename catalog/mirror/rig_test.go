@@ -170,7 +170,7 @@ func (r *rig) requireSynced(m *mirror.Mirror, ids ...id) {
 	tables := r.sync(m)
 	for _, id := range ids {
 		got := tables[strings.Join(id, ".")]
-		require.Equal(r, mirror.Synced, got.State, "%s: %v", id, got.Err)
+		require.Equal(r, mirror.StateSynced, got.State, "%s: %v", id, got.Err)
 		require.Zero(r, got.Lag)
 		want := testkit.Load(r, r.source, id)
 		require.Equal(r, want.MetadataLocation(), got.MetadataLocation)

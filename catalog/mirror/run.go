@@ -59,7 +59,9 @@ func (m *Mirror) Run(ctx context.Context) error {
 			r.offer(s, d)
 		}
 		// A namespace that is denied or missing is no reason to list all the others more often.
-		if slices.ContainsFunc(s.gaps, func(g gap) bool { return stateAfter(g.err) == Failed && !errors.Is(g.err, catalog.ErrNoSuchNamespace) }) {
+		if slices.ContainsFunc(s.gaps, func(g gap) bool {
+			return stateAfter(g.err) == StateFailed && !errors.Is(g.err, catalog.ErrNoSuchNamespace)
+		}) {
 			failures++
 			poll.Reset(min(m.backOff(failures), m.interval))
 		} else if failures = 0; d == wholly {
@@ -137,10 +139,10 @@ func (t *target) hear(n seam.News) (known bool) {
 		if r == nil {
 			continue
 		}
-		if known, r.stale, r.learnt = true, true, time.Now(); r.state != Skipped {
+		if known, r.stale, r.learnt = true, true, time.Now(); r.state != StateSkipped {
 			r.fallBehind(time.Now())
 		}
-		if r.state != Paused && !time.Now().Before(r.retryAt) {
+		if r.state != StatePaused && !time.Now().Before(r.retryAt) {
 			t.prompt(r)
 		}
 	}

@@ -22,7 +22,7 @@ func TestChangeInThisProcessIsPublishedWithNoPoll(t *testing.T) {
 	r := newRig(t, testkit.SQLite(t))
 	m := r.mirror(noPolling, mirror.WithRemoval())
 	run(t, m)
-	awaitState(t, m, "sales.orders", mirror.Synced)
+	awaitState(t, m, "sales.orders", mirror.StateSynced)
 	require.ErrorContains(t, m.Run(r.ctx), "running already")
 	shown := func(id id) func() bool {
 		want := testkit.Load(t, r.source, id).MetadataLocation()
@@ -66,14 +66,14 @@ func TestTargetThatIsDownCatchesUpAndOthersNeverNotice(t *testing.T) {
 	for n := 1; n <= 2; n++ {
 		require.NoError(t, number(r.ctx, r.source, orders, n))
 		eventually(t, "the steady one follows", func() bool { return numberOf(r.ctx, steady, orders) == n })
-		eventually(t, "the other has failed", func() bool { return m.Status().Targets[0].State == mirror.Failed })
-		awaitState(t, m, "sales.orders", mirror.Failed)
+		eventually(t, "the other has failed", func() bool { return m.Status().Targets[0].State == mirror.StateFailed })
+		awaitState(t, m, "sales.orders", mirror.StateFailed)
 		require.ErrorIs(t, m.Status().Targets[0].Err, catalog.ErrUnavailable)
 		require.Positive(t, m.Status().Targets[0].Tables[0].Lag)
 		outage.clear()
-		awaitState(t, m, "sales.orders", mirror.Synced)
+		awaitState(t, m, "sales.orders", mirror.StateSynced)
 		require.Equal(t, n, numberOf(r.ctx, r.target, orders))
-		require.Equal(t, mirror.Connected, m.Status().Targets[0].State)
+		require.Equal(t, mirror.StateConnected, m.Status().Targets[0].State)
 		outage.set(http.StatusServiceUnavailable, "/")
 	}
 	require.NotRegexp(t, "WARN.*target=steady", log.String())
@@ -84,12 +84,12 @@ func TestListingFromBeforeAnOutageDoesNotHideACommit(t *testing.T) {
 	r := newRig(t, serveEmpty(t, outage.front))
 	m := r.mirror(noPolling)
 	run(t, m)
-	awaitState(t, m, "sales.orders", mirror.Synced)
+	awaitState(t, m, "sales.orders", mirror.StateSynced)
 	outage.set(http.StatusServiceUnavailable, "/")
 	require.NoError(t, number(r.ctx, r.source, orders, 1))
-	awaitState(t, m, "sales.orders", mirror.Failed)
+	awaitState(t, m, "sales.orders", mirror.StateFailed)
 	outage.clear()
-	awaitState(t, m, "sales.orders", mirror.Synced)
+	awaitState(t, m, "sales.orders", mirror.StateSynced)
 	require.Equal(t, 1, numberOf(r.ctx, r.target, orders))
 }
 
@@ -111,7 +111,7 @@ func TestStalledTableHoldsUpNeitherWritersNorOtherTables(t *testing.T) {
 	for n := 1; n <= 5; n++ {
 		require.NoError(t, number(r.ctx, r.source, orders, n))
 	}
-	awaitState(t, m, "sales.refunds", mirror.Synced)
+	awaitState(t, m, "sales.refunds", mirror.StateSynced)
 	require.NoError(t, r.target.DropTable(r.ctx, refunds))
 	eventually(t, "polls go on", func() bool { return r.has(r.target, refunds) })
 	close(release)
@@ -127,21 +127,21 @@ func TestPassingFailureIsRetriedAndLastingOnePauses(t *testing.T) {
 	trouble.set(http.StatusInternalServerError, ofOrders)
 	m := r.mirror(noPolling)
 	run(t, m)
-	awaitState(t, m, "sales.orders", mirror.Failed)
-	require.Equal(t, mirror.Connected, m.Status().Targets[0].State)
+	awaitState(t, m, "sales.orders", mirror.StateFailed)
+	require.Equal(t, mirror.StateConnected, m.Status().Targets[0].State)
 	trouble.clear()
-	awaitState(t, m, "sales.orders", mirror.Synced)
+	awaitState(t, m, "sales.orders", mirror.StateSynced)
 
 	trouble.set(http.StatusForbidden, ofOrders)
 	require.NoError(t, number(r.ctx, r.source, orders, 1))
-	awaitState(t, m, "sales.orders", mirror.Paused)
+	awaitState(t, m, "sales.orders", mirror.StatePaused)
 	trouble.clear()
 	require.NoError(t, number(r.ctx, r.source, orders, 2))
 	require.NoError(t, number(r.ctx, r.source, refunds, 2))
 	eventually(t, "its neighbour goes on", func() bool { return numberOf(r.ctx, r.target, refunds) == 2 })
 	require.Zero(t, numberOf(r.ctx, r.target, orders))
 	require.NoError(t, m.Resume("it", orders))
-	awaitState(t, m, "sales.orders", mirror.Synced)
+	awaitState(t, m, "sales.orders", mirror.StateSynced)
 	require.Equal(t, 2, numberOf(r.ctx, r.target, orders))
 }
 
@@ -151,9 +151,9 @@ func TestPauseEndsByItselfOnceTheCauseHasCleared(t *testing.T) {
 	testkit.NewTable(t, r.target, orders)
 	m := r.mirror(mirror.WithInterval(10 * time.Millisecond))
 	run(t, m)
-	awaitState(t, m, "sales.orders", mirror.Paused)
+	awaitState(t, m, "sales.orders", mirror.StatePaused)
 	require.NoError(t, r.target.DropTable(r.ctx, orders))
-	awaitState(t, m, "sales.orders", mirror.Synced)
+	awaitState(t, m, "sales.orders", mirror.StateSynced)
 }
 
 func TestLostReplyIsFoundToHaveApplied(t *testing.T) {

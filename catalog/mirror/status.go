@@ -36,7 +36,7 @@ func textOf(err error) string {
 // TargetStatus is the status of one target.
 type TargetStatus struct {
 	Name string `json:"name"`
-	// State is Pending, Connected or Failed.
+	// State is StatePending, StateConnected or StateFailed.
 	State State `json:"state"`
 	// Failure says why it has failed, or why a connected target could not be searched for entries to remove.
 	Failure
@@ -51,7 +51,7 @@ type TableStatus struct {
 	// Namespace is where the target has it, under the same name.
 	Namespace catalog.Identifier `json:"namespace"`
 	Format    catalog.Format     `json:"format"`
-	// State is any but Connected.
+	// State is any but StateConnected.
 	State State `json:"state"`
 	// Failure says why it is paused, failed or skipped.
 	Failure
@@ -66,19 +66,19 @@ type State string
 
 // The states.
 const (
-	// Pending is a target that has no table to take yet, or a table whose turn has not come.
-	Pending State = "pending"
-	// Connected is a target that answers, however its tables fare.
-	Connected State = "connected"
-	// Synced is a table whose newest state the target shows.
-	Synced State = "synced"
-	// Failed is a target that cannot be used, or a table after a failure that may pass. Run tries again with back-off.
-	Failed State = "failed"
-	// Paused is a table after a failure that someone must mend. Run looks at it less and less often, and not
-	// after a commit, until that has been done or [Mirror.Resume] is called.
-	Paused State = "paused"
-	// Skipped is a table whose format the target cannot take.
-	Skipped State = "skipped"
+	// StatePending is a target that has no table to take yet, or a table whose turn has not come.
+	StatePending State = "pending"
+	// StateConnected is a target that answers, however its tables fare.
+	StateConnected State = "connected"
+	// StateSynced is a table whose newest state the target shows.
+	StateSynced State = "synced"
+	// StateFailed is a target that cannot be used, or a table after a failure that may pass. Run tries again with back-off.
+	StateFailed State = "failed"
+	// StatePaused is a table after a failure that someone must mend. Run looks at it less and less often, and
+	// not after a commit, until that has been done or [Mirror.Resume] is called.
+	StatePaused State = "paused"
+	// StateSkipped is a table whose format the target cannot take.
+	StateSkipped State = "skipped"
 )
 
 // Status returns what Sync and Run have found so far. It makes no request.
@@ -95,7 +95,7 @@ func (m *Mirror) Status() Status {
 func (t *target) status() TargetStatus {
 	now := time.Now()
 	t.mu.Lock()
-	s := TargetStatus{Name: t.name, State: Pending, Failure: failure(cmp.Or(t.down, t.unsearched)), Tables: make([]TableStatus, 0, len(t.rows)+len(t.orphans))}
+	s := TargetStatus{Name: t.name, State: StatePending, Failure: failure(cmp.Or(t.down, t.unsearched)), Tables: make([]TableStatus, 0, len(t.rows)+len(t.orphans))}
 	for _, rows := range []map[string]*row{t.rows, t.orphans} {
 		for _, r := range rows {
 			table := TableStatus{Identifier: slices.Clone(r.id), Namespace: slices.Clone(namespaceOf(r.to)), Format: r.format,
@@ -103,13 +103,13 @@ func (t *target) status() TargetStatus {
 			if !r.behind.IsZero() {
 				table.Lag = max(now.Sub(r.behind), 0)
 			}
-			if s.Tables = append(s.Tables, table); r.state != Skipped && t.reached {
-				s.State = Connected
+			if s.Tables = append(s.Tables, table); r.state != StateSkipped && t.reached {
+				s.State = StateConnected
 			}
 		}
 	}
 	if t.down != nil {
-		s.State = Failed
+		s.State = StateFailed
 	}
 	t.mu.Unlock()
 	slices.SortFunc(s.Tables, func(a, b TableStatus) int { return slices.Compare(a.Identifier, b.Identifier) })

@@ -33,7 +33,7 @@ func TestTargetFollowsTheSource(t *testing.T) {
 		r.append(1, 2)
 		r.requireSynced(m, orders)
 		require.Equal(r, []int64{1, 2}, testkit.Rows(r, testkit.Load(r, r.target, orders)))
-		require.Equal(r, mirror.Connected, m.Status().Targets[0].State)
+		require.Equal(r, mirror.StateConnected, m.Status().Targets[0].State)
 
 		loads, held := source.loads.Load(), testkit.Load(r, r.target, orders).MetadataLocation()
 		r.requireSynced(m, orders)
@@ -68,7 +68,7 @@ func TestUnchangedTableCostsNoWriteAndNoFile(t *testing.T) {
 	pass := func(target catalog.Catalog) {
 		status, err := newMirror(t, source, target, mirror.WithRemoval()).Sync(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, mirror.Synced, status.Targets[0].Tables[0].State, status)
+		require.Equal(t, mirror.StateSynced, status.Targets[0].Tables[0].State, status)
 	}
 	pass(direct)
 	require.Positive(t, reads.Swap(0))
@@ -146,9 +146,9 @@ func TestStatusIsPendingUntilThereIsATableAndMarshals(t *testing.T) {
 	r := newRig(t, testkit.SQLite(t))
 	newView(t, r.source, id{"sales", "recent"})
 	m := r.mirror(mirror.WithName("eu"), mirror.WithoutTables(`sales\.orders`))
-	require.Equal(t, mirror.Pending, m.Status().Targets[0].State)
+	require.Equal(t, mirror.StatePending, m.Status().Targets[0].State)
 	require.ErrorIs(t, r.sync(m)["sales.recent"].Err, errors.ErrUnsupported)
-	require.Equal(t, mirror.Pending, m.Status().Targets[0].State)
+	require.Equal(t, mirror.StatePending, m.Status().Targets[0].State)
 
 	location := testkit.NewTable(t, r.source, refunds).MetadataLocation()
 	r.requireSynced(m, refunds)
@@ -173,7 +173,7 @@ func TestLagIsTheAgeOfTheOldestMissedCommit(t *testing.T) {
 	r.sync(m)
 	least := time.Since(after)
 	got := m.Status().Targets[0].Tables[0]
-	require.Equal(t, mirror.Paused, got.State)
+	require.Equal(t, mirror.StatePaused, got.State)
 	require.True(t, least <= got.Lag && got.Lag <= time.Since(before), got.Lag)
 }
 
@@ -198,7 +198,7 @@ func TestWrappersAndFederationHandlesWork(t *testing.T) {
 	run(t, m)
 	require.NoError(t, registry.Disable(r.ctx, "target"))
 	require.NoError(t, number(r.ctx, source, orders, 1))
-	eventually(t, "the target has failed", func() bool { return m.Status().Targets[0].State == mirror.Failed })
+	eventually(t, "the target has failed", func() bool { return m.Status().Targets[0].State == mirror.StateFailed })
 	require.NoError(t, registry.Enable(r.ctx, "target"))
 	eventually(t, "the target follows", func() bool { return numberOf(r.ctx, target, orders) == 1 })
 
@@ -229,14 +229,14 @@ func TestPaimonTableThatPublishesIsASource(t *testing.T) {
 		(&paimontest.Table{T: r, Store: store, Location: warehouse + "/sales.db/plain"}).Schema(0, paimontest.Fields, nil)
 		p := paimontest.Publishing(r, store, warehouse, "orders", "hadoop-catalog")
 		m := newMirror(r, testkit.Open(r, block{"type": "paimon", "warehouse": warehouse}), r.target, mirror.WithRemoval())
-		require.Equal(r, mirror.Skipped, r.sync(m)["sales.orders"].State, "before its first commit")
+		require.Equal(r, mirror.StateSkipped, r.sync(m)["sales.orders"].State, "before its first commit")
 
 		p.Commit(nil, p.Data(7, 1, 2))
-		require.Equal(r, mirror.Synced, r.sync(m)["sales.orders"].State, m.Status())
+		require.Equal(r, mirror.StateSynced, r.sync(m)["sales.orders"].State, m.Status())
 		p.UUID = "00000000-0000-4000-8000-000000000001" // as after a rebuild. The commit also deletes the file before.
 		p.Commit(nil, p.Data(8, 3))
 		tables := r.sync(m)
-		require.Equal(r, []mirror.State{mirror.Synced, mirror.Skipped}, []mirror.State{tables["sales.orders"].State, tables["sales.plain"].State}, tables)
+		require.Equal(r, []mirror.State{mirror.StateSynced, mirror.StateSkipped}, []mirror.State{tables["sales.orders"].State, tables["sales.plain"].State}, tables)
 		require.Equal(r, catalog.FormatPaimon, tables["sales.orders"].Format)
 		paimontest.CheckRows(r, testkit.Load(r, r.target, orders))
 

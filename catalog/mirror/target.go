@@ -80,7 +80,7 @@ func newTarget(m *Mirror, name string, c catalog.Catalog) *target {
 }
 
 func newRow(r route) *row {
-	return &row{route: r, turn: make(chan struct{}, 1), state: Pending, behind: time.Now()}
+	return &row{route: r, turn: make(chan struct{}, 1), state: StatePending, behind: time.Now()}
 }
 
 // fallBehind notes that the target lacks a change that was made at this time.
@@ -88,8 +88,8 @@ func (r *row) fallBehind(at time.Time) {
 	if r.behind.IsZero() || at.Before(r.behind) {
 		r.behind = at
 	}
-	if r.state == Synced {
-		r.state = Pending
+	if r.state == StateSynced {
+		r.state = StatePending
 	}
 }
 
@@ -138,8 +138,8 @@ func (t *target) probe(ctx context.Context) bool {
 
 func (t *target) failWaiting() {
 	for _, r := range t.rows {
-		if r.state == Pending {
-			r.state, r.err = Failed, t.down
+		if r.state == StatePending {
+			r.state, r.err = StateFailed, t.down
 		}
 	}
 }
@@ -175,11 +175,11 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 	}
 	t.mu.Lock()
 	job, down, learnt := job{t, t.shape, r.route, r.clash, r.orphan, r.seen, time.Time{}}, t.down, r.learnt
-	pausedSince := slots != nil && r.state == Paused // it was prompted during the visit that paused it
+	pausedSince := slots != nil && r.state == StatePaused // it was prompted during the visit that paused it
 	if r.prompted = false; down == nil {
 		r.stale = false
-	} else if r.state == Pending {
-		r.state, r.err = Failed, down
+	} else if r.state == StatePending {
+		r.state, r.err = StateFailed, down
 	}
 	t.mu.Unlock()
 	if down != nil || pausedSince {
@@ -208,7 +208,7 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 	}
 	if err != nil {
 		t.namespaces.present.Delete(keyOf(namespaceOf(r.to)))
-		if stateAfter(err) == Failed || errors.Is(err, catalog.ErrUnauthenticated) {
+		if stateAfter(err) == StateFailed || errors.Is(err, catalog.ErrUnauthenticated) {
 			t.probe(ctx) // if the whole target is down, its other tables need not each find that out
 		}
 	}
@@ -230,13 +230,13 @@ var lasting = []error{
 func stateAfter(err error) State {
 	switch {
 	case err == nil:
-		return Synced
+		return StateSynced
 	case errors.Is(err, errNothingToShow):
-		return Skipped
+		return StateSkipped
 	case slices.ContainsFunc(lasting, func(kind error) bool { return errors.Is(err, kind) }):
-		return Paused
+		return StatePaused
 	}
-	return Failed
+	return StateFailed
 }
 
 // backOff is the pause after the nth failure that may pass.
@@ -256,18 +256,18 @@ func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool
 		r.retry.Stop()
 	}
 	switch r.state {
-	case Synced, Skipped:
+	case StateSynced, StateSkipped:
 		delete(t.byUUID, r.seen.table)
 		if r.seen, r.behind, r.retryAt = seen, (time.Time{}), (time.Time{}); seen.table != uuid.Nil {
 			t.byUUID[seen.table] = r
 		}
 		if r.orphan != "" {
 			delete(t.orphans, keyOf(r.to))
-		} else if r.stale && r.state == Synced {
+		} else if r.stale && r.state == StateSynced {
 			r.fallBehind(time.Now())
 		}
 		return false
-	case Paused:
+	case StatePaused:
 		r.failures++
 		r.retryAt = time.Now().Add(wait.Delay(r.failures, min(t.m.interval, time.Hour), 32*min(t.m.interval, time.Hour)))
 	default:
@@ -288,8 +288,8 @@ func (t *target) resume(id catalog.Identifier) (known bool) {
 			if id != nil && !slices.Equal(id, r.id) {
 				continue
 			}
-			if known = true; r.state == Paused || r.state == Failed {
-				r.state, r.err, r.retryAt = Pending, nil, time.Time{}
+			if known = true; r.state == StatePaused || r.state == StateFailed {
+				r.state, r.err, r.retryAt = StatePending, nil, time.Time{}
 				t.prompt(r)
 			}
 		}

@@ -195,7 +195,7 @@ func TestDeltaTablesGoToUnityWithinItsSpecification(t *testing.T) {
 	r.sync(r.mirror(mirror.WithoutTables(".*theirs")))
 	m := r.mirror(mirror.WithRemoval())
 	tables := r.sync(m)
-	require.Equal(t, []mirror.State{mirror.Synced, mirror.Skipped, mirror.Paused},
+	require.Equal(t, []mirror.State{mirror.StateSynced, mirror.StateSkipped, mirror.StatePaused},
 		[]mirror.State{tables["sales.orders"].State, tables["sales.refunds"].State, tables["sales.theirs"].State}, tables)
 	require.Equal(t, []string{"decimal(9,2)", "int"}, columns())
 	require.Subset(t, u.tables["sales.orders"]["columns"].([]any)[0], object{"type_name": "DECIMAL", "type_precision": 9.0, "type_scale": 2.0, "nullable": false, "comment": "net"})
@@ -204,7 +204,7 @@ func TestDeltaTablesGoToUnityWithinItsSpecification(t *testing.T) {
 	r.sync(m)
 	require.Equal(t, 1, u.made, "a version with the same columns needs no write")
 	commit("2", `,{"name":"tags","type":{"type":"array","elementType":"string","containsNull":true},"nullable":true,"metadata":{}}`)
-	require.Equal(t, mirror.Failed, r.sync(m)["sales.orders"].State)
+	require.Equal(t, mirror.StateFailed, r.sync(m)["sales.orders"].State)
 	require.Equal(t, 1, u.deletes, "a second could meet another's table")
 	r.sync(m)
 	require.Equal(t, []string{"decimal(9,2)", "int", "array<string>"}, columns())
@@ -216,7 +216,7 @@ func TestDeltaTablesGoToUnityWithinItsSpecification(t *testing.T) {
 	require.ErrorIs(t, r.target.DropTable(r.ctx, orders), catalog.ErrReadOnly)
 	require.ErrorIs(t, second(mirror.Migrate(r.ctx, r.source, r.target)), errors.ErrUnsupported)
 	require.ErrorContains(t, r.sync(r.mirror(mirror.WithNamespaceAs(sales, id{"a.b"})))["sales.orders"].Err, "dot")
-	require.Equal(t, mirror.Skipped, r.sync(newMirror(t, r.source, testkit.Open(t, testkit.SQLite(t))))["sales.orders"].State)
+	require.Equal(t, mirror.StateSkipped, r.sync(newMirror(t, r.source, testkit.Open(t, testkit.SQLite(t))))["sales.orders"].State)
 
 	for _, name := range []string{"orders", "theirs"} {
 		records.Edit("sales", name, func(record dlftest.Object) {

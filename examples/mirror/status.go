@@ -52,7 +52,7 @@ func inStep(status mirror.Status) bool {
 			return false
 		}
 		for _, t := range target.Tables {
-			if t.State != mirror.Synced && t.State != mirror.Skipped {
+			if t.State != mirror.StateSynced && t.State != mirror.StateSkipped {
 				return false
 			}
 		}

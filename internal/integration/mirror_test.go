@@ -65,7 +65,7 @@ func (m metastore) checkMirror(t *testing.T, pg sqlServer) {
 		newest := testkit.Load(t, source, orders).MetadataLocation()
 		require.EventuallyWithT(t, func(t *assert.CollectT) {
 			for _, target := range keeper.Status().Targets {
-				if require.Len(t, target.Tables, 1); target.Name == "rest" && rest == mirror.Failed {
+				if require.Len(t, target.Tables, 1); target.Name == "rest" && rest == mirror.StateFailed {
 					require.Equal(t, rest, target.State)
 				} else {
 					require.Equal(t, newest, target.Tables[0].MetadataLocation, target)
@@ -74,13 +74,13 @@ func (m metastore) checkMirror(t *testing.T, pg sqlServer) {
 		}, time.Minute, 20*time.Millisecond)
 	}
 	write()
-	await(mirror.Connected)
+	await(mirror.StateConnected)
 	down.Store(true)
 	write()
-	await(mirror.Failed)
+	await(mirror.StateFailed)
 	down.Store(false)
 	write()
-	await(mirror.Connected)
+	await(mirror.StateConnected)
 	require.NotRegexp(t, "WARN.*target=(hadoop|hms|postgres)", log.String())
 
 	rows := strings.ReplaceAll(fmt.Sprint(testkit.Rows(t, testkit.Load(t, source, orders))), " ", ", ") + "\n"

@@ -60,7 +60,7 @@ func (s sqlServer) measurePasses(b *testing.B, tables int) {
 				require.NoError(b, err)
 				require.Len(b, status.Targets[0].Tables, tables)
 				for _, t := range status.Targets[0].Tables {
-					if t.State != mirror.Synced {
+					if t.State != mirror.StateSynced {
 						b.Fatal(t)
 					}
 				}

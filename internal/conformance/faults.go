@@ -85,6 +85,9 @@ func interceptStores() {
 				if managed, ok := store.(driver.ManagedStore); ok {
 					return faultyManaged{faulty{store}, managed}, err
 				}
+				if marks, ok := store.(driver.MarkStore); ok {
+					return faultyMarks{faulty{store}, marks}, err
+				}
 				return faulty{store}, err
 			}
 			return plan, err
@@ -131,6 +134,18 @@ type faultyMetastore struct {
 type faultyManaged struct {
 	faulty
 	driver.ManagedStore
+}
+
+type faultyMarks struct {
+	faulty
+	driver.MarkStore
+}
+
+func (s faultyMarks) GetMarked(ctx context.Context, key driver.Key) (driver.Pointer, error) {
+	if err := blinded(ctx); err != nil {
+		return driver.Pointer{}, err
+	}
+	return s.MarkStore.GetMarked(ctx, key)
 }
 
 type faultyFolders struct {

@@ -46,7 +46,7 @@ func (m *Mirror) mayHaveMade(mark *mirrored.Mark, id catalog.Identifier) bool {
 func (m *Mirror) notOurs(entry mirrored.Entry, to catalog.Identifier) error {
 	switch mark := entry.Mark; {
 	case mark == nil:
-		return fault.Errorf(catalog.ErrTableAlreadyExists, "the target has an entry %s that no mirror made; drop it there without its files, or map the namespace to another", keyOf(to))
+		return fault.Errorf(catalog.ErrTableAlreadyExists, "the target has an entry %s that no mirror made; check that source and target are the right way round, and then map the namespace to another, or drop the entry without its files", keyOf(to))
 	case mark.Mirror == m.name:
 		return fault.Errorf(catalog.ErrTableAlreadyExists, "the target's %s mirrors %s; drop it there, or map the namespace to another", keyOf(to), keyOf(mark.Source))
 	default:

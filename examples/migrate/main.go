@@ -76,7 +76,13 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	defer target.Close()
 	report, err := mirror.Migrate(ctx, source, target, opts...)
-	return errors.Join(err, show(report, out))
+	if len(report.Tables) > 0 {
+		return errors.Join(err, show(report, out))
+	}
+	if err == nil { // which is also how a run ends after all have moved
+		fmt.Fprintln(out, "Found nothing to migrate. If you expected something, check the source's address, and that -tables matches namespace.table.")
+	}
+	return err
 }
 
 func levels(dotted string) catalog.Identifier { return strings.Split(dotted, ".") }

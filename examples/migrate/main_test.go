@@ -75,5 +75,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	} {
 		require.ErrorContains(t, run(t.Context(), args, io.Discard), want)
 	}
+	var out testkit.Log
+	require.NoError(t, run(t.Context(), []string{"-drop-source", "-tables", "orders", source, target}, &out))
+	require.Contains(t, out.String(), "Found nothing")
 	testkit.Load(t, testkit.Open(t, block), orders)
 }

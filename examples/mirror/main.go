@@ -126,7 +126,10 @@ func syncOnce(ctx context.Context, m *mirror.Mirror, out io.Writer) error {
 	status, err := m.Sync(ctx)
 	fmt.Fprint(out, format(status))
 	if err == nil && !inStep(status) {
-		err = errors.New("not every table is in step")
+		return errors.New("not every table is in step")
+	}
+	if err == nil && len(status.Targets[0].Tables) == 0 {
+		fmt.Fprintln(out, "Found nothing to mirror. If you expected something, check the source's address, and that -tables matches namespace.table.")
 	}
 	return err
 }

@@ -61,6 +61,13 @@ $`, out.String())
 	}
 }
 
+func TestPatternThatMatchesNothingIsPointedOut(t *testing.T) {
+	source, _ := newSource(t)
+	var out testkit.Log
+	require.NoError(t, run(t.Context(), []string{"-once", "-tables", "orders", file(t, "source", source), file(t, "copies", testkit.Hadoop(t))}, &out))
+	require.Contains(t, out.String(), "Found nothing")
+}
+
 func TestFollowsTheSourceWhileATargetIsDown(t *testing.T) {
 	source, c := newSource(t)
 	up, down := testkit.SQLite(t), map[string]string{"type": "rest", "uri": "http://" + testkit.DeadAddress(), "token": "hunter2", "rest.client.max-retries": "0"}

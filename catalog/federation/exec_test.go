@@ -64,7 +64,7 @@ func TestScriptWithAMistakeRunsNothing(t *testing.T) {
 	}
 	err := r.Exec(t.Context(), good+";\n\nDROP CATALOG other;\nDROP CATALOG lake")
 	require.ErrorIs(t, err, federation.ErrNoSuchCatalog)
-	require.ErrorContains(t, err, `line 3: drop catalog "other"`)
+	require.EqualError(t, err, `line 3: drop catalog "other": catalog does not exist`)
 	describe(t, r, "lake")
 }
 

@@ -15,8 +15,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	ice "github.com/apache/iceberg-go/catalog"
-
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/statement"
@@ -24,8 +22,8 @@ import (
 
 // Match these with errors.Is. A catalog that cannot be reached gives [catalog.ErrUnavailable], and none of these.
 var (
-	// ErrNoSuchCatalog is iceberg-go's ErrCatalogNotFound.
-	ErrNoSuchCatalog = ice.ErrCatalogNotFound
+	// ErrNoSuchCatalog means that no definition has the name, or that the one which is held has been dropped.
+	ErrNoSuchCatalog = fault.ErrNoSuchCatalog
 	// ErrCatalogAlreadyExists means that the name is taken.
 	ErrCatalogAlreadyExists = errors.New("catalog already exists")
 	// ErrDisabled means that the catalog, or the whole registry, has been disabled.

@@ -15,6 +15,7 @@ var (
 	ErrUnavailable        = errors.New("service unavailable")
 	ErrReadOnly           = errors.New("read-only")
 	ErrNoSuchPartition    = errors.New("partition does not exist")
+	ErrNoSuchCatalog      = errors.New("catalog does not exist")
 	ErrDisabled           = errors.New("disabled")
 	ErrClosed             = errors.New("closed")
 )

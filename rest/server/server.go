@@ -14,10 +14,9 @@ import (
 	"log/slog"
 	"net/http"
 
-	ice "github.com/apache/iceberg-go/catalog"
-
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/cache"
+	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/files"
 	"github.com/lakedial/lakedial/internal/limit"
 	"github.com/lakedial/lakedial/internal/props"
@@ -30,8 +29,8 @@ type Catalogs interface {
 	Catalog(ctx context.Context, name string) (catalog.Catalog, error)
 }
 
-// ErrNoSuchCatalog is iceberg-go's ErrCatalogNotFound. A client is told that its warehouse does not exist.
-var ErrNoSuchCatalog = ice.ErrCatalogNotFound
+// ErrNoSuchCatalog has a client told that its warehouse does not exist. It is the same error as package federation's.
+var ErrNoSuchCatalog = fault.ErrNoSuchCatalog
 
 // Single serves c, whatever warehouse a client names.
 func Single(c catalog.Catalog) Catalogs { return single{c} }

@@ -16,6 +16,7 @@ import (
 
 type sqLite struct {
 	path                       string // empty for a database in memory
+	relativeFile               string
 	mode, journal, synchronous string
 	busyTimeout                time.Duration
 }
@@ -41,7 +42,9 @@ func newSQLite(a *sqldb.Address) (sqldb.Database, error) {
 	case strings.HasPrefix(path, "~"):
 		return nil, errors.New("the path starts with ~, which only a shell expands; write it in full")
 	}
-	s.path, err = filepath.Abs(path)
+	if s.path, err = filepath.Abs(path); !filepath.IsAbs(path) {
+		s.relativeFile = s.path
+	}
 	return s, err
 }
 
@@ -87,5 +90,5 @@ func (s *sqLite) Connector(readOnly bool) (sqldriver.Connector, error) {
 }
 
 func (s *sqLite) Traits() sqldb.Traits {
-	return sqldb.Traits{ReplyTimeout: s.busyTimeout, OneConnection: s.path == ""}
+	return sqldb.Traits{ReplyTimeout: s.busyTimeout, OneConnection: s.path == "", RelativeFile: s.relativeFile}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fault"
 	"github.com/lakedial/lakedial/internal/option"
 	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 // CreateOption configures Create.
@@ -167,6 +168,9 @@ func (r *Registry) define(ctx context.Context, c *record, old, given map[string]
 	// A relative path would mean something else to another process.
 	if name := driver.WarehouseKey.Name; properties[name] == block[name] && !slices.Contains([]string{"", fault.Mask}, summary.Properties[name]) {
 		properties[name] = summary.Properties[name]
+	}
+	for name, value := range properties {
+		properties[name] = sqldb.Anchor(value)
 	}
 	if err := r.seal(ctx, c, properties); err != nil {
 		return err

@@ -67,6 +67,25 @@ func TestRegistriesShareACallersDatabase(t *testing.T) {
 	require.ErrorIs(t, second(federation.New(t.Context(), federation.WithDB(s.DB, "Oracle"))), catalog.ErrInvalidConfig)
 }
 
+func TestRestartInAnotherFolderFindsTheSameDatabase(t *testing.T) {
+	for uri, folder := range map[string]string{
+		"jdbc:sqlite:lake.db": "100% plain", "sqlite:///lake.db": "why?", "jdbc:sqlite:file:a%20b.db?journal_mode=wal": "me@100%",
+	} {
+		s, dir := newStore(t), filepath.Join(t.TempDir(), folder)
+		require.NoError(t, os.Mkdir(dir, 0o700))
+		t.Chdir(dir)
+		r := s.open(t)
+		testkit.NewTable(t, define(t, r, "lake", testkit.With(testkit.SQLite(t), "uri", uri)), orders)
+		require.NoError(t, r.Close())
+
+		t.Chdir(t.TempDir())
+		c, err := s.open(t).Catalog(t.Context(), "lake")
+		require.NoError(t, err)
+		testkit.Load(t, c, orders)
+		require.Equal(t, strings.Contains(uri, "?"), strings.HasSuffix(c.Properties()["uri"], "?journal_mode=wal"))
+	}
+}
+
 func TestSecretIsRefusedUnlessItCanBeKept(t *testing.T) {
 	s, far := newStore(t), newRemote(t)
 	ctx, r := t.Context(), s.open(t)

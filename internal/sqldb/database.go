@@ -67,6 +67,8 @@ type Traits struct {
 	ReplyTimeout time.Duration
 	// OneConnection means that the data lives only as long as the connection.
 	OneConnection bool
+	// RelativeFile is the full path of a database whose URL gives a relative one.
+	RelativeFile string
 }
 
 // drivers is written only while packages initialize.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"strings"
 	"time"
 
 	"gocloud.dev/secrets"
@@ -45,7 +46,7 @@ func newSettings(opts []Option) (settings, error) {
 func WithStore(jdbcURL string) Option {
 	return func(s *settings) {
 		s.openPool = func(log *slog.Logger) (*sqldb.Pool, error) {
-			source, err := sqldb.Parse(sqldb.Config{URL: jdbcURL, Advice: storeAdvice})
+			source, err := sqldb.Parse(sqldb.Config{URL: strings.TrimSpace(jdbcURL), Advice: storeAdvice})
 			if err != nil {
 				return nil, err
 			}

@@ -60,6 +60,12 @@ func TestRegistriesShareAStore(t *testing.T) {
 	conformance.RunRegistryStore(t, federation.WithStore("jdbc:sqlite:"+newStore(t).path))
 }
 
+func TestStoreURLIsTrimmed(t *testing.T) {
+	s := newStore(t)
+	define(t, s.open(t), "lake", testkit.Hadoop(t))
+	describe(t, testkit.Registry(t, federation.WithStore("jdbc:sqlite:"+s.path+"\r\n")), "lake")
+}
+
 func TestRegistriesShareACallersDatabase(t *testing.T) {
 	s := newStore(t)
 	t.Run("until they are closed", func(t *testing.T) { conformance.RunRegistryStore(t, federation.WithDB(s.DB, federation.SQLite)) })

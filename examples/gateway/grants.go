@@ -71,6 +71,8 @@ func (g grants) options(ctx context.Context, signing server.Signing) ([]server.O
 	for _, p := range g.Principals {
 		if p.Issuer != "" && (g.OIDC == nil || p.Issuer != g.OIDC.Issuer) {
 			return nil, fmt.Errorf("principal %q could never log in: its issuer must be exactly the one under oidc", p.Name)
+		} else if p.Issuer == "" && p.SecretHash == "" {
+			return nil, fmt.Errorf("principal %q could never log in: give it a secret-hash, from -hash, or an issuer", p.Name)
 		}
 	}
 	opts := []server.Option{server.WithAuthorizer(policy), server.WithOAuth2(policy, signing)}
@@ -94,11 +96,14 @@ func (g grants) options(ctx context.Context, signing server.Signing) ([]server.O
 	return opts, nil
 }
 
-// checkCatalogs finds a name that the two files spell differently, which would otherwise show only as a refusal.
-func (g grants) checkCatalogs(ctx context.Context, registry *federation.Registry) error {
+// checkNames finds a name that would match nothing, which would otherwise show only as a refusal.
+func (g grants) checkNames(ctx context.Context, registry *federation.Registry) error {
 	names := slices.Sorted(maps.Keys(g.Locations))
 	for _, role := range g.Roles {
 		for _, grant := range role.Grants {
+			if grant.Table == "*" || slices.Contains(grant.Namespace, "*") {
+				return fmt.Errorf(`role %q: only a catalog can be "*"; leave out the table or the namespace to grant all of them`, role.Name)
+			}
 			if grant.Catalog != "*" {
 				names = append(names, grant.Catalog)
 			}

@@ -97,7 +97,7 @@ func run(ctx context.Context, port int, statementsFile, grantsFile string, out i
 	if err := registry.Exec(ctx, string(statements)); err != nil {
 		return fmt.Errorf("%s: %w", statementsFile, err)
 	}
-	if err := grants.checkCatalogs(ctx, registry); err != nil {
+	if err := grants.checkNames(ctx, registry); err != nil {
 		return fmt.Errorf("%s: %w", grantsFile, err)
 	}
 

@@ -28,6 +28,7 @@ const (
 	roleScope     = "PRINCIPAL_ROLE:"
 	allRoles      = "ALL"
 	maxSecret     = 72 // bcrypt reads no further
+	hashLength    = 60
 	maxLogin      = 64 << 10
 )
 

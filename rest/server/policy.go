@@ -84,6 +84,8 @@ func (p *Policy) check(principal Principal) error {
 	case principal.SecretHash == "":
 	case err != nil: // which would quote what may be the secret
 		return errors.New("its secret hash is not a bcrypt hash; make one with HashSecret, and never give the secret itself")
+	case len(principal.SecretHash) < hashLength: // bcrypt reads one that lacks its last character, and then matches no secret
+		return errors.New("its secret hash is cut short; copy all of it")
 	case principal.Issuer != "":
 		return errors.New("it logs in at its issuer, so it cannot have a secret hash")
 	}

@@ -202,6 +202,7 @@ func TestMistakesInAPolicyAreNamed(t *testing.T) {
 		`"ann": it needs a name`:       {[]server.Principal{{Name: "ann"}, {Name: "ann"}}, nil},
 		`the role "r" is not defined`:  {[]server.Principal{{Name: "ann", Roles: []string{"r"}}}, nil},
 		"never give the secret itself": {[]server.Principal{{Name: "ann", SecretHash: "hunter2"}}, nil},
+		"is cut short":                 {[]server.Principal{{Name: "ann", SecretHash: testkit.Hash("s")[:59]}}, nil},
 		"logs in at its issuer":        {[]server.Principal{{Name: "ann", Issuer: "i", SecretHash: testkit.Hash("s")}}, nil},
 	} {
 		_, err := server.NewPolicy(tc.principals, tc.roles)

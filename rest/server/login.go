@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	loginRoute restapi.Route = "POST /v1/oauth/tokens"
+	loginPath                = "/v1/oauth/tokens"
+	loginRoute restapi.Route = "POST " + loginPath
 
 	exchangeGrant = "urn:ietf:params:oauth:grant-type:token-exchange"
 	roleScope     = "PRINCIPAL_ROLE:"
@@ -87,6 +88,9 @@ func (c *call) login(ctx context.Context) error {
 
 func (c *call) issueToken(ctx context.Context) (string, error) {
 	i := c.server.issuer
+	if c.r.URL.Path != loginPath { // a 401 would send the client's owner to check a secret that is right
+		return "", &loginError{"invalid_request", "the path has something before " + loginPath + "; take that off the end of the client's uri"}
+	}
 	if c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxLogin); c.r.ParseForm() != nil {
 		return "", &loginError{"invalid_request", "the body is not a form of a reasonable size"}
 	}

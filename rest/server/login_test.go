@@ -130,6 +130,16 @@ func TestLogins(t *testing.T) {
 	require.ErrorIs(t, second(server.HashSecret(long+"y")), catalog.ErrInvalidConfig)
 }
 
+func TestLoginUnderAnotherPathIsToldOfItsURI(t *testing.T) {
+	h := replica(t, annReads.Policy(t), "", ourKey)
+	for _, base := range []string{"/v1", "/api/catalog"} {
+		reply := ask(t, h, "POST "+base+"/v1/oauth/tokens", "")
+		requireStatus(t, http.StatusBadRequest, reply)
+		require.Contains(t, reply.Body.String(), "the client's uri")
+	}
+	requireStatus(t, http.StatusUnauthorized, ask(t, h, "POST "+lakeTables+"/v1%2Foauth%2Ftokens", "{}"))
+}
+
 func TestScopeLimitsATokenToSomeRoles(t *testing.T) {
 	policy, err := server.NewPolicy([]server.Principal{{Name: "ann", SecretHash: testkit.Hash(testkit.Secret("ann")), Roles: []string{"reader", "idle"}}},
 		[]server.Role{{Name: "reader", Grants: annReads["ann"]}, {Name: "idle"}})

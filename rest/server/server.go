@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/cache"
@@ -105,7 +106,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (c *call) serve() error {
 	s, ctx := c.server, c.r.Context()
-	if s.issuer != nil && c.r.Method+" "+c.r.URL.Path == string(loginRoute) {
+	if s.issuer != nil && c.r.Method == http.MethodPost && strings.HasSuffix(c.r.URL.EscapedPath(), loginPath) {
 		return c.login(ctx)
 	}
 	if err := c.authenticate(); err != nil {

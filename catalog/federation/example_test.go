@@ -2,6 +2,7 @@ package federation_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"log"
@@ -154,4 +155,41 @@ func ExampleWithSecretResolver() {
 	// Output:
 	// asked for lake/password
 	// <nil>
+}
+
+func ExampleRegistry_Exec() {
+	ctx := context.Background()
+	r, err := federation.New(ctx)
+	if err != nil {
+		log.Panic(err)
+	}
+	defer r.Close()
+
+	fmt.Println(r.Exec(ctx, `CREATE CATALOG IF NOT EXISTS lake PROPERTIES ('type' = 'hadoop', 'warehouse' = 'mem://lake');
+		ALTER CATALOG lake RENAME pond;
+		REFRESH CATALOG lake`))
+	// Output: line 3: refresh catalog "lake": catalog does not exist
+}
+
+func ExampleWithDB() {
+	ctx := context.Background()
+	db, err := sql.Open("sqlite", ":memory:") // the application's own database
+	if err != nil {
+		log.Panic(err)
+	}
+	defer db.Close()
+	db.SetMaxOpenConns(1) // each connection to :memory: has a database of its own
+	r, err := federation.New(ctx, federation.WithDB(db, federation.SQLite))
+	if err != nil {
+		log.Panic(err)
+	}
+	defer r.Close()
+
+	if err := r.Create(ctx, "lake", map[string]string{"type": "hadoop", "warehouse": "mem://lake"}); err != nil {
+		log.Panic(err)
+	}
+	var name string
+	err = db.QueryRowContext(ctx, "SELECT name FROM lakedial_catalogs").Scan(&name)
+	fmt.Println(name, err)
+	// Output: lake <nil>
 }

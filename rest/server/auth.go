@@ -80,7 +80,8 @@ func WithAuthenticator(authenticate func(r *http.Request) (principal string, err
 
 // IdentityProvider checks bearer tokens that were issued elsewhere. Package rest/server/oidc has one.
 type IdentityProvider interface {
-	// Verify's errors are answered as those of [WithAuthenticator] are.
+	// Verify must set the caller's Issuer, or it passes for the local principal of its name. Its errors are answered
+	// as those of [WithAuthenticator] are.
 	Verify(ctx context.Context, token string) (Caller, error)
 }
 

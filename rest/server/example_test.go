@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 
+	"github.com/apache/iceberg-go"
+
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
 	_ "github.com/lakedial/lakedial/jdbc"
@@ -154,4 +156,74 @@ func ExampleWithAuthorizer() {
 	// ann true false
 	// bob false true
 	// <nil>
+}
+
+func ExampleGrant() {
+	fmt.Println(server.Grant{
+		Resource:   server.Resource{Catalog: "lake", Namespace: []string{"sales", "eu"}},
+		Privileges: []server.Privilege{server.PrivilegeCreate, server.PrivilegeWrite},
+	})
+	// Output: [create write] on lake.sales.eu
+}
+
+// tenants is the catalogs of an application that keeps them itself.
+type tenants map[string]catalog.Catalog
+
+func (t tenants) Catalog(_ context.Context, name string) (catalog.Catalog, error) {
+	if c, ok := t[name]; ok {
+		return c, nil
+	}
+	return nil, server.ErrNoSuchCatalog
+}
+
+func ExampleCatalogs() {
+	c, err := catalog.Open(map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/warehouse"})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer c.Close()
+	handler, err := server.New(tenants{"acme": c}, server.AllowAnonymous(), server.ReadOnly())
+	if err != nil {
+		log.Panic(err)
+	}
+	for _, name := range []string{"acme", "other"} {
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/v1/config?warehouse="+name, nil))
+		fmt.Println(name, reply.Code)
+	}
+	// Output:
+	// acme 200
+	// other 404
+}
+
+// announcer stands in for a service that makes keys for one folder.
+type announcer struct{}
+
+func (announcer) Vend(_ context.Context, access server.StorageAccess) (map[string]string, error) {
+	fmt.Println("keys for", access.Location, "that write:", access.Write)
+	return map[string]string{"gcs.oauth2.token": "a-short-lived-token"}, nil
+}
+
+func ExampleWithVendor() {
+	ctx := context.Background()
+	c, err := catalog.Open(map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/warehouse"})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer c.Close()
+	if err := c.CreateNamespace(ctx, catalog.Identifier{"sales"}, nil); err != nil {
+		log.Panic(err)
+	}
+	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})
+	if _, err := c.CreateTable(ctx, catalog.Identifier{"sales", "orders"}, schema); err != nil {
+		log.Panic(err)
+	}
+	handler, err := server.New(server.Single(c), server.WithTokens("a-long-random-token"), server.ReadOnly(), server.WithVendor(announcer{}))
+	if err != nil {
+		log.Panic(err)
+	}
+	request := httptest.NewRequestWithContext(ctx, http.MethodGet, "/v1/namespaces/sales/tables/orders/credentials", nil)
+	request.Header.Set("Authorization", "Bearer a-long-random-token")
+	handler.ServeHTTP(httptest.NewRecorder(), request)
+	// Output: keys for mem://lake/warehouse/sales/orders that write: false
 }

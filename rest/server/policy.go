@@ -36,6 +36,9 @@ type Grant struct {
 	Privileges []Privilege `json:"privileges" yaml:"privileges"`
 }
 
+// String shows the privileges too, which the embedded [Resource.String] would leave out.
+func (g Grant) String() string { return fmt.Sprint(g.Privileges, " on ", g.Resource) }
+
 // Policy is an [Authorizer] and [Clients] made of fixed data. It denies whatever no grant allows.
 type Policy struct {
 	principals map[identity]Principal

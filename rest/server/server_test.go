@@ -99,9 +99,9 @@ func TestEveryRequestIsAuthenticated(t *testing.T) {
 func TestEndpointsAreListedExactlyIfTheyAreServed(t *testing.T) {
 	full := testkit.Server(t, withOrders(t, testkit.SQLite(t)))
 	every := read[restapi.ConfigReply](t, ask(t, full, "GET /v1/config", "")).Endpoints
-	require.Len(t, every, 23)
+	require.Len(t, every, 24)
 	for count, h := range map[int]http.Handler{
-		23: full,
+		24: full,
 		12: testkit.Server(t, withOrders(t, testkit.Hadoop(t))),
 		10: testkit.Server(t, withOrders(t, testkit.SQLite(t)), server.ReadOnly()),
 	} {

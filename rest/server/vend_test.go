@@ -43,7 +43,7 @@ func TestKeysForAMirroredEntryOnlyRead(t *testing.T) {
 	allowed := server.WithAllowedLocations(source.Properties()["warehouse"])
 	for _, c := range []catalog.Catalog{target, testkit.Open(t, testkit.Listen(t, testkit.Server(t, target, allowed)))} {
 		g := newGateway(t, named{"lake": c}, readerAndRoot, allowed)
-		require.Equal(t, "false", read[restapi.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"])
+		require.Equal(t, "false", read[restapi.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"], c.CatalogType())
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -37,6 +38,17 @@ type job struct {
 	Migrate bool
 }
 
+// dawdling sits on some loads for several commits, so that one mirror overtakes the other.
+type dawdling struct{ catalog.Catalog }
+
+func (d dawdling) LoadTable(ctx context.Context, id id) (*table.Table, error) {
+	loaded, err := d.Catalog.LoadTable(ctx, id)
+	if rand.N(3) == 0 {
+		time.Sleep(120 * time.Millisecond)
+	}
+	return loaded, err
+}
+
 // runJob prints a line for each change that it makes, and does not return.
 func runJob(encoded string) {
 	time.AfterFunc(time.Minute, func() { log.Fatal("the job was not killed") }) // it may have nothing to print, or have lost its test
@@ -55,7 +67,7 @@ func runJob(encoded string) {
 		check(second(mirror.Migrate(context.Background(), source, opened["it"], mirror.WithDropSource(), mirror.WithConcurrency(2), progress)))
 		os.Exit(0)
 	}
-	m, err := mirror.New(source, opened, mirror.WithInterval(5*time.Millisecond), mirror.WithRemoval(), progress)
+	m, err := mirror.New(dawdling{source}, opened, mirror.WithInterval(5*time.Millisecond), mirror.WithRemoval(), progress)
 	check(err)
 	log.Fatal(m.Run(context.Background()))
 }
@@ -131,7 +143,7 @@ func TestTwoMirrorsInKilledProcessesLoseNothingAndNeverStepBack(t *testing.T) {
 		killers.Go(func() {
 			random := rand.New(rand.NewPCG(seed, 0))
 			for range *kills {
-				j.kill(t, random, 300*time.Millisecond)
+				j.kill(t, random, 800*time.Millisecond)
 			}
 		})
 	}

@@ -133,7 +133,7 @@ func ExampleCatalog_describeTable() {
 	fmt.Println(info.Format, info.Location, info.PartitionKeys)
 	for partition, err := range c.ListPartitions(ctx, id) {
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		fmt.Println(partition.Name, partition.Rows)
 	}

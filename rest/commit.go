@@ -44,7 +44,7 @@ func (c *client) CommitTable(ctx context.Context, commit driver.Commit) (*driver
 	ch := change{
 		request: r, timeout: driver.StatusTimeout(from, 0),
 		accept: func(ctx context.Context, got reply) (err error) {
-			state, err = c.acceptCommit(ctx, commit, r, got, last)
+			state, err = c.acceptCommit(ctx, commit, got, last)
 			return err
 		},
 	}
@@ -159,7 +159,7 @@ func (c *client) pin(r *request, base string) driver.Pin {
 	return pin
 }
 
-func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, r *request, got reply, last *known) (*driver.Table, error) {
+func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, got reply, last *known) (*driver.Table, error) {
 	key := commit.Key
 	var loaded restapi.Loaded
 	if err := got.Decode(&loaded); err != nil {

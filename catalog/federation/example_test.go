@@ -125,11 +125,12 @@ func ExampleWithStore() {
 
 	var registries [2]*federation.Registry
 	for i := range registries {
-		registries[i], err = federation.New(ctx, federation.WithStore("jdbc:sqlite:"+filepath.Join(dir, "registry.db")), federation.WithKeeper(keeper))
+		r, err := federation.New(ctx, federation.WithStore("jdbc:sqlite:"+filepath.Join(dir, "registry.db")), federation.WithKeeper(keeper))
 		if err != nil {
 			log.Panic(err)
 		}
-		defer registries[i].Close()
+		defer r.Close()
+		registries[i] = r
 	}
 	block := map[string]string{"type": "sql", "uri": "jdbc:sqlite:" + filepath.Join(dir, "lake.db"), "warehouse": dir, "jdbc.password": "a-password"}
 	if err := registries[0].Create(ctx, "lake", block); err != nil {

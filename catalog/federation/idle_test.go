@@ -140,10 +140,10 @@ func TestCallInFlightIsNotCutByAnyChange(t *testing.T) {
 		c := define(t, r, "lake", far.block)
 		testkit.NewTable(t, c, orders)
 		var once sync.Once
-		far.front.Store(new(testkit.Front(func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		far.front.Store(new(func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 			once.Do(func() { require.NoError(t, change(r, t.Context(), "lake")) })
 			next.ServeHTTP(w, req)
-		})))
+		}))
 		// Closing waits for a write, so a change that closed the catalog here would hold up the reply for ever.
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		err := c.CreateNamespace(ctx, catalog.Identifier{"new"}, nil)

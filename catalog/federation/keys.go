@@ -30,7 +30,7 @@ var (
 )
 
 // gravitinoNames gives our names for the keys of Gravitino's providers that we have no alias for.
-var gravitinoNames = map[string]string{
+var gravitinoNames = map[string]string{ //nolint:gosec // these are names of keys
 	"metastore.uris": "hive.metastore.uris", "client.pool-size": "hive.metastore.client.pool.size", "default.catalog": "hive.metastore.catalog.default",
 	"jdbc-user": "jdbc.user", "jdbc-password": "jdbc.password", "jdbc-initialize": "jdbc.init-catalog-tables",
 	"s3-access-key-id": "s3.access_key", "s3-secret-access-key": "s3.secret_key", "s3-endpoint": "s3.endpoint", "s3-region": "s3.region", "s3-path-style-access": "s3.path-style-access",

@@ -184,10 +184,10 @@ func TestUnreachableCatalogStaysListedAndDelaysNoOther(t *testing.T) {
 	require.NotErrorIs(t, err, federation.ErrDisabled)
 
 	arrived, ended := make(chan struct{}, 2), make(chan error, 2)
-	far.front.Store(new(testkit.Front(func(_ http.ResponseWriter, req *http.Request, _ http.Handler) {
+	far.front.Store(new(func(_ http.ResponseWriter, req *http.Request, _ http.Handler) {
 		arrived <- struct{}{}
 		<-req.Context().Done()
-	})))
+	}))
 	waiting, giveUp := context.WithCancel(ctx)
 	go func() { ended <- stalled.Ping(waiting) }()
 	go func() { ended <- r.Create(waiting, "another", far.block) }()

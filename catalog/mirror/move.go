@@ -41,7 +41,7 @@ type version struct {
 	loaded *table.Table // nil for a view
 }
 
-func (v *version) location() string { return v.State.Location }
+func (v *version) location() string { return v.State.Location } //nolint:staticcheck // the entry has one too
 
 // follows reports whether v is a later state of the table that earlier shows.
 func (v *version) follows(earlier *version) bool {

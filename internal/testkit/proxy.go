@@ -53,7 +53,7 @@ func NewProxy(t testing.TB, target string) *Proxy {
 			p.conns = append(p.conns, client, server)
 			p.mu.Unlock()
 			if h := p.handler.Load(); h != nil {
-				go (*h).serve(client, server)
+				go h.serve(client, server)
 			} else {
 				go p.serve(client, server)
 			}

@@ -113,12 +113,13 @@ func (s *Service) Do(ctx context.Context, r Request) (err error) {
 		} else if err == nil {
 			err = got.Decode(r.Into)
 		}
-		if errors.Is(err, fault.ErrUnauthenticated) && reject != nil && !renewed {
+		switch {
+		case errors.Is(err, fault.ErrUnauthenticated) && reject != nil && !renewed:
 			renewed = true
 			reject()
-		} else if !Passing(err, !r.Changes) || n > s.Retries {
+		case !Passing(err, !r.Changes) || n > s.Retries:
 			return err
-		} else if got.Pause(ctx, n) != nil {
+		case got.Pause(ctx, n) != nil:
 			return fault.Mark(ctx.Err(), err)
 		}
 	}

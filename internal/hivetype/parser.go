@@ -96,6 +96,7 @@ func (p *parser) structType(depth int) iceberg.Type {
 			name = strings.ReplaceAll(name[1:len(name)-1], "``", "`")
 		}
 		p.expect(":")
+		p.broken = p.broken || name == ""
 		s.FieldList = append(s.FieldList, iceberg.NestedField{ID: p.id(), Name: name, Type: p.anyType(depth + 1)})
 	}
 	return s

@@ -64,7 +64,13 @@ func avroColumns(text string) ([]column, error) {
 		return nil, errors.New("it is not an Avro record")
 	}
 	names := &avroNames{defined: map[string]avroType{}, reuses: 10000}
-	return names.columns(root, root.fullName("")), nil
+	columns := names.columns(root, root.fullName(""))
+	for _, c := range columns {
+		if err := hivetype.CheckNames(c.NestedField); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
 }
 
 // options are the branches of a union, apart from null.

@@ -1,6 +1,7 @@
 package paimon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/hivetype"
 
 	"github.com/lakedial/lakedial/internal/driver"
 )
@@ -43,6 +46,19 @@ func (s *Schema) Check() error {
 	for _, key := range slices.Concat(s.PartitionKeys, s.PrimaryKeys) {
 		if s.field(key) == nil {
 			return fmt.Errorf("its key %q is not one of its fields", key)
+		}
+	}
+	return cmp.Or(checkIDs(s.Fields, map[int]bool{}), hivetype.CheckNames(icebergFields(s.Fields)...))
+}
+
+func checkIDs(fields []Field, seen map[int]bool) error {
+	for _, f := range fields {
+		if seen[f.ID] {
+			return fmt.Errorf("two of its fields have the id %d", f.ID)
+		}
+		seen[f.ID] = true
+		if err := checkIDs(f.Type.innerFields(), seen); err != nil {
+			return err
 		}
 	}
 	return nil

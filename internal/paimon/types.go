@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,6 +50,14 @@ func (t Type) String() string {
 	}
 	name, rest, _ := strings.Cut(t.Text, " ")
 	return strings.TrimSpace(name + "<" + strings.Join(parts, ", ") + "> " + rest)
+}
+
+// innerFields are those of the nearest rows inside the type.
+func (t *Type) innerFields() []Field {
+	if t == nil {
+		return nil
+	}
+	return slices.Concat(t.Fields, t.Element.innerFields(), t.Key.innerFields(), t.Value.innerFields())
 }
 
 // form is a type's text, taken apart.

@@ -13,7 +13,7 @@ import (
 )
 
 func FuzzHiveType(f *testing.F) {
-	for _, text := range []string{"map<string,array<decimal(9, 2)>>", "STRUCT<`a``b`:varchar(3),c:timestamp with local time zone,d:struct<>>", "uniontype<int,double precision>", "array<", "decimal(39)"} {
+	for _, text := range []string{"map<string,array<decimal(9, 2)>>", "STRUCT<`a``b`:varchar(3),c:timestamp with local time zone,d:struct<>>", "uniontype<int,double precision>", "array<", "struct<``:int>", "decimal(39)"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -30,7 +30,7 @@ func Parse(text string) ([]Field, error) {
 	if schema.Name != "struct" {
 		return nil, errors.New("it is not a struct type")
 	}
-	return schema.Fields, nil
+	return schema.Fields, checkNames(schema.Fields...)
 }
 
 // ParseField reads one field: an object with a name and a type.
@@ -38,7 +38,12 @@ func ParseField(text string) (f Field, err error) {
 	if err = unmarshal(text, &f); err == nil && (f.Name == "" || f.Type.Name == "") {
 		err = errors.New("it is not a field with a name and a type")
 	}
-	return f, err
+	return f, cmp.Or(err, checkNames(f))
+}
+
+func checkNames(fields ...Field) error {
+	schema, _ := Schema(fields)
+	return hivetype.CheckNames(schema.Fields()...)
 }
 
 func unmarshal[T any](text string, into *T) error {

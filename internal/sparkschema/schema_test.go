@@ -68,7 +68,8 @@ func TestOnlyAWholeFieldOrSchemaIsRead(t *testing.T) {
 	f, err := ParseField(`{"name":"id","type":"long","nullable":false,"metadata":{}}`)
 	require.NoError(t, err)
 	require.Equal(t, "id bigint", f.Name+" "+f.SQLType())
-	for _, text := range []string{"", "{}", `"long"`, `{"type":"array","elementType":"long"}`, `{"name":"id","type":"lo`} {
+	for _, text := range []string{"", "{}", `"long"`, `{"type":"array","elementType":"long"}`, `{"name":"id","type":"lo`,
+		`{"type":"struct","fields":[{"type":"long"}]}`, `{"name":"a","type":{"type":"array","elementType":{"type":"struct","fields":[{"type":"long"}]}}}`} {
 		_, err = ParseField(text)
 		require.Error(t, err, text)
 		_, err = Parse(text)

@@ -24,9 +24,14 @@ var Inflate = inflate
 // RequireSame checks every getter, and the JSON.
 func RequireSame(t testing.TB, want, got table.Metadata) {
 	t.Helper()
+	requireSameContent(t, want, got)
+	require.True(t, got.Equals(want))
+}
+
+func requireSameContent(t testing.TB, want, got table.Metadata) {
+	t.Helper()
 	require.Equal(t, describe(t, want), describe(t, got))
 	require.Equal(t, want.Snapshots(), append(want.Snapshots()[:0], got.Snapshots()...))
-	require.True(t, got.Equals(want))
 }
 
 func describe(t testing.TB, m table.Metadata) string {
@@ -58,7 +63,11 @@ func RequireSameParse(t *testing.T, text string) bool {
 		return false
 	}
 	require.NoError(t, err, text)
-	RequireSame(t, want, got)
+	requireSameContent(t, want, got)
+	// To iceberg-go, a document of format v1 with no member "schema" does not equal itself.
+	again, err := table.ParseMetadataString(text)
+	require.NoError(t, err)
+	require.Equal(t, again.Equals(want), got.Equals(want))
 	return true
 }
 

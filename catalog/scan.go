@@ -22,13 +22,15 @@ import (
 func Scan(t *table.Table, opts ...table.ScanOption) *table.Scan {
 	opts = slices.Concat([]table.ScanOption{table.WithScanPlanningMode(table.ScanPlanningAuto)}, opts)
 	h := handleOf(context.Background(), t)
-	if h == nil || h.access.Planner != nil {
-		return t.Scan(opts...)
+	switch fs, _ := t.FS(context.Background()); {
+	case h != nil && h.access.Planner == nil:
+		planner := &cachedScan{handle: h}
+		return planner.screened.start(t, planner, opts)
+	case isPlain(fs):
+		planner := &screenedScan{}
+		return planner.start(t, planner, opts)
 	}
-	planner := &cachedScan{handle: h, opts: opts}
-	// A copy, which a later Refresh of t leaves alone.
-	planner.of = table.New(t.Identifier(), t.Metadata(), t.MetadataLocation(), h.fs, planner, table.WithMetricsReporter(t.MetricsReporter()))
-	return planner.of.Scan(opts...)
+	return t.Scan(opts...)
 }
 
 var _ table.ScanPlanner = (*handle)(nil)
@@ -46,8 +48,7 @@ func (h *handle) PlanFiles(ctx context.Context, request table.ScanPlanningReques
 // cachedScan plans one scan, and those that are derived from it.
 type cachedScan struct {
 	*handle
-	of   *table.Table
-	opts []table.ScanOption
+	screened screenedScan
 }
 
 func (*cachedScan) SupportsRemoteScanPlanning() bool { return true }
@@ -55,8 +56,7 @@ func (*cachedScan) SupportsRemoteScanPlanning() bool { return true }
 func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
 	err := s.read(ctx, operation{"PlanFiles", "plan a scan of"}, request.Identifier, func(ctx context.Context, c *client) (err error) {
 		if result.Tasks, err = s.plan(ctx, c.planner, request); errors.Is(err, plan.ErrDeclined) {
-			local := s.local(request)
-			result.Tasks, err = local.PlanFiles(files.ForManifests(ctx, plan.Screen(local.Snapshot())))
+			result, err = s.screened.PlanFiles(ctx, request)
 		}
 		return err
 	})
@@ -64,7 +64,7 @@ func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRe
 }
 
 func (s *cachedScan) plan(ctx context.Context, planner *plan.Planner, request table.ScanPlanningRequest) ([]table.FileScanTask, error) {
-	started, meta := time.Now(), s.of.Metadata()
+	started, meta := time.Now(), s.screened.of.Metadata()
 	r := plan.Request{ScanPlanningRequest: request, Files: s.access.Files, Scope: s.key.Cached().Scope, Owner: s.key.String() + meta.TableUUID().String(),
 		MayWantEmptyFiles: s.overrides(table.WithOptions(iceberg.Properties{}))}
 	if request.SnapshotID == nil {
@@ -79,7 +79,7 @@ func (s *cachedScan) plan(ctx context.Context, planner *plan.Planner, request ta
 		r.MaxConcurrency = max(r.MaxConcurrency, files.Parallelism)
 	}
 	result, err := planner.Plan(ctx, r)
-	if local := s.local(request); err == nil && !metrics.IsNop(local.Reporter()) {
+	if local := s.screened.local(request); err == nil && !metrics.IsNop(local.Reporter()) {
 		projected, _ := local.Projection()
 		local.Reporter().Report(ctx, result.Report(r, projected, time.Since(started)))
 	}
@@ -90,29 +90,10 @@ func (s *cachedScan) plan(ctx context.Context, planner *plan.Planner, request ta
 func (s *cachedScan) overrides(probe table.ScanOption) bool {
 	var given table.Scan
 	probe(&given)
-	for _, opt := range s.opts {
+	for _, opt := range s.screened.opts {
 		opt(&given)
 	}
 	reset := given
 	probe(&reset)
 	return !reflect.DeepEqual(&given, &reset)
-}
-
-// local returns the scan as iceberg-go would plan it, with what UseRowLimit and UseRef have changed since.
-func (s *cachedScan) local(request table.ScanPlanningRequest) *table.Scan {
-	scan := s.of.Scan(append(slices.Clip(s.opts), table.WithScanPlanningMode(table.ScanPlanningLocal))...).UseRowLimit(table.ScanNoLimit)
-	if request.MinRowsRequested != nil {
-		scan = scan.UseRowLimit(*request.MinRowsRequested)
-	}
-	if request.SnapshotID == nil {
-		return scan
-	}
-	for name, ref := range s.of.Metadata().Refs() {
-		if name != table.MainBranch && ref.SnapshotID == *request.SnapshotID && (ref.SnapshotRefType == table.TagRef) == *request.UseSnapshotSchema {
-			if onRef, err := scan.UseRef(name); err == nil { // or else an option chose the snapshot
-				return onRef
-			}
-		}
-	}
-	return scan
 }

@@ -41,7 +41,7 @@ type tableMemory struct {
 	// the machine's own identity in, so none is ever removed.
 	delegated *sync.Map
 	// unmarked has the tables that were found not to be a mirror's. An expiry of the cache's own would start a goroutine that outlives Close.
-	unmarked *otter.Cache[string, clearance]
+	unmarked *otter.Cache[string, *clearance]
 }
 
 func newTableMemory(caches *cache.Set) tableMemory {
@@ -49,7 +49,7 @@ func newTableMemory(caches *cache.Set) tableMemory {
 		states:    cache.Checked(caches, cache.Tables, func(k *known) int { return metadata.TableSize(k.Metadata) + accessSize }),
 		leases:    otter.Must(&otter.Options[string, *leases]{MaximumSize: 10_000}),
 		delegated: new(sync.Map),
-		unmarked:  otter.Must(&otter.Options[string, clearance]{MaximumSize: 10_000}),
+		unmarked:  otter.Must(&otter.Options[string, *clearance]{MaximumSize: 10_000}),
 	}
 }
 

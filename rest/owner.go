@@ -61,7 +61,7 @@ func (c *client) checkTable(ctx context.Context, key driver.Key, meta table.Meta
 	}
 	text, err := c.markToHeed(ctx, key)
 	if err = cmp.Or(err, mirrored.Parse(text).Covering(meta.TableUUID(), location).Refusal()); err == nil {
-		c.tables.unmarked.Set(key.String(), clearance{meta.TableUUID(), time.Now()})
+		c.tables.unmarked.Set(key.String(), &clearance{meta.TableUUID(), time.Now()})
 	}
 	return err
 }

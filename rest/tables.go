@@ -122,7 +122,7 @@ func (c *client) CreateTable(ctx context.Context, key driver.Key, def driver.Tab
 		return driver.Undecidable
 	})
 	if err == nil {
-		c.tables.unmarked.Set(key.String(), clearance{created.Metadata.TableUUID(), time.Now()})
+		c.tables.unmarked.Set(key.String(), &clearance{created.Metadata.TableUUID(), time.Now()})
 	}
 	return created, err
 }

@@ -35,7 +35,7 @@ type Cache[V any] struct {
 	meter   *meter
 	limits  limits
 	size    func(V) int
-	entries *otter.Cache[Key, entry[V]] // nil if it is off
+	entries *otter.Cache[Key, weighed] // nil if it is off
 
 	mu    sync.Mutex
 	loads map[versioned]*load[V]
@@ -45,7 +45,13 @@ type entry[V any] struct {
 	value   V
 	version string
 	asked   time.Time
+	bytes   uint32
 }
+
+// weighed is an *entry[V]. If otter saw V, each kind of cache would add half a megabyte to a program.
+type weighed interface{ weight() uint32 }
+
+func (e *entry[V]) weight() uint32 { return e.bytes }
 
 type versioned struct {
 	Key
@@ -63,10 +69,10 @@ type load[V any] struct {
 func newCache[V any](m *meter, l limits, size func(V) int) *Cache[V] {
 	c := &Cache[V]{meter: m, limits: l, size: size, loads: map[versioned]*load[V]{}}
 	if l.bytes > 0 {
-		c.entries = otter.Must(&otter.Options[Key, entry[V]]{
+		c.entries = otter.Must(&otter.Options[Key, weighed]{
 			MaximumWeight: uint64(l.bytes),
-			Weigher:       func(key Key, e entry[V]) uint32 { return uint32(c.weigh(key, e)) }, //nolint:gosec // store checks it
-			Executor:      func(evict func()) { evict() },                                      // so that the bound holds when a call returns
+			Weigher:       func(_ Key, e weighed) uint32 { return e.weight() },
+			Executor:      func(evict func()) { evict() }, // so that the bound holds when a call returns
 			Logger:        &otter.NoopLogger{},
 		})
 	}
@@ -87,11 +93,12 @@ func (c *Cache[V]) Peek(key Key) (value V, version string, ok bool) {
 	if c.entries == nil {
 		return value, "", false
 	}
-	e, ok := c.entries.GetIfPresent(key)
-	if ok && c.limits.life > 0 && time.Since(e.asked) >= c.limits.life {
+	held, _ := c.entries.GetIfPresent(key)
+	e, ok := held.(*entry[V])
+	if !ok || c.limits.life > 0 && time.Since(e.asked) >= c.limits.life {
 		return value, "", false
 	}
-	return e.value, e.version, ok
+	return e.value, e.version, true
 }
 
 // Count records a use of what Peek returned.
@@ -156,7 +163,7 @@ func (c *Cache[V]) run(ctx context.Context, wanted versioned, l *load[V], read f
 		defer c.mu.Unlock()
 		if c.loads[wanted] == l { // or else the key has changed since, and what was read may be older
 			if delete(c.loads, wanted); l.finished && l.err == nil {
-				c.store(wanted.Key, entry[V]{l.value, wanted.version, asked})
+				c.store(wanted.Key, entry[V]{value: l.value, version: wanted.version, asked: asked})
 			}
 		}
 		close(l.done)
@@ -167,16 +174,17 @@ func (c *Cache[V]) run(ctx context.Context, wanted versioned, l *load[V], read f
 }
 
 func (c *Cache[V]) store(key Key, e entry[V]) {
-	if c.weigh(key, e) > int64(c.Room()) {
+	if bytes := c.weigh(key, e); bytes > int64(c.Room()) {
 		c.entries.Invalidate(key)
 	} else {
-		c.entries.Set(key, e)
+		e.bytes = uint32(bytes) //nolint:gosec // at most Room
+		c.entries.Set(key, &e)
 	}
 }
 
 // Put stores a value that the caller has come by in another way.
 func (c *Cache[V]) Put(key Key, version string, value V) {
-	c.change(func(k Key) bool { return k == key }, func() { c.store(key, entry[V]{value, version, time.Now()}) })
+	c.change(func(k Key) bool { return k == key }, func() { c.store(key, entry[V]{value: value, version: version, asked: time.Now()}) })
 }
 
 // Remove drops one value.

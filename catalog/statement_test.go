@@ -60,14 +60,15 @@ func TestStatementEscapes(t *testing.T) {
 func TestBadStatementIsLocatedWithoutItsText(t *testing.T) {
 	const head = "CREATE CATALOG c PROPERTIES (\n"
 	for text, want := range map[string]string{
-		"":                                   "line 1, column 1: expected CREATE",
+		"":                                   "line 1, column 1: the text is empty",
+		"-- CREATE CATALOG hunter2\n":        "or all comments: expected CREATE",
 		"CREATE TABLE hunter2":               "line 1, column 8: expected CATALOG",
 		"CREATE CATALOG PROPERTIES ()":       "expected the catalog's name",
 		"CREATE CATALOG c WITH RESOURCE r":   "copy its properties here",
 		head + "'a'='hunter2' 'b'='c')":      "line 2, column 15: expected a comma",
 		head + "'a'='x,\n'b'='hunter2')":     "check the quotes",
 		head + "'a'='hunter2)":               "line 2, column 5: this quote is not closed",
-		head + "'a'='hunter2'":               "expected a comma or )",
+		head + "'a'='hunter2'":               "the text ends too soon: expected a comma or )",
 		head + "'a'=‘hunter2’)":              "typographic quote",
 		head + "'a'='hunter2'，'b'='c')":      "full-width",
 		head + "'a'='hunter2', 'a'='other')": `"a" is given twice`,

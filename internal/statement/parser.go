@@ -121,7 +121,13 @@ func (p *parser) text(what string) string {
 }
 
 func (p *parser) fail(expected string) {
-	if p.err == nil {
+	switch {
+	case p.err != nil:
+	case p.current.kind != end:
 		p.err = p.errorAt(p.current.offset, "expected "+expected)
+	case blank.FindString(p.source) == p.source:
+		p.err = p.errorAt(p.current.offset, "the text is empty, or all comments: expected "+expected)
+	default:
+		p.err = p.errorAt(p.current.offset, "the text ends too soon: expected "+expected)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
@@ -30,6 +31,9 @@ func WithLatestGuessed() LoadOption {
 // LoadTable reads a table with no catalog. location is its folder, or a metadata file, whose name must end in
 // .json or .json.gz. The table is read-only, and its Refresh looks at location again.
 func LoadTable(ctx context.Context, store *storage.Store, location string, opts ...LoadOption) (*table.Table, error) {
+	if store == nil {
+		return nil, fmt.Errorf("load table: %w: the store is nil; storage.Open makes one, also with no properties", iceberg.ErrInvalidArgument)
+	}
 	l := &loader{files: (*files.Store)(store).ReadOnly()}
 	for _, opt := range opts {
 		opt(l)

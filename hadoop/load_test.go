@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -38,6 +39,7 @@ func TestTableLoadsByFolderOrFile(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, testkit.Rows(t, byFile))
 	require.ErrorIs(t, second(hadoop.LoadTable(t.Context(), store, "s3://lake/absent")), catalog.ErrNoSuchTable)
+	require.ErrorIs(t, second(hadoop.LoadTable(t.Context(), nil, created.Location())), iceberg.ErrInvalidArgument)
 }
 
 func TestAnotherCatalogsTableIsGuessedOnlyOnRequest(t *testing.T) {
@@ -55,14 +57,28 @@ func TestAnotherCatalogsTableIsGuessedOnlyOnRequest(t *testing.T) {
 
 func ExampleLoadTable() {
 	ctx := context.Background()
-	store, err := storage.Open(ctx, map[string]string{"s3.region": "eu-west-1"})
+	store, err := storage.Open(ctx, nil) // or the keys of S3, HDFS, GCS or Azure
 	if err != nil {
 		log.Fatal(err)
 	}
-	t, err := hadoop.LoadTable(ctx, store, "s3://lake/warehouse/sales/orders")
+	c, err := catalog.Open(map[string]string{"type": "hadoop", "warehouse": "mem://lake"}, catalog.WithStorage(store))
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(t.Schema())
+	if err := c.CreateNamespace(ctx, catalog.Identifier{"sales"}, nil); err != nil {
+		log.Fatal(err)
+	}
+	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})
+	if _, err := c.CreateTable(ctx, catalog.Identifier{"sales", "orders"}, schema); err != nil {
+		log.Fatal(err)
+	}
+	_ = c.Close()
+
+	t, err := hadoop.LoadTable(ctx, store, "mem://lake/sales/orders")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(t.MetadataLocation())
 	_ = store.Close()
+	// Output: mem://lake/sales/orders/metadata/v1.metadata.json
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"log"
 	"net/http"
 	"net/url"
 	"strings"
@@ -192,18 +191,4 @@ func TestSigV4SignsWhatArrives(t *testing.T) {
 		x.open(keys...)
 		require.Equal(t, want, testkit.AccessKey(x.last(onConfig).Request))
 	}
-}
-
-func ExampleWithTokenSource() {
-	source := oauth2.StaticTokenSource(&oauth2.Token{AccessToken: "..."}) // or google.DefaultTokenSource
-	c, err := catalog.Open(map[string]string{
-		"iceberg.catalog.type":             "rest",
-		"iceberg.rest.uri":                 "https://biglake.googleapis.com/iceberg/v1/restcatalog",
-		"warehouse":                        "gs://lake",
-		"iceberg.rest.google.user-project": "billing-project",
-	}, rest.WithTokenSource(source))
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer c.Close()
 }

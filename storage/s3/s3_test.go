@@ -213,7 +213,9 @@ func ExampleWithCredentials() {
 		log.Fatal(err)
 	}
 	defer store.Close()
-	// Pass store to catalog.WithStorage, or to hadoop.LoadTable.
+	// Pass store to catalog.WithStorage, or to hadoop.LoadTable. No request is made until a file is used.
+
+	// Output:
 }
 
 func TestListingGoesOnAfterItsLastKeyWhenKeysExpire(t *testing.T) {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"sync"
@@ -58,6 +59,9 @@ type client struct {
 func (c *client) sealed() {}
 
 func (c *client) Name() string { return c.name }
+
+// String keeps fmt from printing the backend, which has the secrets.
+func (c *client) String() string { return fmt.Sprintf("catalog %q", c.name) }
 
 func (c *client) Properties() map[string]string { return maps.Clone(c.summary.Properties) }
 

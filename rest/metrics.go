@@ -72,19 +72,20 @@ func report(ctx context.Context, r remote, event metrics.MetricsReport) {
 }
 
 // scanReporter passes over iceberg-go's reports of commits, which it makes only for those that it sends itself.
-type scanReporter struct{ table remote }
+// It is a function because a table holds it, and fmt would print a remote's settings, which may have its keys.
+type scanReporter func(context.Context, metrics.MetricsReport)
 
 func (r remote) reporter() metrics.Reporter {
 	if !r.takesReports() {
 		return nil
 	}
-	return scanReporter{r}
+	return scanReporter(func(ctx context.Context, event metrics.MetricsReport) { report(ctx, r, event) })
 }
 
 func (s scanReporter) Report(ctx context.Context, event metrics.MetricsReport) {
 	switch event.(type) {
 	case metrics.ScanReport, *metrics.ScanReport:
-		report(ctx, s.table, event)
+		s(ctx, event)
 	}
 }
 

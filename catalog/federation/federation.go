@@ -47,6 +47,9 @@ type Registry struct {
 	running map[*instance]bool
 }
 
+// String shows no definition, and so no secret.
+func (r *Registry) String() string { return "registry of catalogs" }
+
 // New returns a registry, whose definitions are in memory unless an option gives a store. ctx bounds only
 // the opening of that store. No catalog is opened.
 func New(ctx context.Context, opts ...Option) (*Registry, error) {

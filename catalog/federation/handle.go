@@ -2,6 +2,7 @@ package federation
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"maps"
 
@@ -45,6 +46,9 @@ func each[T any](ctx context.Context, h *handle, list func(catalog.Catalog) iter
 }
 
 func (h *handle) Name() string { return h.slot.seen().Name }
+
+// String keeps fmt from printing the definition, which has the secrets.
+func (h *handle) String() string { return fmt.Sprintf("catalog %q", h.Name()) }
 
 func (h *handle) CatalogType() ice.Type { return driver.CatalogType(h.slot.seen().Backend) }
 

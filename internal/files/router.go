@@ -44,7 +44,7 @@ type bucketName struct{ service, name string }
 
 // router is the resolver that follows a Config.
 type router struct {
-	config    Config
+	config    *Config // out of the reach of fmt, which prints a Store's router under %s
 	options   Options
 	transport *http.Transport // nil if the caller gave a client
 	hdfs      HDFS            // nil if it is not linked
@@ -78,7 +78,7 @@ func New(config Config, options Options) (*Store, error) {
 	slices.SortStableFunc(options.Mounts, func(a, b Mount) int { return cmp.Compare(len(b.Prefix), len(a.Prefix)) })
 
 	r := &router{
-		config:   config,
+		config:   &config,
 		options:  options,
 		services: map[string]func(context.Context, string) (Bucket, error){},
 		buckets:  map[bucketName]Bucket{},

@@ -91,7 +91,7 @@ func (w *Watch) Count(metric string, labels ...string) (total int64) {
 // Print adds values to the log, in each way that a program might write them.
 func (w *Watch) Print(values ...any) {
 	for _, v := range values {
-		fmt.Fprintf(&w.Log, "%v\n%+[1]v\n%#[1]v\n", v)
+		fmt.Fprintf(&w.Log, "%v\n%+[1]v\n%#[1]v\n%[1]s\n", v) // with a verb that does not fit, fmt follows one more pointer
 		w.Logger().Info("printed", "value", v)
 	}
 }

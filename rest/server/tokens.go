@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"time"
@@ -34,6 +36,21 @@ type Signing struct {
 	Lifetime time.Duration
 }
 
+// shownSigning has the number of the keys in their place.
+type shownSigning struct {
+	Keys     int
+	Audience string
+	Lifetime time.Duration
+}
+
+func (s Signing) shown() shownSigning { return shownSigning{len(s.Keys), s.Audience, s.Lifetime} }
+
+// Format prints the number of the keys in their place.
+func (s Signing) Format(f fmt.State, verb rune) { fmt.Fprintf(f, fmt.FormatString(f, verb), s.shown()) }
+
+// LogValue has the number of the keys in their place.
+func (s Signing) LogValue() slog.Value { return slog.AnyValue(s.shown()) }
+
 // WithOAuth2 gives tokens for client credentials at /v1/oauth/tokens, and admits those who bear them.
 // It needs [WithAuthorizer].
 func WithOAuth2(clients Clients, signing Signing) Option {
@@ -47,7 +64,7 @@ func WithOAuth2(clients Clients, signing Signing) Option {
 			return errors.New("WithOAuth2 needs a lifetime of at least a second")
 		}
 		signing.Audience, signing.Lifetime = cmp.Or(signing.Audience, issuerName), cmp.Or(signing.Lifetime, time.Hour)
-		s.issuer = &issuer{clients, signing, make(chan struct{}, hashers())}
+		s.issuer = &issuer{clients, &signing, make(chan struct{}, hashers())}
 		s.authenticators, s.needsAuthorizer = append(s.authenticators, s.issuer.authenticate), true
 		return nil
 	}
@@ -56,9 +73,9 @@ func WithOAuth2(clients Clients, signing Signing) Option {
 const issuerName = "lakedial"
 
 type issuer struct {
-	clients Clients
-	Signing
-	hashing chan struct{}
+	clients  Clients
+	*Signing // out of the reach of fmt, which prints a Server's issuer under %s
+	hashing  chan struct{}
 }
 
 type claims struct {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"net/http"
 	"regexp"
@@ -36,6 +37,20 @@ type Config struct {
 	HTTPClient *http.Client `json:"-" yaml:"-"`
 }
 
+// shownConfig has none of Config's methods.
+type shownConfig Config
+
+func (c Config) shown() shownConfig {
+	c.Properties = props.Hide(c.Properties)
+	return shownConfig(c)
+}
+
+// Format prints the configuration with its secrets hidden.
+func (c Config) Format(f fmt.State, verb rune) { fmt.Fprintf(f, fmt.FormatString(f, verb), c.shown()) }
+
+// LogValue is the configuration with its secrets hidden.
+func (c Config) LogValue() slog.Value { return slog.AnyValue(c.shown()) }
+
 const shortestLife, longestLife = 15 * time.Minute, 12 * time.Hour
 
 // New makes no request.
@@ -53,7 +68,7 @@ func New(config Config) (server.Vendor, error) {
 		service.Endpoint = store.Endpoint
 	}
 	client, _ := service.Config(config.HTTPClient, limit.Page) // its idle connections time out
-	return &vendor{store: store, life: life, client: sts.NewFromConfig(client),
+	return &vendor{store: &store, life: life, client: sts.NewFromConfig(client),
 		recent: otter.Must(&otter.Options[session, lease]{MaximumSize: 10_000})}, nil
 }
 
@@ -81,11 +96,14 @@ func configure(given map[string]string) (files.S3Config, error) {
 }
 
 type vendor struct {
-	store  files.S3Config
+	store  *files.S3Config // out of the reach of fmt, which prints a Server's vendor under %s
 	life   time.Duration
 	client *sts.Client
 	recent *otter.Cache[session, lease]
 }
+
+// Format keeps fmt from printing the store's keys.
+func (v *vendor) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "vendor of %s", v.store.Role) }
 
 // session is all that two requests must share to be given the same credentials.
 type session struct{ issuer, name, policy string }
@@ -132,7 +150,7 @@ func (v *vendor) assume(ctx context.Context, s session) (lease, error) {
 	if keys == nil || keys.Expiration == nil || aws.ToString(keys.SessionToken) == "" || aws.ToString(keys.SecretAccessKey) == v.store.SecretKey {
 		return lease{}, errors.New("sts: the reply holds no temporary credentials")
 	}
-	region := awsauth.Region(v.store)
+	region := awsauth.Region(*v.store)
 	config := map[string]string{
 		"s3.access-key-id": aws.ToString(keys.AccessKeyId), "s3.secret-access-key": aws.ToString(keys.SecretAccessKey), "s3.session-token": *keys.SessionToken,
 		"s3.session-token-expires-at-ms": strconv.FormatInt(keys.Expiration.UnixMilli(), 10),

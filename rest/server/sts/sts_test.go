@@ -1,6 +1,8 @@
 package sts_test
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -13,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/conformance"
 	"github.com/lakedial/lakedial/internal/testkit"
 	"github.com/lakedial/lakedial/rest/server"
 	"github.com/lakedial/lakedial/rest/server/sts"
@@ -149,4 +152,21 @@ func TestMistakesInTheConfigAreNamed(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+func TestPrintedGatewayShowsNoSecret(t *testing.T) {
+	ctx, w, s := t.Context(), testkit.NewWatch(t), newService(t)
+	signing := server.Signing{Keys: [][]byte{bytes.Repeat([]byte("hunter2"), 5)}}
+	policy, err := server.NewPolicy(nil, nil)
+	require.NoError(t, err)
+	registry := testkit.Registry(t)
+	require.NoError(t, registry.Create(ctx, "lake", testkit.With(testkit.SQLite(t), "iceberg.jdbc.password", "hunter2")))
+	lake, err := registry.Catalog(ctx, "lake")
+	require.NoError(t, err)
+	gateway, err := server.New(registry, server.WithAuthorizer(policy), server.WithOAuth2(policy, signing), server.WithTokens("hunter2"), server.WithVendor(s.vendor))
+	require.NoError(t, err)
+
+	w.Print(sts.Config{Properties: role}, &sts.Config{Properties: role}, s.vendor, signing, &signing, registry, lake, gateway)
+	require.Contains(t, w.Text(), role["s3.role_arn"])
+	conformance.RequireAbsent(t, w, "hunter2", "104 117 110 116", "0x68, 0x75, 0x6e, 0x74", base64.StdEncoding.EncodeToString([]byte("hunter")))
 }

@@ -45,6 +45,9 @@ func (t *table) schema(ctx context.Context) (_ *iceberg.Schema, rawTypes []strin
 	columns = append(columns, slices.DeleteFunc(written, func(c column) bool { return slices.Contains(metaColumns, c.Name) })...)
 	for _, key := range t.partitionKeys() {
 		outer, _, _ := strings.Cut(key.name, ".")
+		if outer == "" {
+			return nil, nil, fmt.Errorf("a partition field in %s has no name", files.Join(t.location, metaFolder, "hoodie.properties"))
+		}
 		named := func(c column) bool { return strings.EqualFold(c.Name, outer) }
 		if !slices.ContainsFunc(columns, named) {
 			created, _ := avroColumns(t.get(createSchemaKey)) // without it, the column is text

@@ -4,8 +4,10 @@ import (
 	"context"
 	"math/rand/v2"
 	"testing"
+	"testing/synctest"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
@@ -49,13 +51,16 @@ func FuzzPublishedIceberg(f *testing.F) {
 	p := paimontest.Publish(f, sameInEachProcess(f), location, location+"/metadata")
 	p.Old = true
 	p.Commit(nil, paimontest.File{Path: location + "/a.parquet", Partition: []int64{1}, Rows: 2, Bytes: 9, Upper: 1}, paimontest.File{Path: location + "/b.parquet", Partition: []int64{2}, Rows: 1, Bytes: 9})
-	testkit.FuzzFiles(f, p.Store, location, func(ctx context.Context, t *testing.T) error {
-		loaded, err := hadoop.LoadTable(ctx, (*storage.Store)(p.Store), location)
-		if err != nil {
-			return err
-		}
-		tasks, err := catalog.Scan(loaded).PlanFiles(ctx)
-		require.Len(t, testkit.DescribeTasks(tasks), len(tasks))
+	testkit.FuzzFiles(f, p.Store, location, func(ctx context.Context, t *testing.T) (err error) {
+		synctest.Test(t, func(t *testing.T) { // a damaged version may be one that is being written, so the reader waits for it
+			ctx := context.WithoutCancel(ctx) // waiting on a channel from outside the bubble would stop its clock
+			var loaded *table.Table
+			if loaded, err = hadoop.LoadTable(ctx, (*storage.Store)(p.Store), location); err == nil {
+				var tasks []table.FileScanTask
+				tasks, err = catalog.Scan(loaded).PlanFiles(ctx)
+				require.Len(t, testkit.DescribeTasks(tasks), len(tasks))
+			}
+		})
 		return err
 	})
 }

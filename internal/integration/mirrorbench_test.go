@@ -77,6 +77,7 @@ func (s sqlServer) measurePasses(b *testing.B, tables int) {
 			b.ReportMetric(float64(proxy.Requests.Load())/float64(b.N), "sql/op")
 			b.ReportMetric(float64(overHTTP.Load())/float64(b.N), "rest/op")
 			b.ReportMetric(float64(forFiles.Load())/float64(b.N), "s3/op")
+			require.NoError(b, target.Close()) // an idle connection holds the context of its last call, and so the mirror
 			with := liveHeap()
 			runtime.KeepAlive(m)
 			m = nil

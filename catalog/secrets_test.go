@@ -52,14 +52,15 @@ func plant(t *testing.T) map[string]planted {
 	with, away := testkit.With, "http://"+dead
 	rest := func(pairs ...string) planted {
 		served := testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t))), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if strings.HasSuffix(r.URL.Path, "/tokens") {
+			switch {
+			case strings.HasSuffix(r.URL.Path, "/tokens"):
 				testkit.Reply(w, http.StatusOK, map[string]string{"access_token": "dummy-issued", "token_type": "bearer"})
-			} else if strings.HasSuffix(r.URL.Path, "/tables/orders") && r.Method == http.MethodGet {
+			case strings.HasSuffix(r.URL.Path, "/tables/orders") && r.Method == http.MethodGet:
 				r.Header.Del("If-None-Match")
 				testkit.Rewrite(w, r, next, func(loaded map[string]any) {
 					loaded["config"] = map[string]string{"token": "dummy-table-token", "s3.access-key-id": "dummy-vended", "s3.secret-access-key": "dummy-vended"}
 				})
-			} else {
+			default:
 				next.ServeHTTP(w, r)
 			}
 		}))

@@ -21,12 +21,14 @@ import (
 // iceberg-go can read, remove and encode the File of a task from the cache, but adds to a table only those of t.Scan.
 func Scan(t *table.Table, opts ...table.ScanOption) *table.Scan {
 	opts = slices.Concat([]table.ScanOption{table.WithScanPlanningMode(table.ScanPlanningAuto)}, opts)
-	h := handleOf(context.Background(), t)
-	switch fs, _ := t.FS(context.Background()); {
-	case h != nil && h.access.Planner == nil:
-		planner := &cachedScan{handle: h}
-		return planner.screened.start(t, planner, opts)
-	case isPlain(fs):
+	fs, _ := t.FS(context.Background())
+	switch fs := fs.(type) {
+	case tableFS:
+		if !fs.handle.SupportsRemoteScanPlanning() {
+			planner := &cachedScan{handle: fs.handle}
+			return planner.screened.start(t, planner, opts)
+		}
+	case files.FS: // our storage with no catalog before it, as a table has that was loaded by its location
 		planner := &screenedScan{}
 		return planner.start(t, planner, opts)
 	}

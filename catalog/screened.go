@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/files"
@@ -16,12 +15,6 @@ type screenedScan struct {
 	table.CatalogIO // nil, since its table is only scanned
 	of              *table.Table
 	opts            []table.ScanOption
-}
-
-// isPlain reports whether fs is our storage with no catalog before it, as a table has that was loaded by its location.
-func isPlain(fs icebergio.IO) bool {
-	_, ours := fs.(files.FS)
-	return ours
 }
 
 // start scans a copy of t, which a later Refresh leaves alone. planner must be a table.ScanPlanner.

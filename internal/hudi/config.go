@@ -31,9 +31,11 @@ type config struct {
 	timelineFolder string
 }
 
+func configFile(location string) string { return files.Join(location, metaFolder, "hoodie.properties") }
+
 // readConfig also looks at the backup, which is the only whole copy while Hudi rewrites the file.
 func readConfig(ctx context.Context, store *files.Store, location string) (c config, failure error) {
-	name := files.Join(location, metaFolder, "hoodie.properties")
+	name := configFile(location)
 	for _, name := range []string{name, name + ".backup", name} {
 		text, err := store.ReadFile(ctx, name)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -46,7 +46,7 @@ func (t *table) schema(ctx context.Context) (_ *iceberg.Schema, rawTypes []strin
 	for _, key := range t.partitionKeys() {
 		outer, _, _ := strings.Cut(key.name, ".")
 		if outer == "" {
-			return nil, nil, fmt.Errorf("a partition field in %s has no name", files.Join(t.location, metaFolder, "hoodie.properties"))
+			return nil, nil, fmt.Errorf("a partition field in %s has no name", configFile(t.location))
 		}
 		named := func(c column) bool { return strings.EqualFold(c.Name, outer) }
 		if !slices.ContainsFunc(columns, named) {
@@ -112,7 +112,7 @@ func (t *table) writtenColumns(ctx context.Context) ([]column, error) {
 		return serviced, nil
 	}
 	if columns, err := avroColumns(t.get(createSchemaKey)); err != nil {
-		return nil, fmt.Errorf("%s in %s is damaged: %w", createSchemaKey, files.Join(t.location, metaFolder, "hoodie.properties"), err)
+		return nil, fmt.Errorf("%s in %s is damaged: %w", createSchemaKey, configFile(t.location), err)
 	} else if columns != nil {
 		return columns, nil
 	}

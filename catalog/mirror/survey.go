@@ -80,12 +80,12 @@ func (s *settings) listingTime() time.Duration { return max(10*s.timeout, s.time
 // walk calls visit once for each namespace at or below roots, or for each of the catalog's if there are none.
 // A root that does not exist is a gap. Any other namespace that has just gone is not.
 func (s *settings) walk(ctx context.Context, c catalog.Catalog, roots []catalog.Identifier, visit func(context.Context, catalog.Identifier) error) (missed gaps) {
-	seen, todo := map[string]bool{}, slices.Clone(roots)
+	seen, queue := map[string]bool{}, slices.Clone(roots)
 	if len(roots) == 0 {
-		todo = []catalog.Identifier{nil}
+		queue = []catalog.Identifier{nil}
 	}
-	for i := 0; i < len(todo); i++ {
-		ns := todo[i]
+	for i := 0; i < len(queue); i++ {
+		ns := queue[i]
 		if seen[keyOf(ns)] {
 			continue
 		}
@@ -97,7 +97,7 @@ func (s *settings) walk(ctx context.Context, c catalog.Catalog, roots []catalog.
 		}
 		if len(ns) == 0 || c.Supports(catalog.FeatureNestedNamespaces) {
 			children, childErr := c.ListNamespaces(ctx, ns)
-			if todo = append(todo, children...); err == nil {
+			if queue = append(queue, children...); err == nil {
 				err = childErr
 			}
 		}

@@ -19,7 +19,7 @@ linters:
       - linters: [staticcheck] # it knows only encoding/json's options, and these are json/v2's
         text: 'SA5008.*`embed`'
       - linters: [gosec]
-        path: '_test\.go$|internal/(testkit|conformance)/'
+        path: '_test\.go$|internal/testing/'
 formatters:
   enable: [gofmt, goimports]
   settings:

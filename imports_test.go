@@ -36,13 +36,13 @@ func TestHadoopIdentityAloneNeedsNoHDFS(t *testing.T) {
 func TestHDFSAndKerberosAreLinkedOnlyByImport(t *testing.T) {
 	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./catalog", "./hadoop", "./jdbc", "./rest/...", "./storage/s3").Output()
 	require.NoError(t, err)
-	require.Contains(t, string(linked), "lakedial/internal/files")
+	require.Contains(t, string(linked), "lakedial/internal/fileio")
 	require.NotRegexp(t, "colinmarc|gokrb5", string(linked))
 }
 
 func TestOnlyWhatIsImportedIsLinked(t *testing.T) {
 	const sqlClients, awsClients = "jackc/pgx|go-sql-driver|modernc.org", "aws-sdk-go"
-	const never = "|internal.testkit|cloud.google.com/go/storage|azidentity|iceberg-go/catalog/"
+	const never = "|internal.testing|cloud.google.com/go/storage|azidentity|iceberg-go/catalog/"
 	clouds := map[string]string{"./storage/azure": "azure-sdk", "./storage/gcs": "oauth2/google|compute/metadata"}
 	for pkg, unwanted := range map[string]string{
 		"./catalog/federation": sqlClients + "|" + awsClients,
@@ -68,7 +68,7 @@ func TestOnlyWhatIsImportedIsLinked(t *testing.T) {
 		}
 		linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./catalog", pkg).Output()
 		require.NoError(t, err)
-		require.Contains(t, string(linked), "lakedial/internal/engine")
+		require.Contains(t, string(linked), "lakedial/internal/backend/commit")
 		require.Empty(t, regexp.MustCompile(unwanted+never).FindAllString(string(linked), -1), pkg)
 	}
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/ledger"
-	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // attempt is one run of Transact's function, and its commit.
 type attempt struct {
 	base    *table.Table
-	written ledger.Ledger
+	written writelog.Log
 	change  table.TableCommit
 
 	outcome outcome
@@ -85,7 +85,7 @@ func (a *attempt) commit(ctx context.Context, c Catalog, log *slog.Logger) (*tab
 	a.outcome = applied
 	for _, u := range a.change.Updates {
 		if err := u.PostCommit(ctx, a.base, result); err != nil {
-			log.WarnContext(ctx, "files of expired snapshots were left behind", "table", driver.Namespace(a.change.Identifier).String(), "error", err)
+			log.WarnContext(ctx, "files of expired snapshots were left behind", "table", backend.Namespace(a.change.Identifier).String(), "error", err)
 		}
 	}
 	return result, nil
@@ -104,8 +104,8 @@ func (a *attempt) send(ctx context.Context, c Catalog) (*table.Table, error) {
 		}
 		return table.New(id, meta, location, a.base.FS, c), nil
 	}
-	state, err := h.commit(ctx, id, driver.Commit{Requirements: a.change.Requirements, Updates: a.change.Updates,
-		Pin: driver.Pin{Base: a.base.MetadataLocation()}, From: a.base.Metadata()})
+	state, err := h.commit(ctx, id, backend.Commit{Requirements: a.change.Requirements, Updates: a.change.Updates,
+		Precondition: backend.Precondition{MetadataLocation: a.base.MetadataLocation()}, From: a.base.Metadata()})
 	if err != nil {
 		if !errors.Is(err, ErrCommitStateUnknown) {
 			a.outcome = notApplied

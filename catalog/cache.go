@@ -1,6 +1,6 @@
 package catalog
 
-import "github.com/lakedial/lakedial/internal/cache"
+import "github.com/lakedial/lakedial/internal/base/cache"
 
 // CacheStats describes one of a catalog's caches.
 type CacheStats struct {

@@ -10,17 +10,17 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/engine"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/naming"
-	"github.com/lakedial/lakedial/internal/option"
-	"github.com/lakedial/lakedial/internal/plan"
-	"github.com/lakedial/lakedial/internal/recent"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/commit"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/backend/names"
+	"github.com/lakedial/lakedial/internal/backend/ttlcache"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/seam"
-	"github.com/lakedial/lakedial/internal/telemetry"
 )
 
 // client is the one implementation of Catalog.
@@ -29,17 +29,17 @@ type client struct {
 	summary  Summary
 	log      *slog.Logger
 	recorder *telemetry.Recorder
-	hooks    []func(context.Context, option.Event)
+	hooks    []func(context.Context, core.Event)
 	borrow   func(context.Context) (ice.Catalog, func(), error) // nil unless a registry owns it
 
-	backend      *recent.Backend
-	engine       *engine.Engine   // behind backend, unless that commits on its server
-	foreign      driver.Foreign   // nil unless the backend holds tables of other formats
-	hive         driver.HiveStore // nil unless it holds Hive's
-	holder       mirrored.Holder
-	names        naming.Names
+	backend      *ttlcache.Backend
+	engine       *commit.Engine     // behind backend, unless that commits on its server
+	foreign      backend.Foreign    // nil unless the backend holds tables of other formats
+	hive         backend.HiveTables // nil unless it holds Hive's
+	holder       mirroring.Target
+	names        names.Names
 	warehouse    string
-	files        *files.Store
+	files        *fileio.FileSystem
 	releaseFiles func()
 
 	readOnly                      error // the refusal of every change, or nil

@@ -9,9 +9,9 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/option"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // CommitEvent is what a hook of [WithCommitHook] is told.
@@ -26,7 +26,7 @@ type CommitEvent struct {
 }
 
 // commit runs a change to one table, and tells the hooks.
-func (c *client) commit(ctx context.Context, op operation, id Identifier, change func(context.Context) (*driver.Table, error)) (state *driver.Table, _ error) {
+func (c *client) commit(ctx context.Context, op operation, id Identifier, change func(context.Context) (*backend.Table, error)) (state *backend.Table, _ error) {
 	err := c.write(ctx, op, id, func(ctx context.Context) (err error) {
 		state, err = change(ctx)
 		return err
@@ -35,11 +35,11 @@ func (c *client) commit(ctx context.Context, op operation, id Identifier, change
 	return state, err
 }
 
-func (c *client) notify(ctx context.Context, id Identifier, state *driver.Table, err error) {
+func (c *client) notify(ctx context.Context, id Identifier, state *backend.Table, err error) {
 	c.recorder.Commit(ctx, err)
 	tell(id, state, err)
 	for _, hook := range c.hooks {
-		event := option.Event{Identifier: slices.Clone(id), Err: err}
+		event := core.Event{Identifier: slices.Clone(id), Err: err}
 		if state != nil {
 			event.Metadata, event.MetadataLocation = state.Metadata, state.Location
 		}
@@ -47,7 +47,7 @@ func (c *client) notify(ctx context.Context, id Identifier, state *driver.Table,
 	}
 }
 
-func unpack(state *driver.Table, err error) (table.Metadata, string, error) {
+func unpack(state *backend.Table, err error) (table.Metadata, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
@@ -55,7 +55,7 @@ func unpack(state *driver.Table, err error) (table.Metadata, string, error) {
 }
 
 func (c *client) CommitTable(ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update) (table.Metadata, string, error) {
-	return unpack(c.commit(ctx, operation{"CommitTable", "commit to"}, id, func(ctx context.Context) (*driver.Table, error) {
+	return unpack(c.commit(ctx, operation{"CommitTable", "commit to"}, id, func(ctx context.Context) (*backend.Table, error) {
 		commit, err := c.translate(ctx, table.TableCommit{Identifier: id, Requirements: requirements, Updates: updates})
 		if err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func (c *client) CommitTable(ctx context.Context, id Identifier, requirements []
 }
 
 func (c *client) CommitTransaction(ctx context.Context, commits []table.TableCommit) error {
-	var states []*driver.Table
+	var states []*backend.Table
 	err := c.write(ctx, operation{"CommitTransaction", "commit transaction"}, nil, func(ctx context.Context) error {
 		translated, err := c.translateAll(ctx, commits)
 		if err != nil {
@@ -73,7 +73,7 @@ func (c *client) CommitTransaction(ctx context.Context, commits []table.TableCom
 		}
 		if len(commits) == 1 { // which every backend can do
 			state, err := c.backend.CommitTable(ctx, translated[0])
-			states = []*driver.Table{state}
+			states = []*backend.Table{state}
 			return err
 		}
 		if err = c.require(ctx, FeatureMultiTableCommit); err == nil {
@@ -82,7 +82,7 @@ func (c *client) CommitTransaction(ctx context.Context, commits []table.TableCom
 		return err
 	})
 	if states == nil {
-		states = make([]*driver.Table, len(commits))
+		states = make([]*backend.Table, len(commits))
 	}
 	for i, commit := range commits {
 		c.notify(ctx, commit.Identifier, states[i], err)
@@ -90,7 +90,7 @@ func (c *client) CommitTransaction(ctx context.Context, commits []table.TableCom
 	return err
 }
 
-func (c *client) translateAll(ctx context.Context, commits []table.TableCommit) (translated []driver.Commit, _ error) {
+func (c *client) translateAll(ctx context.Context, commits []table.TableCommit) (translated []backend.Commit, _ error) {
 	if len(commits) == 0 {
 		return nil, ice.ErrEmptyCommitList
 	}
@@ -104,7 +104,7 @@ func (c *client) translateAll(ctx context.Context, commits []table.TableCommit) 
 			err = fmt.Errorf("%w: the table has two commits; merge them", iceberg.ErrInvalidArgument)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", driver.Namespace(given.Identifier), err)
+			return nil, fmt.Errorf("%s: %w", backend.Namespace(given.Identifier), err)
 		}
 		seen[commit.Key.String()] = true
 		translated = append(translated, commit)
@@ -112,11 +112,11 @@ func (c *client) translateAll(ctx context.Context, commits []table.TableCommit) 
 	return translated, nil
 }
 
-func (c *client) translate(ctx context.Context, given table.TableCommit) (driver.Commit, error) {
-	commit := driver.Commit{Updates: given.Updates}
+func (c *client) translate(ctx context.Context, given table.TableCommit) (backend.Commit, error) {
+	commit := backend.Commit{Updates: given.Updates}
 	for _, r := range given.Requirements {
-		if pin, ok := r.(driver.Pin); ok {
-			commit.Pin = pin
+		if pin, ok := r.(backend.Precondition); ok {
+			commit.Precondition = pin
 		} else {
 			commit.Requirements = append(commit.Requirements, r)
 		}
@@ -129,7 +129,7 @@ func (c *client) translate(ctx context.Context, given table.TableCommit) (driver
 			commit.Key, err = c.newKey(ctx, given.Identifier)
 		}
 	default:
-		commit.Key, err = c.existingKey(ctx, given.Identifier, driver.IcebergTable)
+		commit.Key, err = c.existingKey(ctx, given.Identifier, backend.IcebergTable)
 	}
 	return commit, err
 }

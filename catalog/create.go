@@ -9,7 +9,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // CreateTableOpt is iceberg-go's option type, so its options work here too.
@@ -40,9 +40,9 @@ func WithOverwrite() RegisterOption {
 }
 
 // define returns the table that opts describe, and the updates that its creation is to include.
-func (c *client) define(s *iceberg.Schema, opts []CreateTableOpt) (driver.TableDefinition, []table.Update, error) {
+func (c *client) define(s *iceberg.Schema, opts []CreateTableOpt) (backend.TableDefinition, []table.Update, error) {
 	if s == nil {
-		return driver.TableDefinition{}, nil, fmt.Errorf("%w: the schema is nil", iceberg.ErrInvalidArgument)
+		return backend.TableDefinition{}, nil, fmt.Errorf("%w: the schema is nil", iceberg.ErrInvalidArgument)
 	}
 	config := ice.NewCreateTableCfg()
 	for _, opt := range opts {
@@ -52,12 +52,12 @@ func (c *client) define(s *iceberg.Schema, opts []CreateTableOpt) (driver.TableD
 	maps.Copy(props, c.tableDefaults)
 	maps.Copy(props, config.Properties)
 	maps.Copy(props, c.tableOverrides)
-	def := driver.TableDefinition{Schema: s, Spec: config.PartitionSpec, Order: config.SortOrder, Location: config.Location, Properties: props}
+	def := backend.TableDefinition{Schema: s, Spec: config.PartitionSpec, Order: config.SortOrder, Location: config.Location, Properties: props}
 	return def, config.StagedUpdates, checkPresent(nil, config.StagedUpdates)
 }
 
 func (c *client) CreateTable(ctx context.Context, id Identifier, s *iceberg.Schema, opts ...CreateTableOpt) (*table.Table, error) {
-	return c.add(ctx, operation{"CreateTable", "create table"}, id, func(ctx context.Context, key driver.Key) (*driver.Table, error) {
+	return c.add(ctx, operation{"CreateTable", "create table"}, id, func(ctx context.Context, key backend.Key) (*backend.Table, error) {
 		def, updates, err := c.define(s, opts)
 		if err != nil {
 			return nil, err
@@ -69,11 +69,11 @@ func (c *client) CreateTable(ctx context.Context, id Identifier, s *iceberg.Sche
 		if err != nil {
 			return nil, err
 		}
-		created, err := c.commitCreation(ctx, staged.Metadata, driver.Commit{Key: key, Updates: updates})
+		created, err := c.commitCreation(ctx, staged.Metadata, backend.Commit{Key: key, Updates: updates})
 		if err != nil {
 			return nil, err
 		}
-		return &driver.Table{Metadata: created.Metadata, Location: created.Location, Access: staged.Access}, nil
+		return &backend.Table{Metadata: created.Metadata, Location: created.Location, Access: staged.Access}, nil
 	})
 }
 
@@ -82,7 +82,7 @@ func (c *client) RegisterTable(ctx context.Context, id Identifier, metadataLocat
 	for _, opt := range opts {
 		opt(&r)
 	}
-	return c.add(ctx, operation{"RegisterTable", "register table"}, id, func(ctx context.Context, key driver.Key) (*driver.Table, error) {
+	return c.add(ctx, operation{"RegisterTable", "register table"}, id, func(ctx context.Context, key backend.Key) (*backend.Table, error) {
 		if err := c.require(ctx, FeatureRegister); err != nil {
 			return nil, err
 		}
@@ -94,9 +94,9 @@ func (c *client) RegisterTable(ctx context.Context, id Identifier, metadataLocat
 }
 
 // add runs a change that brings a table into being.
-func (c *client) add(ctx context.Context, op operation, id Identifier, change func(context.Context, driver.Key) (*driver.Table, error)) (*table.Table, error) {
-	var key driver.Key
-	state, err := c.commit(ctx, op, id, func(ctx context.Context) (_ *driver.Table, err error) {
+func (c *client) add(ctx context.Context, op operation, id Identifier, change func(context.Context, backend.Key) (*backend.Table, error)) (*table.Table, error) {
+	var key backend.Key
+	state, err := c.commit(ctx, op, id, func(ctx context.Context) (_ *backend.Table, err error) {
 		if key, err = c.newKey(ctx, id); err != nil {
 			return nil, err
 		}

@@ -10,9 +10,9 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/recent"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/ttlcache"
+	"github.com/lakedial/lakedial/internal/base/cache"
 )
 
 // TableInfo describes an entry of any format.
@@ -52,12 +52,12 @@ type TableInfo struct {
 
 func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableInfo, _ error) {
 	err := c.read(ctx, operation{"DescribeTable", "describe"}, id, func(ctx context.Context) error {
-		key, err := c.existingKey(ctx, id, driver.IcebergTable)
+		key, err := c.existingKey(ctx, id, backend.IcebergTable)
 		if err != nil {
 			return err
 		}
 		store := c.files.ReadOnly()
-		switch d, err := c.backend.Describe(ctx, key, func() (recent.Description, error) { return c.describe(ctx, key) }); {
+		switch d, err := c.backend.Describe(ctx, key, func() (ttlcache.Description, error) { return c.describe(ctx, key) }); {
 		case err != nil:
 			return err
 		case d.Table != nil:
@@ -79,7 +79,7 @@ func (c *client) DescribeTable(ctx context.Context, id Identifier) (info *TableI
 	return info, nil
 }
 
-func (c *client) describe(ctx context.Context, key driver.Key) (d recent.Description, err error) {
+func (c *client) describe(ctx context.Context, key backend.Key) (d ttlcache.Description, err error) {
 	if c.backend.KeepsDescriptions() { // an answer that is old already would be kept for longer than either cache allows
 		ctx = cache.Asking(ctx)
 	}
@@ -102,7 +102,7 @@ func (c *client) describe(ctx context.Context, key driver.Key) (d recent.Descrip
 }
 
 // describeForeign shares nothing with d, which may be cached.
-func describeForeign(d *driver.Description, key driver.Key) *TableInfo {
+func describeForeign(d *backend.Description, key backend.Key) *TableInfo {
 	info := &TableInfo{
 		Entry: Entry{Format: publicFormat(d.Format)}, Location: d.Location, Comment: d.Comment, ViewText: d.ViewText,
 		Schema: iceberg.NewSchema(d.Schema.ID, d.Schema.Fields()...), RawTypes: slices.Clone(d.RawTypes),
@@ -115,7 +115,7 @@ func describeForeign(d *driver.Description, key driver.Key) *TableInfo {
 	return info
 }
 
-func describeIceberg(t *driver.Table) *TableInfo {
+func describeIceberg(t *backend.Table) *TableInfo {
 	meta := t.Metadata
 	info := &TableInfo{Entry: Entry{Format: FormatIceberg}, Location: meta.Location(), Schema: meta.CurrentSchema(),
 		Comment: meta.Properties()["comment"], Properties: maps.Clone(meta.Properties()), MetadataLocation: t.Location}
@@ -133,7 +133,7 @@ func describeIceberg(t *driver.Table) *TableInfo {
 	return info
 }
 
-func describeView(v *driver.View) *TableInfo {
+func describeView(v *backend.View) *TableInfo {
 	meta := v.Metadata
 	info := &TableInfo{Entry: Entry{Format: FormatView}, Location: meta.Location(), Schema: meta.CurrentSchema(),
 		Comment: meta.Properties()["comment"], Properties: maps.Clone(meta.Properties()), MetadataLocation: v.Location, Version: new(meta.CurrentVersionID())}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"iter"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
 // Format is the kind of an entry.
@@ -25,7 +25,7 @@ const (
 	FormatView Format = "view"
 )
 
-func publicFormat(f driver.Format) Format { return Format(f.Public()) }
+func publicFormat(f backend.Format) Format { return Format(f.Public()) }
 
 // Entry is a table of any format, or a view.
 type Entry struct {
@@ -34,16 +34,18 @@ type Entry struct {
 }
 
 func (c *client) ListEntries(ctx context.Context, ns Identifier) iter.Seq2[Entry, error] {
-	return stream(ctx, c, operation{"ListEntries", "list entries of"}, ns, func(ctx context.Context, emit func(Entry) bool) error { return c.list(ctx, ns, driver.AnyFormat, emit) })
+	return stream(ctx, c, operation{"ListEntries", "list entries of"}, ns, func(ctx context.Context, emit func(Entry) bool) error {
+		return c.list(ctx, ns, backend.AnyFormat, emit)
+	})
 }
 
-func (c *client) identifiers(ctx context.Context, op operation, ns Identifier, format driver.Format) iter.Seq2[Identifier, error] {
+func (c *client) identifiers(ctx context.Context, op operation, ns Identifier, format backend.Format) iter.Seq2[Identifier, error] {
 	return stream(ctx, c, op, ns, func(ctx context.Context, emit func(Identifier) bool) error {
 		return c.list(ctx, ns, format, func(e Entry) bool { return emit(e.Identifier) })
 	})
 }
 
-func (c *client) list(ctx context.Context, id Identifier, format driver.Format, emit func(Entry) bool) error {
+func (c *client) list(ctx context.Context, id Identifier, format backend.Format, emit func(Entry) bool) error {
 	if err := c.requireFormat(ctx, format); err != nil {
 		return err
 	}
@@ -59,7 +61,7 @@ func (c *client) list(ctx context.Context, id Identifier, format driver.Format, 
 	return nil
 }
 
-func (c *client) exists(ctx context.Context, op operation, id Identifier, format driver.Format) (exists bool, _ error) {
+func (c *client) exists(ctx context.Context, op operation, id Identifier, format backend.Format) (exists bool, _ error) {
 	err := c.read(ctx, op, id, func(ctx context.Context) error {
 		key, err := c.existingKey(ctx, id, format)
 		if err == nil {
@@ -71,8 +73,8 @@ func (c *client) exists(ctx context.Context, op operation, id Identifier, format
 }
 
 // rename calls load with the new key once the entry has it.
-func (c *client) rename(ctx context.Context, name string, from, to Identifier, format driver.Format, load func(context.Context, driver.Key) error) error {
-	return c.write(ctx, operation{name, "rename " + driver.Namespace(from).String() + " to"}, to, func(ctx context.Context) error {
+func (c *client) rename(ctx context.Context, name string, from, to Identifier, format backend.Format, load func(context.Context, backend.Key) error) error {
+	return c.write(ctx, operation{name, "rename " + backend.Namespace(from).String() + " to"}, to, func(ctx context.Context) error {
 		if err := c.require(ctx, FeatureRename); err != nil {
 			return err
 		}
@@ -89,17 +91,17 @@ func (c *client) rename(ctx context.Context, name string, from, to Identifier, f
 		}
 		tell(from, nil, nil)
 		tell(to, nil, nil)
-		ctx, cancel := wait.InFlight(ctx)
+		ctx, cancel := retry.InFlight(ctx)
 		defer cancel()
 		if err := load(ctx, target); err != nil { // any other identity would say that nothing had changed
-			return fault.Errorf(ErrCommitStateUnknown, "it was renamed, but could not be loaded afterwards: %s", err.Error())
+			return errs.Errorf(ErrCommitStateUnknown, "it was renamed, but could not be loaded afterwards: %s", err.Error())
 		}
 		return nil
 	})
 }
 
 // changeEntry runs change on the key of an existing entry, if the backend has the feature.
-func (c *client) changeEntry(ctx context.Context, op operation, id Identifier, format driver.Format, f Feature, change func(context.Context, driver.Key) error) error {
+func (c *client) changeEntry(ctx context.Context, op operation, id Identifier, format backend.Format, f Feature, change func(context.Context, backend.Key) error) error {
 	return c.write(ctx, op, id, func(ctx context.Context) error {
 		if err := c.require(ctx, f); err != nil {
 			return err

@@ -4,7 +4,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // These are iceberg-go's own values, so code that was written for its catalogs keeps working.
@@ -34,21 +34,21 @@ var (
 var (
 	// ErrCommitStateUnknown means that a change may have applied, or may yet. Nothing was deleted. Look at
 	// the catalog before sending it again. It never matches ErrCommitFailed or ErrUnavailable.
-	ErrCommitStateUnknown = fault.ErrCommitStateUnknown
+	ErrCommitStateUnknown = errs.ErrCommitStateUnknown
 	// ErrFilesLeft means that PurgeTable dropped the table, and could not delete all of its files.
-	ErrFilesLeft = fault.ErrFilesLeft
+	ErrFilesLeft = errs.ErrFilesLeft
 	// ErrInvalidConfig means that a property or a statement is missing or malformed, or that an import is missing.
-	ErrInvalidConfig = fault.ErrInvalidConfig
+	ErrInvalidConfig = errs.ErrInvalidConfig
 	// ErrUnauthenticated means that the backend or the storage did not accept the identity.
-	ErrUnauthenticated = fault.ErrUnauthenticated
+	ErrUnauthenticated = errs.ErrUnauthenticated
 	// ErrPermissionDenied means that the identity may not do what was asked.
-	ErrPermissionDenied = fault.ErrPermissionDenied
+	ErrPermissionDenied = errs.ErrPermissionDenied
 	// ErrUnavailable means that the backend or the storage could not be reached, or failed. Nothing changed.
-	ErrUnavailable = fault.ErrUnavailable
+	ErrUnavailable = errs.ErrUnavailable
 	// ErrReadOnly means that the catalog or the table takes no changes.
-	ErrReadOnly = fault.ErrReadOnly
+	ErrReadOnly = errs.ErrReadOnly
 	// ErrNoSuchPartition means that a Hive table has no partition of that name.
-	ErrNoSuchPartition = fault.ErrNoSuchPartition
+	ErrNoSuchPartition = errs.ErrNoSuchPartition
 	// ErrClosed means that Close has been called.
-	ErrClosed = fault.ErrClosed
+	ErrClosed = errs.ErrClosed
 )

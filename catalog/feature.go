@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Feature is something that not every catalog can do.
@@ -56,8 +56,8 @@ func (c *client) Supports(f Feature) bool {
 	return false
 }
 
-func (c *client) requireFormat(ctx context.Context, format driver.Format) error {
-	if format == driver.IcebergView {
+func (c *client) requireFormat(ctx context.Context, format backend.Format) error {
+	if format == backend.IcebergView {
 		return c.require(ctx, FeatureViews)
 	}
 	return nil
@@ -71,11 +71,11 @@ func (c *client) require(ctx context.Context, f Feature) error {
 	advice := ""
 	switch {
 	case f != FeatureViews && f != FeatureHiveTables && c.backend.Features().ReadOnly:
-		return fault.Errorf(errors.ErrUnsupported, "its server is %w", ErrReadOnly)
+		return errs.Errorf(errors.ErrUnsupported, "its server is %w", ErrReadOnly)
 	case f == FeatureDrop && c.Supports(FeaturePurge):
 		advice = "; PurgeTable drops it and deletes them"
 	case f == FeatureViews && c.backend.Features().ViewsAdvice != "":
 		advice = "; " + c.backend.Features().ViewsAdvice
 	}
-	return fault.Errorf(errors.ErrUnsupported, "this %s catalog does not support %s%s", c.summary.Backend, f, advice)
+	return errs.Errorf(errors.ErrUnsupported, "this %s catalog does not support %s%s", c.summary.Backend, f, advice)
 }

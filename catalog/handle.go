@@ -6,36 +6,36 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/published"
-	"github.com/lakedial/lakedial/internal/telemetry"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/paimon/icebergcompat"
 )
 
 // handle is how a table reaches its catalog. It keeps the backend's name, so a commit translates none.
 type handle struct {
 	client  *client
-	key     driver.Key
-	access  driver.Access
+	key     backend.Key
+	access  backend.Access
 	staging *staging // nil unless StageTable made the handle
 }
 
 var _ table.CatalogIO = (*handle)(nil)
 
-func (c *client) handle(key driver.Key, loaded *driver.Table) *handle {
+func (c *client) handle(key backend.Key, loaded *backend.Table) *handle {
 	h := &handle{client: c, key: key, access: loaded.Access}
-	h.access.Files = published.Storage(loaded.Files, loaded.Metadata)
+	h.access.Files = icebergcompat.Storage(loaded.Files, loaded.Metadata)
 	return h
 }
 
 // tableFS carries the handle, which iceberg-go's Table does not give back.
 type tableFS struct {
-	files.FS
+	fileio.FS
 	handle *handle
 }
 
-func (h *handle) table(id Identifier, state *driver.Table) *table.Table {
+func (h *handle) table(id Identifier, state *backend.Table) *table.Table {
 	return table.New(id, state.Metadata, state.Location, h.fs, h, table.WithMetricsReporter(h.access.Reporter))
 }
 
@@ -84,17 +84,17 @@ func (h *handle) LoadTable(ctx context.Context, id Identifier) (t *table.Table, 
 }
 
 func (h *handle) CommitTable(ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update) (table.Metadata, string, error) {
-	return unpack(h.commit(ctx, id, driver.Commit{Requirements: requirements, Updates: updates}))
+	return unpack(h.commit(ctx, id, backend.Commit{Requirements: requirements, Updates: updates}))
 }
 
-func (h *handle) commit(ctx context.Context, id Identifier, commit driver.Commit) (*driver.Table, error) {
+func (h *handle) commit(ctx context.Context, id Identifier, commit backend.Commit) (*backend.Table, error) {
 	c, release, err := h.owner(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	commit.Key = h.key
-	return c.commit(ctx, operation{"CommitTable", "commit to"}, id, func(ctx context.Context) (*driver.Table, error) {
+	return c.commit(ctx, operation{"CommitTable", "commit to"}, id, func(ctx context.Context) (*backend.Table, error) {
 		if h.staging != nil {
 			return h.staging.commit(ctx, c, commit)
 		}

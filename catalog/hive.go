@@ -10,7 +10,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // StorageFormat is how the files of a Hive table or partition are read.
@@ -48,11 +48,11 @@ type File struct {
 }
 
 // hiveKey translates the identifier of a Hive table that should exist.
-func (c *client) hiveKey(ctx context.Context, id Identifier) (driver.Key, error) {
+func (c *client) hiveKey(ctx context.Context, id Identifier) (backend.Key, error) {
 	if err := c.require(ctx, FeatureHiveTables); err != nil {
-		return driver.Key{}, err
+		return backend.Key{}, err
 	}
-	return c.existingKey(ctx, id, driver.HiveTable)
+	return c.existingKey(ctx, id, backend.HiveTable)
 }
 
 func (c *client) ListFiles(ctx context.Context, id Identifier, partition string) iter.Seq2[File, error] {
@@ -82,36 +82,36 @@ func (c *client) CreateExternalTable(ctx context.Context, id Identifier, t Exter
 		if err != nil {
 			return err
 		}
-		return c.hive.CreateExternal(ctx, key, driver.Description{Schema: t.Schema, PartitionKeys: t.PartitionKeys, Location: t.Location, Properties: t.Properties,
-			Hive: &driver.HiveInfo{Storage: driver.Storage(t.Storage)}})
+		return c.hive.CreateExternal(ctx, key, backend.Description{Schema: t.Schema, PartitionKeys: t.PartitionKeys, Location: t.Location, Properties: t.Properties,
+			Hive: &backend.HiveInfo{Storage: backend.StorageFormat(t.Storage)}})
 	})
 }
 
 func (c *client) DropExternalTable(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, operation{"DropExternalTable", "drop external table"}, id, driver.HiveTable, FeatureHiveTables, func(ctx context.Context, key driver.Key) error { return c.hive.DropExternal(ctx, key) })
+	return c.changeEntry(ctx, operation{"DropExternalTable", "drop external table"}, id, backend.HiveTable, FeatureHiveTables, func(ctx context.Context, key backend.Key) error { return c.hive.DropExternal(ctx, key) })
 }
 
 func (c *client) AddPartitions(ctx context.Context, id Identifier, partitions ...Partition) error {
-	given := make([]driver.Partition, len(partitions))
+	given := make([]backend.Partition, len(partitions))
 	for i, p := range partitions {
 		given[i].Location = p.Location
 		for _, v := range p.Values {
-			given[i].Values = append(given[i].Values, driver.PartitionValue(v))
+			given[i].Values = append(given[i].Values, backend.PartitionValue(v))
 		}
 	}
-	return c.changeEntry(ctx, operation{"AddPartitions", "add partitions to"}, id, driver.HiveTable, FeatureHiveTables, func(ctx context.Context, key driver.Key) error { return c.hive.AddPartitions(ctx, key, given) })
+	return c.changeEntry(ctx, operation{"AddPartitions", "add partitions to"}, id, backend.HiveTable, FeatureHiveTables, func(ctx context.Context, key backend.Key) error { return c.hive.AddPartitions(ctx, key, given) })
 }
 
 func (c *client) DropPartition(ctx context.Context, id Identifier, name string) error {
-	return c.changeEntry(ctx, operation{"DropPartition", "drop a partition of"}, id, driver.HiveTable, FeatureHiveTables, func(ctx context.Context, key driver.Key) error { return c.hive.DropPartition(ctx, key, name) })
+	return c.changeEntry(ctx, operation{"DropPartition", "drop a partition of"}, id, backend.HiveTable, FeatureHiveTables, func(ctx context.Context, key backend.Key) error { return c.hive.DropPartition(ctx, key, name) })
 }
 
-func storageFormat(s driver.Storage) StorageFormat {
+func storageFormat(s backend.StorageFormat) StorageFormat {
 	s.SerDeProperties = maps.Clone(s.SerDeProperties)
 	return StorageFormat(s)
 }
 
-func hiveInfo(d *driver.HiveInfo) *HiveInfo {
+func hiveInfo(d *backend.HiveInfo) *HiveInfo {
 	if d == nil {
 		return nil
 	}

@@ -6,27 +6,27 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/naming"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/names"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // existingKey translates the identifier of an entry that should exist.
-func (c *client) existingKey(ctx context.Context, id Identifier, format driver.Format) (driver.Key, error) {
+func (c *client) existingKey(ctx context.Context, id Identifier, format backend.Format) (backend.Key, error) {
 	if err := c.requireFormat(ctx, format); err != nil {
-		return driver.Key{}, err
+		return backend.Key{}, err
 	}
 	key, err := c.names.Key(ctx, id)
 	return key, asMissing(err, format.ErrMissing())
 }
 
 // newKey translates the identifier of an entry that is to be made.
-func (c *client) newKey(ctx context.Context, id Identifier) (driver.Key, error) {
+func (c *client) newKey(ctx context.Context, id Identifier) (backend.Key, error) {
 	key, err := c.names.Key(ctx, id)
 	return key, asDenied(err)
 }
 
-func (c *client) existingNamespace(ctx context.Context, id Identifier) (driver.Namespace, error) {
+func (c *client) existingNamespace(ctx context.Context, id Identifier) (backend.Namespace, error) {
 	ns, err := c.names.Namespace(ctx, id)
 	return ns, asMissing(err, ErrNoSuchNamespace)
 }
@@ -34,24 +34,24 @@ func (c *client) existingNamespace(ctx context.Context, id Identifier) (driver.N
 // asMissing reports a hidden name as missing. A malformed one matches missing too, as it does in iceberg-go.
 func asMissing(err, missing error) error {
 	switch {
-	case errors.Is(err, naming.ErrHidden):
+	case errors.Is(err, names.ErrHidden):
 		return fmt.Errorf("%w: %w", missing, err)
-	case errors.Is(err, naming.ErrMalformed):
-		return fault.Mark(missing, err)
+	case errors.Is(err, names.ErrMalformed):
+		return errs.Tag(missing, err)
 	}
 	return err
 }
 
 func asDenied(err error) error {
-	if errors.Is(err, naming.ErrHidden) {
-		return fault.Mark(ErrPermissionDenied, err)
+	if errors.Is(err, names.ErrHidden) {
+		return errs.Tag(ErrPermissionDenied, err)
 	}
 	return err
 }
 
 // unlessHidden is for a question of existence, to which a hidden name answers no.
 func unlessHidden(err error) error {
-	if errors.Is(err, naming.ErrHidden) {
+	if errors.Is(err, names.ErrHidden) {
 		return nil
 	}
 	return err

@@ -3,7 +3,7 @@ package catalog
 import (
 	"slices"
 
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // DeltaInfo is what a Delta table's log says beyond [TableInfo].
@@ -32,7 +32,7 @@ type HudiInfo struct {
 	BaseFileFormat string
 }
 
-func deltaInfo(d *driver.DeltaInfo) *DeltaInfo {
+func deltaInfo(d *backend.DeltaInfo) *DeltaInfo {
 	if d == nil {
 		return nil
 	}
@@ -41,7 +41,7 @@ func deltaInfo(d *driver.DeltaInfo) *DeltaInfo {
 	return &info
 }
 
-func hudiInfo(d *driver.HudiInfo) *HudiInfo {
+func hudiInfo(d *backend.HudiInfo) *HudiInfo {
 	if d == nil {
 		return nil
 	}

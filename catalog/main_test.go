@@ -5,7 +5,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/catalog/all"
-	"github.com/lakedial/lakedial/internal/conformance"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
 )
 
 func TestMain(m *testing.M) { conformance.Main(m) }

@@ -10,8 +10,8 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/naming"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/names"
 )
 
 func (c *client) ListNamespaces(ctx context.Context, parent Identifier) (found []Identifier, _ error) {
@@ -44,9 +44,9 @@ func (c *client) CreateNamespace(ctx context.Context, id Identifier, props icebe
 	})
 }
 
-func (c *client) checkOpen(ns driver.Namespace) error {
+func (c *client) checkOpen(ns backend.Namespace) error {
 	if !c.names.Opens(ns) {
-		return asDenied(naming.ErrHidden)
+		return asDenied(names.ErrHidden)
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func (c *client) LoadNamespaceProperties(ctx context.Context, id Identifier) (pr
 
 func (c *client) UpdateNamespaceProperties(ctx context.Context, id Identifier, removals []string, updates iceberg.Properties) (summary ice.PropertiesUpdateSummary, _ error) {
 	removals = slices.Compact(slices.Sorted(slices.Values(removals)))
-	err := c.changeNamespace(ctx, operation{"UpdateNamespaceProperties", "update namespace"}, id, func(ctx context.Context, ns driver.Namespace) error {
+	err := c.changeNamespace(ctx, operation{"UpdateNamespaceProperties", "update namespace"}, id, func(ctx context.Context, ns backend.Namespace) error {
 		for _, key := range removals {
 			if _, both := updates[key]; both {
 				return fmt.Errorf("%w: the property %q is both removed and set", iceberg.ErrInvalidArgument, key)
@@ -99,10 +99,10 @@ func (c *client) UpdateNamespaceProperties(ctx context.Context, id Identifier, r
 }
 
 func (c *client) DropNamespace(ctx context.Context, id Identifier) error {
-	return c.changeNamespace(ctx, operation{"DropNamespace", "drop namespace"}, id, func(ctx context.Context, ns driver.Namespace) error { return c.backend.DropNamespace(ctx, ns) })
+	return c.changeNamespace(ctx, operation{"DropNamespace", "drop namespace"}, id, func(ctx context.Context, ns backend.Namespace) error { return c.backend.DropNamespace(ctx, ns) })
 }
 
-func (c *client) changeNamespace(ctx context.Context, op operation, id Identifier, change func(context.Context, driver.Namespace) error) error {
+func (c *client) changeNamespace(ctx context.Context, op operation, id Identifier, change func(context.Context, backend.Namespace) error) error {
 	return c.write(ctx, op, id, func(ctx context.Context) error {
 		ns, err := c.existingNamespace(ctx, id)
 		if err == nil {

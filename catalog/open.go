@@ -9,18 +9,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/engine"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/naming"
-	"github.com/lakedial/lakedial/internal/option"
-	"github.com/lakedial/lakedial/internal/plan"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/recent"
-	"github.com/lakedial/lakedial/internal/telemetry"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/commit"
+	"github.com/lakedial/lakedial/internal/backend/names"
+	"github.com/lakedial/lakedial/internal/backend/ttlcache"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
 const openTimeout = 30 * time.Second
@@ -64,41 +64,41 @@ func Validate(props map[string]string, opts ...Option) (Summary, error) {
 
 // setup is a block on its way to being a catalog.
 type setup struct {
-	option.Set
-	block   *props.Block
+	core.Settings
+	block   *config.Properties
 	summary Summary
-	rules   naming.Rules
+	rules   names.Rules
 	skipped []string
-	plan    driver.Plan
-	stores  files.Config
-	files   *files.Store
+	plan    backend.Opener
+	stores  fileio.Config
+	files   *fileio.FileSystem
 }
 
 func newSetup(opts []Option) *setup {
 	s := &setup{}
 	for _, opt := range opts {
-		opt(&s.Set)
+		opt(&s.Settings)
 	}
 	return s
 }
 
 func (s *setup) read(given map[string]string) (err error) {
-	if s.block, err = props.NewBlock(given); err != nil {
+	if s.block, err = config.NewProperties(given); err != nil {
 		return err
 	}
 	if s.summary.Family, s.summary.Backend, err = selectBackend(s.block); err != nil {
 		return err
 	}
-	configure, err := driver.Lookup(driverName(s.summary.Family, s.summary.Backend))
+	configure, err := backend.Lookup(driverName(s.summary.Family, s.summary.Backend))
 	if err != nil {
 		return err
 	}
 	// All four run, so that one error names every mistake.
 	var rulesErr, planErr, storageErr error
-	commonErr := s.block.Bind(behaviourKeys, cache.Keys, driver.WarehouseKeys)
-	s.rules, s.skipped, rulesErr = naming.Configure(s.block)
-	s.plan, planErr = configure(s.block, s.Supplied)
-	s.stores, storageErr = files.Configure(s.block, driver.WarehouseKey.Get(s.block))
+	commonErr := s.block.Bind(behaviourKeys, cache.Keys, backend.WarehouseKeys)
+	s.rules, s.skipped, rulesErr = names.Configure(s.block)
+	s.plan, planErr = configure(s.block, s.Options)
+	s.stores, storageErr = fileio.Configure(s.block, backend.WarehouseKey.Get(s.block))
 	if err := errors.Join(commonErr, rulesErr, planErr, storageErr); err != nil {
 		return err
 	}
@@ -116,16 +116,16 @@ func (s *setup) read(given map[string]string) (err error) {
 
 	if s.Storage != nil {
 		s.files = s.Storage
-	} else if s.files, err = files.New(s.stores, files.Options{HTTPClient: s.HTTPClient, Lingers: s.Lingers}); err != nil {
+	} else if s.files, err = fileio.New(s.stores, fileio.Options{HTTPClient: s.HTTPClient, KeepFilesOpen: s.KeepFilesOpen}); err != nil {
 		return err
 	}
 	s.files = s.files.Limited(limit.Configure(s.block))
 	if given := s.plan.Warehouse; given != "" {
 		if s.plan.Warehouse, err = s.files.Root(given); err != nil {
-			return fmt.Errorf("%s: %w", driver.WarehouseKey.Name, err)
+			return fmt.Errorf("%s: %w", backend.WarehouseKey.Name, err)
 		}
 		if s.plan.Warehouse != strings.TrimRight(given, "/") {
-			s.summary.Properties[driver.WarehouseKey.Name] = s.plan.Warehouse
+			s.summary.Properties[backend.WarehouseKey.Name] = s.plan.Warehouse
 		}
 	}
 	return nil
@@ -179,16 +179,16 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 		c.files = c.files.ReadOnly()
 	}
 	c.caches = cache.NewSet(cache.Configure(s.block))
-	backend, foreign, err := s.openBackend(driver.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, Caches: c.caches, ReadOnly: c.readOnly != nil,
-		Storage: s.stores, StatusTimeout: statusTimeoutKey.Get(s.block), Supplied: s.Supplied})
+	backend, foreign, err := s.openBackend(backend.Env{Warehouse: c.warehouse, Files: c.files, Logger: c.log, Caches: c.caches, ReadOnly: c.readOnly != nil,
+		Storage: s.stores, StatusTimeout: statusTimeoutKey.Get(s.block), Options: s.Options})
 	if err != nil {
 		return nil, err
 	}
-	c.backend, c.planner = recent.NewBackend(backend, c.caches), plan.New(c.caches)
-	c.engine, _ = backend.(*engine.Engine)
+	c.backend, c.planner = ttlcache.NewBackend(backend, c.caches), plan.New(c.caches)
+	c.engine, _ = backend.(*commit.Engine)
 	c.holder, c.sealedByBlock = holderOf(backend, foreign), readOnlyKey.Get(s.block)
-	c.foreign, c.hive = recent.NewForeign(foreign, c.caches)
-	c.names = naming.Names{Rules: s.rules, Backend: c.backend}
+	c.foreign, c.hive = ttlcache.NewForeign(foreign, c.caches)
+	c.names = names.Names{Rules: s.rules, Backend: c.backend}
 	if c.recorder, err = telemetry.New(telemetry.Sinks{Logger: s.Logger, Traces: s.Traces, Meters: s.Meters}, c.name, s.summary.Backend, c.caches); err != nil {
 		return nil, errors.Join(err, backend.Close())
 	}
@@ -199,20 +199,20 @@ func (s *setup) build(ctx context.Context) (*client, error) {
 func (s *setup) refusal() error {
 	switch {
 	case s.plan.OpenShelf != nil:
-		return fault.Errorf(errors.ErrUnsupported, "a catalog of type %s is %w", s.summary.Family, ErrReadOnly)
+		return errs.Errorf(errors.ErrUnsupported, "a catalog of type %s is %w", s.summary.Family, ErrReadOnly)
 	case readOnlyKey.Get(s.block):
 		return errReadOnly
 	}
 	return nil
 }
 
-func (s *setup) openBackend(env driver.Env) (driver.Backend, driver.Foreign, error) {
+func (s *setup) openBackend(env backend.Env) (backend.Backend, backend.Foreign, error) {
 	if s.plan.OpenShelf != nil {
 		shelf, err := s.plan.OpenShelf(env)
 		if err != nil {
 			return nil, nil, err
 		}
-		return engine.NewReader(shelf, env), shelf, nil
+		return commit.NewReader(shelf, env), shelf, nil
 	}
 	if s.plan.OpenBackend != nil {
 		backend, err := s.plan.OpenBackend(env)
@@ -222,13 +222,13 @@ func (s *setup) openBackend(env driver.Env) (driver.Backend, driver.Foreign, err
 	if err != nil {
 		return nil, nil, err
 	}
-	foreign, _ := store.(driver.Foreign)
-	return engine.New(store, env, engine.Config{UniqueLocations: uniqueLocationKey.Get(s.block)}), foreign, nil
+	foreign, _ := store.(backend.Foreign)
+	return commit.New(store, env, commit.Config{UniqueLocations: uniqueLocationKey.Get(s.block)}), foreign, nil
 }
 
 func (s *setup) warn(ctx context.Context, log *slog.Logger) {
 	for _, key := range s.summary.Unused {
-		if nearest := props.Nearest(key); nearest != "" {
+		if nearest := config.Nearest(key); nearest != "" {
 			log.WarnContext(ctx, "a property is not known, and has no effect", "key", key, "nearest", nearest)
 		} else {
 			log.WarnContext(ctx, "a property has no effect on this catalog", "key", key)

@@ -7,8 +7,8 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // operation is a call as telemetry names it, and as its error says what was tried.
@@ -18,12 +18,12 @@ func (c *client) wrap(verb string, id Identifier, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("catalog %q: %s: %w", c.name, strings.TrimSpace(verb+" "+driver.Namespace(id).String()), err)
+	return fmt.Errorf("catalog %q: %s: %w", c.name, strings.TrimSpace(verb+" "+backend.Namespace(id).String()), err)
 }
 
 var (
-	errClosed   = fault.Errorf(ErrClosed, "the catalog is closed")
-	errReadOnly = fault.Errorf(ErrReadOnly, "the catalog was opened with read_only=true")
+	errClosed   = errs.Errorf(ErrClosed, "the catalog is closed")
+	errReadOnly = errs.Errorf(ErrReadOnly, "the catalog was opened with read_only=true")
 )
 
 // admit lets a call begin. One that changes something must then call c.changes.Done.
@@ -62,8 +62,8 @@ func (c *client) write(ctx context.Context, op operation, id Identifier, call fu
 		}
 		defer c.changes.Done()
 		err := call(ctx)
-		if errors.Is(err, driver.ErrPaimon) {
-			err = fault.Errorf(ErrReadOnly, "only Paimon changes its tables: %w", err)
+		if errors.Is(err, backend.ErrPaimon) {
+			err = errs.Errorf(ErrReadOnly, "only Paimon changes its tables: %w", err)
 		}
 		return c.wrap(op.verb, id, err)
 	})

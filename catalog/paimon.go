@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // PaimonInfo is what a Paimon table says of itself beyond [TableInfo], whose Properties are its options.
@@ -46,7 +46,7 @@ type Publication struct {
 	Err error
 }
 
-func paimonInfo(d *driver.PaimonInfo, key driver.Key) *PaimonInfo {
+func paimonInfo(d *backend.PaimonInfo, key backend.Key) *PaimonInfo {
 	if d == nil {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // Partition is the files of a table that share their partition values.
@@ -56,7 +56,7 @@ func (c *client) ListPartitions(ctx context.Context, id Identifier, opts ...Part
 		opt(&query)
 	}
 	return stream(ctx, c, operation{"ListPartitions", "list partitions of"}, id, func(ctx context.Context, emit func(Partition) bool) error {
-		key, err := c.existingKey(ctx, id, driver.IcebergTable)
+		key, err := c.existingKey(ctx, id, backend.IcebergTable)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func (c *client) ListPartitions(ctx context.Context, id Identifier, opts ...Part
 	})
 }
 
-func (c *client) foreignPartitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression, emit func(Partition) bool) error {
+func (c *client) foreignPartitions(ctx context.Context, key backend.Key, filter iceberg.BooleanExpression, emit func(Partition) bool) error {
 	for p, err := range c.foreign.Partitions(ctx, key, filter) {
 		if err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 	"github.com/apache/iceberg-go/metrics"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/plan"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
 // Scan is t.Scan, planned from the catalog's manifest cache, or by its server where it offers that.
@@ -28,7 +28,7 @@ func Scan(t *table.Table, opts ...table.ScanOption) *table.Scan {
 			planner := &cachedScan{handle: fs.handle}
 			return planner.screened.start(t, planner, opts)
 		}
-	case files.FS: // our storage with no catalog before it, as a table has that was loaded by its location
+	case fileio.FS: // our storage with no catalog before it, as a table has that was loaded by its location
 		planner := &screenedScan{}
 		return planner.start(t, planner, opts)
 	}
@@ -77,8 +77,8 @@ func (s *cachedScan) plan(ctx context.Context, planner *plan.Planner, request ta
 	if r.Snapshot == nil {
 		return nil, plan.ErrDeclined
 	}
-	if !s.overrides(table.WithMaxConcurrency(files.Parallelism)) { // the default is for work that does not wait
-		r.MaxConcurrency = max(r.MaxConcurrency, files.Parallelism)
+	if !s.overrides(table.WithMaxConcurrency(fileio.Parallelism)) { // the default is for work that does not wait
+		r.MaxConcurrency = max(r.MaxConcurrency, fileio.Parallelism)
 	}
 	result, err := planner.Plan(ctx, r)
 	if local := s.screened.local(request); err == nil && !metrics.IsNop(local.Reporter()) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/plan"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
 // screenedScan lets iceberg-go plan a scan, from manifests that are within the limits and that it will not panic on.
@@ -27,7 +27,7 @@ func (*screenedScan) SupportsRemoteScanPlanning() bool { return true }
 
 func (s *screenedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
 	local := s.local(request)
-	tasks, err := local.PlanFiles(files.ForManifests(ctx, plan.Screen(local.Snapshot())))
+	tasks, err := local.PlanFiles(fileio.ForManifests(ctx, plan.Screen(local.Snapshot())))
 	return table.ScanPlanningResult{Tasks: tasks}, err
 }
 

@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/seam"
 )
 
 // holderOf prefers a shelf's own verbs to those of the engine that reads it.
-func holderOf(backend driver.Backend, foreign driver.Foreign) mirrored.Holder {
-	holder, own := foreign.(mirrored.Holder)
+func holderOf(backend backend.Backend, foreign backend.Foreign) mirroring.Target {
+	holder, own := foreign.(mirroring.Target)
 	if !own {
-		holder, _ = backend.(mirrored.Holder)
+		holder, _ = backend.(mirroring.Target)
 	}
 	return holder
 }
@@ -40,7 +40,7 @@ func (c *client) serve(ctx context.Context, v *seam.Visit) error {
 }
 
 // tell lets this process's mirrors know of a change that may have applied. state may be nil.
-func tell(id Identifier, state *driver.Table, err error) {
+func tell(id Identifier, state *backend.Table, err error) {
 	if err != nil && !errors.Is(err, ErrCommitStateUnknown) {
 		return
 	}

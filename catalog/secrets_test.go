@@ -24,12 +24,12 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
-	"github.com/lakedial/lakedial/internal/testkit/gluetest"
-	"github.com/lakedial/lakedial/internal/testkit/tablebucket"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/gluetest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/s3tablestest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 )
 
@@ -76,7 +76,7 @@ func plant(t *testing.T) map[string]planted {
 	all := map[string]planted{
 		"dlf":      {with(dlftest.New(t, dlftest.Advisory).Block(t), "dlf.access_key", dlftest.TemporaryKey, "dlf.session_token", dlftest.Token), true},
 		"glue":     {with(gluetest.InMemory(t, "").Block(), "glue.session_token", dlftest.Token), true},
-		"s3tables": {with(tablebucket.InMemory(t).Block(tablebucket.ARN), "s3.session_token", dlftest.Token), true},
+		"s3tables": {with(s3tablestest.InMemory(t).Block(s3tablestest.ARN), "s3.session_token", dlftest.Token), true},
 		"jdbc":     {with(testkit.S3(t, nil), "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w", "iceberg.jdbc.password", "dummy-password"), true},
 		"hadoop":   {with(testkit.S3(t, nil), "type", "hadoop", "warehouse", "s3://lake/w", "s3.sse.type", "custom", "s3.sse.key", base64Marker), true},
 
@@ -201,7 +201,7 @@ func TestMarkerInEverySecretKeyShowsNowhere(t *testing.T) {
 			conformance.RequireAbsent(t, w, marker, basicMarker)
 		})
 	}
-	declared := regexp.MustCompile("(?m)^\\| `([^`*]+)(\\*?)`.* Secret\\. \\|$").FindAllStringSubmatch(props.Reference(), -1)
+	declared := regexp.MustCompile("(?m)^\\| `([^`*]+)(\\*?)`.* Secret\\. \\|$").FindAllStringSubmatch(config.Reference(), -1)
 	require.Greater(t, len(declared), 50)
 	for _, key := range declared {
 		require.True(t, slices.ContainsFunc(used, func(given string) bool { return given == key[1] || key[2] != "" && strings.HasPrefix(given, key[1]) }), "no block plants %s", key[1])

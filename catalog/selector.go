@@ -5,30 +5,30 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
 )
 
 var (
-	selectorKeys = props.NewGroup("Catalog: backend")
+	selectorKeys = config.NewGroup("Catalog: backend")
 
-	typeKey = selectorKeys.Enum(props.Key{Name: "type", Immutable: true,
+	typeKey = selectorKeys.Enum(config.Key{Name: "type", Immutable: true,
 		Help: "Doris's family, or Iceberg's own name for a backend. It may be left out when iceberg.catalog.type, hive.metastore.type or paimon.catalog.type is given."},
 		"iceberg", "hms", "paimon", "hudi", "unity", "hive", "glue", "rest", "jdbc", "sql", "hadoop")
-	icebergTypeKey = selectorKeys.Enum(props.Key{Name: "iceberg.catalog.type", Immutable: true, Help: "The backend of an Iceberg catalog."},
+	icebergTypeKey = selectorKeys.Enum(config.Key{Name: "iceberg.catalog.type", Immutable: true, Help: "The backend of an Iceberg catalog."},
 		icebergBackends...)
 
-	metastoreTypeKey = selectorKeys.Enum(props.Key{Name: "hive.metastore.type", Immutable: true, Default: "hms", Help: "The backend of a catalog of type hms or hudi."},
+	metastoreTypeKey = selectorKeys.Enum(config.Key{Name: "hive.metastore.type", Immutable: true, Default: "hms", Help: "The backend of a catalog of type hms or hudi."},
 		"hms", "glue", "dlf", "default")
 
-	paimonTypeKey = selectorKeys.Enum(props.Key{Name: "paimon.catalog.type", Immutable: true, Aliases: []string{"metastore"}, Default: "filesystem", Help: "The backend of a catalog of type paimon."},
+	paimonTypeKey = selectorKeys.Enum(config.Key{Name: "paimon.catalog.type", Immutable: true, Aliases: []string{"metastore"}, Default: "filesystem", Help: "The backend of a catalog of type paimon."},
 		"filesystem", "hms", "dlf", "jdbc", "rest", "hive")
 
 	icebergBackends = []string{"hms", "glue", "rest", "jdbc", "hadoop", "s3tables", "dlf"}
 )
 
 // selectBackend reads which family and backend a block asks for.
-func selectBackend(b *props.Block) (family, backend string, _ error) {
+func selectBackend(b *config.Properties) (family, backend string, _ error) {
 	if err := b.Bind(selectorKeys); err != nil {
 		return "", "", err
 	}
@@ -49,14 +49,14 @@ func selectBackend(b *props.Block) (family, backend string, _ error) {
 		backend = "hms"
 	case "", "iceberg":
 		if named == "" {
-			return "", "", props.Invalid("%s is required: it accepts %s", icebergTypeKey.Name, props.Choices(icebergBackends))
+			return "", "", config.Invalid("%s is required: it accepts %s", icebergTypeKey.Name, config.Choices(icebergBackends))
 		}
 		return "iceberg", named, nil
 	case "jdbc": // Iceberg's catalog, or Doris's for a database's own tables
 		switch backend = kind; {
 		case !b.Has("jdbc_url") && !b.Has("jdbc-url") && !b.Has("jdbc.jdbc_url"):
 		case b.Has("uri"):
-			return "", "", props.Invalid("type=jdbc is ambiguous here: keep uri for Iceberg's JDBC catalog, or jdbc_url for a database's own tables")
+			return "", "", config.Invalid("type=jdbc is ambiguous here: keep uri for Iceberg's JDBC catalog, or jdbc_url for a database's own tables")
 		default:
 			return kind, kind, nil
 		}
@@ -66,7 +66,7 @@ func selectBackend(b *props.Block) (family, backend string, _ error) {
 		backend = kind
 	}
 	if named != "" && named != backend {
-		return "", "", props.Invalid("type=%s and %s=%s name different backends; keep one", kind, icebergTypeKey.Name, named)
+		return "", "", config.Invalid("type=%s and %s=%s name different backends; keep one", kind, icebergTypeKey.Name, named)
 	}
 	return "iceberg", backend, nil
 }
@@ -86,4 +86,4 @@ func driverName(family, backend string) string {
 	return backend + " " + family
 }
 
-func (c *client) CatalogType() ice.Type { return driver.CatalogType(c.summary.Backend) }
+func (c *client) CatalogType() ice.Type { return backend.CatalogType(c.summary.Backend) }

@@ -10,9 +10,9 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 func (c *client) StageTable(ctx context.Context, id Identifier, s *iceberg.Schema, opts ...CreateTableOpt) (t *table.Table, _ error) {
@@ -40,7 +40,7 @@ func (c *client) StageTable(ctx context.Context, id Identifier, s *iceberg.Schem
 	return t, err
 }
 
-func (c *client) stage(ctx context.Context, key driver.Key, def driver.TableDefinition) (*driver.Table, error) {
+func (c *client) stage(ctx context.Context, key backend.Key, def backend.TableDefinition) (*backend.Table, error) {
 	if err := c.require(ctx, FeatureStagedCreate); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ type staging struct {
 }
 
 // commit makes the first commit create the table. Those after it are ordinary.
-func (s *staging) commit(ctx context.Context, c *client, commit driver.Commit) (*driver.Table, error) {
+func (s *staging) commit(ctx context.Context, c *client, commit backend.Commit) (*backend.Table, error) {
 	if !s.landed.Load() {
 		select {
 		case s.turn <- struct{}{}:
@@ -74,19 +74,19 @@ func (s *staging) commit(ctx context.Context, c *client, commit driver.Commit) (
 
 // commitCreation adds what iceberg-go leaves out of a commit to a staged table: that the table must not
 // exist, and its definition.
-func (c *client) commitCreation(ctx context.Context, staged table.Metadata, commit driver.Commit) (*driver.Table, error) {
+func (c *client) commitCreation(ctx context.Context, staged table.Metadata, commit backend.Commit) (*backend.Table, error) {
 	for _, r := range commit.Requirements {
 		if err := r.Validate(staged); err != nil {
-			return nil, fault.Mark(iceberg.ErrInvalidArgument, err)
+			return nil, errs.Tag(iceberg.ErrInvalidArgument, err)
 		}
 	}
-	state, err := c.backend.CommitTable(ctx, driver.Commit{
+	state, err := c.backend.CommitTable(ctx, backend.Commit{
 		Key:          commit.Key,
 		Requirements: []table.Requirement{table.AssertCreate()},
 		Updates:      slices.Concat(metadata.CreateUpdates(staged), commit.Updates),
 	})
 	if errors.Is(err, ErrCommitFailed) { // which would make iceberg-go try again, on the rival's table
-		return nil, fault.Errorf(ErrTableAlreadyExists, "the name was taken after the table was staged: %s", err.Error())
+		return nil, errs.Errorf(ErrTableAlreadyExists, "the name was taken after the table was staged: %s", err.Error())
 	}
 	return state, err
 }

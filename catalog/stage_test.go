@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 // A conflict would tell the sender to delete the files of the table that it has made.

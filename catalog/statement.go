@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/statement"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/wire/dorissql"
 )
 
 // Statement is a parsed CREATE CATALOG. Its Properties hold secrets as they were written, which it hides when it is printed or logged.
@@ -19,7 +19,7 @@ type Statement struct {
 type shownStatement Statement
 
 func (s Statement) shown() shownStatement {
-	s.Properties = props.Hide(s.Properties)
+	s.Properties = config.Hide(s.Properties)
 	return shownStatement(s)
 }
 
@@ -39,9 +39,9 @@ func (s Statement) LogValue() slog.Value { return slog.AnyValue(s.shown()) }
 // either kind of quote and a trailing comma. An error matches [ErrInvalidConfig], and gives the line and
 // column but no value.
 func ParseStatement(sql string) (Statement, error) {
-	parsed, err := statement.Parse(sql)
+	parsed, err := dorissql.Parse(sql)
 	if err != nil {
-		return Statement{}, props.Invalid("parse CREATE CATALOG: %w", err)
+		return Statement{}, config.Invalid("parse CREATE CATALOG: %w", err)
 	}
 	return Statement(parsed), nil
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
 )
 
 // maxIdleConflicts ends a transaction that is refused while the table stays as it is: no rival explains that.
@@ -109,7 +109,7 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 			previous.retire()
 		}
 		previous = a
-		if err := wait.Retry(telemetry.AttachOf(ctx, base), telemetry.Conflict, wait.Delay(n, 2*time.Millisecond, t.maxWait)); err != nil {
+		if err := retry.Retry(telemetry.AttachOf(ctx, base), telemetry.Conflict, retry.Delay(n, 2*time.Millisecond, t.maxWait)); err != nil {
 			return nil, t.errorf("%w, while waiting to try again after a conflict", err)
 		}
 	}
@@ -147,13 +147,13 @@ func (t *transaction) leaveLine() {
 }
 
 func (t *transaction) cleanUp(ctx context.Context) {
-	ctx, cancel := wait.CleanUp(ctx)
+	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
 	if err := removeUnused(ctx, t.attempts); err != nil {
-		t.log.WarnContext(ctx, "files of a refused attempt were left behind", "table", driver.Namespace(t.id).String(), "error", err)
+		t.log.WarnContext(ctx, "files of a refused attempt were left behind", "table", backend.Namespace(t.id).String(), "error", err)
 	}
 }
 
 func (t *transaction) errorf(format string, args ...any) error {
-	return fmt.Errorf("catalog %q: commit to %s: %w", t.catalog.Name(), driver.Namespace(t.id), fmt.Errorf(format, args...))
+	return fmt.Errorf("catalog %q: commit to %s: %w", t.catalog.Name(), backend.Namespace(t.id), fmt.Errorf(format, args...))
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/ledger"
-	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // removeUnused deletes the files of the attempts that did not apply. It runs only at the end, because
@@ -34,7 +34,7 @@ func removeUnused(ctx context.Context, attempts []*attempt) error {
 		}
 		unused = slices.DeleteFunc(unused, func(name string) bool { return live[name] })
 	}
-	return ledger.Remove(ctx, last.base.FS, unused)
+	return writelog.Remove(ctx, last.base.FS, unused)
 }
 
 // reach returns the files that the attempt's change refers to, other than through older manifests.

@@ -11,7 +11,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/view"
 
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // CreateViewOpt is iceberg-go's option type, so its options work here too.
@@ -24,11 +24,11 @@ func WithViewLocation(location string) CreateViewOpt { return ice.WithViewLocati
 func WithViewProperties(props iceberg.Properties) CreateViewOpt { return ice.WithViewProperties(props) }
 
 func (c *client) ListViews(ctx context.Context, ns Identifier) iter.Seq2[Identifier, error] {
-	return c.identifiers(ctx, operation{"ListViews", "list views of"}, ns, driver.IcebergView)
+	return c.identifiers(ctx, operation{"ListViews", "list views of"}, ns, backend.IcebergView)
 }
 
 func (c *client) CheckViewExists(ctx context.Context, id Identifier) (bool, error) {
-	return c.exists(ctx, operation{"CheckViewExists", "look for view"}, id, driver.IcebergView)
+	return c.exists(ctx, operation{"CheckViewExists", "look for view"}, id, backend.IcebergView)
 }
 
 func (c *client) CreateView(ctx context.Context, id Identifier, version *view.Version, s *iceberg.Schema, opts ...CreateViewOpt) (*view.View, error) {
@@ -36,7 +36,7 @@ func (c *client) CreateView(ctx context.Context, id Identifier, version *view.Ve
 	for _, opt := range opts {
 		opt(&config)
 	}
-	var state *driver.View
+	var state *backend.View
 	err := c.write(ctx, operation{"CreateView", "create view"}, id, func(ctx context.Context) error {
 		if version == nil || s == nil {
 			return fmt.Errorf("%w: the version or the schema is nil", iceberg.ErrInvalidArgument)
@@ -46,7 +46,7 @@ func (c *client) CreateView(ctx context.Context, id Identifier, version *view.Ve
 		}
 		key, err := c.newKey(ctx, id)
 		if err == nil {
-			def := driver.ViewDefinition{Version: version.Clone(), Schema: s, Location: config.Location, Properties: maps.Clone(config.Properties)}
+			def := backend.ViewDefinition{Version: version.Clone(), Schema: s, Location: config.Location, Properties: maps.Clone(config.Properties)}
 			state, err = c.backend.CreateView(ctx, key, def)
 		}
 		return err
@@ -55,9 +55,9 @@ func (c *client) CreateView(ctx context.Context, id Identifier, version *view.Ve
 }
 
 func (c *client) LoadView(ctx context.Context, id Identifier) (*view.View, error) {
-	var state *driver.View
+	var state *backend.View
 	err := c.read(ctx, operation{"LoadView", "load view"}, id, func(ctx context.Context) error {
-		key, err := c.existingKey(ctx, id, driver.IcebergView)
+		key, err := c.existingKey(ctx, id, backend.IcebergView)
 		if err == nil {
 			state, err = c.backend.LoadView(ctx, key)
 		}
@@ -67,8 +67,8 @@ func (c *client) LoadView(ctx context.Context, id Identifier) (*view.View, error
 }
 
 func (c *client) UpdateView(ctx context.Context, id Identifier, requirements []view.Requirement, updates []view.Update) (*view.View, error) {
-	var state *driver.View
-	err := c.changeEntry(ctx, operation{"UpdateView", "update view"}, id, driver.IcebergView, FeatureViews, func(ctx context.Context, key driver.Key) (err error) {
+	var state *backend.View
+	err := c.changeEntry(ctx, operation{"UpdateView", "update view"}, id, backend.IcebergView, FeatureViews, func(ctx context.Context, key backend.Key) (err error) {
 		if slices.Contains(requirements, nil) || slices.Contains(updates, nil) {
 			return errNilChange
 		}
@@ -79,8 +79,8 @@ func (c *client) UpdateView(ctx context.Context, id Identifier, requirements []v
 }
 
 func (c *client) RenameView(ctx context.Context, from, to Identifier) (*view.View, error) {
-	var state *driver.View
-	err := c.rename(ctx, "RenameView", from, to, driver.IcebergView, func(ctx context.Context, key driver.Key) (err error) {
+	var state *backend.View
+	err := c.rename(ctx, "RenameView", from, to, backend.IcebergView, func(ctx context.Context, key backend.Key) (err error) {
 		state, err = c.backend.LoadView(ctx, key)
 		return err
 	})
@@ -88,12 +88,12 @@ func (c *client) RenameView(ctx context.Context, from, to Identifier) (*view.Vie
 }
 
 func (c *client) DropView(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, operation{"DropView", "drop view"}, id, driver.IcebergView, FeatureViews, func(ctx context.Context, key driver.Key) error {
-		return c.backend.Drop(ctx, key, driver.IcebergView)
+	return c.changeEntry(ctx, operation{"DropView", "drop view"}, id, backend.IcebergView, FeatureViews, func(ctx context.Context, key backend.Key) error {
+		return c.backend.Drop(ctx, key, backend.IcebergView)
 	})
 }
 
-func newView(id Identifier, state *driver.View, err error) (*view.View, error) {
+func newView(id Identifier, state *backend.View, err error) (*view.View, error) {
 	if err != nil {
 		return nil, err
 	}

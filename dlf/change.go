@@ -8,25 +8,25 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
 )
 
 // change is one edit of a record. DLF has no conditional update, so only the lock keeps it from overwriting a rival's.
 type change struct {
-	*metastore
+	*metastoreClient
 	database, name string
-	edit           func(*record.Table) (*record.Table, error)
+	edit           func(*metastore.Table) (*metastore.Table, error)
 
-	current, next *record.Table // either may be nil
+	current, next *metastore.Table // either may be nil
 }
 
-// Change implements record.Metastore.
-func (m *metastore) Change(ctx context.Context, database, name string, edit func(*record.Table) (*record.Table, error)) error {
-	c := &change{metastore: m, database: database, name: name, edit: edit}
+// Change implements metastore.Metastore.
+func (m *metastoreClient) Change(ctx context.Context, database, name string, edit func(*metastore.Table) (*metastore.Table, error)) error {
+	c := &change{metastoreClient: m, database: database, name: name, edit: edit}
 	deadline := time.Now().Add(m.lockTimeout)
 	for n, failures := 1, 0; ; n++ {
 		// A writer that has been overtaken learns it here, and need not wait its turn.
@@ -35,28 +35,28 @@ func (m *metastore) Change(ctx context.Context, database, name string, edit func
 		}
 		sent, err := c.attempt(ctx)
 		switch {
-		case sent || errors.Is(err, driver.ErrConflict):
+		case sent || errors.Is(err, backend.ErrConflict):
 			return err
 		case errors.Is(err, errLapsed):
-			return fault.Mark(driver.ErrConflict, err)
+			return errs.Tag(backend.ErrConflict, err)
 		case errors.Is(err, errMissing):
-			return driver.Refused(fault.Mark(ice.ErrNoSuchNamespace, err))
-		case errors.Is(err, fault.ErrUnavailable) && failures < m.retries:
+			return backend.Refused(errs.Tag(ice.ErrNoSuchNamespace, err))
+		case errors.Is(err, errs.ErrUnavailable) && failures < m.retries:
 			failures++
 		case !errors.Is(err, errBusy):
-			return driver.Refused(err)
+			return backend.Refused(err)
 		case time.Now().After(deadline):
-			return driver.Refused(fault.Errorf(fault.ErrUnavailable, "%w, and did not free it within %v (see %s)", err, m.lockTimeout, lockTimeoutKey.Name))
+			return backend.Refused(errs.Errorf(errs.ErrUnavailable, "%w, and did not free it within %v (see %s)", err, m.lockTimeout, lockTimeoutKey.Name))
 		}
-		if err := wait.Retry(ctx, telemetry.Lock, wait.Delay(n, 20*time.Millisecond, time.Second)); err != nil {
-			return driver.Refused(err)
+		if err := retry.Retry(ctx, telemetry.Lock, retry.Delay(n, 20*time.Millisecond, time.Second)); err != nil {
+			return backend.Refused(err)
 		}
 	}
 }
 
 func (c *change) prepare(ctx context.Context, lock int64) (err error) {
 	if c.current, err = c.tableUnder(ctx, lock, c.database, c.name); err != nil {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	c.next, err = c.edit(c.current)
 	return err
@@ -85,7 +85,7 @@ func (c *change) attempt(ctx context.Context) (sent bool, _ error) {
 		if holder, err := c.tableUnder(ctx, l.id, c.next.Database, c.next.Name); err != nil {
 			return false, err
 		} else if holder != nil {
-			return false, driver.ErrConflict
+			return false, backend.ErrConflict
 		}
 	}
 	if err := l.confirm(ctx); err != nil {

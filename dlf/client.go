@@ -16,12 +16,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // idleTimeout is short, because a change sent on a connection that the server is closing could not be told from one that it took.
@@ -29,20 +29,20 @@ const idleTimeout = 4 * time.Second
 
 // client sends signed requests.
 type client struct {
-	config
+	driverConfig
 	http    *http.Client
 	release func()
 }
 
-func newClient(config config, given *http.Client) *client {
-	c := &client{config: config}
-	transport := files.NewTransport(config.connectTimeout, 0, 100)
+func newClient(config driverConfig, given *http.Client) *client {
+	c := &client{driverConfig: config}
+	transport := fileio.NewTransport(config.connectTimeout, 0, 100)
 	transport.IdleConnTimeout = idleTimeout
-	c.http, c.release = files.NewClient(given, transport)
+	c.http, c.release = fileio.NewClient(given, transport)
 	return c
 }
 
-// Close implements driver.Service.
+// Close implements backend.Service.
 func (c *client) Close() error {
 	c.release()
 	return nil
@@ -54,25 +54,25 @@ var errSilent = errors.New("no answer in time")
 func (c *client) ask(ctx context.Context, r request) (*reply, error) {
 	for n := 1; ; n++ {
 		got, err := c.send(ctx, r)
-		if !errors.Is(err, fault.ErrUnavailable) || errors.Is(err, errSilent) || n > c.retries {
+		if !errors.Is(err, errs.ErrUnavailable) || errors.Is(err, errSilent) || n > c.retries {
 			return got, err
 		}
 		if stopped := backOff(ctx, n); stopped != nil {
-			return nil, fault.Mark(stopped, err)
+			return nil, errs.Tag(stopped, err)
 		}
 	}
 }
 
 func backOff(ctx context.Context, attempt int) error {
-	return wait.Retry(ctx, telemetry.Request, wait.Delay(attempt, 50*time.Millisecond, 2*time.Second))
+	return retry.Retry(ctx, telemetry.Request, retry.Delay(attempt, 50*time.Millisecond, 2*time.Second))
 }
 
-// tell sends a change once. An error that matches driver.ErrRefused proves that it had no effect.
+// tell sends a change once. An error that matches backend.ErrRefused proves that it had no effect.
 func (c *client) tell(ctx context.Context, r request) (*reply, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, driver.Refused(err)
+		return nil, backend.Refused(err)
 	}
-	ctx, cancel := wait.InFlight(ctx)
+	ctx, cancel := retry.InFlight(ctx)
 	defer cancel()
 	return c.send(ctx, r)
 }
@@ -98,7 +98,7 @@ func (c *client) send(ctx context.Context, r request) (*reply, error) {
 	defer cancel()
 	req, err := c.sign(ctx, r)
 	if err != nil {
-		return nil, driver.Refused(err)
+		return nil, backend.Refused(err)
 	}
 	response, err := c.http.Do(req)
 	if err != nil {
@@ -118,7 +118,7 @@ func (c *client) send(ctx context.Context, r request) (*reply, error) {
 	case succeeded && err == nil && got.Success:
 		return &got, nil
 	case succeeded && (err != nil || got.Code == ""):
-		return nil, fault.Errorf(fault.ErrUnavailable, "the reply of %s to %s is not DLF's; check %s, and any proxy before it", c.endpoint, r.name, files.DLFEndpointKey.Name)
+		return nil, errs.Errorf(errs.ErrUnavailable, "the reply of %s to %s is not DLF's; check %s, and any proxy before it", c.endpoint, r.name, fileio.DLFEndpointKey.Name)
 	}
 	return nil, c.refusal(r, response.StatusCode, &got, body)
 }
@@ -151,20 +151,20 @@ func (c *client) explainBreak(ctx context.Context, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // its text repeats the whole URL
 	}
-	unsent := files.NeverLeft(err)
+	unsent := fileio.NeverLeft(err)
 	switch {
 	case errors.Is(context.Cause(ctx), errSilent):
-		err = fault.Errorf(fault.ErrUnavailable, "DLF at %s gave %w (%v; see %s)", c.endpoint, errSilent, c.replyTimeout, replyTimeoutKey.Name)
+		err = errs.Errorf(errs.ErrUnavailable, "DLF at %s gave %w (%v; see %s)", c.endpoint, errSilent, c.replyTimeout, replyTimeoutKey.Name)
 	case ctx.Err() != nil:
 		err = fmt.Errorf("stopped waiting for DLF: %w", ctx.Err())
 	case unsent:
-		err = fault.Errorf(fault.ErrUnavailable, "DLF at %s cannot be reached; check %s and %s, and outside Aliyun's network set %s=true: %w",
-			c.endpoint, files.DLFRegionKey.Name, files.DLFEndpointKey.Name, files.DLFPublicKey.Name, err)
+		err = errs.Errorf(errs.ErrUnavailable, "DLF at %s cannot be reached; check %s and %s, and outside Aliyun's network set %s=true: %w",
+			c.endpoint, fileio.DLFRegionKey.Name, fileio.DLFEndpointKey.Name, fileio.DLFPublicKey.Name, err)
 	default:
-		err = fault.Errorf(fault.ErrUnavailable, "DLF at %s did not answer: %w", c.endpoint, err)
+		err = errs.Errorf(errs.ErrUnavailable, "DLF at %s did not answer: %w", c.endpoint, err)
 	}
-	if err = fault.Scrub(err, c.secrets()...); unsent {
-		return driver.Refused(err)
+	if err = errs.Scrub(err, c.secrets()...); unsent {
+		return backend.Refused(err)
 	}
 	return err
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 // rig is a catalog with an empty table, orders.
@@ -34,7 +34,7 @@ func newRig(t *testing.T, locking dlftest.Locking, pairs ...string) rig {
 	return r
 }
 
-var soonUnknown = []string{driver.StatusTimeoutKey, "200"}
+var soonUnknown = []string{backend.StatusTimeoutKey, "200"}
 
 func (r rig) append(id int64) error { return testkit.Append(r.t.Context(), r.c, orders, id) }
 

@@ -12,58 +12,58 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/acs3"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/auth/aliyun"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-func init() { record.Register("dlf", configure) }
+func init() { metastore.Register("dlf", configure) }
 
 var (
-	keys = props.NewGroup("Driver: dlf").Ignoring("dlf.catalog.createDefaultDBIfNotExist", "dlf.catalog.client.threads")
+	keys = config.NewGroup("Driver: dlf").Ignoring("dlf.catalog.createDefaultDBIfNotExist", "dlf.catalog.client.threads")
 
-	accessKey = credential(props.Key{Name: "dlf.access_key", Aliases: []string{"dlf.catalog.accessKeyId"}, Required: true,
+	accessKey = credential(config.Key{Name: "dlf.access_key", Aliases: []string{"dlf.catalog.accessKeyId"}, Required: true,
 		Help: "The access key's id. OSS uses it too, unless it has its own."})
-	secretKey = credential(props.Key{Name: "dlf.secret_key", Aliases: []string{"dlf.catalog.accessKeySecret"}, Required: true, Help: "The secret key."})
-	tokenKey  = credential(props.Key{Name: "dlf.session_token", Aliases: []string{"dlf.catalog.sessionToken", "dlf.catalog.securityToken"},
+	secretKey = credential(config.Key{Name: "dlf.secret_key", Aliases: []string{"dlf.catalog.accessKeySecret"}, Required: true, Help: "The secret key."})
+	tokenKey  = credential(config.Key{Name: "dlf.session_token", Aliases: []string{"dlf.catalog.sessionToken", "dlf.catalog.securityToken"},
 		Help: "The token of temporary keys from STS."})
 
-	accountKey = keys.String(props.Key{Name: "dlf.catalog.uid", Aliases: []string{"dlf.uid"}, Help: "The account's id, which is also that of its default catalog."})
-	catalogKey = keys.String(props.Key{Name: "dlf.catalog.id", Aliases: []string{"dlf.catalog_id"}, Help: "Another of the account's catalogs."})
-	modeKey    = keys.String(props.Key{Name: "dlf.catalog.proxyMode", Aliases: []string{"dlf.proxy.mode"}, Default: "DLF_ONLY",
+	accountKey = keys.String(config.Key{Name: "dlf.catalog.uid", Aliases: []string{"dlf.uid"}, Help: "The account's id, which is also that of its default catalog."})
+	catalogKey = keys.String(config.Key{Name: "dlf.catalog.id", Aliases: []string{"dlf.catalog_id"}, Help: "Another of the account's catalogs."})
+	modeKey    = keys.String(config.Key{Name: "dlf.catalog.proxyMode", Aliases: []string{"dlf.proxy.mode"}, Default: "DLF_ONLY",
 		Help: "No other mode is supported: they also read or write a Hive Metastore."})
 
 	// The service publishes no limit on either size, so the defaults are those of Aliyun's own client.
-	pageSizeKey  = keys.Int(props.Key{Name: "dlf.catalog.pageSize", Default: "500", Help: "Databases, tables or partitions to ask for at a time."}, 1)
-	batchSizeKey = keys.Int(props.Key{Name: "dlf.catalog.accurate.batchSize", Default: "60", Help: "Partitions to add in one request."}, 1)
+	pageSizeKey  = keys.Int(config.Key{Name: "dlf.catalog.pageSize", Default: "500", Help: "Databases, tables or partitions to ask for at a time."}, 1)
+	batchSizeKey = keys.Int(config.Key{Name: "dlf.catalog.accurate.batchSize", Default: "60", Help: "Partitions to add in one request."}, 1)
 
-	connectTimeoutKey = keys.Millis(props.Key{Name: "dlf.catalog.server.conn.timeout.mills", Default: "10000", Help: "Longest wait for a connection."})
-	replyTimeoutKey   = keys.Millis(props.Key{Name: "dlf.catalog.server.read.timeout.mills", Default: "30000", Help: "Longest wait for a whole reply."})
-	retriesKey        = keys.Int(props.Key{Name: "dlf.max-retries", Default: "6", Help: "How often a read that failed or was throttled is sent again. A change never is."}, 0)
+	connectTimeoutKey = keys.Millis(config.Key{Name: "dlf.catalog.server.conn.timeout.mills", Default: "10000", Help: "Longest wait for a connection."})
+	replyTimeoutKey   = keys.Millis(config.Key{Name: "dlf.catalog.server.read.timeout.mills", Default: "30000", Help: "Longest wait for a whole reply."})
+	retriesKey        = keys.Int(config.Key{Name: "dlf.max-retries", Default: "6", Help: "How often a read that failed or was throttled is sent again. A change never is."}, 0)
 
-	lockTimeoutKey = keys.Millis(props.Key{Name: "dlf.lock.timeout-ms", Default: "180000", Help: "Longest wait for a table's lock."})
-	heartbeatKey   = keys.Millis(props.Key{Name: "dlf.lock.heartbeat-interval-ms", Default: "5000", Help: "How often a held lock is renewed."})
+	lockTimeoutKey = keys.Millis(config.Key{Name: "dlf.lock.timeout-ms", Default: "180000", Help: "Longest wait for a table's lock."})
+	heartbeatKey   = keys.Millis(config.Key{Name: "dlf.lock.heartbeat-interval-ms", Default: "5000", Help: "How often a held lock is renewed."})
 )
 
 // credential refuses what a header cannot carry.
-func credential(k props.Key) props.Value[string] {
+func credential(k config.Key) config.Value[string] {
 	k.Secret = true
-	return props.Declare(keys, k, "ASCII text with no spaces", func(s string) (string, error) {
+	return config.Declare(keys, k, "ASCII text with no spaces", func(s string) (string, error) {
 		if strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			return "", props.ErrMalformed
+			return "", config.ErrMalformed
 		}
 		return s, nil
 	})
 }
 
-// config is what the properties say.
-type config struct {
+// driverConfig is what the properties say.
+type driverConfig struct {
 	endpoint         string
-	keys             acs3.Keys
+	keys             aliyun.Keys
 	account, catalog string // if both are empty, the service takes the default catalog of the keys' account
 
 	pageSize, batchSize, retries                         int
@@ -71,35 +71,35 @@ type config struct {
 	largestReply                                         limit.Size
 }
 
-func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
-	warehouse, err := record.Warehouse(b)
-	plan := driver.Plan{Warehouse: warehouse}
-	if err := cmp.Or(err, b.Bind(keys, files.DLFKeys, record.Keys)); err != nil {
+func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	warehouse, err := metastore.Warehouse(b)
+	plan := backend.Opener{Warehouse: warehouse}
+	if err := cmp.Or(err, b.Bind(keys, fileio.DLFKeys, metastore.Keys)); err != nil {
 		return plan, err
 	}
 	if !strings.EqualFold(modeKey.Get(b), modeKey.Default) {
-		return plan, fault.Errorf(errors.ErrUnsupported, "%s accepts only %s: the other modes also use a Hive Metastore", modeKey.Given(b), modeKey.Default)
+		return plan, errs.Errorf(errors.ErrUnsupported, "%s accepts only %s: the other modes also use a Hive Metastore", modeKey.Given(b), modeKey.Default)
 	}
-	c := config{
-		endpoint: endpoint(b), keys: acs3.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: tokenKey.Get(b)},
+	c := driverConfig{
+		endpoint: endpoint(b), keys: aliyun.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: tokenKey.Get(b)},
 		account: accountKey.Get(b), catalog: cmp.Or(catalogKey.Get(b), accountKey.Get(b)),
 		pageSize: pageSizeKey.Get(b), batchSize: batchSizeKey.Get(b), retries: retriesKey.Get(b), largestReply: limit.Configure(b).Reply,
 		connectTimeout: connectTimeoutKey.Get(b), replyTimeout: replyTimeoutKey.Get(b), lockTimeout: lockTimeoutKey.Get(b), heartbeat: heartbeatKey.Get(b),
 	}
 	if c.endpoint == "" {
-		return plan, props.Invalid("%s or %s is required, such as cn-beijing or dlf.cn-beijing.aliyuncs.com", files.DLFRegionKey.Name, files.DLFEndpointKey.Name)
+		return plan, config.Invalid("%s or %s is required, such as cn-beijing or dlf.cn-beijing.aliyuncs.com", fileio.DLFRegionKey.Name, fileio.DLFEndpointKey.Name)
 	}
-	plan.OpenStore = func(env driver.Env) (driver.Store, error) {
-		return record.NewStore(&metastore{newClient(c, env.HTTPClient), env}, record.Configure(b, ""), env), nil
+	plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) {
+		return metastore.NewStore(&metastoreClient{newClient(c, env.HTTPClient), env}, metastore.Configure(b, ""), env), nil
 	}
 	return plan, nil
 }
 
-func endpoint(b *props.Block) string {
-	switch given, region := files.DLFEndpointKey.Get(b), files.DLFRegionKey.Get(b); {
+func endpoint(b *config.Properties) string {
+	switch given, region := fileio.DLFEndpointKey.Get(b), fileio.DLFRegionKey.Get(b); {
 	case given != "" || region == "":
 		return given
-	case files.DLFPublicKey.Get(b):
+	case fileio.DLFPublicKey.Get(b):
 		return "https://dlf." + region + ".aliyuncs.com"
 	default:
 		return "https://dlf-vpc." + region + ".aliyuncs.com"

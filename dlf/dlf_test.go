@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 var keysOnly = map[string]string{"iceberg.catalog.type": "dlf", "dlf.access_key": "dummy-access", "dlf.secret_key": "dummy-secret"}

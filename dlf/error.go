@@ -13,9 +13,9 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Error is an answer in which DLF, or something in front of it, reports a failure. Reach it with errors.As.
@@ -55,10 +55,10 @@ var refusals = map[error][]string{
 	errExists:                  {"AlreadyExists"},
 	errLapsed:                  {"NoSuchLock", "NoSuchTxn", "TxnAbortedError"},
 	iceberg.ErrInvalidArgument: {"InvalidObject", "InvalidInput", "InvalidOperation", "InvalidPartition", "InvalidParameter", "ConfigValSecurityError"},
-	fault.ErrUnavailable:       {"Throttling", "InvalidApi"},
-	fault.ErrUnauthenticated: {"InvalidSecurityToken", "MissingSecurityToken", "InvalidAccessKeyId", "SignatureDoesNotMatch", "IncompleteSignature",
+	errs.ErrUnavailable:        {"Throttling", "InvalidApi"},
+	errs.ErrUnauthenticated: {"InvalidSecurityToken", "MissingSecurityToken", "InvalidAccessKeyId", "SignatureDoesNotMatch", "IncompleteSignature",
 		"InvalidTimeStamp"},
-	fault.ErrPermissionDenied: {"NoPermission", "Forbidden", "AccessDenied"},
+	errs.ErrPermissionDenied: {"NoPermission", "Forbidden", "AccessDenied"},
 }
 
 // failures are the codes of a request that may have had its effect. A nonce is used only if the request came twice.
@@ -74,17 +74,17 @@ func (e *Error) meaning() (refused bool, kind error) {
 	}
 	switch {
 	case slices.Contains(failures, family), e.Status >= http.StatusInternalServerError, e.Status == http.StatusRequestTimeout:
-		return false, fault.ErrUnavailable
+		return false, errs.ErrUnavailable
 	case e.Status == http.StatusTooManyRequests:
-		return true, fault.ErrUnavailable
+		return true, errs.ErrUnavailable
 	case e.Status == http.StatusUnauthorized:
-		return true, fault.ErrUnauthenticated
+		return true, errs.ErrUnauthenticated
 	case e.Status == http.StatusForbidden:
-		return true, fault.ErrPermissionDenied
+		return true, errs.ErrPermissionDenied
 	case e.Status/100 == 3: // which with these two may point to the result
-		return e.Status != http.StatusFound && e.Status != http.StatusSeeOther, fault.ErrInvalidConfig
+		return e.Status != http.StatusFound && e.Status != http.StatusSeeOther, errs.ErrInvalidConfig
 	case e.Status == http.StatusNotFound && e.Code == "":
-		return true, fault.ErrInvalidConfig
+		return true, errs.ErrInvalidConfig
 	}
 	return e.Status >= http.StatusBadRequest, nil
 }
@@ -97,22 +97,22 @@ func (c *client) refusal(r request, status int, got *reply, body []byte) error {
 		got.Code, got.Message = fromGateway.Code, fromGateway.Message
 	}
 	// A refused signature is answered with all that was signed, the token included.
-	scrub := func(text string) string { return fault.ScrubText(text, c.secrets()...) }
+	scrub := func(text string) string { return errs.ScrubText(text, c.secrets()...) }
 	e := &Error{Action: r.name, Status: status, Code: scrub(got.Code), Message: scrub(got.Message), RequestID: scrub(got.RequestID)}
 	refused, kind := e.meaning()
-	err := fault.Mark(kind, e)
+	err := errs.Tag(kind, e)
 	switch {
 	case strings.HasPrefix(e.Code, "InvalidTimeStamp"):
 		err = fmt.Errorf("the catalog did not accept the signature's time; check this machine's clock: %w", err)
-	case errors.Is(kind, fault.ErrUnauthenticated):
+	case errors.Is(kind, errs.ErrUnauthenticated):
 		err = fmt.Errorf("the catalog did not accept the keys; check %s, %s and %s: %w", accessKey.Name, secretKey.Name, tokenKey.Name, err)
-	case errors.Is(kind, fault.ErrPermissionDenied):
+	case errors.Is(kind, errs.ErrPermissionDenied):
 		err = fmt.Errorf("the catalog denied access; this identity needs dlf:%s in RAM, and DLF's own permission if the catalog checks those: %w", r.name, err)
-	case errors.Is(kind, fault.ErrInvalidConfig):
-		err = fmt.Errorf("the catalog is not at %s, and no redirect is followed; check %s and %s: %w", c.endpoint, files.DLFEndpointKey.Name, files.DLFRegionKey.Name, err)
+	case errors.Is(kind, errs.ErrInvalidConfig):
+		err = fmt.Errorf("the catalog is not at %s, and no redirect is followed; check %s and %s: %w", c.endpoint, fileio.DLFEndpointKey.Name, fileio.DLFRegionKey.Name, err)
 	}
 	if refused {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	return err
 }
@@ -125,7 +125,7 @@ func hasCode(err error, code string) bool {
 // markIf makes an error of one kind match meaning as well.
 func markIf(err, kind, meaning error) error {
 	if errors.Is(err, kind) {
-		return fault.Mark(meaning, err)
+		return errs.Tag(meaning, err)
 	}
 	return err
 }
@@ -135,7 +135,7 @@ var hiveName = regexp.MustCompile(`^\w{1,128}$`)
 // blameNames tells a bad name from the other things that DLF calls invalid, for which it has the same code.
 func blameNames(err error, names ...string) error {
 	if i := slices.IndexFunc(names, func(name string) bool { return !hiveName.MatchString(name) }); i >= 0 && errors.Is(err, iceberg.ErrInvalidArgument) {
-		return fault.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name %q; use at most 128 letters, digits and underscores: %w", names[i], err)
+		return errs.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name %q; use at most 128 letters, digits and underscores: %w", names[i], err)
 	}
 	return err
 }

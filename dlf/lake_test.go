@@ -3,9 +3,9 @@ package dlf_test
 import (
 	"testing"
 
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestDeltaAndHudi(t *testing.T) {

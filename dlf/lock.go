@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
 // releaseTimeout bounds each way of ending a lock, which goes ahead whatever has become of the caller.
@@ -19,7 +19,7 @@ const releaseTimeout = 30 * time.Second
 // lock is held on a table's name, and on its new one in a rename. It may also be a transaction, which UnLock commits
 // and AbortLock discards.
 type lock struct {
-	*metastore
+	*metastoreClient
 	table string
 	id    int64
 	stop  func() // ends the heartbeat
@@ -29,25 +29,25 @@ type lock struct {
 
 var errBusy = errors.New("another writer holds the table's lock")
 
-func (m *metastore) lockName(database, table string) subject {
+func (m *metastoreClient) lockName(database, table string) subject {
 	return subject{m.catalog, strings.ToLower(database), strings.ToLower(table)}
 }
 
 // tryLock asks once, for all of the names or none.
-func (m *metastore) tryLock(ctx context.Context, names []subject) (*lock, error) {
+func (m *metastoreClient) tryLock(ctx context.Context, names []subject) (*lock, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	// Only the reply has the lock's id, so it is worth waiting for even if the caller has gone.
-	patient, cancel := wait.CleanUp(ctx)
+	patient, cancel := retry.CleanUp(ctx)
 	defer cancel()
-	l, newest := &lock{metastore: m, table: names[0].Database + "." + names[0].Table, stop: func() {}}, names[len(names)-1]
+	l, newest := &lock{metastoreClient: m, table: names[0].Database + "." + names[0].Table, stop: func() {}}, names[len(names)-1]
 	got, err := m.send(patient, request{action: createLock, body: &input{LockObjList: names}})
 	// How DLF says that a lock is taken is not documented, so each likely way is understood.
 	switch {
 	case errors.Is(err, errExists), hasCode(err, "TxnOpenError"):
 		return nil, errBusy
-	case err != nil && !errors.Is(err, driver.ErrRefused):
+	case err != nil && !errors.Is(err, backend.ErrRefused):
 		m.env.Logger.WarnContext(ctx, "a lock may have been granted with no reply, and would block the table until DLF expires it", "table", l.table, "error", err)
 		return nil, err
 	case err != nil:
@@ -63,7 +63,7 @@ func (m *metastore) tryLock(ctx context.Context, names []subject) (*lock, error)
 	}
 	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.id, l.stop = got.LockStatus.ID, stop
-	go wait.Every(beating, m.heartbeat, func() bool { return !errors.Is(l.confirm(beating), errLapsed) })
+	go retry.Every(beating, m.heartbeat, func() bool { return !errors.Is(l.confirm(beating), errLapsed) })
 	return l, nil
 }
 
@@ -78,7 +78,7 @@ func (l *lock) confirm(ctx context.Context) error {
 }
 
 // end sends UnLock or AbortLock until it is answered; a lock ends only once, so a repeat does no harm.
-// Its error matches driver.ErrRefused only if no try can have had an effect.
+// Its error matches backend.ErrRefused only if no try can have had an effect.
 func (l *lock) end(ctx context.Context, a action) error {
 	l.stop()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
@@ -89,10 +89,10 @@ func (l *lock) end(ctx context.Context, a action) error {
 		if err = markIf(err, errMissing, errLapsed); err == nil || errors.Is(err, errLapsed) {
 			l.ended = true
 		}
-		if err != nil && !errors.Is(err, driver.ErrRefused) {
+		if err != nil && !errors.Is(err, backend.ErrRefused) {
 			unanswered = err
 		}
-		if errors.Is(err, fault.ErrUnavailable) && n <= max(l.retries, 3) && backOff(ctx, n) == nil {
+		if errors.Is(err, errs.ErrUnavailable) && n <= max(l.retries, 3) && backOff(ctx, n) == nil {
 			continue
 		}
 		if err != nil && unanswered != nil {

@@ -9,54 +9,54 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-// metastore is a record.Metastore.
-type metastore struct {
+// metastoreClient is a metastore.Metastore.
+type metastoreClient struct {
 	*client
-	env driver.Env
+	env backend.Env
 }
 
 // everything is the pattern that matches any name.
 const everything = ".*"
 
-// Connect implements driver.Service.
-func (m *metastore) Connect(context.Context) error { return nil }
+// Connect implements backend.Service.
+func (m *metastoreClient) Connect(context.Context) error { return nil }
 
-// Features implements driver.Service.
-func (m *metastore) Features() driver.Features {
-	return driver.Features{NamespaceProperties: true, Views: true, Rename: true, Register: true, Drop: true, Purge: true, StagedCreate: true}
+// Features implements backend.Service.
+func (m *metastoreClient) Features() backend.Features {
+	return backend.Features{NamespaceProperties: true, Views: true, Rename: true, Register: true, Drop: true, Purge: true, StagedCreate: true}
 }
 
-// Ping implements driver.Service. It asks about the catalog itself only if that seems empty, since few policies allow GetCatalog.
-func (m *metastore) Ping(ctx context.Context) error {
+// Ping implements backend.Service. It asks about the catalog itself only if that seems empty, since few policies allow GetCatalog.
+func (m *metastoreClient) Ping(ctx context.Context) error {
 	got, err := m.ask(ctx, m.inQuery(listDatabases, "NamePattern", everything).page(1, ""))
 	if err == nil && len(got.Databases) == 0 && m.catalog != m.account {
-		if _, err = m.ask(ctx, m.inQuery(getCatalog)); errors.Is(err, fault.ErrPermissionDenied) {
+		if _, err = m.ask(ctx, m.inQuery(getCatalog)); errors.Is(err, errs.ErrPermissionDenied) {
 			return nil
 		}
 	}
 	return m.explainMissingCatalog(err)
 }
 
-func (m *metastore) explainMissingCatalog(err error) error {
+func (m *metastoreClient) explainMissingCatalog(err error) error {
 	if !errors.Is(err, errMissing) {
 		return err
 	}
-	return props.Invalid("the catalog %q does not exist at %s, and each region has its own; check %s, %s and %s: %w",
-		m.catalog, m.endpoint, catalogKey.Name, files.DLFRegionKey.Name, files.DLFEndpointKey.Name, err)
+	return config.Invalid("the catalog %q does not exist at %s, and each region has its own; check %s, %s and %s: %w",
+		m.catalog, m.endpoint, catalogKey.Name, fileio.DLFRegionKey.Name, fileio.DLFEndpointKey.Name, err)
 }
 
-// Limits implements record.Metastore. DLF publishes none, so they are the narrowest of any Hive Metastore's.
-func (m *metastore) Limits() record.Limits { return record.Limits{Value: 4000} }
+// Limits implements metastore.Metastore. DLF publishes none, so they are the narrowest of any Hive Metastore's.
+func (m *metastoreClient) Limits() metastore.Limits { return metastore.Limits{Value: 4000} }
 
-// Databases implements record.Metastore.
-func (m *metastore) Databases(ctx context.Context) (names []string, _ error) {
+// Databases implements metastore.Metastore.
+func (m *metastoreClient) Databases(ctx context.Context) (names []string, _ error) {
 	for page, err := range m.pages(ctx, m.inQuery(listDatabases, "NamePattern", everything)) {
 		if err != nil {
 			return nil, m.explainMissingCatalog(err)
@@ -68,8 +68,8 @@ func (m *metastore) Databases(ctx context.Context) (names []string, _ error) {
 	return names, nil
 }
 
-// Database implements record.Metastore.
-func (m *metastore) Database(ctx context.Context, name string) (*record.Database, error) {
+// Database implements metastore.Metastore.
+func (m *metastoreClient) Database(ctx context.Context, name string) (*metastore.Database, error) {
 	switch got, err := m.ask(ctx, m.inQuery(getDatabase, "Name", name)); {
 	case isAbsent(err, name):
 		return nil, fmt.Errorf("%w: %s", ice.ErrNoSuchNamespace, name)
@@ -82,30 +82,30 @@ func (m *metastore) Database(ctx context.Context, name string) (*record.Database
 	}
 }
 
-// CreateDatabase implements record.Metastore.
-func (m *metastore) CreateDatabase(ctx context.Context, db *record.Database) error {
+// CreateDatabase implements metastore.Metastore.
+func (m *metastoreClient) CreateDatabase(ctx context.Context, db *metastore.Database) error {
 	_, err := m.tell(ctx, m.inBody(createDatabase, "", "", input{DatabaseInput: databaseOf(db)}))
 	return m.explainMissingCatalog(blameNames(markIf(err, errExists, ice.ErrNamespaceAlreadyExists), db.Name))
 }
 
-// AlterDatabase implements record.Metastore.
-func (m *metastore) AlterDatabase(ctx context.Context, db *record.Database) error {
+// AlterDatabase implements metastore.Metastore.
+func (m *metastoreClient) AlterDatabase(ctx context.Context, db *metastore.Database) error {
 	_, err := m.tell(ctx, m.inBody(updateDatabase, "", "", input{Name: db.Name, DatabaseInput: databaseOf(db)}))
 	return markIf(err, errMissing, ice.ErrNoSuchNamespace)
 }
 
-// DropDatabase implements record.Metastore.
-func (m *metastore) DropDatabase(ctx context.Context, name string) error {
+// DropDatabase implements metastore.Metastore.
+func (m *metastoreClient) DropDatabase(ctx context.Context, name string) error {
 	_, err := m.tell(ctx, m.inQuery(deleteDatabase, "Name", name, "Cascade", "false", "Async", "false"))
 	if hasCode(err, "InvalidOperation") {
-		return fault.Mark(ice.ErrNamespaceNotEmpty, err)
+		return errs.Tag(ice.ErrNamespaceNotEmpty, err)
 	}
 	return markIf(err, errMissing, ice.ErrNoSuchNamespace)
 }
 
-// Tables implements record.Metastore.
-func (m *metastore) Tables(ctx context.Context, database string) iter.Seq2[*record.Table, error] {
-	return func(yield func(*record.Table, error) bool) {
+// Tables implements metastore.Metastore.
+func (m *metastoreClient) Tables(ctx context.Context, database string) iter.Seq2[*metastore.Table, error] {
+	return func(yield func(*metastore.Table, error) bool) {
 		for page, err := range m.pages(ctx, m.inQuery(listTables, "DatabaseName", database, "TableNamePattern", everything)) {
 			if err != nil {
 				yield(nil, markIf(err, errMissing, ice.ErrNoSuchNamespace))
@@ -120,13 +120,13 @@ func (m *metastore) Tables(ctx context.Context, database string) iter.Seq2[*reco
 	}
 }
 
-// Table implements record.Metastore.
-func (m *metastore) Table(ctx context.Context, database, name string) (*record.Table, error) {
+// Table implements metastore.Metastore.
+func (m *metastoreClient) Table(ctx context.Context, database, name string) (*metastore.Table, error) {
 	return m.tableUnder(ctx, 0, database, name)
 }
 
 // tableUnder also sees what has been written under a lock, and is held back until its release.
-func (m *metastore) tableUnder(ctx context.Context, lock int64, database, name string) (*record.Table, error) {
+func (m *metastoreClient) tableUnder(ctx context.Context, lock int64, database, name string) (*metastore.Table, error) {
 	r := m.inQuery(getTable, "DatabaseName", database, "TableName", name)
 	r.lock = lock
 	switch got, err := m.ask(ctx, r); {
@@ -141,7 +141,7 @@ func (m *metastore) tableUnder(ctx context.Context, lock int64, database, name s
 	}
 }
 
-// SerDeColumns implements record.Metastore. DLF runs no SerDe, so the record's own columns are all that it has.
-func (m *metastore) SerDeColumns(_ context.Context, t *record.Table) ([]record.Column, error) {
-	return cmp.Or(t.Storage, &record.Storage{}).Columns, nil
+// SerDeColumns implements metastore.Metastore. DLF runs no SerDe, so the record's own columns are all that it has.
+func (m *metastoreClient) SerDeColumns(_ context.Context, t *metastore.Table) ([]metastore.Column, error) {
+	return cmp.Or(t.Storage, &metastore.Storage{}).Columns, nil
 }

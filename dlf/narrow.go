@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
 )
 
 // plainValue means the same to a metastore that matches values as text, and to one that takes them for patterns.
@@ -15,7 +15,7 @@ var plainValue = regexp.MustCompile(`^[\w-]+$`)
 
 // leadingValues returns the values to which a condition pins the first partition keys. Only keys of text count,
 // since a number or a date may be stored in more than one spelling.
-func leadingValues(t *record.Table, condition iceberg.BooleanExpression) []string {
+func leadingValues(t *metastore.Table, condition iceberg.BooleanExpression) []string {
 	pinned, _ := iceberg.VisitExpr(condition, pinning{}) // with none, everything is listed
 	values := []string{}
 	for _, key := range t.PartitionKeys {

@@ -8,9 +8,9 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // DLF does not document whether a write under a lock is stored at once or when the lock is released, nor whether a
@@ -18,7 +18,7 @@ import (
 
 // conclude ends the lock, and says what became of the write that was answered with written. ctx is never cancelled.
 func (c *change) conclude(ctx context.Context, l *lock, written error) error {
-	if errors.Is(written, driver.ErrRefused) {
+	if errors.Is(written, backend.ErrRefused) {
 		l.release(ctx, abortLock, unlock)
 		return c.explain(ctx, written)
 	}
@@ -31,7 +31,7 @@ func (c *change) conclude(ctx context.Context, l *lock, written error) error {
 	held := c.confirmLate(ctx, l)
 	if errors.Is(held, errLapsed) {
 		l.release(ctx, abortLock)
-		return c.judge(ctx, l, false, driver.Refused(held))
+		return c.judge(ctx, l, false, backend.Refused(held))
 	}
 	unlocked := l.end(ctx, unlock)
 	l.release(ctx, abortLock)
@@ -49,34 +49,34 @@ func (c *change) confirmLate(ctx context.Context, l *lock) error {
 	return l.confirm(ctx)
 }
 
-func (c *change) look(ctx context.Context) (*record.Table, error) {
+func (c *change) look(ctx context.Context) (*metastore.Table, error) {
 	ctx, cancel := c.looking(ctx)
 	defer cancel()
 	return c.Table(ctx, c.database, c.name)
 }
 
 // shows reports whether now, the record under the old name, is what the change leaves there or follows straight from it.
-func (c *change) shows(now *record.Table) bool {
+func (c *change) shows(now *metastore.Table) bool {
 	if c.next == nil || c.renames() {
 		return now == nil
 	}
 	ours := c.next.Pointer()
-	return now.Pointer() == ours || now != nil && now.Pointer() != c.current.Pointer() && ours.Location != "" && now.Parameters[record.PreviousParameter] == ours.Location
+	return now.Pointer() == ours || now != nil && now.Pointer() != c.current.Pointer() && ours.Location != "" && now.Parameters[metastore.PreviousParameter] == ours.Location
 }
 
 // awaitWrite looks for a write that got no answer. Meanwhile the lock keeps out any rival that it would overwrite.
 // It never finds the write lost: that could still land, even on top of a rival's commit.
 func (c *change) awaitWrite(ctx context.Context, l *lock, written error) error {
 	under := l.id
-	return driver.Settle(ctx, c.env.StatusTimeout, written, func(ctx context.Context) (driver.Verdict, error) {
+	return backend.CheckCommitStatus(ctx, c.env.StatusTimeout, written, func(ctx context.Context) (backend.CommitStatus, error) {
 		now, err := c.tableUnder(ctx, under, c.database, c.name)
 		if err == nil && c.shows(now) {
-			return driver.Applied, nil
+			return backend.Applied, nil
 		}
 		if errors.Is(err, errLapsed) {
 			under = 0
 		}
-		return driver.Pending, err
+		return backend.Pending, err
 	})
 }
 
@@ -93,10 +93,10 @@ func (c *change) judge(ctx context.Context, l *lock, held bool, unlocked error) 
 	case shows && held:
 		return nil
 	case shows, err != nil && !held:
-		return fault.Unknown(fmt.Errorf("the table's lock may have lapsed during the write, so another writer may overwrite it or have been overwritten; see %s", heartbeatKey.Name))
+		return errs.Unknown(fmt.Errorf("the table's lock may have lapsed during the write, so another writer may overwrite it or have been overwritten; see %s", heartbeatKey.Name))
 	case discarded && errors.Is(unlocked, errLapsed):
-		return fault.Mark(driver.ErrConflict, errLapsed)
-	case discarded && errors.Is(unlocked, driver.ErrRefused):
+		return errs.Tag(backend.ErrConflict, errLapsed)
+	case discarded && errors.Is(unlocked, backend.ErrRefused):
 		return fmt.Errorf("the change was not stored, because the table's lock could not be released: %w", unlocked)
 	}
 	// The engine finds out from the table's history. The causes are only quoted: their being refusals says nothing of the write.
@@ -110,11 +110,11 @@ func (c *change) judge(ctx context.Context, l *lock, held bool, unlocked error) 
 func (c *change) explain(ctx context.Context, refusal error) error {
 	switch {
 	case errors.Is(refusal, errExists), errors.Is(refusal, errLapsed):
-		return fault.Mark(driver.ErrConflict, refusal)
+		return errs.Tag(backend.ErrConflict, refusal)
 	case c.current != nil && (errors.Is(refusal, errMissing) || hasCode(refusal, "InvalidOperation")):
 		// Either is the answer about a table that a writer who takes no lock has just removed.
 		if now, err := c.look(ctx); err == nil && now.Pointer() != c.current.Pointer() {
-			return driver.ErrConflict
+			return backend.ErrConflict
 		}
 	}
 	if c.next == nil {

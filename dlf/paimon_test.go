@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
-	"github.com/lakedial/lakedial/internal/testkit/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestPaimonRecords(t *testing.T) {

@@ -10,13 +10,13 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
-// Partitions implements record.Metastore. The shared form spares a page the table's columns for each partition.
-func (m *metastore) Partitions(ctx context.Context, t *record.Table, filter record.Filter) iter.Seq2[*record.Partition, error] {
-	return func(yield func(*record.Partition, error) bool) {
+// Partitions implements metastore.Metastore. The shared form spares a page the table's columns for each partition.
+func (m *metastoreClient) Partitions(ctx context.Context, t *metastore.Table, filter metastore.Filter) iter.Seq2[*metastore.Partition, error] {
+	return func(yield func(*metastore.Partition, error) bool) {
 		for page, err := range m.pages(ctx, m.inBody(listPartitions, t.Database, t.Name, input{PartialPartValues: leadingValues(t, filter.Condition), IsShareSd: new(true)})) {
 			if err != nil {
 				yield(nil, markIf(err, errMissing, ice.ErrNoSuchTable))
@@ -33,8 +33,8 @@ func (m *metastore) Partitions(ctx context.Context, t *record.Table, filter reco
 	}
 }
 
-// Partition implements record.Metastore.
-func (m *metastore) Partition(ctx context.Context, t *record.Table, values []string) (*record.Partition, error) {
+// Partition implements metastore.Metastore.
+func (m *metastoreClient) Partition(ctx context.Context, t *metastore.Table, values []string) (*metastore.Partition, error) {
 	switch got, err := m.ask(ctx, m.inBody(getPartition, t.Database, t.Name, input{PartitionValues: values})); {
 	case errors.Is(err, errMissing):
 		return nil, nil
@@ -47,8 +47,8 @@ func (m *metastore) Partition(ctx context.Context, t *record.Table, values []str
 	}
 }
 
-// AddPartitions implements record.Metastore.
-func (m *metastore) AddPartitions(ctx context.Context, t *record.Table, partitions []*record.Partition) error {
+// AddPartitions implements metastore.Metastore.
+func (m *metastoreClient) AddPartitions(ctx context.Context, t *metastore.Table, partitions []*metastore.Partition) error {
 	added := 0
 	for batch := range slices.Chunk(partitions, m.batchSize) {
 		if err := m.addBatch(ctx, t, batch); err != nil {
@@ -60,7 +60,7 @@ func (m *metastore) AddPartitions(ctx context.Context, t *record.Table, partitio
 }
 
 // addBatch reads the errors of single partitions, which come in a reply that calls itself a success.
-func (m *metastore) addBatch(ctx context.Context, t *record.Table, batch []*record.Partition) error {
+func (m *metastoreClient) addBatch(ctx context.Context, t *metastore.Table, batch []*metastore.Partition) error {
 	r := m.inBody(createPartitions, t.Database, t.Name, input{PartitionInputs: each(batch, partitionOf), IfNotExists: new(true), NeedResult: new(false)})
 	got, err := m.tell(ctx, r)
 	if err != nil {
@@ -75,8 +75,8 @@ func (m *metastore) addBatch(ctx context.Context, t *record.Table, batch []*reco
 	return nil
 }
 
-// DropPartition implements record.Metastore.
-func (m *metastore) DropPartition(ctx context.Context, t *record.Table, values []string) error {
+// DropPartition implements metastore.Metastore.
+func (m *metastoreClient) DropPartition(ctx context.Context, t *metastore.Table, values []string) error {
 	_, err := m.tell(ctx, m.inBody(deletePartition, t.Database, t.Name, input{PartitionValues: values, IfExists: new(false)}))
-	return markIf(err, errMissing, fault.ErrNoSuchPartition)
+	return markIf(err, errMissing, errs.ErrNoSuchPartition)
 }

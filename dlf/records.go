@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
 )
 
 // An update replaces a whole record, so each type keeps the members that it does not know in Rest, and sends them back.
@@ -101,23 +101,23 @@ func each[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
-func (t table) record() *record.Table {
+func (t table) record() *metastore.Table {
 	if t.Parameters == nil {
 		t.Parameters = map[string]string{}
 	}
-	return &record.Table{Name: t.TableName, Database: t.DatabaseName, Type: t.TableType, Owner: t.Owner, Created: t.CreateTime, Accessed: t.LastAccessTime,
+	return &metastore.Table{Name: t.TableName, Database: t.DatabaseName, Type: t.TableType, Owner: t.Owner, Created: t.CreateTime, Accessed: t.LastAccessTime,
 		Retention: t.Retention, Storage: t.Sd.record(), PartitionKeys: each(t.PartitionKeys, column.record), Parameters: t.Parameters,
 		OriginalText: t.ViewOriginalText, ExpandedText: t.ViewExpandedText, Rest: t.Rest}
 }
 
-func tableOf(t *record.Table) *table {
+func tableOf(t *metastore.Table) *table {
 	return &table{TableName: t.Name, DatabaseName: t.Database, TableType: t.Type, Owner: t.Owner, CreateTime: t.Created, LastAccessTime: t.Accessed,
 		Retention: t.Retention, Sd: storageOf(t.Storage), PartitionKeys: each(t.PartitionKeys, columnOf), Parameters: t.Parameters,
 		ViewOriginalText: t.OriginalText, ViewExpandedText: t.ExpandedText, Rest: t.Rest}
 }
 
 // inherit keeps what DLF holds about each column, which a commit makes anew from the schema.
-func (t *table) inherit(before *record.Table) *table {
+func (t *table) inherit(before *metastore.Table) *table {
 	if t.Sd == nil || before.Storage == nil {
 		return t
 	}
@@ -131,43 +131,43 @@ func (t *table) inherit(before *record.Table) *table {
 	return t
 }
 
-func (s *storage) record() *record.Storage {
+func (s *storage) record() *metastore.Storage {
 	if s == nil {
 		return nil
 	}
-	r := &record.Storage{Columns: each(s.Cols, column.record), Location: s.Location, InputFormat: s.InputFormat, OutputFormat: s.OutputFormat,
+	r := &metastore.Storage{Columns: each(s.Cols, column.record), Location: s.Location, InputFormat: s.InputFormat, OutputFormat: s.OutputFormat,
 		Buckets: s.NumBuckets, BucketColumns: s.BucketCols, Parameters: s.Parameters, Rest: s.Rest,
-		SortColumns: each(s.SortCols, func(c sortColumn) record.SortColumn { return record.SortColumn{Name: c.Col, Rest: c.Rest} })}
+		SortColumns: each(s.SortCols, func(c sortColumn) metastore.SortColumn { return metastore.SortColumn{Name: c.Col, Rest: c.Rest} })}
 	if d := s.SerDeInfo; d != nil {
-		r.SerDe = &record.SerDe{Library: d.SerializationLib, Parameters: d.Parameters, Rest: d.Rest}
+		r.SerDe = &metastore.SerDe{Library: d.SerializationLib, Parameters: d.Parameters, Rest: d.Rest}
 	}
 	return r
 }
 
-func storageOf(r *record.Storage) *storage {
+func storageOf(r *metastore.Storage) *storage {
 	if r == nil {
 		return nil
 	}
 	s := &storage{Cols: each(r.Columns, columnOf), Location: r.Location, InputFormat: r.InputFormat, OutputFormat: r.OutputFormat,
 		NumBuckets: r.Buckets, BucketCols: r.BucketColumns, Parameters: r.Parameters, Rest: r.Rest,
-		SortCols: each(r.SortColumns, func(c record.SortColumn) sortColumn { return sortColumn{c.Name, c.Rest} })}
+		SortCols: each(r.SortColumns, func(c metastore.SortColumn) sortColumn { return sortColumn{c.Name, c.Rest} })}
 	if d := r.SerDe; d != nil {
 		s.SerDeInfo = &serDe{d.Library, d.Parameters, d.Rest}
 	}
 	return s
 }
 
-func (c column) record() record.Column {
-	return record.Column{Name: c.Name, Type: c.Type, Comment: c.Comment, Rest: c.Rest}
+func (c column) record() metastore.Column {
+	return metastore.Column{Name: c.Name, Type: c.Type, Comment: c.Comment, Rest: c.Rest}
 }
 
-func columnOf(c record.Column) column { return column{c.Name, c.Type, c.Comment, c.Rest} }
+func columnOf(c metastore.Column) column { return column{c.Name, c.Type, c.Comment, c.Rest} }
 
-func (p partition) record() *record.Partition {
-	return &record.Partition{Database: p.DatabaseName, Table: p.TableName, Values: p.Values, Storage: p.Sd.record(), Parameters: p.Parameters}
+func (p partition) record() *metastore.Partition {
+	return &metastore.Partition{Database: p.DatabaseName, Table: p.TableName, Values: p.Values, Storage: p.Sd.record(), Parameters: p.Parameters}
 }
 
-func partitionOf(p *record.Partition) partition {
+func partitionOf(p *metastore.Partition) partition {
 	return partition{p.Database, p.Table, p.Values, storageOf(p.Storage), p.Parameters}
 }
 
@@ -182,18 +182,18 @@ func (g partitionGroup) whole() []partition {
 	})
 }
 
-func (d database) record() *record.Database {
-	r := &record.Database{Name: d.Name, Comment: d.Description, Location: d.LocationURI, Parameters: d.Parameters, Owner: d.OwnerName, Rest: d.Rest}
-	if i := slices.Index(record.OwnerTypes, strings.ToUpper(d.OwnerType)); i >= 0 {
+func (d database) record() *metastore.Database {
+	r := &metastore.Database{Name: d.Name, Comment: d.Description, Location: d.LocationURI, Parameters: d.Parameters, Owner: d.OwnerName, Rest: d.Rest}
+	if i := slices.Index(metastore.OwnerTypes, strings.ToUpper(d.OwnerType)); i >= 0 {
 		r.OwnerType = new(int32(i + 1)) //nolint:gosec // at most 3
 	}
 	return r
 }
 
-func databaseOf(r *record.Database) *database {
+func databaseOf(r *metastore.Database) *database {
 	d := &database{Name: r.Name, Description: r.Comment, LocationURI: r.Location, Parameters: r.Parameters, OwnerName: r.Owner, Rest: r.Rest}
 	if r.OwnerType != nil {
-		d.OwnerType = record.OwnerTypes[*r.OwnerType-1]
+		d.OwnerType = metastore.OwnerTypes[*r.OwnerType-1]
 	}
 	return d
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestCommitKeepsWhatOthersPutInTheRecord(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 const (
@@ -20,8 +20,8 @@ const (
 	maxDatabaseName = 252
 )
 
-// Databases implements record.Metastore.
-func (m *metastore) Databases(ctx context.Context) (names []string, _ error) {
+// Databases implements metastore.Metastore.
+func (m *metastoreClient) Databases(ctx context.Context) (names []string, _ error) {
 	for pages := sdk.NewGetDatabasesPaginator(m.api, &sdk.GetDatabasesInput{CatalogId: m.catalog, MaxResults: new(int32(pageSize))}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -34,7 +34,7 @@ func (m *metastore) Databases(ctx context.Context) (names []string, _ error) {
 	return names, nil
 }
 
-func (m *metastore) database(ctx context.Context, name string) (*types.Database, error) {
+func (m *metastoreClient) database(ctx context.Context, name string) (*types.Database, error) {
 	switch got, err := m.api.GetDatabase(ctx, &sdk.GetDatabaseInput{CatalogId: m.catalog, Name: folded(name)}); {
 	case is(err, notFound):
 		return nil, fmt.Errorf("%w: %s, in the region %s", ice.ErrNoSuchNamespace, name, m.service.Region)
@@ -47,16 +47,16 @@ func (m *metastore) database(ctx context.Context, name string) (*types.Database,
 	}
 }
 
-// Database implements record.Metastore.
-func (m *metastore) Database(ctx context.Context, name string) (*record.Database, error) {
+// Database implements metastore.Metastore.
+func (m *metastoreClient) Database(ctx context.Context, name string) (*metastore.Database, error) {
 	db, err := m.database(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return &record.Database{Name: *folded(name), Comment: aws.ToString(db.Description), Location: aws.ToString(db.LocationUri), Parameters: db.Parameters}, nil
+	return &metastore.Database{Name: *folded(name), Comment: aws.ToString(db.Description), Location: aws.ToString(db.LocationUri), Parameters: db.Parameters}, nil
 }
 
-func databaseInput(db *record.Database) *types.DatabaseInput {
+func databaseInput(db *metastore.Database) *types.DatabaseInput {
 	parameters := db.Properties()
 	delete(parameters, "comment")
 	delete(parameters, "location")
@@ -64,10 +64,10 @@ func databaseInput(db *record.Database) *types.DatabaseInput {
 }
 
 // overtaken is for a change that carries no version, and so can simply be made again.
-func overtaken(err error) error { return markIf(err, modified, fault.ErrUnavailable) }
+func overtaken(err error) error { return markIf(err, modified, errs.ErrUnavailable) }
 
-// CreateDatabase implements record.Metastore.
-func (m *metastore) CreateDatabase(ctx context.Context, db *record.Database) error {
+// CreateDatabase implements metastore.Metastore.
+func (m *metastoreClient) CreateDatabase(ctx context.Context, db *metastore.Database) error {
 	if err := m.checkName(db.Name, maxDatabaseName); err != nil {
 		return err
 	}
@@ -79,11 +79,11 @@ func (m *metastore) CreateDatabase(ctx context.Context, db *record.Database) err
 	return markIf(overtaken(err), alreadyExists, ice.ErrNamespaceAlreadyExists)
 }
 
-// AlterDatabase implements record.Metastore. An update replaces the whole record, permissions and links included.
-func (m *metastore) AlterDatabase(ctx context.Context, db *record.Database) error {
+// AlterDatabase implements metastore.Metastore. An update replaces the whole record, permissions and links included.
+func (m *metastoreClient) AlterDatabase(ctx context.Context, db *metastore.Database) error {
 	old, err := m.database(ctx, db.Name)
 	if err != nil {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	in := databaseInput(db)
 	in.CreateTableDefaultPermissions, in.TargetDatabase, in.FederatedDatabase = old.CreateTableDefaultPermissions, old.TargetDatabase, old.FederatedDatabase
@@ -91,21 +91,21 @@ func (m *metastore) AlterDatabase(ctx context.Context, db *record.Database) erro
 	return markIf(overtaken(err), notFound, ice.ErrNoSuchNamespace)
 }
 
-// DropDatabase implements record.Metastore. Glue would drop its tables with it, and has no way to forbid that.
-func (m *metastore) DropDatabase(ctx context.Context, name string) error {
+// DropDatabase implements metastore.Metastore. Glue would drop its tables with it, and has no way to forbid that.
+func (m *metastoreClient) DropDatabase(ctx context.Context, name string) error {
 	var leftovers []*entry
 	for e, err := range m.entries(ctx, name) {
 		if err != nil {
-			return driver.Refused(err)
+			return backend.Refused(err)
 		}
 		if e.stage() == live {
-			return driver.Refused(fmt.Errorf("%w: it holds %s", ice.ErrNamespaceNotEmpty, e.name))
+			return backend.Refused(fmt.Errorf("%w: it holds %s", ice.ErrNamespaceNotEmpty, e.name))
 		}
 		leftovers = append(leftovers, e)
 	}
 	for _, e := range leftovers {
 		if err := m.conclude(ctx, e); err != nil {
-			return driver.Refused(fmt.Errorf("%w: %s is being renamed: %s", ice.ErrNamespaceNotEmpty, e.name, err.Error()))
+			return backend.Refused(fmt.Errorf("%w: %s is being renamed: %s", ice.ErrNamespaceNotEmpty, e.name, err.Error()))
 		}
 	}
 	_, err := send(ctx, m, m.api.DeleteDatabase, &sdk.DeleteDatabaseInput{CatalogId: m.catalog, Name: folded(name)})

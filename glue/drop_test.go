@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/gluetest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/gluetest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestIdentityThatMayNotDeleteDropsNothing(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 	"github.com/aws/smithy-go/middleware"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // address is a table's name as it was asked for. A reply through a resource link has the names of the link's target.
@@ -47,7 +47,7 @@ func newEntry(a address, t types.Table, reply middleware.Metadata) *entry {
 }
 
 // get returns nil if there is none.
-func (m *metastore) get(ctx context.Context, a address) (*entry, error) {
+func (m *metastoreClient) get(ctx context.Context, a address) (*entry, error) {
 	switch got, err := m.api.GetTable(ctx, &sdk.GetTableInput{CatalogId: m.catalog, DatabaseName: &a.database, Name: &a.name}); {
 	case is(err, notFound):
 		return nil, nil
@@ -60,13 +60,13 @@ func (m *metastore) get(ctx context.Context, a address) (*entry, error) {
 	}
 }
 
-// checkUnchanged gives driver.ErrConflict if the name no longer has this version of this entry.
-func (m *metastore) checkUnchanged(ctx context.Context, e *entry) error {
+// checkUnchanged gives backend.ErrConflict if the name no longer has this version of this entry.
+func (m *metastoreClient) checkUnchanged(ctx context.Context, e *entry) error {
 	switch now, err := m.get(ctx, e.address); {
 	case err != nil:
-		return driver.Refused(err)
+		return backend.Refused(err)
 	case !e.sameAs(now):
-		return driver.ErrConflict
+		return backend.ErrConflict
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (e *entry) sameAs(now *entry) bool {
 		aws.ToTime(now.CreateTime).Equal(aws.ToTime(e.CreateTime)) && maps.Equal(now.Parameters, e.Parameters)
 }
 
-func (m *metastore) entries(ctx context.Context, database string) iter.Seq2[*entry, error] {
+func (m *metastoreClient) entries(ctx context.Context, database string) iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
 		for pages := sdk.NewGetTablesPaginator(m.api, &sdk.GetTablesInput{CatalogId: m.catalog, DatabaseName: folded(database), MaxResults: new(int32(pageSize))}); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
@@ -103,39 +103,39 @@ func (e *entry) input() *types.TableInput {
 		ViewOriginalText: e.ViewOriginalText, ViewExpandedText: e.ViewExpandedText}
 }
 
-func (m *metastore) create(ctx context.Context, a address, in *types.TableInput) error {
+func (m *metastoreClient) create(ctx context.Context, a address, in *types.TableInput) error {
 	in.Name = &a.name
 	out, err := send(ctx, m, m.api.CreateTable, &sdk.CreateTableInput{CatalogId: m.catalog, DatabaseName: &a.database, TableInput: in})
 	if err == nil {
 		return m.service.CheckAnswered(out.ResultMetadata)
 	}
 	if is(err, alreadyExists) || is(err, modified) {
-		return fault.Mark(driver.ErrConflict, err)
+		return errs.Tag(backend.ErrConflict, err)
 	}
 	return markIf(err, notFound, ice.ErrNoSuchNamespace)
 }
 
 // update replaces e, unless it has changed since it was read.
-func (m *metastore) update(ctx context.Context, e *entry, in *types.TableInput) error {
+func (m *metastoreClient) update(ctx context.Context, e *entry, in *types.TableInput) error {
 	if aws.ToString(e.VersionId) == "" {
-		return driver.Refused(fault.Errorf(errors.ErrUnsupported, "the catalog gave the table no VersionId, without which an update could overwrite another writer's"))
+		return backend.Refused(errs.Errorf(errors.ErrUnsupported, "the catalog gave the table no VersionId, without which an update could overwrite another writer's"))
 	}
 	out, err := sendFor(ctx, m, e, m.api.UpdateTable, &sdk.UpdateTableInput{CatalogId: m.catalog, DatabaseName: &e.database, TableInput: in, VersionId: e.VersionId, SkipArchive: &m.skipArchive})
 	if err == nil {
 		return m.service.CheckAnswered(out.ResultMetadata)
 	}
 	if is(err, modified) || is(err, notFound) {
-		return fault.Mark(driver.ErrConflict, err)
+		return errs.Tag(backend.ErrConflict, err)
 	}
 	return err
 }
 
 // remove deletes whatever has the name by then: Glue has no condition for it. expected is nil if no
 // other entry can come there.
-func (m *metastore) remove(ctx context.Context, a address, expected *entry) error {
+func (m *metastoreClient) remove(ctx context.Context, a address, expected *entry) error {
 	_, err := sendFor(ctx, m, expected, m.api.DeleteTable, &sdk.DeleteTableInput{CatalogId: m.catalog, DatabaseName: &a.database, Name: &a.name})
 	if is(err, modified) || is(err, notFound) {
-		return fault.Mark(driver.ErrConflict, err)
+		return errs.Tag(backend.ErrConflict, err)
 	}
 	return err
 }
@@ -144,5 +144,5 @@ func (e *entry) location() string {
 	if e == nil {
 		return ""
 	}
-	return e.Parameters[record.LocationParameter]
+	return e.Parameters[metastore.LocationParameter]
 }

@@ -10,8 +10,8 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // The service's codes. Nearly all come with the status 400.
@@ -60,22 +60,22 @@ func refused(err error) bool {
 var aboutName = regexp.MustCompile(`(?i)at '(?:table\.|tableInput\.|databaseInput\.)?(?:database)?name'`)
 
 // classify adds to an error's meaning, and leaves its code to be seen.
-func (m *metastore) classify(err error) error {
+func (m *metastoreClient) classify(err error) error {
 	switch {
 	case errors.Is(err, awsauth.ErrNoCredentials):
 		return fmt.Errorf("there is no identity for the catalog; see %s, %s and %s: %w", accessKey.Name, roleKey.Name, profileKey.Name, err)
 	case tooLarge(err):
-		return fault.Errorf(errors.ErrUnsupported, "the catalog refused a record this large; for a wide Iceberg table, set %s to %s or %s: %w", columnsKey.Name, currentColumns, noColumns, err)
+		return errs.Errorf(errors.ErrUnsupported, "the catalog refused a record this large; for a wide Iceberg table, set %s to %s or %s: %w", columnsKey.Name, currentColumns, noColumns, err)
 	case is(err, "ValidationException") && aboutName.MatchString(err.Error()):
-		return fault.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name: %w", err)
+		return errs.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name: %w", err)
 	case is(err, "ResourceNotReadyException"), is(err, federationFailed):
-		return fault.Errorf(fault.ErrUnavailable, "the catalog is not ready: %w", err)
+		return errs.Errorf(errs.ErrUnavailable, "the catalog is not ready: %w", err)
 	case noCatalog(err):
-		return fault.Errorf(fault.ErrInvalidConfig, "the catalog was not found in %s; check %s and %s: %w", m.service.Region, catalogKey.Name, regionKey.Name, err)
+		return errs.Errorf(errs.ErrInvalidConfig, "the catalog was not found in %s; check %s and %s: %w", m.service.Region, catalogKey.Name, regionKey.Name, err)
 	case sourceCode(err) == types.FederationSourceErrorCodeAccessDeniedException:
-		return fault.Errorf(fault.ErrPermissionDenied, "the service behind the catalog denied access: %w", err)
+		return errs.Errorf(errs.ErrPermissionDenied, "the service behind the catalog denied access: %w", err)
 	case sourceCode(err) == types.FederationSourceErrorCodeInvalidCredentialsException:
-		return fault.Errorf(fault.ErrUnauthenticated, "the service behind the catalog did not accept its keys: %w", err)
+		return errs.Errorf(errs.ErrUnauthenticated, "the service behind the catalog did not accept its keys: %w", err)
 	}
 	return m.service.Classify(err)
 }
@@ -83,7 +83,7 @@ func (m *metastore) classify(err error) error {
 // markIf gives one of the service's codes the meaning that it has for a call.
 func markIf(err error, code string, meaning error) error {
 	if is(err, code) {
-		return fault.Mark(meaning, err)
+		return errs.Tag(meaning, err)
 	}
 	return err
 }

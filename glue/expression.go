@@ -8,15 +8,15 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/partition"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/format/partition"
 )
 
 const maxExpression = 2048
 
 // expression narrows a listing on the server. It may keep more than the condition does, and never less: what
 // Glue could read in another way is left out. "" keeps everything.
-func expression(t *record.Table, condition iceberg.BooleanExpression) string {
+func expression(t *metastore.Table, condition iceberg.BooleanExpression) string {
 	sql, err := iceberg.VisitExpr(condition, narrower{t.PartitionKeys})
 	if err != nil {
 		return ""
@@ -24,7 +24,7 @@ func expression(t *record.Table, condition iceberg.BooleanExpression) string {
 	return sql
 }
 
-type narrower struct{ keys []record.Column }
+type narrower struct{ keys []metastore.Column }
 
 func (narrower) VisitTrue() string                            { return "" }
 func (narrower) VisitFalse() string                           { return "" }

@@ -9,54 +9,54 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/fileio"
 	_ "github.com/lakedial/lakedial/storage/s3" // where nearly all of its tables are
 )
 
-func init() { record.Register("glue", configure) }
+func init() { metastore.Register("glue", configure) }
 
 // maxSegments is the service's.
 const maxSegments = 10
 
 var (
-	keys = props.NewGroup("Driver: glue").Ignoring("aws.glue.max-connections", "aws.glue.connection-timeout", "aws.glue.socket-timeout",
+	keys = config.NewGroup("Driver: glue").Ignoring("aws.glue.max-connections", "aws.glue.connection-timeout", "aws.glue.socket-timeout",
 		"aws.catalog.credentials.provider.factory.class", "client.credentials-provider", "glue.retry-mode")
 
-	endpointKey = props.Declare(keys, props.Key{Name: "glue.endpoint", Aliases: []string{"aws.endpoint", "aws.glue.endpoint"},
-		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", files.ParseEndpoint)
-	regionKey = keys.String(props.Key{Name: "glue.region", Aliases: []string{"aws.region", "aws.glue.region", "client.region"},
+	endpointKey = config.Declare(keys, config.Key{Name: "glue.endpoint", Aliases: []string{"aws.endpoint", "aws.glue.endpoint"},
+		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", fileio.ParseEndpoint)
+	regionKey = keys.String(config.Key{Name: "glue.region", Aliases: []string{"aws.region", "aws.glue.region", "client.region"},
 		Help: "By default that of the endpoint, else the storage's, else the environment's."})
-	catalogKey = keys.String(props.Key{Name: "glue.id", Immutable: true, Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
+	catalogKey = keys.String(config.Key{Name: "glue.id", Immutable: true, Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
 		Help: "Another catalog than the account's own: an account's id, or <account>:s3tablescatalog/<table bucket>."})
-	tableBucketKey = keys.Bool(props.Key{Name: "glue.table-bucket",
+	tableBucketKey = keys.Bool(config.Key{Name: "glue.table-bucket",
 		Help: "The catalog is backed by S3 Tables. By default it is taken to be if glue.id has s3tablescatalog/ in it."})
 
-	accessKey = keys.String(props.Key{Name: "glue.access_key", Aliases: []string{"aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"},
+	accessKey = keys.String(config.Key{Name: "glue.access_key", Aliases: []string{"aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"},
 		Secret: true, Help: "The access key's id. The catalog and S3 share an identity unless each has its own."})
-	secretKey = keys.String(props.Key{Name: "glue.secret_key", Aliases: []string{"aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"},
+	secretKey = keys.String(config.Key{Name: "glue.secret_key", Aliases: []string{"aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"},
 		Secret: true, Help: "The secret key."})
-	tokenKey      = keys.String(props.Key{Name: "glue.session_token", Aliases: []string{"aws.glue.session-token", "glue.session-token"}, Secret: true, Help: "The token of temporary keys."})
-	roleKey       = keys.String(props.Key{Name: "glue.role_arn", Help: "A role to assume, unless glue.access_key is set."})
-	externalIDKey = keys.String(props.Key{Name: "glue.external_id", Help: "The external id that the role asks for."})
-	profileKey    = keys.String(props.Key{Name: "glue.profile-name", Help: "A profile of AWS's shared files."})
+	tokenKey      = keys.String(config.Key{Name: "glue.session_token", Aliases: []string{"aws.glue.session-token", "glue.session-token"}, Secret: true, Help: "The token of temporary keys."})
+	roleKey       = keys.String(config.Key{Name: "glue.role_arn", Help: "A role to assume, unless glue.access_key is set."})
+	externalIDKey = keys.String(config.Key{Name: "glue.external_id", Help: "The external id that the role asks for."})
+	profileKey    = keys.String(config.Key{Name: "glue.profile-name", Help: "A profile of AWS's shared files."})
 
-	retriesKey     = keys.Int(props.Key{Name: "glue.max-retries", Aliases: []string{"aws.glue.max-error-retries"}, Default: "8", Help: "How often a read that failed, or any request that was throttled, is sent again."}, 0)
-	segmentsKey    = keys.Int(props.Key{Name: "aws.glue.partition.num.segments", Default: "5", Help: "How many requests list a table's partitions side by side. At most 10."}, 1)
-	skipArchiveKey = keys.Bool(props.Key{Name: "glue.skip-archive", Default: "true", Help: "Keep no old version of a record. Versions count against a quota."})
-	anyNameKey     = keys.Bool(props.Key{Name: "glue.skip-name-validation", Default: "false", Help: "Allow new names that Athena cannot read."})
-	columnsKey     = keys.Enum(props.Key{Name: "glue.mirror-columns", Default: "all",
+	retriesKey     = keys.Int(config.Key{Name: "glue.max-retries", Aliases: []string{"aws.glue.max-error-retries"}, Default: "8", Help: "How often a read that failed, or any request that was throttled, is sent again."}, 0)
+	segmentsKey    = keys.Int(config.Key{Name: "aws.glue.partition.num.segments", Default: "5", Help: "How many requests list a table's partitions side by side. At most 10."}, 1)
+	skipArchiveKey = keys.Bool(config.Key{Name: "glue.skip-archive", Default: "true", Help: "Keep no old version of a record. Versions count against a quota."})
+	anyNameKey     = keys.Bool(config.Key{Name: "glue.skip-name-validation", Default: "false", Help: "Allow new names that Athena cannot read."})
+	columnsKey     = keys.Enum(config.Key{Name: "glue.mirror-columns", Default: "all",
 		Help: "Which of an Iceberg table's columns to copy into its record: those of every schema, the current ones, or none. The table property of this name takes precedence."},
 		allColumns, currentColumns, noColumns)
-	leaseKey = keys.Millis(props.Key{Name: "glue.deletion-timeout-ms", Default: "360000",
+	leaseKey = keys.Millis(config.Key{Name: "glue.deletion-timeout-ms", Default: "360000",
 		Help: "How long a name stays blocked by a deletion that was cut off. AWS accepts a signed request for five minutes, so less risks a new table's entry."})
 )
 
-// config is what the properties say.
-type config struct {
+// driverConfig is what the properties say.
+type driverConfig struct {
 	service              awsauth.Service
 	catalog              *string // nil for the account's own
 	tableBucket          bool
@@ -66,11 +66,11 @@ type config struct {
 	lease                time.Duration
 }
 
-func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
-	if err := b.Bind(keys, record.Keys); err != nil {
-		return driver.Plan{}, err
+func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	if err := b.Bind(keys, metastore.Keys); err != nil {
+		return backend.Opener{}, err
 	}
-	c := config{
+	c := driverConfig{
 		service: awsauth.Service{Name: "AWS Glue", Endpoint: endpointKey.Get(b), EndpointKey: endpointKey.Name, RegionKey: regionKey.Name},
 		retries: retriesKey.Get(b), segments: segmentsKey.Get(b), skipArchive: skipArchiveKey.Get(b), anyName: anyNameKey.Get(b),
 		columns: columnsKey.Get(b), lease: leaseKey.Get(b), tableBucket: tableBucketKey.Get(b),
@@ -78,58 +78,58 @@ func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
 	if id := catalogKey.Get(b); id != "" {
 		c.catalog, c.tableBucket = &id, c.tableBucket || tableBucketKey.Given(b) == "" && namesTableBucket(id)
 	}
-	ofEndpoint := files.GlueRegion(c.service.Endpoint)
+	ofEndpoint := fileio.GlueRegion(c.service.Endpoint)
 	switch c.service.Region = cmp.Or(regionKey.Get(b), ofEndpoint); {
 	case ofEndpoint != "" && ofEndpoint != c.service.Region:
-		return driver.Plan{}, props.Invalid("%s is %s, but the catalog at %s is in %s; correct one or leave it out", regionKey.Given(b), c.service.Region, endpointKey.Given(b), ofEndpoint)
+		return backend.Opener{}, config.Invalid("%s is %s, but the catalog at %s is in %s; correct one or leave it out", regionKey.Given(b), c.service.Region, endpointKey.Given(b), ofEndpoint)
 	case strings.ContainsAny(c.service.Region, " /:()"):
-		return driver.Plan{}, props.Invalid("%s accepts a region's code, such as us-east-2", regionKey.Given(b))
+		return backend.Opener{}, config.Invalid("%s accepts a region's code, such as us-east-2", regionKey.Given(b))
 	case c.segments > maxSegments:
-		return driver.Plan{}, props.Invalid("%s accepts at most %d", segmentsKey.Name, maxSegments)
+		return backend.Opener{}, config.Invalid("%s accepts at most %d", segmentsKey.Name, maxSegments)
 	case (accessKey.Get(b) == "") != (secretKey.Get(b) == ""):
-		return driver.Plan{}, props.Invalid("%s and %s must be set together", accessKey.Name, secretKey.Name)
+		return backend.Opener{}, config.Invalid("%s and %s must be set together", accessKey.Name, secretKey.Name)
 	}
-	warehouse, err := record.Warehouse(b)
+	warehouse, err := metastore.Warehouse(b)
 	if err != nil && !c.tableBucket { // which has no use for one
-		return driver.Plan{}, err
+		return backend.Opener{}, err
 	}
-	return driver.Plan{
+	return backend.Opener{
 		Warehouse: warehouse,
-		Storage:   func() (files.Config, error) { return storage(b, c.service.Region) },
-		OpenStore: func(env driver.Env) (driver.Store, error) { return open(b, c, env) },
+		Storage:   func() (fileio.Config, error) { return storage(b, c.service.Region) },
+		OpenStore: func(env backend.Env) (backend.PointerStore, error) { return open(b, c, env) },
 	}, nil
 }
 
 // storage is in the catalog's region, unless the block puts it elsewhere.
-func storage(b *props.Block, region string) (files.Config, error) {
-	warehouse := driver.WarehouseKey.Get(b)
-	given, err := files.Configure(b, warehouse)
+func storage(b *config.Properties, region string) (fileio.Config, error) {
+	warehouse := backend.WarehouseKey.Get(b)
+	given, err := fileio.Configure(b, warehouse)
 	if s3, _ := given.S3(); err != nil || region == "" || s3.Region != "" || len(given.Stores()) > 0 && given.Stores()[0] != "s3" {
 		return given, err
 	}
 	if b, err = b.Over(map[string]string{"s3.region": region}); err != nil {
 		return given, err
 	}
-	return files.Configure(b, warehouse)
+	return fileio.Configure(b, warehouse)
 }
 
-func open(b *props.Block, c config, env driver.Env) (driver.Store, error) {
+func open(b *config.Properties, c driverConfig, env backend.Env) (backend.PointerStore, error) {
 	shared, _ := env.Storage.S3() // a block whose only store is another leaves the catalog to its own keys
-	if !shared.OnAWS() && (c.service.Endpoint == "" || files.GlueRegion(c.service.Endpoint) != "") {
+	if !shared.OnAWS() && (c.service.Endpoint == "" || fileio.GlueRegion(c.service.Endpoint) != "") {
 		// A private store's keys mean nothing to AWS, and should not be shown to it.
 		provider := shared.Provider
-		if shared = (files.S3Config{}); b.Has("glue.credentials_provider_type") {
+		if shared = (fileio.S3Config{}); b.Has("glue.credentials_provider_type") {
 			shared.Provider = provider
 		}
 	}
 	c.service.Region = cmp.Or(c.service.Region, awsauth.Region(shared))
 	c.service.Identity = identity(b, shared)
 	c.service.Identity.Region = c.service.Region
-	if id := c.service.Identity; id.AccessKey == "" && id.Provider == files.ProviderAnonymous {
-		return nil, props.Invalid("Glue takes no anonymous requests; set %s and %s, or %s", accessKey.Name, secretKey.Name, roleKey.Name)
+	if id := c.service.Identity; id.AccessKey == "" && id.Provider == fileio.ProviderAnonymous {
+		return nil, config.Invalid("Glue takes no anonymous requests; set %s and %s, or %s", accessKey.Name, secretKey.Name, roleKey.Name)
 	}
 	m := newMetastore(c, env)
-	store := record.NewStore(m, record.Configure(b, ""), env)
+	store := metastore.NewStore(m, metastore.Configure(b, ""), env)
 	if c.tableBucket {
 		return bucketStore{store, m}, nil
 	}
@@ -137,9 +137,9 @@ func open(b *props.Block, c config, env driver.Env) (driver.Store, error) {
 }
 
 // identity is the catalog's own, else the storage's. As in Doris, its keys win over its role.
-func identity(b *props.Block, shared files.S3Config) files.S3Config {
+func identity(b *config.Properties, shared fileio.S3Config) fileio.S3Config {
 	own := shared
-	own.Prefix, own.Provider = "glue", cmp.Or(shared.Provider, files.ProviderDefault)
+	own.Prefix, own.Provider = "glue", cmp.Or(shared.Provider, fileio.ProviderDefault)
 	switch {
 	case accessKey.Get(b) != "":
 		own.AccessKey, own.SecretKey, own.SessionToken = accessKey.Get(b), secretKey.Get(b), tokenKey.Get(b)

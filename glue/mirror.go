@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
 )
 
 // The values of glue.mirror-columns.
@@ -44,7 +44,7 @@ func clip(s string, limit int) string { return strings.ToValidUTF8(s[:min(len(s)
 func line(s string) string { return clip(notInLine.ReplaceAllString(s, " "), maxLine) }
 
 // mirror copies what Athena and the console show from an Iceberg table's metadata into its record, as Java does.
-func (m *metastore) mirror(in *types.TableInput, r *driver.Revision) {
+func (m *metastoreClient) mirror(in *types.TableInput, r *backend.Revision) {
 	properties := r.Table.Properties()
 	if comment := properties["comment"]; comment != "" || r.Replaces["comment"] != "" {
 		in.Description = text(clip(notInDescription.ReplaceAllString(comment, " "), maxDescription))
@@ -76,7 +76,7 @@ func columnsOf(schemas []*iceberg.Schema, comments map[int]string) []types.Colum
 	columns, seen := []types.Column{}, map[string]bool{}
 	for i, schema := range schemas {
 		for _, f := range schema.Fields() {
-			name, kind := line(f.Name), record.HiveType(f.Type, false)
+			name, kind := line(f.Name), metastore.HiveType(f.Type, false)
 			if name == "" || seen[strings.ToLower(name)] {
 				continue
 			}

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
 )
 
 func TestPaimonRecords(t *testing.T) {

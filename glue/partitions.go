@@ -14,10 +14,10 @@ import (
 	"github.com/aws/smithy-go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // The most partitions in a reply, and in a request that adds them.
@@ -26,9 +26,9 @@ const (
 	partitionBatch = 100
 )
 
-// Partitions implements record.Metastore.
-func (m *metastore) Partitions(ctx context.Context, t *record.Table, filter record.Filter) iter.Seq2[*record.Partition, error] {
-	return func(yield func(*record.Partition, error) bool) {
+// Partitions implements metastore.Metastore.
+func (m *metastoreClient) Partitions(ctx context.Context, t *metastore.Table, filter metastore.Filter) iter.Seq2[*metastore.Partition, error] {
+	return func(yield func(*metastore.Partition, error) bool) {
 		// Glue fails an expression, on any page, for a reserved word or a value that is not of its key's type, such as
 		// Hive's null. The listing then starts again without it.
 		seen := map[string]bool{}
@@ -54,7 +54,7 @@ func (m *metastore) Partitions(ctx context.Context, t *record.Table, filter reco
 }
 
 // scan reads the segments side by side. Each holds one page at most.
-func (m *metastore) scan(ctx context.Context, t *record.Table, narrowing string, visit func(types.Partition) bool) error {
+func (m *metastoreClient) scan(ctx context.Context, t *metastore.Table, narrowing string, visit func(types.Partition) bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
@@ -91,12 +91,12 @@ func (m *metastore) scan(ctx context.Context, t *record.Table, narrowing string,
 	return group.Wait()
 }
 
-func partitionRecord(p types.Partition) *record.Partition {
-	return &record.Partition{Values: p.Values, Storage: storageRecord(p.StorageDescriptor), Parameters: p.Parameters}
+func partitionRecord(p types.Partition) *metastore.Partition {
+	return &metastore.Partition{Values: p.Values, Storage: storageRecord(p.StorageDescriptor), Parameters: p.Parameters}
 }
 
-// Partition implements record.Metastore.
-func (m *metastore) Partition(ctx context.Context, t *record.Table, values []string) (*record.Partition, error) {
+// Partition implements metastore.Metastore.
+func (m *metastoreClient) Partition(ctx context.Context, t *metastore.Table, values []string) (*metastore.Partition, error) {
 	switch got, err := m.api.GetPartition(ctx, &sdk.GetPartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionValues: values}); {
 	case is(err, notFound):
 		return nil, nil
@@ -109,11 +109,11 @@ func (m *metastore) Partition(ctx context.Context, t *record.Table, values []str
 	}
 }
 
-// AddPartitions implements record.Metastore. Each takes the table's whole descriptor, which has more than a record does.
-func (m *metastore) AddPartitions(ctx context.Context, t *record.Table, partitions []*record.Partition) error {
+// AddPartitions implements metastore.Metastore. Each takes the table's whole descriptor, which has more than a record does.
+func (m *metastoreClient) AddPartitions(ctx context.Context, t *metastore.Table, partitions []*metastore.Partition) error {
 	e, err := m.get(ctx, addressOf(t.Database, t.Name))
 	if e == nil {
-		return driver.Refused(cmp.Or(err, ice.ErrNoSuchTable))
+		return backend.Refused(cmp.Or(err, ice.ErrNoSuchTable))
 	}
 	added := 0
 	for batch := range slices.Chunk(partitions, partitionBatch) {
@@ -132,7 +132,7 @@ func (m *metastore) AddPartitions(ctx context.Context, t *record.Table, partitio
 }
 
 // addBatch reads the errors of single partitions, which come in a reply that calls itself a success.
-func (m *metastore) addBatch(ctx context.Context, t *record.Table, inputs []types.PartitionInput) error {
+func (m *metastoreClient) addBatch(ctx context.Context, t *metastore.Table, inputs []types.PartitionInput) error {
 	for n := 1; ; n++ {
 		got, err := send(ctx, m, m.api.BatchCreatePartition, &sdk.BatchCreatePartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionInputList: inputs})
 		if half := len(inputs) / 2; tooLarge(err) && half > 0 { // each has all of the table's columns
@@ -153,7 +153,7 @@ func (m *metastore) addBatch(ctx context.Context, t *record.Table, inputs []type
 			case (awsauth.Throttled(err) || is(err, "InternalServiceException")) && n <= m.retries:
 				passing = true
 			default:
-				return driver.Refused(fmt.Errorf("the catalog did not add %s, and may have added others of its batch: %w", t.PartitionName(failed.PartitionValues), m.classify(err)))
+				return backend.Refused(fmt.Errorf("the catalog did not add %s, and may have added others of its batch: %w", t.PartitionName(failed.PartitionValues), m.classify(err)))
 			}
 		}
 		if !passing {
@@ -165,8 +165,8 @@ func (m *metastore) addBatch(ctx context.Context, t *record.Table, inputs []type
 	}
 }
 
-// DropPartition implements record.Metastore.
-func (m *metastore) DropPartition(ctx context.Context, t *record.Table, values []string) error {
+// DropPartition implements metastore.Metastore.
+func (m *metastoreClient) DropPartition(ctx context.Context, t *metastore.Table, values []string) error {
 	_, err := send(ctx, m, m.api.DeletePartition, &sdk.DeletePartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionValues: values})
-	return markIf(err, notFound, fault.ErrNoSuchPartition)
+	return markIf(err, notFound, errs.ErrNoSuchPartition)
 }

@@ -9,13 +9,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
 // rename reserves the new name, and then takes the old one out of use. That update is the moment of the rename:
 // before it the table is at its old name, and after it any client can finish the rest.
-func (m *metastore) rename(ctx context.Context, from *entry, to address) error {
+func (m *metastoreClient) rename(ctx context.Context, from *entry, to address) error {
 	if err := cmp.Or(m.checkOwn(ctx, from), m.checkNew(ctx, to)); err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (m *metastore) rename(ctx context.Context, from *entry, to address) error {
 		return err
 	}
 	err := m.advance(ctx, from, from.at(leaving, change, to))
-	ctx, cancel := wait.CleanUp(ctx)
+	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
 	if err == nil {
 		m.finish(ctx, from.address, change)
@@ -33,10 +33,10 @@ func (m *metastore) rename(ctx context.Context, from *entry, to address) error {
 	switch target, lookErr := m.get(ctx, to); {
 	case target.isAt(live, change): // another client has finished it
 		return nil
-	case lookErr != nil && errors.Is(err, driver.ErrConflict): // and may have
+	case lookErr != nil && errors.Is(err, backend.ErrConflict): // and may have
 		return lookErr
 	case target.isAt(arriving, change) && m.givesUp(ctx, from.address, err):
-		if err := m.retire(ctx, target); err != nil && !errors.Is(err, driver.ErrConflict) {
+		if err := m.retire(ctx, target); err != nil && !errors.Is(err, backend.ErrConflict) {
 			m.env.Logger.WarnContext(ctx, "a failed rename's reservation is left, until its name is next used", "to", to.String(), "error", err)
 		}
 	}
@@ -44,31 +44,31 @@ func (m *metastore) rename(ctx context.Context, from *entry, to address) error {
 }
 
 // reserve leaves no outcome open: a reservation is no table, even if it was made.
-func (m *metastore) reserve(ctx context.Context, from *entry, to address, change string) error {
+func (m *metastoreClient) reserve(ctx context.Context, from *entry, to address, change string) error {
 	reservation := from.at(arriving, change, from.address)
 	reservation.Parameters[versionParameter] = aws.ToString(from.VersionId)
 	err := m.occupy(ctx, to, reservation)
-	if err == nil || errors.Is(err, driver.ErrRefused) || errors.Is(err, driver.ErrConflict) {
+	if err == nil || errors.Is(err, backend.ErrRefused) || errors.Is(err, backend.ErrConflict) {
 		return err
 	}
 	if made, _ := m.get(ctx, to); made.isAt(arriving, change) {
 		return nil
 	}
-	return driver.Refused(err)
+	return backend.Refused(err)
 }
 
 // givesUp reports whether a rename has failed for good. After a conflict with the table still there, the engine
 // tries again, and takes over the reservation.
-func (m *metastore) givesUp(ctx context.Context, from address, err error) bool {
-	if !errors.Is(err, driver.ErrConflict) {
-		return errors.Is(err, driver.ErrRefused)
+func (m *metastoreClient) givesUp(ctx context.Context, from address, err error) bool {
+	if !errors.Is(err, backend.ErrConflict) {
+		return errors.Is(err, backend.ErrRefused)
 	}
 	source, err := m.get(ctx, from)
 	return err == nil && (source == nil || source.stage() != live)
 }
 
 // finish does what is left of a rename that has taken effect. The old entry stays unless the table is seen to arrive.
-func (m *metastore) finish(ctx context.Context, from address, change string) {
+func (m *metastoreClient) finish(ctx context.Context, from address, change string) {
 	source, err := m.get(ctx, from)
 	if err == nil && !source.isAt(leaving, change) {
 		return
@@ -87,19 +87,19 @@ func (m *metastore) finish(ctx context.Context, from address, change string) {
 	}
 	if err != nil {
 		m.env.Logger.WarnContext(ctx, "a rename has taken effect, and other engines may not see the table until it is next loaded here", "from", from.String(), "error", err)
-	} else if err := m.retire(ctx, source); err != nil && !errors.Is(err, driver.ErrConflict) {
+	} else if err := m.retire(ctx, source); err != nil && !errors.Is(err, backend.ErrConflict) {
 		m.env.Logger.WarnContext(ctx, "a renamed table's old entry is left, until its name is next used", "from", from.String(), "error", err)
 	}
 }
 
-func (m *metastore) warnOfAbsence(ctx context.Context, source *entry) {
+func (m *metastoreClient) warnOfAbsence(ctx context.Context, source *entry) {
 	m.env.Logger.WarnContext(ctx, "a renamed table is no longer at its new name; unless it was moved or dropped on purpose, register its metadata again",
 		"from", source.String(), "to", source.other().String(), "metadata", source.heldLocation())
 }
 
 // resolve returns the table that an entry stands for, or else an entry that is not live. If it may write, it shows other
 // engines a table whose rename has taken effect.
-func (m *metastore) resolve(ctx context.Context, e *entry) (*entry, error) {
+func (m *metastoreClient) resolve(ctx context.Context, e *entry) (*entry, error) {
 	if e == nil || e.stage() != arriving {
 		return e, nil
 	}
@@ -120,8 +120,8 @@ func (m *metastore) resolve(ctx context.Context, e *entry) (*entry, error) {
 }
 
 // conclude returns nil once no table depends on an entry that is not live, nor ever will. It gives
-// driver.ErrConflict if the entry should be read again.
-func (m *metastore) conclude(ctx context.Context, e *entry) error {
+// backend.ErrConflict if the entry should be read again.
+func (m *metastoreClient) conclude(ctx context.Context, e *entry) error {
 	if e.stage() == dropped {
 		return nil
 	}
@@ -137,7 +137,7 @@ func (m *metastore) conclude(ctx context.Context, e *entry) error {
 		}
 		return nil
 	case other.isAt(leaving, change):
-		return cmp.Or(m.update(ctx, e, e.at(live, change, address{})), fmt.Errorf("%w: the table has arrived", driver.ErrConflict))
+		return cmp.Or(m.update(ctx, e, e.at(live, change, address{})), fmt.Errorf("%w: the table has arrived", backend.ErrConflict))
 	case other == nil:
 		m.env.Logger.WarnContext(ctx, "a rename's reservation is reused, and its old name is gone; unless that table was moved or dropped on purpose, register its metadata again",
 			"from", e.other().String(), "to", e.String(), "metadata", e.heldLocation())

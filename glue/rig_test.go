@@ -11,10 +11,10 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/glue"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/gluetest"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/fakes/gluetest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestMain(m *testing.M) { conformance.Main(m) }
@@ -66,7 +66,7 @@ func newRig(t *testing.T, pairs ...string) *rig { return newRigOn(t, "", pairs..
 
 func newRigOn(t *testing.T, id string, pairs ...string) *rig {
 	r := &rig{Server: gluetest.InMemory(t, id), t: t, id: &id}
-	r.block = testkit.With(testkit.With(r.Block(), driver.StatusTimeoutKey, "5000", "test_connection", "false"), pairs...)
+	r.block = testkit.With(testkit.With(r.Block(), backend.StatusTimeoutKey, "5000", "test_connection", "false"), pairs...)
 	r.c = testkit.Open(t, r.block, r.log.Option())
 	r.api = sdk.New(sdk.Options{BaseEndpoint: &r.URL, Region: gluetest.Region, Credentials: credentials.NewStaticCredentialsProvider("other", "other", "")})
 	require.NoError(t, r.c.CreateNamespace(t.Context(), sales, nil))
@@ -87,7 +87,7 @@ func (r *rig) open(pairs ...string) catalog.Catalog {
 
 // impatient gives up on an unanswered change at once.
 func (r *rig) impatient(pairs ...string) catalog.Catalog {
-	return r.open(append(pairs, driver.StatusTimeoutKey, "1", "glue.max-retries", "0")...)
+	return r.open(append(pairs, backend.StatusTimeoutKey, "1", "glue.max-retries", "0")...)
 }
 
 func (r *rig) create(c catalog.Catalog, id catalog.Identifier, pairs ...string) error {

@@ -12,11 +12,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
 )
 
 // Glue has no rename, and its deletion takes no condition. Both are made of conditional updates that pass an
@@ -40,7 +40,7 @@ const (
 )
 
 func (e *entry) stage() stage {
-	if s := stage(e.Parameters[record.TypeParameter]); s == arriving || s == leaving || s == dropped {
+	if s := stage(e.Parameters[metastore.TypeParameter]); s == arriving || s == leaving || s == dropped {
 		return s
 	}
 	return live
@@ -67,10 +67,10 @@ func (e *entry) heldLocation() string { return strings.TrimPrefix(e.location(), 
 // at returns the entry's record for a stage. other is the rename's other name.
 func (e *entry) at(s stage, change string, other address) *types.TableInput {
 	in := e.input()
-	maps.Copy(in.Parameters, map[string]string{record.TypeParameter: string(s), record.LocationParameter: held + e.heldLocation(),
+	maps.Copy(in.Parameters, map[string]string{metastore.TypeParameter: string(s), metastore.LocationParameter: held + e.heldLocation(),
 		changeParameter: change, databaseParameter: other.database, nameParameter: other.name, versionParameter: ""})
 	if s == live {
-		in.Parameters[record.TypeParameter], in.Parameters[record.LocationParameter] = record.IcebergType, e.heldLocation()
+		in.Parameters[metastore.TypeParameter], in.Parameters[metastore.LocationParameter] = metastore.IcebergType, e.heldLocation()
 	}
 	maps.DeleteFunc(in.Parameters, func(key, value string) bool { return value == "" && strings.HasPrefix(key, "lakedial.other-") })
 	return in
@@ -78,29 +78,29 @@ func (e *entry) at(s stage, change string, other address) *types.TableInput {
 
 // advance updates e to a record of one change, and finds out what became of that. Unlike a commit it may be
 // sent again, since its mark tells our own update from a rival's.
-func (m *metastore) advance(ctx context.Context, e *entry, in *types.TableInput) error {
+func (m *metastoreClient) advance(ctx context.Context, e *entry, in *types.TableInput) error {
 	err := m.update(ctx, e, in)
-	if err == nil || errors.Is(err, driver.ErrRefused) && !errors.Is(err, driver.ErrConflict) {
+	if err == nil || errors.Is(err, backend.ErrRefused) && !errors.Is(err, backend.ErrConflict) {
 		return err
 	}
-	unanswered := !errors.Is(err, driver.ErrConflict)
-	return driver.Settle(ctx, m.env.StatusTimeout, errors.New(err.Error()), func(ctx context.Context) (driver.Verdict, error) {
+	unanswered := !errors.Is(err, backend.ErrConflict)
+	return backend.CheckCommitStatus(ctx, m.env.StatusTimeout, errors.New(err.Error()), func(ctx context.Context) (backend.CommitStatus, error) {
 		switch now, err := m.get(ctx, e.address); {
 		case err != nil:
-			return driver.Pending, err
-		case now != nil && now.change() == in.Parameters[changeParameter] && now.Parameters[record.TypeParameter] == in.Parameters[record.TypeParameter]:
-			return driver.Applied, nil
+			return backend.Pending, err
+		case now != nil && now.change() == in.Parameters[changeParameter] && now.Parameters[metastore.TypeParameter] == in.Parameters[metastore.TypeParameter]:
+			return backend.Applied, nil
 		case !unanswered:
-			return driver.Lost, nil
+			return backend.NotApplied, nil
 		case now == nil, now.stage() == dropped:
-			return driver.Undecidable, nil
+			return backend.Undecidable, nil
 		case !e.sameAs(now):
-			return driver.Lost, nil
+			return backend.NotApplied, nil
 		}
 		if err := m.update(ctx, e, in); err != nil {
-			return driver.Pending, err
+			return backend.Pending, err
 		}
-		return driver.Applied, nil
+		return backend.Applied, nil
 	})
 }
 
@@ -109,12 +109,12 @@ const deletionWindow = 30 * time.Second
 
 // retire drops an entry if it has not changed. Only the caller that wins the update deletes, and only once:
 // a second deletion could reach a new table of that name.
-func (m *metastore) retire(ctx context.Context, e *entry) error {
+func (m *metastoreClient) retire(ctx context.Context, e *entry) error {
 	change, deadline := rand.Text(), time.Now().Add(deletionWindow)
 	if err := m.advance(ctx, e, e.at(dropped, change, address{})); err != nil {
 		return err
 	}
-	ctx, cancel := wait.CleanUp(ctx)
+	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
 	soon, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -122,31 +122,31 @@ func (m *metastore) retire(ctx context.Context, e *entry) error {
 	switch {
 	case err == nil, is(err, notFound):
 		return nil
-	case errors.Is(err, driver.ErrRefused) && m.restore(ctx, e, change):
+	case errors.Is(err, backend.ErrRefused) && m.restore(ctx, e, change):
 		return err
 	}
 	m.env.Logger.WarnContext(ctx, "a dropped table's entry may be left, and blocks its name for a time", "table", e.String(), "for", m.lease, "error", err)
-	if errors.Is(err, driver.ErrRefused) {
+	if errors.Is(err, backend.ErrRefused) {
 		return fmt.Errorf("the entry was taken out of use, and could be neither deleted nor put back: %s", err.Error())
 	}
 	return nil
 }
 
 // restore takes back a mark whose deletion was refused. Otherwise an identity that may not delete a table could drop it.
-func (m *metastore) restore(ctx context.Context, e *entry, change string) bool {
+func (m *metastoreClient) restore(ctx context.Context, e *entry, change string) bool {
 	marked, err := m.get(ctx, e.address)
 	return err == nil && marked.isAt(dropped, change) && m.advance(ctx, marked, e.input()) == nil
 }
 
-// occupy stores a new record under a name. It gives driver.ErrConflict if the name is taken.
-func (m *metastore) occupy(ctx context.Context, a address, in *types.TableInput) error {
+// occupy stores a new record under a name. It gives backend.ErrConflict if the name is taken.
+func (m *metastoreClient) occupy(ctx context.Context, a address, in *types.TableInput) error {
 	switch e, err := m.claim(ctx, a); {
 	case err != nil:
-		return driver.Refused(err)
+		return backend.Refused(err)
 	case e == nil:
 		return m.create(ctx, a, in)
 	case e.stage() == live:
-		return driver.ErrConflict
+		return backend.ErrConflict
 	default:
 		// In place, so that its versions go on. A new entry would start at the version that rivals have just read.
 		in.Name = &a.name
@@ -156,7 +156,7 @@ func (m *metastore) occupy(ctx context.Context, a address, in *types.TableInput)
 
 // claim returns the live entry of a name, the reservation of a rename that can no longer take effect, or nil.
 // It clears away whatever else a rename or a drop has left there.
-func (m *metastore) claim(ctx context.Context, a address) (*entry, error) {
+func (m *metastoreClient) claim(ctx context.Context, a address) (*entry, error) {
 	const patience = 10
 	for n := 1; ; n++ {
 		e, err := m.get(ctx, a)
@@ -164,7 +164,7 @@ func (m *metastore) claim(ctx context.Context, a address) (*entry, error) {
 			return e, err
 		}
 		if n > patience {
-			return nil, fault.Errorf(fault.ErrUnavailable, "a drop or a rename of %s is under way or was cut off, and holds the name for up to %v more (see %s)",
+			return nil, errs.Errorf(errs.ErrUnavailable, "a drop or a rename of %s is under way or was cut off, and holds the name for up to %v more (see %s)",
 				a, max(m.lease-e.age, 0).Round(time.Second), leaseKey.Name)
 		}
 		switch err = m.conclude(ctx, e); {
@@ -174,19 +174,19 @@ func (m *metastore) claim(ctx context.Context, a address) (*entry, error) {
 		case e.stage() == leaving, e.age >= m.lease:
 			err = m.retire(ctx, e)
 		}
-		if err != nil && !errors.Is(err, driver.ErrConflict) {
+		if err != nil && !errors.Is(err, backend.ErrConflict) {
 			// Whatever became of the clearing, the caller's own change was not sent.
-			return nil, fault.Errorf(cmp.Or(deniedOrNil(err), fault.ErrUnavailable), "what a drop or a rename left at %s could not be cleared: %s", a, err.Error())
+			return nil, errs.Errorf(cmp.Or(deniedOrNil(err), errs.ErrUnavailable), "what a drop or a rename left at %s could not be cleared: %s", a, err.Error())
 		}
-		if err := wait.Retry(ctx, telemetry.Conflict, wait.Delay(n, 5*time.Millisecond, time.Second)); err != nil {
+		if err := retry.Retry(ctx, telemetry.Conflict, retry.Delay(n, 5*time.Millisecond, time.Second)); err != nil {
 			return nil, err
 		}
 	}
 }
 
 func deniedOrNil(err error) error {
-	if errors.Is(err, fault.ErrPermissionDenied) {
-		return fault.ErrPermissionDenied
+	if errors.Is(err, errs.ErrPermissionDenied) {
+		return errs.ErrPermissionDenied
 	}
 	return nil
 }

@@ -13,10 +13,10 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/versions"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/versionhint"
 )
 
 // folder is where the namespace or the table with these levels lies. Names are folders as they are, as in Java.
@@ -26,15 +26,15 @@ func (s *store) folder(levels []string) (string, error) {
 			return "", fmt.Errorf("%w: a hadoop catalog's names are folders, so %q cannot be one", ice.ErrInvalidIdentifier, level)
 		}
 	}
-	return files.Join(s.env.Warehouse, levels...), nil
+	return fileio.Join(s.env.Warehouse, levels...), nil
 }
 
-// TableLocation implements driver.FolderStore.
-func (s *store) TableLocation(key driver.Key) (string, error) { return s.folder(key.Levels()) }
+// TableLocation implements backend.NumberedFolder.
+func (s *store) TableLocation(key backend.Key) (string, error) { return s.folder(key.Levels()) }
 
-func (s *store) metadataDir(key driver.Key) (versions.Dir, error) {
+func (s *store) metadataDir(key backend.Key) (versionhint.Dir, error) {
 	folder, err := s.TableLocation(key)
-	return versions.Of(s.files, folder), err
+	return versionhint.Of(s.files, folder), err
 }
 
 type kind int
@@ -46,7 +46,7 @@ const (
 )
 
 func (s *store) kindOf(ctx context.Context, folder string) (kind, error) {
-	dir := versions.Of(s.files, folder)
+	dir := versionhint.Of(s.files, folder)
 	if current, err := dir.Current(ctx); err != nil || current.Path != "" {
 		return ownTable, err
 	}
@@ -57,19 +57,19 @@ func (s *store) kindOf(ctx context.Context, folder string) (kind, error) {
 }
 
 // outsideTables returns the folder of ns, and gives unless if that is a table or lies inside one.
-func (s *store) outsideTables(ctx context.Context, ns driver.Namespace, unless error) (string, error) {
+func (s *store) outsideTables(ctx context.Context, ns backend.Namespace, unless error) (string, error) {
 	folder, err := s.folder(ns)
 	for depth := 1; depth <= len(ns) && err == nil; depth++ {
 		var found kind
-		if found, err = s.kindOf(ctx, files.Join(s.env.Warehouse, ns[:depth]...)); err == nil && found != namespace {
-			err = fault.Errorf(unless, "%s is a table, not a namespace", ns[:depth])
+		if found, err = s.kindOf(ctx, fileio.Join(s.env.Warehouse, ns[:depth]...)); err == nil && found != namespace {
+			err = errs.Errorf(unless, "%s is a table, not a namespace", ns[:depth])
 		}
 	}
 	return folder, err
 }
 
-// NamespaceLocation implements driver.Store.
-func (s *store) NamespaceLocation(ctx context.Context, ns driver.Namespace) (string, error) {
+// NamespaceLocation implements backend.PointerStore.
+func (s *store) NamespaceLocation(ctx context.Context, ns backend.Namespace) (string, error) {
 	folder, err := s.outsideTables(ctx, ns, ice.ErrNoSuchNamespace)
 	if err != nil || len(ns) == 0 {
 		return folder, err
@@ -82,7 +82,7 @@ func (s *store) NamespaceLocation(ctx context.Context, ns driver.Namespace) (str
 }
 
 // children returns the folders in a namespace that are of one kind, in order.
-func (s *store) children(ctx context.Context, ns driver.Namespace, wanted kind) ([]string, error) {
+func (s *store) children(ctx context.Context, ns backend.Namespace, wanted kind) ([]string, error) {
 	folder, err := s.NamespaceLocation(ctx, ns)
 	if err != nil {
 		return nil, err
@@ -100,11 +100,11 @@ func (s *store) subfoldersThat(ctx context.Context, folder string, test func(con
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(files.Parallelism)
+	group.SetLimit(fileio.Parallelism)
 	for i, name := range names {
 		group.Go(func() error {
-			passes, err := test(ctx, files.Join(folder, name))
-			if errors.Is(err, fault.ErrPermissionDenied) { // such as lost+found
+			passes, err := test(ctx, fileio.Join(folder, name))
+			if errors.Is(err, errs.ErrPermissionDenied) { // such as lost+found
 				s.env.Logger.WarnContext(ctx, "a folder that cannot be read is left out of the listing", "error", err)
 				passes, err = false, nil
 			}
@@ -138,28 +138,28 @@ func (s *store) subfolders(ctx context.Context, folder string) (names []string, 
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return twins[name] }), nil
 }
 
-// List implements driver.Store.
-func (s *store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
-	return func(yield func(driver.Entry, error) bool) {
+// List implements backend.PointerStore.
+func (s *store) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backend.Entry, error] {
+	return func(yield func(backend.Entry, error) bool) {
 		names, err := s.children(ctx, ns, ownTable)
 		if err != nil {
-			yield(driver.Entry{}, err)
+			yield(backend.Entry{}, err)
 		}
 		for _, name := range names {
-			if !yield(driver.Entry{Name: name, Format: driver.IcebergTable}, nil) {
+			if !yield(backend.Entry{Name: name, Format: backend.IcebergTable}, nil) {
 				return
 			}
 		}
 	}
 }
 
-// ListNamespaces implements driver.Namespaces.
-func (s *store) ListNamespaces(ctx context.Context, parent driver.Namespace) ([]string, error) {
+// ListNamespaces implements backend.Namespaces.
+func (s *store) ListNamespaces(ctx context.Context, parent backend.Namespace) ([]string, error) {
 	return s.children(ctx, parent, namespace)
 }
 
-// LoadNamespace implements driver.Namespaces.
-func (s *store) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg.Properties, error) {
+// LoadNamespace implements backend.Namespaces.
+func (s *store) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	folder, err := s.NamespaceLocation(ctx, ns)
 	if err != nil {
 		return nil, err
@@ -167,8 +167,8 @@ func (s *store) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg
 	return iceberg.Properties{"location": folder}, nil
 }
 
-// CreateNamespace implements driver.Namespaces.
-func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, _ iceberg.Properties) error {
+// CreateNamespace implements backend.Namespaces.
+func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, _ iceberg.Properties) error {
 	folder, err := s.outsideTables(ctx, ns, ice.ErrTableAlreadyExists)
 	if err != nil {
 		return err
@@ -179,18 +179,18 @@ func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, _ iceb
 	return err
 }
 
-// UpdateNamespace implements driver.Namespaces.
-func (s *store) UpdateNamespace(context.Context, driver.Namespace, []string, iceberg.Properties) ([]string, error) {
+// UpdateNamespace implements backend.Namespaces.
+func (s *store) UpdateNamespace(context.Context, backend.Namespace, []string, iceberg.Properties) ([]string, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// DropNamespace implements driver.Namespaces.
-func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
+// DropNamespace implements backend.Namespaces.
+func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	folder, err := s.NamespaceLocation(ctx, ns)
 	if err != nil {
 		return err
 	}
-	if err = s.files.RemoveDir(ctx, folder); errors.Is(err, files.ErrNotEmpty) {
+	if err = s.files.RemoveDir(ctx, folder); errors.Is(err, fileio.ErrNotEmpty) {
 		return fmt.Errorf("%w: %s holds files or folders", ice.ErrNamespaceNotEmpty, folder)
 	}
 	if twin := escaped(folder); err == nil && twin != folder {
@@ -202,13 +202,13 @@ func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
 }
 
 // checkVacant refuses a new table whose folder is a namespace in use, or another catalog's table.
-func (s *store) checkVacant(ctx context.Context, key driver.Key, dir versions.Dir) error {
+func (s *store) checkVacant(ctx context.Context, key backend.Key, dir versionhint.Dir) error {
 	others, err := dir.Unnumbered(ctx)
 	if err != nil {
 		return err
 	}
 	if len(others) > 0 {
-		return fault.Errorf(ice.ErrTableAlreadyExists, "its folder holds a table of another catalog, such as %s", others[0])
+		return errs.Errorf(ice.ErrTableAlreadyExists, "its folder holds a table of another catalog, such as %s", others[0])
 	}
 	folder := strings.TrimSuffix(dir.Path, "/metadata")
 	names, err := s.subfolders(ctx, folder)
@@ -216,17 +216,17 @@ func (s *store) checkVacant(ctx context.Context, key driver.Key, dir versions.Di
 		return err
 	}
 	inUse := func(what string) error {
-		return fault.Errorf(ice.ErrNamespaceAlreadyExists, "%s is a namespace that holds %s, so it cannot be a table", key, what)
+		return errs.Errorf(ice.ErrNamespaceAlreadyExists, "%s is a namespace that holds %s, so it cannot be a table", key, what)
 	}
 	for _, name := range names {
 		if name != "data" && name != "metadata" { // a staged table has written to those already
 			return inUse(name)
 		}
-		for file, err := range s.files.Walk(ctx, files.Join(folder, name)) {
+		for file, err := range s.files.Walk(ctx, fileio.Join(folder, name)) {
 			if err != nil {
 				return err
 			}
-			if versions.IsMetadataFile(file.Path) && file.Path != files.Join(dir.Path, file.Name()) {
+			if versionhint.IsMetadataFile(file.Path) && file.Path != fileio.Join(dir.Path, file.Name()) {
 				return inUse(file.Path)
 			}
 		}

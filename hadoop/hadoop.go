@@ -13,40 +13,40 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-func init() { driver.Register("hadoop", configure) }
+func init() { backend.Register("hadoop", configure) }
 
-func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
-	warehouse, err := driver.RequireWarehouse(b)
-	return driver.Plan{Warehouse: warehouse, OpenStore: func(env driver.Env) (driver.Store, error) {
+func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	warehouse, err := backend.RequireWarehouse(b)
+	return backend.Opener{Warehouse: warehouse, OpenStore: func(env backend.Env) (backend.PointerStore, error) {
 		return &store{env: env, files: env.Files}, nil
 	}}, err
 }
 
-// store is a driver.FolderStore.
+// store is a backend.NumberedFolder.
 type store struct {
-	env   driver.Env
-	files *files.Store
+	env   backend.Env
+	files *fileio.FileSystem
 
 	enforces atomic.Bool // the storage has been seen to honour a conditional write
 }
 
-var _ driver.FolderStore = (*store)(nil)
+var _ backend.NumberedFolder = (*store)(nil)
 
-// Connect implements driver.Service.
+// Connect implements backend.Service.
 func (s *store) Connect(context.Context) error { return nil }
 
-// Features implements driver.Service.
-func (s *store) Features() driver.Features {
-	return driver.Features{NestedNamespaces: true, Purge: true, StagedCreate: true}
+// Features implements backend.Service.
+func (s *store) Features() backend.Features {
+	return backend.Features{NestedNamespaces: true, Purge: true, StagedCreate: true}
 }
 
-// Ping implements driver.Service.
+// Ping implements backend.Service.
 func (s *store) Ping(ctx context.Context) error { return s.files.Probe(ctx, s.env.Warehouse) }
 
-// Close implements driver.Service.
+// Close implements backend.Service.
 func (s *store) Close() error { return nil }

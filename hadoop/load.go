@@ -10,12 +10,12 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/published"
-	"github.com/lakedial/lakedial/internal/versions"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/format/iceberg/versionhint"
+	"github.com/lakedial/lakedial/internal/format/paimon/icebergcompat"
 	"github.com/lakedial/lakedial/storage"
 )
 
@@ -34,7 +34,7 @@ func LoadTable(ctx context.Context, store *storage.Store, location string, opts 
 	if store == nil {
 		return nil, fmt.Errorf("load table: %w: the store is nil; storage.Open makes one, also with no properties", iceberg.ErrInvalidArgument)
 	}
-	l := &loader{files: (*files.Store)(store).ReadOnly()}
+	l := &loader{files: (*fileio.FileSystem)(store).ReadOnly()}
 	for _, opt := range opts {
 		opt(l)
 	}
@@ -47,33 +47,33 @@ func LoadTable(ctx context.Context, store *storage.Store, location string, opts 
 
 // loader is the table.CatalogIO of a table that has no catalog.
 type loader struct {
-	files    *files.Store
+	files    *fileio.FileSystem
 	location string
 	guess    bool
 }
 
 func (l *loader) LoadTable(ctx context.Context, _ table.Identifier) (*table.Table, error) {
-	p, meta, err := metadata.Follow(ctx, func() (driver.Pointer, error) {
+	p, meta, err := metadata.Follow(ctx, func() (backend.Pointer, error) {
 		file, err := l.currentFile(ctx)
-		return driver.Pointer{Location: file}, err
-	}, func(p driver.Pointer) (*metadata.Document, error) {
+		return backend.Pointer{Location: file}, err
+	}, func(p backend.Pointer) (*metadata.Document, error) {
 		return metadata.ReadTable(ctx, l.files, p.Location)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("load table: %w", err)
 	}
-	return table.New(table.Identifier{path.Base(meta.Location())}, meta, p.Location, published.Storage(l.files, meta).IO, l), nil
+	return table.New(table.Identifier{path.Base(meta.Location())}, meta, p.Location, icebergcompat.Storage(l.files, meta).IO, l), nil
 }
 
 func (l *loader) CommitTable(context.Context, table.Identifier, []table.Requirement, []table.Update) (table.Metadata, string, error) {
-	return nil, "", fault.Errorf(fault.ErrReadOnly, "a table that was loaded by its location is read-only; open its catalog to change it")
+	return nil, "", errs.Errorf(errs.ErrReadOnly, "a table that was loaded by its location is read-only; open its catalog to change it")
 }
 
 func (l *loader) currentFile(ctx context.Context) (string, error) {
-	if path.Ext(l.location) == ".json" || versions.IsMetadataFile(l.location) {
+	if path.Ext(l.location) == ".json" || versionhint.IsMetadataFile(l.location) {
 		return l.location, nil
 	}
-	dir := versions.Of(l.files, l.location)
+	dir := versionhint.Of(l.files, l.location)
 	if current, err := dir.Current(ctx); err != nil || current.Path != "" {
 		return current.Path, err
 	}

@@ -10,15 +10,15 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/paimon"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
 func init() {
-	driver.Register("hadoop paimon", func(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
-		warehouse, err := driver.RequireWarehouse(b)
-		return driver.Plan{Warehouse: warehouse, OpenShelf: func(env driver.Env) (driver.Shelf, error) {
+	backend.Register("hadoop paimon", func(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+		warehouse, err := backend.RequireWarehouse(b)
+		return backend.Opener{Warehouse: warehouse, OpenShelf: func(env backend.Env) (backend.Reader, error) {
 			return paimon.NewShelf(paimonWarehouse{&store{env: env, files: env.Files}}), nil
 		}}, errors.Join(err, b.Bind(paimon.Keys))
 	})
@@ -27,7 +27,7 @@ func init() {
 // paimonWarehouse is Paimon's filesystem catalog: a folder for each database, and in it one for each table.
 type paimonWarehouse struct{ *store }
 
-func (paimonWarehouse) Features() driver.Features { return driver.Features{} }
+func (paimonWarehouse) Features() backend.Features { return backend.Features{} }
 
 func (w paimonWarehouse) Databases(ctx context.Context) (names []string, _ error) {
 	folders, err := w.subfolders(ctx, w.env.Warehouse)
@@ -54,7 +54,7 @@ func (w paimonWarehouse) Database(ctx context.Context, name string) (iceberg.Pro
 }
 
 func (w paimonWarehouse) Tables(ctx context.Context, database string) iter.Seq2[string, error] {
-	return driver.Each(func() ([]string, error) {
+	return backend.Each(func() ([]string, error) {
 		db, err := w.Database(ctx, database)
 		if err != nil {
 			return nil, err

@@ -6,21 +6,21 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/versions"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/versionhint"
 )
 
 // checkConditionalWrites makes sure, before the first write, that the storage refuses to replace a file
 // when told to. It tries in the table's own folder, which may be the only one that we can write to.
-func (s *store) checkConditionalWrites(ctx context.Context, dir versions.Dir) error {
+func (s *store) checkConditionalWrites(ctx context.Context, dir versionhint.Dir) error {
 	if s.enforces.Load() {
 		return nil
 	}
-	probe := files.Join(dir.Path, ".probe-"+rand.Text())
+	probe := fileio.Join(dir.Path, ".probe-"+rand.Text())
 	defer func() {
-		ctx, cancel := wait.CleanUp(ctx)
+		ctx, cancel := retry.CleanUp(ctx)
 		defer cancel()
 		if err := s.files.Remove(ctx, probe); err != nil {
 			s.env.Logger.WarnContext(ctx, "a small test file was left behind", "error", err)
@@ -34,7 +34,7 @@ func (s *store) checkConditionalWrites(ctx context.Context, dir versions.Dir) er
 		s.enforces.Store(true)
 		return nil
 	case err == nil, errors.Is(err, errors.ErrUnsupported):
-		return fault.Errorf(errors.ErrUnsupported, "the storage does not enforce conditional writes (If-None-Match), so two writers "+
+		return errs.Errorf(errors.ErrUnsupported, "the storage does not enforce conditional writes (If-None-Match), so two writers "+
 			"could overwrite each other's commits; the hadoop catalog can only read there, so write through a catalog such as jdbc")
 	default:
 		return err

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"net/url"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/versions"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/versionhint"
 )
 
 // escaped is the location under which iceberg-go writes the data files and manifests of a table at location.
 func escaped(location string) string {
-	l, err := files.Parse(location)
+	l, err := fileio.Parse(location)
 	if err != nil {
 		return location
 	}
@@ -23,12 +23,12 @@ func escaped(location string) string {
 	return location[:len(location)-len(l.Key)] + u.EscapedPath()[1:]
 }
 
-// Trim implements driver.FolderStore. It goes oldest first and leaves no gap, which would make the version
+// Trim implements backend.NumberedFolder. It goes oldest first and leaves no gap, which would make the version
 // below it look like the newest. A long backlog is spread over several commits.
-func (s *store) Trim(ctx context.Context, key driver.Key, last string) error {
+func (s *store) Trim(ctx context.Context, key backend.Key, last string) error {
 	const most = 100
 	dir, err := s.metadataDir(key)
-	limit, numbered := versions.Parse(files.Info{Path: last})
+	limit, numbered := versionhint.Parse(fileio.Info{Path: last})
 	if err != nil || !numbered {
 		return err
 	}
@@ -39,18 +39,18 @@ func (s *store) Trim(ctx context.Context, key driver.Key, last string) error {
 	return err
 }
 
-// Tidy implements driver.FolderStore. A folder that was left would be listed as a namespace.
-func (s *store) Tidy(ctx context.Context, key driver.Key) error {
+// Tidy implements backend.NumberedFolder. A folder that was left would be listed as a namespace.
+func (s *store) Tidy(ctx context.Context, key backend.Key) error {
 	folder, err := s.TableLocation(key)
 	if err != nil {
 		return err
 	}
 	// A commit that raced the purge may have written the hint again.
-	dir := versions.Of(s.files, folder)
+	dir := versionhint.Of(s.files, folder)
 	if all, err := dir.List(ctx); err != nil || len(all) > 0 {
 		return err
 	}
-	err = errors.Join(s.files.Remove(ctx, files.Join(dir.Path, versions.HintName)), s.prune(ctx, folder))
+	err = errors.Join(s.files.Remove(ctx, fileio.Join(dir.Path, versionhint.HintName)), s.prune(ctx, folder))
 	if twin := escaped(folder); twin != folder {
 		err = errors.Join(err, s.prune(ctx, twin))
 	}
@@ -73,7 +73,7 @@ func (s *store) prune(ctx context.Context, folder string) error {
 			return err
 		}
 	}
-	if err := s.files.RemoveDir(ctx, folder); !errors.Is(err, files.ErrNotEmpty) {
+	if err := s.files.RemoveDir(ctx, folder); !errors.Is(err, fileio.ErrNotEmpty) {
 		return err
 	}
 	return nil

@@ -15,11 +15,11 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/thriftcodec"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/wire/thriftcodec"
 )
 
 // method is one call of the metastore, with the exception in each field of its result, from 1 on.
@@ -59,7 +59,7 @@ var (
 
 func (a *answer) Is(target error) bool {
 	switch target {
-	case fault.ErrPermissionDenied:
+	case errs.ErrPermissionDenied:
 		return denial.MatchString(a.message)
 	case ice.ErrInvalidIdentifier:
 		return badName.MatchString(a.message)
@@ -104,8 +104,8 @@ func ask[Result, Args any](ctx context.Context, p *pool, m method, args Args) (v
 			value, err = invoke[Result](ctx, p, l, m, args)
 			return err
 		})
-		noneLeft := errors.Is(err, driver.ErrRefused) && p.addresses[0].Scheme == "thrift" // dialling has tried each
-		if !errors.Is(err, fault.ErrUnavailable) || noneLeft {
+		noneLeft := errors.Is(err, backend.ErrRefused) && p.addresses[0].Scheme == "thrift" // dialling has tried each
+		if !errors.Is(err, errs.ErrUnavailable) || noneLeft {
 			break
 		}
 	}
@@ -192,7 +192,7 @@ var ofDatabase = regexp.MustCompile(`(?i)JDO|SQL|connection|timed? ?out|commit`)
 // definite marks the answers that prove that a change had no effect.
 func definite(err error) error {
 	if a, ok := errors.AsType[*answer](err); ok && a.kind != internalError && (a.kind != meta || !ofDatabase.MatchString(a.message) || tooLong.MatchString(a.message)) {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	return err
 }

@@ -10,18 +10,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/hadoopconf"
-	"github.com/lakedial/lakedial/internal/kerberos"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
+	"github.com/lakedial/lakedial/internal/auth/kerberos"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-// config is what the properties and the XML files say.
-type config struct {
+// driverConfig is what the properties and the XML files say.
+type driverConfig struct {
 	addresses       []*url.URL // thrift, http or https
 	catalog         string     // empty for the default
 	user            string
@@ -43,13 +43,13 @@ type config struct {
 	lockTimeout, lockMinWait, lockMaxWait, heartbeat time.Duration
 }
 
-func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
-	warehouse, err := record.Warehouse(b)
+func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	warehouse, err := metastore.Warehouse(b)
 	if err != nil {
-		return driver.Plan{}, err
+		return backend.Opener{}, err
 	}
-	plan := driver.Plan{Warehouse: warehouse, OpenStore: func(env driver.Env) (driver.Store, error) {
-		merged, err := hadoopconf.Merge(b, files.HDFSResourcesKey, resourcesKey)
+	plan := backend.Opener{Warehouse: warehouse, OpenStore: func(env backend.Env) (backend.PointerStore, error) {
+		merged, err := hadoopconf.Merge(b, fileio.HDFSResourcesKey, resourcesKey)
 		if err != nil {
 			return nil, err
 		}
@@ -61,18 +61,18 @@ func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		return record.NewStore(m, record.Configure(merged, c.user), env), nil
+		return metastore.NewStore(m, metastore.Configure(merged, c.user), env), nil
 	}}
 	_, err = read(b, resourcesKey.Given(b) == "")
 	return plan, err
 }
 
 // read checks a block. One that is not whole may yet get its addresses from a file.
-func read(b *props.Block, whole bool) (c config, err error) {
-	if err := b.Bind(keys, record.Keys, hadoopconf.Keys, files.HDFSKeys); err != nil {
+func read(b *config.Properties, whole bool) (c driverConfig, err error) {
+	if err := b.Bind(keys, metastore.Keys, hadoopconf.Keys, fileio.HDFSKeys); err != nil {
 		return c, err
 	}
-	c = config{
+	c = driverConfig{
 		user: cmp.Or(userKey.Get(b), hadoopconf.User(b)), setUGI: setUGIKey.Get(b), framed: framedKey.Get(b), compact: compactKey.Get(b),
 		tls: tlsKey.Get(b), roots: rootsKey.Get(b), header: http.Header{}, poolSize: cmp.Or(poolKey.Get(b), 8), timeout: timeoutKey.Get(b),
 		largestReply: limit.Configure(b).Reply,
@@ -92,19 +92,19 @@ func read(b *props.Block, whole bool) (c config, err error) {
 		return c, err
 	}
 	if whole && len(c.addresses) == 0 {
-		return c, props.Invalid("%s is required: the metastore's address, such as thrift://host:9083", urisKey.Name)
+		return c, config.Invalid("%s is required: the metastore's address, such as thrift://host:9083", urisKey.Name)
 	}
 	if c.kerberos != nil && slices.ContainsFunc(c.addresses, func(u *url.URL) bool { return u.Scheme != "thrift" }) {
-		return c, fault.Errorf(errors.ErrUnsupported, "Kerberos over HTTP is not supported; use a thrift:// address, or %s", tokenKey.Name)
+		return c, errs.Errorf(errors.ErrUnsupported, "Kerberos over HTTP is not supported; use a thrift:// address, or %s", tokenKey.Name)
 	}
 	return c, nil
 }
 
-func (c *config) readAddresses(b *props.Block) error {
+func (c *driverConfig) readAddresses(b *config.Properties) error {
 	for _, text := range urisKey.Get(b) {
 		u, err := url.Parse(text)
 		if err != nil || u.Hostname() == "" || u.User != nil || !slices.Contains([]string{"thrift", "http", "https"}, u.Scheme) {
-			return props.Invalid("%s is not valid: it accepts addresses such as thrift://host:9083 or https://host/metastore, with commas between and no credentials", urisKey.Given(b))
+			return config.Invalid("%s is not valid: it accepts addresses such as thrift://host:9083 or https://host/metastore, with commas between and no credentials", urisKey.Given(b))
 		}
 		if u.Scheme == "thrift" {
 			u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "9083"))
@@ -118,12 +118,12 @@ func (c *config) readAddresses(b *props.Block) error {
 }
 
 // readIdentity chooses as Doris does: the metastore's own type and keys, or else those of HDFS.
-func (c *config) readIdentity(b *props.Block) error {
+func (c *driverConfig) readIdentity(b *config.Properties) error {
 	kind, hasOwn := authenticationKey.Get(b), cmp.Or(principalKey.Given(b), keytabKey.Given(b)) != ""
 	implied := saslKey.Get(b) || saslKey.Given(b) == "" && hadoopconf.AuthenticationKey.Get(b) == "kerberos"
 	switch {
 	case kind == "simple" && hasOwn:
-		return props.Invalid("%s=simple cannot go with %s or %s", authenticationKey.Name, principalKey.Name, keytabKey.Name)
+		return config.Invalid("%s=simple cannot go with %s or %s", authenticationKey.Name, principalKey.Name, keytabKey.Name)
 	case kind == "simple" || kind != "kerberos" && !implied:
 		return nil
 	}

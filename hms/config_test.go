@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/record"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestMistakesInABlockAreNamed(t *testing.T) {
@@ -72,12 +72,12 @@ func TestNamedCatalogIsInEveryRequest(t *testing.T) {
 		switch call.Name {
 		case "get_table_req":
 			assert.Equal(t, tableRequest{"web", "spark"}, arguments[field[tableRequest]](t, call).Value)
-			return reply(call, field[*record.Table]{eventsRecord()})
+			return reply(call, field[*metastore.Table]{eventsRecord()})
 		case "get_catalog":
 			assert.Equal(t, "spark", arguments[field[field[string]]](t, call).Value.Value)
 			return reply(call, field[field[string]]{})
 		case "create_database":
-			assert.Equal(t, "spark", arguments[field[record.Database]](t, call).Value.Catalog)
+			assert.Equal(t, "spark", arguments[field[metastore.Database]](t, call).Value.Catalog)
 			return reply(call, struct{}{})
 		case "get_databases":
 			assert.Equal(t, "@spark#*", arguments[field[string]](t, call).Value)
@@ -85,7 +85,7 @@ func TestNamedCatalogIsInEveryRequest(t *testing.T) {
 		}
 		assert.Equal(t, "@spark#web", arguments[field[string]](t, call).Value, call.Name)
 		if call.Name == "get_database" {
-			return reply(call, record.Database{Name: "web"})
+			return reply(call, metastore.Database{Name: "web"})
 		}
 		return reply(call, []string{})
 	}, "hive.metastore.catalog.default", "spark")

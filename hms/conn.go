@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/sasl"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/wire/sasl"
 )
 
 const connectTimeout = 10 * time.Second
@@ -43,7 +43,7 @@ func (p *pool) dial(ctx context.Context, address *url.URL) (link, error) {
 	defer cancel()
 	raw, err := (&net.Dialer{Timeout: min(connectTimeout, p.timeout)}).DialContext(ctx, "tcp", address.Host)
 	if err != nil {
-		return nil, fault.Errorf(fault.ErrUnavailable, "%s did not answer; check %s, and that the metastore is running: %w", address.Host, urisKey.Name, err)
+		return nil, errs.Errorf(errs.ErrUnavailable, "%s did not answer; check %s, and that the metastore is running: %w", address.Host, urisKey.Name, err)
 	}
 	s := &socket{raw: raw, timeout: min(connectTimeout, p.timeout)}
 	defer context.AfterFunc(ctx, s.close)()
@@ -63,7 +63,7 @@ func (p *pool) greet(ctx context.Context, s *socket, address *url.URL) (err erro
 		config.ServerName = address.Hostname()
 		secured := tls.Client(timedConn{s.raw, s}, config)
 		if err := secured.HandshakeContext(ctx); err != nil {
-			return fault.Errorf(fault.ErrUnavailable, "TLS with %s failed; check %s and %s: %w", address.Host, tlsKey.Name, rootsKey.Name, err)
+			return errs.Errorf(errs.ErrUnavailable, "TLS with %s failed; check %s and %s: %w", address.Host, tlsKey.Name, rootsKey.Name, err)
 		}
 		stream = secured
 	}
@@ -93,9 +93,9 @@ func (p *pool) checkCatalog(ctx context.Context, l link, address *url.URL) error
 	}
 	switch _, err := invoke[void](ctx, p, l, getCatalog, one[one[string]]{one[string]{p.catalog}}); {
 	case threw(err, unknownMethod):
-		return props.Invalid("%s has no named catalogs, which came with Hive 3; remove %s", address.Host, catalogKey.Name)
+		return config.Invalid("%s has no named catalogs, which came with Hive 3; remove %s", address.Host, catalogKey.Name)
 	case threw(err, noSuchObject):
-		return props.Invalid("%s has no catalog %q; check %s", address.Host, p.catalog, catalogKey.Name)
+		return config.Invalid("%s has no catalog %q; check %s", address.Host, p.catalog, catalogKey.Name)
 	case err != nil && !isAnswer(err):
 		return p.explainBreak(address, err)
 	}
@@ -112,28 +112,28 @@ func (p *pool) logIn(ctx context.Context, stream io.ReadWriter, address *url.URL
 	case err == nil:
 		return frames, nil
 	case errors.Is(err, sasl.ErrRejected):
-		return nil, fault.Errorf(fault.ErrUnauthenticated, "%s: %w; check that %s is the server's own principal, and the clocks", address.Host, err, serviceKey.Name)
-	case errors.Is(err, fault.ErrInvalidConfig), errors.Is(err, fault.ErrUnauthenticated):
+		return nil, errs.Errorf(errs.ErrUnauthenticated, "%s: %w; check that %s is the server's own principal, and the clocks", address.Host, err, serviceKey.Name)
+	case errors.Is(err, errs.ErrInvalidConfig), errors.Is(err, errs.ErrUnauthenticated):
 		return nil, fmt.Errorf("%s: %w", address.Host, err)
 	}
-	return nil, fault.Errorf(fault.ErrUnavailable, "%s did not go through with the Kerberos login; if it does not use Kerberos, set %s=simple: %w", address.Host, authenticationKey.Name, err)
+	return nil, errs.Errorf(errs.ErrUnavailable, "%s did not go through with the Kerberos login; if it does not use Kerberos, set %s=simple: %w", address.Host, authenticationKey.Name, err)
 }
 
 // explainBreak is for a call that got no whole reply.
 func (p *pool) explainBreak(address *url.URL, err error) error {
 	closed := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 	switch {
-	case errors.Is(err, fault.ErrUnauthenticated):
+	case errors.Is(err, errs.ErrUnauthenticated):
 		return err
 	case errors.Is(err, limit.ErrExceeded) && p.answered.Load(): // before that, another protocol's bytes are the likelier cause
 		return fmt.Errorf("the reply of %s is not read: %w", address.Host, err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fault.Errorf(fault.ErrUnavailable, "%s gave no answer in time; see %s, and %s: %w", address.Host, timeoutKey.Name, framedKey.Name, err)
+		return errs.Errorf(errs.ErrUnavailable, "%s gave no answer in time; see %s, and %s: %w", address.Host, timeoutKey.Name, framedKey.Name, err)
 	case closed && p.kerberos == nil && !p.answered.Load():
-		return fault.Errorf(fault.ErrUnavailable, "%s closed the connection before replying; if it requires Kerberos, set %s=kerberos, and if TLS or frames, %s or %s: %w",
+		return errs.Errorf(errs.ErrUnavailable, "%s closed the connection before replying; if it requires Kerberos, set %s=kerberos, and if TLS or frames, %s or %s: %w",
 			address.Host, authenticationKey.Name, tlsKey.Name, framedKey.Name, err)
 	case !p.answered.Load():
-		return fault.Errorf(fault.ErrUnavailable, "the reply of %s broke off, or is not the metastore's; check the port, %s, %s and %s: %w", address.Host, tlsKey.Name, framedKey.Name, compactKey.Name, err)
+		return errs.Errorf(errs.ErrUnavailable, "the reply of %s broke off, or is not the metastore's; check the port, %s, %s and %s: %w", address.Host, tlsKey.Name, framedKey.Name, compactKey.Name, err)
 	}
-	return fault.Errorf(fault.ErrUnavailable, "the reply of %s broke off, or is not the metastore's: %w", address.Host, err)
+	return errs.Errorf(errs.ErrUnavailable, "the reply of %s broke off, or is not the metastore's: %w", address.Host, err)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/record"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/thriftcodec"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/thriftcodec"
 )
 
 func protocolOn(wire *bytes.Buffer, compact bool) thrift.TProtocol {
@@ -23,8 +23,8 @@ func protocolOn(wire *bytes.Buffer, compact bool) thrift.TProtocol {
 func FuzzThrift(f *testing.F) {
 	// A flag, a double, and a map of lists of structs, under ids that we do not know.
 	const unknown = "\x02\x00\x0e\x01" + "\x04\x00\x0f\x3f\xf0\x00\x00\x00\x00\x00\x00" + "\x0d\x00\x20\x0b\x0f\x00\x00\x00\x01\x00\x00\x00\x01k\x0c\x00\x00\x00\x01\x06\x00\x01\x00\x07\x00"
-	seed := record.Table{Name: "t", Created: -1, Parameters: map[string]string{"table_type": "ICEBERG"}, PartitionKeys: []record.Column{}, Rest: []byte(unknown),
-		Storage: &record.Storage{Columns: []record.Column{{Name: "id", Type: "int", Rest: []byte(unknown)}}, SerDe: &record.SerDe{}, BucketColumns: []string{"id"}}}
+	seed := metastore.Table{Name: "t", Created: -1, Parameters: map[string]string{"table_type": "ICEBERG"}, PartitionKeys: []metastore.Column{}, Rest: []byte(unknown),
+		Storage: &metastore.Storage{Columns: []metastore.Column{{Name: "id", Type: "int", Rest: []byte(unknown)}}, SerDe: &metastore.SerDe{}, BucketColumns: []string{"id"}}}
 	for _, compact := range []bool{false, true} {
 		var wire bytes.Buffer
 		require.NoError(f, thriftcodec.Write(f.Context(), protocolOn(&wire, compact), seed))
@@ -33,7 +33,7 @@ func FuzzThrift(f *testing.F) {
 	f.Add([]byte("\x0f\x00\x08\x0c\x05\xff\xff\xff"), false)
 	f.Fuzz(func(t *testing.T, message []byte, compact bool) {
 		var (
-			first, second record.Table
+			first, second metastore.Table
 			err           error
 			wire, skipped = bytes.NewBuffer(message), bytes.NewBuffer(message)
 		)

@@ -11,9 +11,9 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // httpLink posts each message. Its client has the connections.
@@ -33,8 +33,8 @@ func (h httpLink) exchange(ctx context.Context, message []byte, receive func(io.
 	maps.Copy(request.Header, h.pool.header)
 	response, err := h.pool.http.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		if files.NeverLeft(err) {
-			return driver.Refused(failed.Err)
+		if fileio.NeverLeft(err) {
+			return backend.Refused(failed.Err)
 		}
 		return failed.Err
 	}
@@ -46,7 +46,7 @@ func (h httpLink) exchange(ctx context.Context, message []byte, receive func(io.
 		_, _ = body.Peek(1) // reaching the end lets the connection be used again
 		return err
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return driver.Refused(fault.Errorf(fault.ErrUnauthenticated, "%s answered %d; check %s and the headers", h.address.Host, response.StatusCode, tokenKey.Name))
+		return backend.Refused(errs.Errorf(errs.ErrUnauthenticated, "%s answered %d; check %s and the headers", h.address.Host, response.StatusCode, tokenKey.Name))
 	}
 	return fmt.Errorf("HTTP status %d", response.StatusCode)
 }

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
 )
 
 // The release of a lock goes ahead whatever has become of the caller, who waits for it only so long. It then
@@ -25,7 +25,7 @@ const (
 
 // lock is an exclusive lock on a table, or a place in the queue for one.
 type lock struct {
-	*metastore
+	*metastoreClient
 	database, table string
 	// mark tells this lock from any other. It goes in the host's name too, since Hive 1.2 has no field for an agent.
 	mark       string
@@ -37,8 +37,8 @@ type lock struct {
 
 var errLapsed = errors.New("the table's lock has lapsed")
 
-func (m *metastore) newLock(database, table string) *lock {
-	return &lock{metastore: m, database: strings.ToLower(database), table: strings.ToLower(table), mark: "lakedial-" + rand.Text(), began: time.Now(), stop: func() {}}
+func (m *metastoreClient) newLock(database, table string) *lock {
+	return &lock{metastoreClient: m, database: strings.ToLower(database), table: strings.ToLower(table), mark: "lakedial-" + rand.Text(), began: time.Now(), stop: func() {}}
 }
 
 func (l *lock) takeTurn(ctx context.Context) (end func(), _ error) {
@@ -52,7 +52,7 @@ func (l *lock) takeTurn(ctx context.Context) (end func(), _ error) {
 }
 
 func (l *lock) errTimedOut(ctx context.Context) error {
-	return fault.Errorf(fault.ErrUnavailable, "the table's lock was not free within %v (see %s): %s", l.lockTimeout, lockTimeoutKey.Name, l.holder(ctx))
+	return errs.Errorf(errs.ErrUnavailable, "the table's lock was not free within %v (see %s): %s", l.lockTimeout, lockTimeoutKey.Name, l.holder(ctx))
 }
 
 // hold returns once the lock is held. If it fails, it leaves nothing in the queue.
@@ -63,7 +63,7 @@ func (l *lock) hold(ctx context.Context) error {
 	}
 	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
-	go wait.Every(beating, l.heartbeat, func() bool { return !errors.Is(l.confirm(beating), errLapsed) })
+	go retry.Every(beating, l.heartbeat, func() bool { return !errors.Is(l.confirm(beating), errLapsed) })
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (l *lock) acquire(ctx context.Context) error {
 		if time.Since(l.began) > l.lockTimeout {
 			return l.errTimedOut(ctx)
 		}
-		if err = wait.Retry(ctx, telemetry.Lock, wait.Delay((n+1)/2, l.lockMinWait, l.lockMaxWait)); err == nil {
+		if err = retry.Retry(ctx, telemetry.Lock, retry.Delay((n+1)/2, l.lockMinWait, l.lockMaxWait)); err == nil {
 			var reply lockReply
 			reply, err = ask[lockReply](ctx, l.pool, checkLock, one[one[int64]]{one[int64]{l.id}})
 			state = reply.State
@@ -81,11 +81,11 @@ func (l *lock) acquire(ctx context.Context) error {
 	}
 	switch {
 	case threw(err, noSuchLock):
-		return fault.Mark(driver.ErrConflict, errLapsed)
+		return errs.Tag(backend.ErrConflict, errLapsed)
 	case isAnswer(err):
 		return fmt.Errorf("no lock could be had; if the metastore has no tables for locks, see %s: %w", lockKey.Name, err)
 	case err == nil && state != lockAcquired:
-		return fault.Errorf(fault.ErrUnavailable, "the metastore turned down the table's lock: %s", l.holder(ctx))
+		return errs.Errorf(errs.ErrUnavailable, "the metastore turned down the table's lock: %s", l.holder(ctx))
 	}
 	return err
 }
@@ -100,13 +100,13 @@ func (l *lock) request(ctx context.Context) (state int32, _ error) {
 		l.id = reply.ID
 		return reply.State, nil
 	}
-	if errors.Is(err, driver.ErrRefused) {
+	if errors.Is(err, backend.ErrRefused) {
 		return 0, err
 	}
 	l.unanswered = true
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
-	for n := 1; n <= 4 && wait.Sleep(ctx, wait.Delay(n, 100*time.Millisecond, time.Second)) == nil; n++ {
+	for n := 1; n <= 4 && retry.Sleep(ctx, retry.Delay(n, 100*time.Millisecond, time.Second)) == nil; n++ {
 		if l.find(ctx) == nil {
 			return lockWaiting, nil
 		}
@@ -175,7 +175,7 @@ func (l *lock) release(ctx context.Context) {
 			if err == nil {
 				return
 			}
-			if errors.Is(err, fault.ErrClosed) || wait.Sleep(ctx, wait.Delay(n, 200*time.Millisecond, 10*time.Second)) != nil {
+			if errors.Is(err, errs.ErrClosed) || retry.Sleep(ctx, retry.Delay(n, 200*time.Millisecond, 10*time.Second)) != nil {
 				if !errors.Is(err, errNotListed) {
 					l.env.Logger.WarnContext(ctx, "a lock may be left behind, which would block the table until the metastore expires it", "table", l.database+"."+l.table, "lock", l.mark, "error", err)
 				}

@@ -11,56 +11,56 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
-// metastore is a record.Metastore.
-type metastore struct {
+// metastoreClient is a metastore.Metastore.
+type metastoreClient struct {
 	*pool
-	env   driver.Env
+	env   backend.Env
 	turns turns
 
 	legacy        atomic.Bool // it lacks the calls that came with Hive 2.3
 	checksPointer atomic.Pointer[bool]
 }
 
-func open(c config, env driver.Env) (*metastore, error) {
+func open(c driverConfig, env backend.Env) (*metastoreClient, error) {
 	p, err := newPool(c, env.HTTPClient)
-	return &metastore{pool: p, env: env, turns: turns{taken: map[string]chan struct{}{}}}, err
+	return &metastoreClient{pool: p, env: env, turns: turns{taken: map[string]chan struct{}{}}}, err
 }
 
-// Connect implements driver.Service.
-func (m *metastore) Connect(context.Context) error { return nil }
+// Connect implements backend.Service.
+func (m *metastoreClient) Connect(context.Context) error { return nil }
 
-// Features implements driver.Service.
-func (m *metastore) Features() driver.Features {
-	return driver.Features{NamespaceProperties: true, Views: true, Rename: true, Register: true, Drop: true, Purge: true, StagedCreate: true}
+// Features implements backend.Service.
+func (m *metastoreClient) Features() backend.Features {
+	return backend.Features{NamespaceProperties: true, Views: true, Rename: true, Register: true, Drop: true, Purge: true, StagedCreate: true}
 }
 
-// Ping implements driver.Service.
-func (m *metastore) Ping(ctx context.Context) error {
+// Ping implements backend.Service.
+func (m *metastoreClient) Ping(ctx context.Context) error {
 	_, err := ask[[]string](ctx, m.pool, getDatabases, one[string]{m.qualified("default")})
 	return err
 }
 
-// Close implements driver.Service.
-func (m *metastore) Close() error {
+// Close implements backend.Service.
+func (m *metastoreClient) Close() error {
 	m.close()
 	return nil
 }
 
-// Limits implements record.Metastore.
-func (m *metastore) Limits() record.Limits {
+// Limits implements metastore.Metastore.
+func (m *metastoreClient) Limits() metastore.Limits {
 	if m.legacy.Load() {
-		return record.Limits{Value: 4000, PlainColumnNames: true}
+		return metastore.Limits{Value: 4000, PlainColumnNames: true}
 	}
-	return record.Limits{Value: 32672, ZonedTimestamps: m.zoned || m.catalog != ""}
+	return metastore.Limits{Value: 32672, ZonedTimestamps: m.zoned || m.catalog != ""}
 }
 
 // qualified is a database's name for a call that has no field for the catalog.
-func (m *metastore) qualified(database string) string {
+func (m *metastoreClient) qualified(database string) string {
 	if m.catalog == "" {
 		return database
 	}
@@ -73,45 +73,45 @@ func leadsElsewhere(name string) bool {
 	return strings.HasPrefix(name, "@") || strings.Trim(name, " ") != name
 }
 
-// Databases implements record.Metastore.
-func (m *metastore) Databases(ctx context.Context) ([]string, error) {
+// Databases implements metastore.Metastore.
+func (m *metastoreClient) Databases(ctx context.Context) ([]string, error) {
 	return ask[[]string](ctx, m.pool, getDatabases, one[string]{m.qualified("*")})
 }
 
-// Database implements record.Metastore.
-func (m *metastore) Database(ctx context.Context, name string) (*record.Database, error) {
+// Database implements metastore.Metastore.
+func (m *metastoreClient) Database(ctx context.Context, name string) (*metastore.Database, error) {
 	if leadsElsewhere(name) {
 		return nil, ice.ErrNoSuchNamespace
 	}
-	db, err := ask[record.Database](ctx, m.pool, getDatabase, one[string]{m.qualified(name)})
+	db, err := ask[metastore.Database](ctx, m.pool, getDatabase, one[string]{m.qualified(name)})
 	if threw(err, noSuchObject) {
 		return nil, fmt.Errorf("%w: %s", ice.ErrNoSuchNamespace, name)
 	}
 	return &db, err
 }
 
-// CreateDatabase implements record.Metastore.
-func (m *metastore) CreateDatabase(ctx context.Context, db *record.Database) error {
+// CreateDatabase implements metastore.Metastore.
+func (m *metastoreClient) CreateDatabase(ctx context.Context, db *metastore.Database) error {
 	db.Catalog = m.catalog
-	_, err := tell[void](ctx, m.pool, createDatabase, one[*record.Database]{db})
+	_, err := tell[void](ctx, m.pool, createDatabase, one[*metastore.Database]{db})
 	return definite(advise(markIf(err, alreadyExists, ice.ErrNamespaceAlreadyExists)))
 }
 
-// AlterDatabase implements record.Metastore.
-func (m *metastore) AlterDatabase(ctx context.Context, db *record.Database) error {
-	_, err := tell[void](ctx, m.pool, alterDatabase, two[string, *record.Database]{m.qualified(db.Name), db})
+// AlterDatabase implements metastore.Metastore.
+func (m *metastoreClient) AlterDatabase(ctx context.Context, db *metastore.Database) error {
+	_, err := tell[void](ctx, m.pool, alterDatabase, two[string, *metastore.Database]{m.qualified(db.Name), db})
 	return definite(markIf(err, noSuchObject, ice.ErrNoSuchNamespace))
 }
 
-// DropDatabase implements record.Metastore.
-func (m *metastore) DropDatabase(ctx context.Context, name string) error {
+// DropDatabase implements metastore.Metastore.
+func (m *metastoreClient) DropDatabase(ctx context.Context, name string) error {
 	_, err := tell[void](ctx, m.pool, dropDatabase, dropDatabaseArgs{Name: m.qualified(name)})
 	return definite(markIf(markIf(err, noSuchObject, ice.ErrNoSuchNamespace), invalidOperation, ice.ErrNamespaceNotEmpty))
 }
 
 func markIf(err error, kind exception, meaning error) error {
 	if threw(err, kind) {
-		return fault.Mark(meaning, err)
+		return errs.Tag(meaning, err)
 	}
 	return err
 }
@@ -131,7 +131,7 @@ func advise(err error) error {
 }
 
 // withFallback makes the newer call, and the older one if the server does not know that.
-func withFallback[T any](m *metastore, newer, older func() (T, error)) (T, error) {
+func withFallback[T any](m *metastoreClient, newer, older func() (T, error)) (T, error) {
 	legacy := m.legacy.Load()
 	if legacy { // the server may have been upgraded since
 		newer, older = older, newer
@@ -144,8 +144,8 @@ func withFallback[T any](m *metastore, newer, older func() (T, error)) (T, error
 	return value, err
 }
 
-// Table implements record.Metastore.
-func (m *metastore) Table(ctx context.Context, database, name string) (*record.Table, error) {
+// Table implements metastore.Metastore.
+func (m *metastoreClient) Table(ctx context.Context, database, name string) (*metastore.Table, error) {
 	t, err := m.table(ctx, database, name)
 	if err != nil {
 		return nil, err
@@ -155,7 +155,7 @@ func (m *metastore) Table(ctx context.Context, database, name string) (*record.T
 
 // whole reads a partial record again. During an alter, Hive 1.2 on Derby can answer with only some of the
 // parameters, and an Iceberg table would then pass for a Hive table.
-func (m *metastore) whole(ctx context.Context, database string, t *record.Table) (_ *record.Table, err error) {
+func (m *metastoreClient) whole(ctx context.Context, database string, t *metastore.Table) (_ *metastore.Table, err error) {
 	const rereads = 3
 	for n := 0; n < rereads && err == nil && t.Partial(); n++ {
 		t, err = m.table(ctx, database, t.Name)
@@ -163,15 +163,15 @@ func (m *metastore) whole(ctx context.Context, database string, t *record.Table)
 	return t, err
 }
 
-func (m *metastore) table(ctx context.Context, database, name string) (*record.Table, error) {
+func (m *metastoreClient) table(ctx context.Context, database, name string) (*metastore.Table, error) {
 	if leadsElsewhere(database) || leadsElsewhere(name) {
 		return nil, nil
 	}
-	t, err := withFallback(m, func() (*record.Table, error) {
-		got, err := ask[one[*record.Table]](ctx, m.pool, getTableReq, one[tableRequest[string]]{tableRequest[string]{database, name, canSeeInsertOnly, m.catalog}})
+	t, err := withFallback(m, func() (*metastore.Table, error) {
+		got, err := ask[one[*metastore.Table]](ctx, m.pool, getTableReq, one[tableRequest[string]]{tableRequest[string]{database, name, canSeeInsertOnly, m.catalog}})
 		return got.Value, err
-	}, func() (*record.Table, error) {
-		return ask[*record.Table](ctx, m.pool, getTable, two[string, string]{m.qualified(database), name})
+	}, func() (*metastore.Table, error) {
+		return ask[*metastore.Table](ctx, m.pool, getTable, two[string, string]{m.qualified(database), name})
 	})
 	switch {
 	case threw(err, noSuchObject):
@@ -186,18 +186,18 @@ func (m *metastore) table(ctx context.Context, database, name string) (*record.T
 
 const tableBatch = 100
 
-// Tables implements record.Metastore.
-func (m *metastore) Tables(ctx context.Context, database string) iter.Seq2[*record.Table, error] {
-	return func(yield func(*record.Table, error) bool) {
+// Tables implements metastore.Metastore.
+func (m *metastoreClient) Tables(ctx context.Context, database string) iter.Seq2[*metastore.Table, error] {
+	return func(yield func(*metastore.Table, error) bool) {
 		names, err := ask[[]string](ctx, m.pool, getAllTables, one[string]{m.qualified(database)})
 		slices.Sort(names)
-		inBatches(names, err, tableBatch, yield, func(batch []string) ([]*record.Table, error) {
+		inBatches(names, err, tableBatch, yield, func(batch []string) ([]*metastore.Table, error) {
 			tables, err := m.tables(ctx, database, batch)
 			for i := 0; i < len(tables) && err == nil; i++ {
 				tables[i], err = m.whole(ctx, database, tables[i])
 			}
-			tables = slices.DeleteFunc(tables, func(t *record.Table) bool { return t == nil })
-			slices.SortFunc(tables, func(a, b *record.Table) int { return strings.Compare(a.Name, b.Name) })
+			tables = slices.DeleteFunc(tables, func(t *metastore.Table) bool { return t == nil })
+			slices.SortFunc(tables, func(a, b *metastore.Table) int { return strings.Compare(a.Name, b.Name) })
 			return tables, err
 		})
 	}
@@ -222,12 +222,12 @@ func inBatches[T any](names []string, err error, size int, yield func(*T, error)
 	}
 }
 
-func (m *metastore) tables(ctx context.Context, database string, names []string) ([]*record.Table, error) {
-	tables, err := withFallback(m, func() ([]*record.Table, error) {
-		got, err := ask[one[[]*record.Table]](ctx, m.pool, getTablesReq, one[tableRequest[[]string]]{tableRequest[[]string]{database, names, canSeeInsertOnly, m.catalog}})
+func (m *metastoreClient) tables(ctx context.Context, database string, names []string) ([]*metastore.Table, error) {
+	tables, err := withFallback(m, func() ([]*metastore.Table, error) {
+		got, err := ask[one[[]*metastore.Table]](ctx, m.pool, getTablesReq, one[tableRequest[[]string]]{tableRequest[[]string]{database, names, canSeeInsertOnly, m.catalog}})
 		return got.Value, err
-	}, func() ([]*record.Table, error) {
-		return ask[[]*record.Table](ctx, m.pool, getTables, two[string, []string]{m.qualified(database), names})
+	}, func() ([]*metastore.Table, error) {
+		return ask[[]*metastore.Table](ctx, m.pool, getTables, two[string, []string]{m.qualified(database), names})
 	})
 	if !isAnswer(err) {
 		return tables, err
@@ -236,16 +236,16 @@ func (m *metastore) tables(ctx context.Context, database string, names []string)
 	for _, name := range names {
 		if t, err := m.Table(ctx, database, name); t != nil {
 			tables = append(tables, t)
-		} else if err != nil && !errors.Is(err, fault.ErrPermissionDenied) {
+		} else if err != nil && !errors.Is(err, errs.ErrPermissionDenied) {
 			return nil, err
 		}
 	}
 	return tables, nil
 }
 
-// SerDeColumns implements record.Metastore. A server that cannot run the SerDe leaves us the record's own.
-func (m *metastore) SerDeColumns(ctx context.Context, t *record.Table) ([]record.Column, error) {
-	columns, err := ask[[]record.Column](ctx, m.pool, getFields, two[string, string]{m.qualified(t.Database), t.Name})
+// SerDeColumns implements metastore.Metastore. A server that cannot run the SerDe leaves us the record's own.
+func (m *metastoreClient) SerDeColumns(ctx context.Context, t *metastore.Table) ([]metastore.Column, error) {
+	columns, err := ask[[]metastore.Column](ctx, m.pool, getFields, two[string, string]{m.qualified(t.Database), t.Name})
 	if isAnswer(err) && t.Storage != nil && len(t.Storage.Columns) > 0 {
 		return t.Storage.Columns, nil
 	}

@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/record"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestRecordThatCameWithSomeOfItsParametersIsReadAgain(t *testing.T) {
 	var reads atomic.Int64
-	next := func() *record.Table { // only every third is whole
+	next := func() *metastore.Table { // only every third is whole
 		table := eventsRecord()
 		table.Storage.InputFormat = "org.apache.hadoop.mapred.FileInputFormat"
 		table.Parameters = []map[string]string{{"EXTERNAL": "TRUE"}, {"metadata_location": "s3://lake/a"}, {"metadata_location": "s3://lake/a", "table_type": "ICEBERG"}}[(reads.Add(1)-1)%3]
@@ -26,9 +26,9 @@ func TestRecordThatCameWithSomeOfItsParametersIsReadAgain(t *testing.T) {
 		case "get_all_tables":
 			return reply(call, []string{"events"})
 		case "get_table_objects_by_name_req":
-			return reply(call, field[[]*record.Table]{[]*record.Table{next()}})
+			return reply(call, field[[]*metastore.Table]{[]*metastore.Table{next()}})
 		}
-		return reply(call, field[*record.Table]{next()})
+		return reply(call, field[*metastore.Table]{next()})
 	})
 	c := testkit.Open(t, block)
 	exists, err := c.CheckTableExists(t.Context(), events)

@@ -1,6 +1,6 @@
 package hms
 
-import "github.com/lakedial/lakedial/internal/record"
+import "github.com/lakedial/lakedial/internal/backend/metastore"
 
 func call(name string, throws ...exception) method { return method{name, throws} }
 
@@ -66,7 +66,7 @@ type dropDatabaseArgs struct {
 type alterArgs struct {
 	Database string                 `thrift:"1"`
 	Table    string                 `thrift:"2"`
-	Record   *record.Table          `thrift:"3"`
+	Record   *metastore.Table       `thrift:"3"`
 	Context  one[map[string]string] `thrift:"4"`
 }
 
@@ -82,12 +82,12 @@ type tableRequest[Names any] struct {
 var canSeeInsertOnly = one[[]int32]{[]int32{2}}
 
 type addPartitionsRequest struct {
-	Database    string              `thrift:"1"`
-	Table       string              `thrift:"2"`
-	Partitions  []*record.Partition `thrift:"3"`
-	IfNotExists bool                `thrift:"4"`
-	NeedResult  bool                `thrift:"5"`
-	Catalog     string              `thrift:"6"`
+	Database    string                 `thrift:"1"`
+	Table       string                 `thrift:"2"`
+	Partitions  []*metastore.Partition `thrift:"3"`
+	IfNotExists bool                   `thrift:"4"`
+	NeedResult  bool                   `thrift:"5"`
+	Catalog     string                 `thrift:"6"`
 }
 
 type dropPartitionArgs struct {

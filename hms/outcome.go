@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/record"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // storeLocked makes a change under its lock. Most servers do not compare an alter's expected pointer, so a write
@@ -16,13 +16,13 @@ import (
 func (l *lock) storeLocked(ctx context.Context, r revision) error {
 	renewed := time.Now()
 	if err := l.confirm(ctx); errors.Is(err, errLapsed) {
-		return fault.Mark(driver.ErrConflict, err)
+		return errs.Tag(backend.ErrConflict, err)
 	} else if err != nil {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	written := l.store(ctx, r)
 	// A server that has compared the pointer has overwritten nothing, whatever became of the lock.
-	if errors.Is(written, driver.ErrRefused) || errors.Is(written, driver.ErrConflict) || wasModified(written) {
+	if errors.Is(written, backend.ErrRefused) || errors.Is(written, backend.ErrConflict) || wasModified(written) {
 		return written
 	}
 	if written != nil {
@@ -34,7 +34,7 @@ func (l *lock) storeLocked(ctx context.Context, r revision) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	if err := l.confirm(ctx); errors.Is(err, errLapsed) || err != nil && !withinItsLife {
-		return fault.Unknown(fmt.Errorf("the lock may not have outlasted the write, which may then have overwritten another writer's; see %s: %w", heartbeatKey.Name, err))
+		return errs.Unknown(fmt.Errorf("the lock may not have outlasted the write, which may then have overwritten another writer's; see %s: %w", heartbeatKey.Name, err))
 	}
 	return written // if that is not nil, the engine finds the outcome in the table's history
 }
@@ -43,12 +43,12 @@ func (l *lock) storeLocked(ctx context.Context, r revision) error {
 // It never finds the write lost: that could still land, even on top of a rival's commit. If the call is over, any
 // new state of the record ends the wait.
 func (l *lock) awaitWrite(ctx context.Context, r revision, written error) error {
-	return driver.Settle(ctx, l.env.StatusTimeout, written, func(ctx context.Context) (driver.Verdict, error) {
+	return backend.CheckCommitStatus(ctx, l.env.StatusTimeout, written, func(ctx context.Context) (backend.CommitStatus, error) {
 		now, err := l.Table(ctx, l.database, l.table)
 		if err == nil && (r.shows(now) || isAnswer(written) && now.Pointer() != r.current.Pointer()) {
-			return driver.Applied, nil
+			return backend.Applied, nil
 		}
-		return driver.Pending, err
+		return backend.Pending, err
 	})
 }
 
@@ -57,7 +57,7 @@ func (r revision) renames() bool {
 }
 
 // shows reports whether now, the record under the old name, is what the change leaves there.
-func (r revision) shows(now *record.Table) bool {
+func (r revision) shows(now *metastore.Table) bool {
 	if r.next == nil || r.renames() {
 		return now == nil
 	}

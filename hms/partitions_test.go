@@ -11,18 +11,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/record"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 const fetch = "get_partitions_by_names"
 
-func eventsRecord() *record.Table {
-	storage := &record.Storage{Location: "s3://lake/web/events", InputFormat: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"}
+func eventsRecord() *metastore.Table {
+	storage := &metastore.Storage{Location: "s3://lake/web/events", InputFormat: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"}
 	for i := range 20 {
-		storage.Columns = append(storage.Columns, record.Column{Name: fmt.Sprint("column_", i), Type: "string"})
+		storage.Columns = append(storage.Columns, metastore.Column{Name: fmt.Sprint("column_", i), Type: "string"})
 	}
-	return &record.Table{Database: "web", Name: "events", Type: record.ExternalTable, Storage: storage, PartitionKeys: []record.Column{{Name: "hour", Type: "int"}}}
+	return &metastore.Table{Database: "web", Name: "events", Type: metastore.ExternalTable, Storage: storage, PartitionKeys: []metastore.Column{{Name: "hour", Type: "int"}}}
 }
 
 // withPartitions makes each partition when it is asked for, and so holds none.
@@ -37,18 +37,18 @@ func withPartitions(t testing.TB, count int) (catalog.Catalog, *testkit.ThriftFr
 			}
 			return reply(call, names)
 		case fetch:
-			var partitions []record.Partition
+			var partitions []metastore.Partition
 			for _, name := range arguments[struct {
 				Names []string `thrift:"3"`
 			}](t, call).Names {
 				storage := *table.Storage
 				storage.Location += "/" + name
-				partitions = append(partitions, record.Partition{Values: table.PartitionValues(name), Storage: &storage})
+				partitions = append(partitions, metastore.Partition{Values: table.PartitionValues(name), Storage: &storage})
 			}
 			assert.LessOrEqual(t, len(partitions), 300)
 			return reply(call, partitions)
 		}
-		return reply(call, field[*record.Table]{table})
+		return reply(call, field[*metastore.Table]{table})
 	})
 	return testkit.Open(t, block), front
 }

@@ -14,12 +14,12 @@ import (
 
 	"github.com/jackc/puddle/v2"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // longestIdle is less than the time after which firewalls drop a connection without saying so.
@@ -30,7 +30,7 @@ const suspectSilence = 500 * time.Millisecond
 
 // pool holds connections, and moves to the next address when one fails.
 type pool struct {
-	config
+	driverConfig
 	conns     *puddle.Pool[*conn]
 	tlsConfig *tls.Config
 	http      *http.Client
@@ -40,17 +40,17 @@ type pool struct {
 	answered  atomic.Bool // some call has had a reply, so the settings are right
 }
 
-func newPool(c config, given *http.Client) (_ *pool, err error) {
-	p := &pool{config: c, tlsConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
+func newPool(c driverConfig, given *http.Client) (_ *pool, err error) {
+	p := &pool{driverConfig: c, tlsConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
 	if c.roots != "" && (c.tls || slices.ContainsFunc(c.addresses, func(u *url.URL) bool { return u.Scheme == "https" })) {
 		pem, _ := os.ReadFile(c.roots)
 		if p.tlsConfig.RootCAs = x509.NewCertPool(); !p.tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, props.Invalid("%s=%q is not a PEM file that can be read; Java's key stores are not supported", rootsKey.Name, c.roots)
+			return nil, config.Invalid("%s=%q is not a PEM file that can be read; Java's key stores are not supported", rootsKey.Name, c.roots)
 		}
 	}
-	transport := files.NewTransport(connectTimeout, 0, c.poolSize)
+	transport := fileio.NewTransport(connectTimeout, 0, c.poolSize)
 	transport.TLSClientConfig = p.tlsConfig.Clone()
-	p.http, p.closeIdle = files.NewClient(given, transport)
+	p.http, p.closeIdle = fileio.NewClient(given, transport)
 	p.conns, err = puddle.NewPool(&puddle.Config[*conn]{Constructor: p.connect, Destructor: func(c *conn) { c.close() }, MaxSize: int32(c.poolSize)}) //nolint:gosec // the key is 32-bit
 	return p, err
 }
@@ -89,12 +89,12 @@ func (p *pool) moveOn(failed int) {
 func (p *pool) use(ctx context.Context, changes bool, call func(context.Context, link) error) error {
 	held, err := p.acquire(ctx, changes)
 	if err != nil {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	c, late := held.Value(), ctx
 	if changes {
 		var cancel context.CancelFunc
-		late, cancel = wait.InFlight(ctx)
+		late, cancel = retry.InFlight(ctx)
 		defer cancel()
 	}
 	began := time.Now()
@@ -113,7 +113,7 @@ func (p *pool) use(ctx context.Context, changes bool, call func(context.Context,
 		p.conns.Reset() // its siblings are likely dead too
 	}
 	if ctx.Err() != nil {
-		return fault.Errorf(ctx.Err(), "stopped waiting for %s", p.addresses[c.address].Host)
+		return errs.Errorf(ctx.Err(), "stopped waiting for %s", p.addresses[c.address].Host)
 	}
 	return p.explainBreak(p.addresses[c.address], err)
 }
@@ -123,7 +123,7 @@ func (p *pool) acquire(ctx context.Context, check bool) (*puddle.Resource[*conn]
 	for n := 0; ; n++ {
 		held, err := p.conns.Acquire(ctx)
 		if errors.Is(err, puddle.ErrClosedPool) {
-			return nil, fault.ErrClosed
+			return nil, errs.ErrClosed
 		}
 		if err != nil || n > p.poolSize || held.IdleDuration() < longestIdle && (!check || held.Value().alive()) {
 			return held, err

@@ -3,8 +3,8 @@ package jdbc_test
 import (
 	"testing"
 
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestMain(m *testing.M) { conformance.Main(m) }

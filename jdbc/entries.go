@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -28,30 +28,30 @@ type entryRow struct {
 	Mirrored  sql.NullString `db:"mirrored"`
 }
 
-func (r entryRow) format() driver.Format {
+func (r entryRow) format() backend.Format {
 	if kind := strings.ToLower(r.Type.String); kind != "" && kind != "table" {
-		return driver.Format(kind)
+		return backend.Format(kind)
 	}
-	return driver.IcebergTable
+	return backend.IcebergTable
 }
 
-func (r entryRow) pointer() driver.Pointer {
-	return driver.Pointer{Format: r.format(), Location: r.Location.String, Mirrored: r.Mirrored.String}
+func (r entryRow) pointer() backend.Pointer {
+	return backend.Pointer{Format: r.format(), Location: r.Location.String, Mirrored: r.Mirrored.String}
 }
 
-// List implements driver.Store.
-func (s *store) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
-	return driver.Each(func() (entries []driver.Entry, _ error) { // all at once, so that the caller's loop holds no connection
+// List implements backend.PointerStore.
+func (s *store) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backend.Entry, error] {
+	return backend.Each(func() (entries []backend.Entry, _ error) { // all at once, so that the caller's loop holds no connection
 		rows, err := s.entriesOf(ctx, ns)
 		for _, row := range rows {
-			entries = append(entries, driver.Entry{Name: row.Name, Format: row.format(), Pointer: row.pointer()})
+			entries = append(entries, backend.Entry{Name: row.Name, Format: row.format(), Pointer: row.pointer()})
 		}
-		slices.SortFunc(entries, func(a, b driver.Entry) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortFunc(entries, func(a, b backend.Entry) int { return cmp.Compare(a.Name, b.Name) })
 		return entries, err
 	})
 }
 
-func (s *store) entriesOf(ctx context.Context, ns driver.Namespace) (rows []entryRow, _ error) {
+func (s *store) entriesOf(ctx context.Context, ns backend.Namespace) (rows []entryRow, _ error) {
 	err := s.inNamespace(ctx, ns, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) (err error) {
 		if rows, err = s.selectEntries(ctx, db, name); err == nil && len(rows) == 0 {
 			_, err = s.descendants(ctx, db, name)
@@ -66,24 +66,24 @@ func (s *store) selectEntries(ctx context.Context, db sqldb.Session, namespace s
 	return slices.DeleteFunc(rows, func(r entryRow) bool { return r.Namespace != namespace }), err
 }
 
-// Get implements driver.Store.
-func (s *store) Get(ctx context.Context, key driver.Key) (driver.Pointer, error) {
+// Get implements backend.PointerStore.
+func (s *store) Get(ctx context.Context, key backend.Key) (backend.Pointer, error) {
 	return pointerOf(s.holder(ctx, key))
 }
 
-func pointerOf(row *entryRow, exact bool, err error) (driver.Pointer, error) {
+func pointerOf(row *entryRow, exact bool, err error) (backend.Pointer, error) {
 	if !exact {
-		return driver.Pointer{}, err
+		return backend.Pointer{}, err
 	}
 	return row.pointer(), nil
 }
 
 // holder returns the row that the database takes for key, and whether it has exactly that key.
-func (s *store) holder(ctx context.Context, key driver.Key) (row *entryRow, exact bool, _ error) {
+func (s *store) holder(ctx context.Context, key backend.Key) (row *entryRow, exact bool, _ error) {
 	return s.find(ctx, key, selectEntries+" AND table_name = ?", s.catalogName, joined(key.Namespace), key.Name)
 }
 
-func (s *store) find(ctx context.Context, key driver.Key, query string, args ...any) (row *entryRow, exact bool, _ error) {
+func (s *store) find(ctx context.Context, key backend.Key, query string, args ...any) (row *entryRow, exact bool, _ error) {
 	err := s.inNamespace(ctx, key.Namespace, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) error {
 		if s.pool.Product == sqldb.SQLite { // one row comes at once, and watching ctx meanwhile would take two goroutines
 			ctx = context.WithoutCancel(ctx)
@@ -97,29 +97,29 @@ func (s *store) find(ctx context.Context, key driver.Key, query string, args ...
 	return row, exact, err
 }
 
-// Swap implements driver.Store.
-func (s *store) Swap(ctx context.Context, key driver.Key, base driver.Pointer, next driver.Revision) error {
-	moves := []driver.Move{{Key: key, Base: base, Next: next}}
+// Swap implements backend.PointerStore.
+func (s *store) Swap(ctx context.Context, key backend.Key, base backend.Pointer, next backend.Revision) error {
+	moves := []backend.Move{{Key: key, Base: base, Next: next}}
 	if changesMark(moves[0]) {
 		return s.SwapAll(ctx, moves)
 	}
 	return s.swap(ctx, s.pool.Send, moves)
 }
 
-// SwapAll implements driver.AtomicStore.
-func (s *store) SwapAll(ctx context.Context, moves []driver.Move) error {
+// SwapAll implements backend.AtomicStore.
+func (s *store) SwapAll(ctx context.Context, moves []backend.Move) error {
 	// Rivals take their row locks in one order, and so cannot deadlock.
-	byKey := func(a, b driver.Move) int { return slices.Compare(a.Key.Levels(), b.Key.Levels()) }
+	byKey := func(a, b backend.Move) int { return slices.Compare(a.Key.Levels(), b.Key.Levels()) }
 	return s.swap(ctx, s.pool.Transact, slices.SortedFunc(slices.Values(moves), byKey))
 }
 
-func (s *store) swap(ctx context.Context, via runner, moves []driver.Move) error {
+func (s *store) swap(ctx context.Context, via runner, moves []backend.Move) error {
 	for _, m := range moves {
 		if err := cmp.Or(checkKey(m.Key), fits("the metadata file's location", m.Next.Location, valueLimit), fits("the mirror's mark", m.Next.Mirrored, valueLimit)); err != nil {
-			return driver.Refused(err)
+			return backend.Refused(err)
 		}
 	}
-	var current driver.Move
+	var current backend.Move
 	err := via(ctx, func(ctx context.Context, db sqldb.Session) error {
 		for _, current = range moves {
 			err := s.move(ctx, db, current)
@@ -135,7 +135,7 @@ func (s *store) swap(ctx context.Context, via runner, moves []driver.Move) error
 	return s.unlessTaken(ctx, err, current.Key, current.Next.Format())
 }
 
-func (s *store) move(ctx context.Context, db sqldb.Session, m driver.Move) error {
+func (s *store) move(ctx context.Context, db sqldb.Session, m backend.Move) error {
 	const insert = "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location"
 	namespace, name := joined(m.Key.Namespace), m.Key.Name
 	switch {
@@ -145,16 +145,16 @@ func (s *store) move(ctx context.Context, db sqldb.Session, m driver.Move) error
 		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ?"+ifUnmoved,
 			m.Next.Location, m.Base.Location, s.catalogName, namespace, name, m.Base.Location)
 	case s.hasTypes.Load():
-		kind := map[driver.Format]string{driver.IcebergTable: "TABLE", driver.IcebergView: "VIEW"}[m.Next.Format()]
+		kind := map[backend.Format]string{backend.IcebergTable: "TABLE", backend.IcebergView: "VIEW"}[m.Next.Format()]
 		return db.ChangeOne(ctx, insert+", iceberg_type) VALUES (?, ?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location, kind)
 	}
 	return db.ChangeOne(ctx, insert+") VALUES (?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location)
 }
 
-// Rename implements driver.Store.
-func (s *store) Rename(ctx context.Context, from, to driver.Key, base driver.Pointer) error {
+// Rename implements backend.PointerStore.
+func (s *store) Rename(ctx context.Context, from, to backend.Key, base backend.Pointer) error {
 	if err := checkKey(to); err != nil {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	err := s.pool.Send(ctx, func(ctx context.Context, db sqldb.Session) error {
 		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET table_namespace = ?, table_name = ?"+ifUnmoved,
@@ -163,8 +163,8 @@ func (s *store) Rename(ctx context.Context, from, to driver.Key, base driver.Poi
 	return s.unlessTaken(ctx, err, to, base.Format)
 }
 
-// Drop implements driver.Store.
-func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) error {
+// Drop implements backend.PointerStore.
+func (s *store) Drop(ctx context.Context, key backend.Key, base backend.Pointer) error {
 	via := s.pool.Send
 	if base.Mirrored != "" {
 		via = s.pool.Transact
@@ -179,12 +179,12 @@ func (s *store) Drop(ctx context.Context, key driver.Key, base driver.Pointer) e
 }
 
 // unlessTaken turns a duplicate key into a conflict, or into a refusal if only the collation makes it one.
-func (s *store) unlessTaken(ctx context.Context, err error, key driver.Key, format driver.Format) error {
-	if !errors.Is(err, driver.ErrRefused) || s.pool.Diagnose(err) != sqldb.DuplicateKey {
+func (s *store) unlessTaken(ctx context.Context, err error, key backend.Key, format backend.Format) error {
+	if !errors.Is(err, backend.ErrRefused) || s.pool.Diagnose(err) != sqldb.DuplicateKey {
 		return err
 	}
 	if row, exact, _ := s.holder(ctx, key); row != nil && !exact {
-		return driver.Refused(fault.Errorf(format.ErrExists(), "%s does not tell this name from %s.%s, which exists; choose another", s.pool, row.Namespace, row.Name))
+		return backend.Refused(errs.Errorf(format.ErrExists(), "%s does not tell this name from %s.%s, which exists; choose another", s.pool, row.Namespace, row.Name))
 	}
-	return driver.ErrConflict
+	return backend.ErrConflict
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // The password goes where the URL has PASSWORD, once escaped and once as it is.
@@ -18,7 +18,7 @@ func FuzzDatabaseURL(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, uri, password string) {
 		if _, err := parse(uri); err != nil {
-			require.ErrorIs(t, err, fault.ErrInvalidConfig)
+			require.ErrorIs(t, err, errs.ErrInvalidConfig)
 		}
 		const marker = "hunter2"
 		password = marker + password + marker

@@ -8,8 +8,8 @@ package jdbc
 import (
 	"errors"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -17,35 +17,35 @@ func init() {
 	sqldb.Register(sqldb.PostgreSQL, newPostgres)
 	sqldb.Register(sqldb.MySQL, newMySQL)
 	sqldb.Register(sqldb.SQLite, newSQLite)
-	driver.Register("jdbc", configure)
-	driver.Register("jdbc relational", configureRelational)
-	driver.Register("jdbc paimon", configurePaimon)
+	backend.Register("jdbc", configure)
+	backend.Register("jdbc relational", configureRelational)
+	backend.Register("jdbc paimon", configurePaimon)
 }
 
 var (
-	keys = props.NewGroup("Driver: jdbc").Ignoring("iceberg.jdbc.driver_url", "iceberg.jdbc.driver_class", "sql.driver", "sql.dialect")
+	keys = config.NewGroup("Driver: jdbc").Ignoring("iceberg.jdbc.driver_url", "iceberg.jdbc.driver_class", "sql.driver", "sql.dialect")
 
-	uriKey = keys.String(props.Key{Name: "uri", Aliases: []string{"iceberg.jdbc.uri"}, Required: true,
+	uriKey = keys.String(config.Key{Name: "uri", Aliases: []string{"iceberg.jdbc.uri"}, Required: true,
 		Help: "The database, such as jdbc:postgresql://host:5432/db, jdbc:mysql://host:3306/db or jdbc:sqlite:/data/catalog.db."})
-	catalogNameKey = keys.String(props.Key{Name: "iceberg.jdbc.catalog_name", Immutable: true, Aliases: []string{"jdbc.catalog_name"}, Default: "default",
+	catalogNameKey = keys.String(config.Key{Name: "iceberg.jdbc.catalog_name", Immutable: true, Aliases: []string{"jdbc.catalog_name"}, Default: "default",
 		Help: "The value of the catalog_name column. Clients see each other's tables only if they use the same."})
-	userKey = keys.String(props.Key{Name: "iceberg.jdbc.user", Aliases: []string{"jdbc.user"},
+	userKey = keys.String(config.Key{Name: "iceberg.jdbc.user", Aliases: []string{"jdbc.user"},
 		Help: "The database user, in place of the URI's."})
-	passwordKey = keys.String(props.Key{Name: "iceberg.jdbc.password", Aliases: []string{"jdbc.password"}, Secret: true,
+	passwordKey = keys.String(config.Key{Name: "iceberg.jdbc.password", Aliases: []string{"jdbc.password"}, Secret: true,
 		Help: "The password, in place of the URI's."})
-	initKey = keys.Bool(props.Key{Name: "iceberg.jdbc.init-catalog-tables", Aliases: []string{"jdbc.init-catalog-tables", "init_catalog_tables"}, Default: "true",
+	initKey = keys.Bool(config.Key{Name: "iceberg.jdbc.init-catalog-tables", Aliases: []string{"jdbc.init-catalog-tables", "init_catalog_tables"}, Default: "true",
 		Help: "Create the two SQL tables if they are missing."})
-	layoutKey = keys.Enum(props.Key{Name: "iceberg.jdbc.schema-version", Aliases: []string{"jdbc.schema-version"},
+	layoutKey = keys.Enum(config.Key{Name: "iceberg.jdbc.schema-version", Aliases: []string{"jdbc.schema-version"},
 		Help: "V1 has the column that views need. New SQL tables are V1 unless this is V0; existing ones are changed only if it is V1."}, "V0", "V1")
-	strictKey = keys.Bool(props.Key{Name: "iceberg.jdbc.strict-mode", Aliases: []string{"jdbc.strict-mode"}, Default: "true",
+	strictKey = keys.Bool(config.Key{Name: "iceberg.jdbc.strict-mode", Aliases: []string{"jdbc.strict-mode"}, Default: "true",
 		Help: "Refuse to create a table in a namespace that does not exist."})
-	poolKey = keys.Int(props.Key{Name: "clients", Default: "10", Help: "The most connections to hold."}, 1)
+	poolKey = keys.Int(config.Key{Name: "clients", Default: "10", Help: "The most connections to hold."}, 1)
 
 	parameterKeys = declareParameters(keys, "iceberg.")
 )
 
-// config is what the properties say.
-type config struct {
+// driverConfig is what the properties say.
+type driverConfig struct {
 	source      *sqldb.Source
 	catalogName string
 	create      bool
@@ -54,15 +54,15 @@ type config struct {
 	poolSize    int
 }
 
-func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
-	warehouse, err := driver.RequireWarehouse(b)
-	plan := driver.Plan{Warehouse: warehouse}
+func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	warehouse, err := backend.RequireWarehouse(b)
+	plan := backend.Opener{Warehouse: warehouse}
 	if err = errors.Join(b.Bind(keys), err); err != nil {
 		return plan, err
 	}
-	c := config{catalogName: catalogNameKey.Get(b), create: initKey.Get(b), layout: layoutKey.Get(b), strict: strictKey.Get(b), poolSize: poolKey.Get(b)}
+	c := driverConfig{catalogName: catalogNameKey.Get(b), create: initKey.Get(b), layout: layoutKey.Get(b), strict: strictKey.Get(b), poolSize: poolKey.Get(b)}
 	if err := fits(catalogNameKey.Name, c.catalogName, nameLimit); err != nil {
-		return plan, props.Invalid("%s", err.Error())
+		return plan, config.Invalid("%s", err.Error())
 	}
 	c.source, err = sqldb.Parse(sqldb.Config{URL: uriKey.Get(b), User: userKey.Get(b), Password: passwordKey.Get(b), Parameters: parameterKeys.get(b), Advice: sqldb.Advice{
 		URL: uriKey.Given(b), User: userKey.Name, Password: passwordKey.Name, Tables: "iceberg_tables and iceberg_namespace_properties",
@@ -71,6 +71,6 @@ func configure(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
 	if err != nil {
 		return plan, err
 	}
-	plan.OpenStore = func(env driver.Env) (driver.Store, error) { return open(c, env) }
+	plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) { return open(c, env) }
 	return plan, nil
 }

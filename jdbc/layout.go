@@ -43,7 +43,7 @@ func fits(what, value string, limit int) error {
 	return nil
 }
 
-// Connect implements driver.Service. It finds the layout, and creates or upgrades it if asked to.
+// Connect implements backend.Service. It finds the layout, and creates or upgrades it if asked to.
 func (s *store) Connect(ctx context.Context) error {
 	if s.connected.Load() {
 		return nil

@@ -13,9 +13,9 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -29,17 +29,17 @@ const (
 	deleteProperty = "DELETE FROM iceberg_namespace_properties" + whereProperty
 )
 
-func joined(ns driver.Namespace) string { return strings.Join(ns, ".") }
+func joined(ns backend.Namespace) string { return strings.Join(ns, ".") }
 
-func checkLevels(ns driver.Namespace) error {
+func checkLevels(ns backend.Namespace) error {
 	if slices.ContainsFunc(ns, func(level string) bool { return strings.Contains(level, ".") }) {
 		return fmt.Errorf("%w: a JDBC catalog joins a namespace's levels with dots, so no level can hold one; give each level as its own element", ice.ErrInvalidIdentifier)
 	}
 	return nil
 }
 
-func checkKey(key driver.Key) error {
-	return fault.Mark(ice.ErrInvalidIdentifier,
+func checkKey(key backend.Key) error {
+	return errs.Tag(ice.ErrInvalidIdentifier,
 		cmp.Or(checkLevels(key.Namespace), fits("the namespace", joined(key.Namespace), nameLimit), fits("the name", key.Name, nameLimit)))
 }
 
@@ -47,7 +47,7 @@ func checkKey(key driver.Key) error {
 type runner func(context.Context, func(context.Context, sqldb.Session) error) error
 
 // inNamespace runs statements with a namespace's name as it is stored.
-func (s *store) inNamespace(ctx context.Context, ns driver.Namespace, via runner, run func(ctx context.Context, db sqldb.Session, name string) error) error {
+func (s *store) inNamespace(ctx context.Context, ns backend.Namespace, via runner, run func(ctx context.Context, db sqldb.Session, name string) error) error {
 	if err := checkLevels(ns); err != nil {
 		return err
 	}
@@ -61,10 +61,10 @@ func (s *store) inNamespace(ctx context.Context, ns driver.Namespace, via runner
 func (s *store) changing(ctx context.Context, run func(context.Context, sqldb.Session) error) (err error) {
 	for range 5 {
 		err = s.pool.Transact(ctx, run)
-		if err != nil && !errors.Is(err, driver.ErrRefused) {
-			return fault.Unknown(err)
+		if err != nil && !errors.Is(err, backend.ErrRefused) {
+			return errs.Unknown(err)
 		}
-		if !errors.Is(err, driver.ErrConflict) && s.pool.Diagnose(err) != sqldb.DuplicateKey {
+		if !errors.Is(err, backend.ErrConflict) && s.pool.Diagnose(err) != sqldb.DuplicateKey {
 			return err
 		}
 	}
@@ -117,8 +117,8 @@ func (s *store) properties(ctx context.Context, db sqldb.Session, name string) (
 	return found, err
 }
 
-// ListNamespaces implements driver.Namespaces.
-func (s *store) ListNamespaces(ctx context.Context, parent driver.Namespace) (children []string, _ error) {
+// ListNamespaces implements backend.Namespaces.
+func (s *store) ListNamespaces(ctx context.Context, parent backend.Namespace) (children []string, _ error) {
 	err := s.inNamespace(ctx, parent, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) error {
 		paths, err := s.descendants(ctx, db, name)
 		for _, path := range paths {
@@ -132,8 +132,8 @@ func (s *store) ListNamespaces(ctx context.Context, parent driver.Namespace) (ch
 	return slices.Compact(children), err
 }
 
-// LoadNamespace implements driver.Namespaces.
-func (s *store) LoadNamespace(ctx context.Context, ns driver.Namespace) (found iceberg.Properties, _ error) {
+// LoadNamespace implements backend.Namespaces.
+func (s *store) LoadNamespace(ctx context.Context, ns backend.Namespace) (found iceberg.Properties, _ error) {
 	err := s.inNamespace(ctx, ns, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) (err error) {
 		found, err = s.properties(ctx, db, name)
 		return err
@@ -145,26 +145,26 @@ func (s *store) LoadNamespace(ctx context.Context, ns driver.Namespace) (found i
 	return found, nil
 }
 
-// NamespaceLocation implements driver.Store.
-func (s *store) NamespaceLocation(ctx context.Context, ns driver.Namespace) (string, error) {
+// NamespaceLocation implements backend.PointerStore.
+func (s *store) NamespaceLocation(ctx context.Context, ns backend.Namespace) (string, error) {
 	found, err := s.LoadNamespace(ctx, ns)
 	if err != nil && (s.strict || !errors.Is(err, ice.ErrNoSuchNamespace)) {
 		return "", err
 	}
 	location := s.env.Warehouse
 	for _, level := range ns {
-		location = files.Join(location, files.Segment(level))
+		location = fileio.Join(location, fileio.Segment(level))
 	}
 	return cmp.Or(found["location"], location), nil
 }
 
-// CreateNamespace implements driver.Namespaces.
-func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, props iceberg.Properties) error {
+// CreateNamespace implements backend.Namespaces.
+func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, props iceberg.Properties) error {
 	props = maps.Clone(props)
 	if props[marker] == "true" { // as iceberg-go and PyIceberg report it
 		delete(props, marker)
 	}
-	if err := cmp.Or(checkKey(driver.Key{Namespace: ns}), checkProperties(nil, props)); err != nil {
+	if err := cmp.Or(checkKey(backend.Key{Namespace: ns}), checkProperties(nil, props)); err != nil {
 		return err
 	}
 	err := s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
@@ -174,13 +174,13 @@ func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, props 
 		return s.setProperties(ctx, db, name, nil, props)
 	})
 	if s.pool.Diagnose(err) == sqldb.DuplicateKey {
-		return fault.Mark(ice.ErrNamespaceAlreadyExists, err)
+		return errs.Tag(ice.ErrNamespaceAlreadyExists, err)
 	}
 	return err
 }
 
-// UpdateNamespace implements driver.Namespaces.
-func (s *store) UpdateNamespace(ctx context.Context, ns driver.Namespace, removals []string, updates iceberg.Properties) (removed []string, _ error) {
+// UpdateNamespace implements backend.Namespaces.
+func (s *store) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties) (removed []string, _ error) {
 	if err := checkProperties(removals, updates); err != nil {
 		return nil, err
 	}
@@ -198,8 +198,8 @@ func (s *store) UpdateNamespace(ctx context.Context, ns driver.Namespace, remova
 	return removed, err
 }
 
-// DropNamespace implements driver.Namespaces.
-func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
+// DropNamespace implements backend.Namespaces.
+func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	return s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
 		children, err := s.descendants(ctx, db, name)
 		if err != nil {

@@ -12,33 +12,33 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/paimon"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/paimon"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
 var (
-	paimonKeys = props.NewGroup("Driver: jdbc, for Paimon").Ignoring("paimon.jdbc.driver_url", "paimon.jdbc.driver_class", "jdbc.driver_url", "jdbc.driver_class")
+	paimonKeys = config.NewGroup("Driver: jdbc, for Paimon").Ignoring("paimon.jdbc.driver_url", "paimon.jdbc.driver_class", "jdbc.driver_url", "jdbc.driver_class")
 
-	paimonURIKey = paimonKeys.String(props.Key{Name: "uri", Aliases: []string{"paimon.jdbc.uri"}, Required: true,
+	paimonURIKey = paimonKeys.String(config.Key{Name: "uri", Aliases: []string{"paimon.jdbc.uri"}, Required: true,
 		Help: "The database that holds paimon_tables, such as jdbc:postgresql://host:5432/db."})
-	paimonCatalogKey = paimonKeys.String(props.Key{Name: "paimon.catalog-key", Immutable: true, Aliases: []string{"catalog-key"}, Default: "jdbc",
+	paimonCatalogKey = paimonKeys.String(config.Key{Name: "paimon.catalog-key", Immutable: true, Aliases: []string{"catalog-key"}, Default: "jdbc",
 		Help: "The value of the catalog_key column, as the writers have it."})
-	paimonUserKey = paimonKeys.String(props.Key{Name: "paimon.jdbc.user", Aliases: []string{"jdbc.user"},
+	paimonUserKey = paimonKeys.String(config.Key{Name: "paimon.jdbc.user", Aliases: []string{"jdbc.user"},
 		Help: "The database user, in place of the URI's."})
-	paimonPasswordKey = paimonKeys.String(props.Key{Name: "paimon.jdbc.password", Aliases: []string{"jdbc.password"}, Secret: true,
+	paimonPasswordKey = paimonKeys.String(config.Key{Name: "paimon.jdbc.password", Aliases: []string{"jdbc.password"}, Secret: true,
 		Help: "The password, in place of the URI's."})
-	paimonPoolKey = paimonKeys.Int(props.Key{Name: "paimon.client-pool-size", Aliases: []string{"client-pool-size"}, Default: "2",
+	paimonPoolKey = paimonKeys.Int(config.Key{Name: "paimon.client-pool-size", Aliases: []string{"client-pool-size"}, Default: "2",
 		Help: "The most connections to hold."}, 1)
 
 	paimonParameterKeys = declareParameters(paimonKeys, "paimon.")
 )
 
-func configurePaimon(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
-	warehouse, err := driver.RequireWarehouse(b)
-	plan := driver.Plan{Warehouse: warehouse}
+func configurePaimon(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	warehouse, err := backend.RequireWarehouse(b)
+	plan := backend.Opener{Warehouse: warehouse}
 	if err = errors.Join(b.Bind(paimonKeys, paimon.Keys), err); err != nil {
 		return plan, err
 	}
@@ -46,7 +46,7 @@ func configurePaimon(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
 	source, err := sqldb.Parse(sqldb.Config{URL: paimonURIKey.Get(b), User: paimonUserKey.Get(b), Password: paimonPasswordKey.Get(b), Parameters: paimonParameterKeys.get(b),
 		Advice: sqldb.Advice{URL: uri, User: spelling(b, paimonUserKey), Password: spelling(b, paimonPasswordKey),
 			Tables: "paimon_tables and paimon_database_properties", MissingTable: "holds no Paimon catalog; check " + uri}})
-	plan.OpenShelf = func(env driver.Env) (driver.Shelf, error) {
+	plan.OpenShelf = func(env backend.Env) (backend.Reader, error) {
 		pool, err := source.Open(sqldb.Options{ReadOnly: true, Size: paimonPoolKey.Get(b), Logger: env.Logger})
 		if err != nil {
 			return nil, err
@@ -60,7 +60,7 @@ func configurePaimon(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
 // its name. The collation may ignore case where storage does not, so names are compared again here.
 type paimonCatalog struct {
 	pool *sqldb.Pool
-	env  driver.Env
+	env  backend.Env
 	key  string
 }
 
@@ -80,7 +80,7 @@ const (
 
 func (paimonCatalog) Connect(context.Context) error { return nil }
 
-func (paimonCatalog) Features() driver.Features { return driver.Features{ReadOnly: true} }
+func (paimonCatalog) Features() backend.Features { return backend.Features{ReadOnly: true} }
 
 func (c paimonCatalog) Close() error { return c.pool.Close() }
 
@@ -120,7 +120,7 @@ func (c paimonCatalog) Database(ctx context.Context, name string) (iceberg.Prope
 			return nil, cmp.Or(err, ice.ErrNoSuchNamespace)
 		}
 	}
-	properties := iceberg.Properties{"location": files.Join(c.env.Warehouse, name+paimon.DatabaseSuffix)}
+	properties := iceberg.Properties{"location": fileio.Join(c.env.Warehouse, name+paimon.DatabaseSuffix)}
 	for _, row := range rows {
 		if row.Property != "exists" { // Paimon's mark of a database that has no other row
 			properties[row.Property] = row.Value
@@ -130,7 +130,7 @@ func (c paimonCatalog) Database(ctx context.Context, name string) (iceberg.Prope
 }
 
 func (c paimonCatalog) Tables(ctx context.Context, database string) iter.Seq2[string, error] {
-	return driver.Each(func() (names []string, _ error) {
+	return backend.Each(func() (names []string, _ error) {
 		rows, err := c.rows(ctx, paimonTables, database)
 		if err == nil && len(rows) == 0 {
 			_, err = c.Database(ctx, database)

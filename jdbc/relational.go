@@ -6,53 +6,53 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/relational"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/sqldb"
+	"github.com/lakedial/lakedial/jdbc/internal/relational"
 )
 
 var (
-	relationalKeys = props.NewGroup("Driver: jdbc, a database's own tables").
+	relationalKeys = config.NewGroup("Driver: jdbc, a database's own tables").
 			Ignoring("driver_url", "driver_class", "checksum", "jdbc.driver_url", "jdbc.driver_class", "jdbc-driver")
 
-	ownURLKey = relationalKeys.String(props.Key{Name: "jdbc_url", Aliases: []string{"jdbc.jdbc_url", "jdbc-url"}, Required: true,
+	ownURLKey = relationalKeys.String(config.Key{Name: "jdbc_url", Aliases: []string{"jdbc.jdbc_url", "jdbc-url"}, Required: true,
 		Help: "The database, such as jdbc:postgresql://host:5432/db, jdbc:mysql://host:3306 or jdbc:sqlite:/data/shop.db."})
-	ownUserKey = relationalKeys.String(props.Key{Name: "user", Aliases: []string{"jdbc.user", "jdbc-user"},
+	ownUserKey = relationalKeys.String(config.Key{Name: "user", Aliases: []string{"jdbc.user", "jdbc-user"},
 		Help: "The database user, in place of the URL's."})
-	ownPasswordKey = relationalKeys.String(props.Key{Name: "password", Aliases: []string{"jdbc.password", "jdbc-password"}, Secret: true,
+	ownPasswordKey = relationalKeys.String(config.Key{Name: "password", Aliases: []string{"jdbc.password", "jdbc-password"}, Secret: true,
 		Help: "The password, in place of the URL's."})
-	ownDatabaseKey = relationalKeys.String(props.Key{Name: "jdbc-database",
+	ownDatabaseKey = relationalKeys.String(config.Key{Name: "jdbc-database",
 		Help: "The database to connect to, if the URL names a server and no database."})
-	onlySpecifiedKey = relationalKeys.Bool(props.Key{Name: "only_specified_database", Default: "false",
+	onlySpecifiedKey = relationalKeys.Bool(config.Key{Name: "only_specified_database", Default: "false",
 		Help: "Show only MySQL's database in the URL, or PostgreSQL's current schema."})
 
-	minSizeKey = relationalKeys.Int(props.Key{Name: "jdbc.pool.min-size", Aliases: []string{"connection_pool_min_size"}, Default: "2",
+	minSizeKey = relationalKeys.Int(config.Key{Name: "jdbc.pool.min-size", Aliases: []string{"connection_pool_min_size"}, Default: "2",
 		Help: "The connections to keep open once the catalog has been used."}, 0)
-	maxSizeKey = relationalKeys.Int(props.Key{Name: "jdbc.pool.max-size", Aliases: []string{"connection_pool_max_size"}, Default: "10",
+	maxSizeKey = relationalKeys.Int(config.Key{Name: "jdbc.pool.max-size", Aliases: []string{"connection_pool_max_size"}, Default: "10",
 		Help: "The most connections to hold. If only one of the two sizes is given, the other makes way for it."}, 1)
-	testOnBorrowKey = relationalKeys.Bool(props.Key{Name: "jdbc.pool.test-on-borrow", Default: "true",
+	testOnBorrowKey = relationalKeys.Bool(config.Key{Name: "jdbc.pool.test-on-borrow", Default: "true",
 		Help: "Ping a connection before each use."})
-	maxWaitKey = relationalKeys.Millis(props.Key{Name: "connection_pool_max_wait_time",
+	maxWaitKey = relationalKeys.Millis(config.Key{Name: "connection_pool_max_wait_time",
 		Help: "How long to wait for a free connection. Without it, as long as a statement may take."})
-	maxLifetimeKey = relationalKeys.Millis(props.Key{Name: "connection_pool_max_life_time", Default: "1800000",
+	maxLifetimeKey = relationalKeys.Millis(config.Key{Name: "connection_pool_max_life_time", Default: "1800000",
 		Help: "The age at which a connection is replaced."})
-	keepAliveKey = relationalKeys.Bool(props.Key{Name: "connection_pool_keep_alive", Default: "false",
+	keepAliveKey = relationalKeys.Bool(config.Key{Name: "connection_pool_keep_alive", Default: "false",
 		Help: "Ping the connections that are kept open, twice a minute."})
 )
 
 // otherProduct matches the URLs of the databases that Doris reaches and we do not.
 var otherProduct = regexp.MustCompile(`(?i)^jdbc:(oracle|sqlserver|clickhouse|ch|db2|sap|trino|presto|gbase):`)
 
-func configureRelational(b *props.Block, _ driver.Supplied) (driver.Plan, error) {
+func configureRelational(b *config.Properties, _ backend.Options) (backend.Opener, error) {
 	if err := b.Bind(relationalKeys); err != nil {
-		return driver.Plan{}, err
+		return backend.Opener{}, err
 	}
 	options, err := relationalPool(b)
 	if scheme := otherProduct.FindString(ownURLKey.Get(b)); scheme != "" {
-		return driver.Plan{OpenShelf: func(driver.Env) (driver.Shelf, error) {
-			return nil, fault.Errorf(errors.ErrUnsupported, "%s URLs are not supported; type=jdbc reaches PostgreSQL, MySQL, SQLite "+
+		return backend.Opener{OpenShelf: func(backend.Env) (backend.Reader, error) {
+			return nil, errs.Errorf(errors.ErrUnsupported, "%s URLs are not supported; type=jdbc reaches PostgreSQL, MySQL, SQLite "+
 				"and the databases that speak their protocols", strings.ToLower(scheme))
 		}}, err
 	}
@@ -62,7 +62,7 @@ func configureRelational(b *props.Block, _ driver.Supplied) (driver.Plan, error)
 		Advice: sqldb.Advice{URL: ownURLKey.Given(b), User: spelling(b, ownUserKey), Password: spelling(b, ownPasswordKey), Database: ownDatabaseKey.Name,
 			PoolSize: spelling(b, maxSizeKey), MaxWait: maxWaitKey.Name, Tables: "the database and its tables"},
 	})
-	return driver.Plan{OpenShelf: func(env driver.Env) (driver.Shelf, error) {
+	return backend.Opener{OpenShelf: func(env backend.Env) (backend.Reader, error) {
 		options.Logger = env.Logger
 		pool, err := source.Open(options)
 		if err != nil {
@@ -72,7 +72,7 @@ func configureRelational(b *props.Block, _ driver.Supplied) (driver.Plan, error)
 	}}, errors.Join(err, urlErr)
 }
 
-func relationalPool(b *props.Block) (sqldb.Options, error) {
+func relationalPool(b *config.Properties) (sqldb.Options, error) {
 	o := sqldb.Options{ReadOnly: true, MinSize: minSizeKey.Get(b), Size: maxSizeKey.Get(b), TestOnBorrow: testOnBorrowKey.Get(b),
 		MaxWait: maxWaitKey.Get(b), MaxLifetime: maxLifetimeKey.Get(b), KeepAlive: keepAliveKey.Get(b)}
 	switch least, most := minSizeKey.Given(b), maxSizeKey.Given(b); {
@@ -82,12 +82,12 @@ func relationalPool(b *props.Block) (sqldb.Options, error) {
 	case most == "":
 		o.Size = o.MinSize
 	default:
-		return o, props.Invalid("%s=%d is more than %s=%d", least, o.MinSize, most, o.Size)
+		return o, config.Invalid("%s=%d is more than %s=%d", least, o.MinSize, most, o.Size)
 	}
 	return o, nil
 }
 
 // spelling is the name under which the block has a key, or else the key's own.
-func spelling[T any](b *props.Block, key props.Value[T]) string {
+func spelling[T any](b *config.Properties, key config.Value[T]) string {
 	return cmp.Or(key.Given(b), key.Name)
 }

@@ -10,34 +10,34 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/renew"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-type grantsLease = renew.Lease[[]files.Grant]
+type grantsLease = credential.Lease[[]fileio.Grant]
 
 // remote is one table as the server has configured it for us. That configuration is the server's own, and
 // never the table's properties.
 type remote struct {
 	*client
-	key      driver.Key
+	key      backend.Key
 	settings map[string]string
 	bearer   *bearer // nil to use the catalog's
 }
 
-func (c *client) remote(key driver.Key, loaded restapi.Loaded) remote {
+func (c *client) remote(key backend.Key, loaded icebergrest.Loaded) remote {
 	r := remote{client: c, key: key, settings: maps.Clone(c.session.Load().settings)}
 	maps.Copy(r.settings, loaded.Config)
 	return r
 }
 
 // equip gives a table that has just been loaded its access, and its own token if it has one.
-func (c *client) equip(ctx context.Context, state *known, key driver.Key, id uuid.UUID, loaded restapi.Loaded) error {
+func (c *client) equip(ctx context.Context, state *known, key backend.Key, id uuid.UUID, loaded icebergrest.Loaded) error {
 	r := c.remote(key, loaded)
-	fresh := &leases{table: id, grants: &renew.Source[[]files.Grant]{}, bearer: &bearer{Fetch: r.renewToken}}
+	fresh := &leases{table: id, grants: &credential.Source[[]fileio.Grant]{}, bearer: &bearer{Fetch: r.renewToken}}
 	fresh.grants.Fetch = func(ctx context.Context, _ *grantsLease) (grantsLease, error) {
 		withToken := r
 		if fresh.bearer.Peek() != nil {
@@ -55,7 +55,7 @@ func (c *client) equip(ctx context.Context, state *known, key driver.Key, id uui
 		r.bearer = held.bearer
 	}
 	held.hasToken.Store(r.bearer != nil)
-	vending := files.Vending{Settings: r.settings}
+	vending := fileio.Vending{Settings: r.settings}
 	if c.delegation != never {
 		if lease := r.grantsIn(loaded); len(lease.Value) > 0 {
 			held.grants.Set(lease)
@@ -73,16 +73,16 @@ func (c *client) equip(ctx context.Context, state *known, key driver.Key, id uui
 			vending.Grants = held.grants
 		}
 	}
-	state.Access, state.bearer = driver.Access{Files: c.env.Files.Vended(vending), Planner: r.planner(vending), Reporter: r.reporter()}, r.bearer
+	state.Access, state.bearer = backend.Access{Files: c.env.Files.Vended(vending), Planner: r.planner(vending), Reporter: r.reporter()}, r.bearer
 	return nil
 }
 
 // grantsIn falls back on the credentials in the config, which are for any location.
-func (r remote) grantsIn(loaded restapi.Loaded) grantsLease {
-	if lease := files.Usable(loaded.Grants); len(lease.Value) > 0 {
+func (r remote) grantsIn(loaded icebergrest.Loaded) grantsLease {
+	if lease := fileio.Usable(loaded.Grants); len(lease.Value) > 0 {
 		return lease
 	}
-	return files.Usable([]files.Grant{{Config: r.settings}})
+	return fileio.Usable([]fileio.Grant{{Config: r.settings}})
 }
 
 // tokenIn returns the token that a table's config gives or leads to, or the zero lease.
@@ -104,8 +104,8 @@ func (r remote) tokenIn(ctx context.Context, config map[string]string) (bearerLe
 }
 
 // reload asks for the table again, with no ETag, only for the credentials that come with it.
-func (r remote) reload(ctx context.Context) (loaded restapi.Loaded, _ error) {
-	err := r.get(ctx, restapi.LoadTable, target{Key: r.key}, &loaded)
+func (r remote) reload(ctx context.Context) (loaded icebergrest.Loaded, _ error) {
+	err := r.get(ctx, icebergrest.LoadTable, target{Key: r.key}, &loaded)
 	return loaded, err
 }
 
@@ -116,53 +116,53 @@ func (r remote) renewToken(ctx context.Context, _ *bearerLease) (bearerLease, er
 	}
 	lease, err := r.tokenIn(ctx, loaded.Config)
 	if err == nil && lease.Value == "" {
-		err = fault.Errorf(fault.ErrUnauthenticated, "the server no longer gives the table a token; load it again")
+		err = errs.Errorf(errs.ErrUnauthenticated, "the server no longer gives the table a token; load it again")
 	}
 	return lease, err
 }
 
 // renewGrants tries the route for credentials, and then the table. planID is set for those of a scan's plan.
 func (r remote) renewGrants(ctx context.Context, planID string) (grantsLease, error) {
-	var vended restapi.Credentials
+	var vended icebergrest.Credentials
 	request, err := r.newCredentialsRequest(ctx, planID)
 	if err == nil {
 		_, err = r.read(ctx, request, &vended)
 	}
-	if lease := files.Usable(vended.Grants); err == nil && len(lease.Value) > 0 {
+	if lease := fileio.Usable(vended.Grants); err == nil && len(lease.Value) > 0 {
 		return lease, nil
 	}
 	loaded, err := r.reload(ctx)
 	if err != nil {
 		// Its identity is the table's, and would be misread as the file's or the commit's.
-		return grantsLease{}, fault.Errorf(kindOf(err), "the storage credentials could not be renewed: %s", err.Error())
+		return grantsLease{}, errs.Errorf(kindOf(err), "the storage credentials could not be renewed: %s", err.Error())
 	}
 	lease := r.remote(r.key, loaded).grantsIn(loaded)
 	if len(lease.Value) == 0 {
-		return lease, fault.Errorf(fault.ErrUnauthenticated, "the storage credentials could not be renewed: the server vends none for %s now", r.key)
+		return lease, errs.Errorf(errs.ErrUnauthenticated, "the storage credentials could not be renewed: the server vends none for %s now", r.key)
 	}
 	return lease, nil
 }
 
 func kindOf(err error) error {
-	for _, kind := range []error{fault.ErrUnavailable, fault.ErrPermissionDenied} {
+	for _, kind := range []error{errs.ErrUnavailable, errs.ErrPermissionDenied} {
 		if errors.Is(err, kind) {
 			return kind
 		}
 	}
-	return fault.ErrUnauthenticated
+	return errs.ErrUnauthenticated
 }
 
 func (r remote) newCredentialsRequest(ctx context.Context, planID string) (*request, error) {
 	endpoint := cmp.Or(r.settings["client.refresh-credentials-endpoint"],
 		r.settings["gcs.oauth2.refresh-credentials-endpoint"], r.settings["adls.refresh-credentials-endpoint"])
 	if endpoint != "" && planID == "" {
-		return &request{route: restapi.LoadCredentials, method: http.MethodGet, url: resolve(r.session.Load().uri, endpoint), bearer: r.bearer}, nil
+		return &request{route: icebergrest.LoadCredentials, method: http.MethodGet, url: resolve(r.session.Load().uri, endpoint), bearer: r.bearer}, nil
 	}
 	t := target{Key: r.key}
 	if planID != "" {
 		t.query = url.Values{"planId": {planID}}
 	}
-	return r.withToken(r.newRequest(ctx, restapi.LoadCredentials, t))
+	return r.withToken(r.newRequest(ctx, icebergrest.LoadCredentials, t))
 }
 
 func (r remote) withToken(request *request, err error) (*request, error) {

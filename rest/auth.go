@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // authConfig is how to show the server who we are.
@@ -29,12 +29,12 @@ type authConfig struct {
 	secrets []string
 }
 
-func configureAuth(b *props.Block, uri string) (a authConfig, err error) {
+func configureAuth(b *config.Properties, uri string) (a authConfig, err error) {
 	switch {
 	case sessionKey.Get(b) == "user":
-		return a, fault.Errorf(errors.ErrUnsupported, "%s=user is not supported; open a catalog for each user, with that user's token", sessionKey.Name)
+		return a, errs.Errorf(errors.ErrUnsupported, "%s=user is not supported; open a catalog for each user, with that user's token", sessionKey.Name)
 	case b.Has("iceberg.rest.role_arn") || b.Has("iceberg.rest.external-id"):
-		return a, props.Invalid("iceberg.rest.role_arn and iceberg.rest.external-id are refused, as in Doris; use s3.role_arn and s3.external_id")
+		return a, config.Invalid("iceberg.rest.role_arn and iceberg.rest.external-id are refused, as in Doris; use s3.role_arn and s3.external_id")
 	}
 	a.advice = "it needs credentials: set " + securityKey.Name + " and its keys"
 	a.needsSource = securityKey.Get(b) == "google"
@@ -49,10 +49,10 @@ func configureAuth(b *props.Block, uri string) (a authConfig, err error) {
 	return a, err
 }
 
-func (a *authConfig) configureOAuth(b *props.Block, uri string) error {
+func (a *authConfig) configureOAuth(b *config.Properties, uri string) error {
 	security := securityKey.Get(b)
 	// Doris passes over its own OAuth2 keys unless they are switched on. Iceberg's need no switch.
-	read := func(key props.Value[string]) string {
+	read := func(key config.Value[string]) string {
 		if security == "oauth2" || key.Given(b) != key.Name {
 			return key.Get(b)
 		}
@@ -62,7 +62,7 @@ func (a *authConfig) configureOAuth(b *props.Block, uri string) error {
 	a.token, a.credential, a.subject = read(tokenKey), read(credentialKey), findTypedToken(subjectKeys.Get(b), "")
 	a.refresh, a.exchange = refreshKey.Get(b), exchangeKey.Get(b)
 	a.tokenForm = url.Values{"scope": {scopeKey.Get(b)}}
-	for _, key := range []props.Value[string]{audienceKey, resourceKey} {
+	for _, key := range []config.Value[string]{audienceKey, resourceKey} {
 		if value := key.Get(b); value != "" {
 			a.tokenForm.Set(key.Name, value)
 		}
@@ -74,26 +74,26 @@ func (a *authConfig) configureOAuth(b *props.Block, uri string) error {
 	}
 	switch u, err := url.Parse(a.tokenURI); {
 	case err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https":
-		return props.Invalid("%s is not valid: it accepts an http or https URL with no credentials in it, or a path", tokenURIKey.Given(b))
+		return config.Invalid("%s is not valid: it accepts an http or https URL with no credentials in it, or a path", tokenURIKey.Given(b))
 	case strings.ContainsAny(a.token, " \t\r\n"):
-		return props.Invalid("%s holds white space; give the token alone, without the word Bearer", tokenKey.Given(b))
+		return config.Invalid("%s holds white space; give the token alone, without the word Bearer", tokenKey.Given(b))
 	case b.Has(tokenKey.Name) && b.Has(credentialKey.Name) && security == "oauth2":
-		return props.Invalid("%s and %s exclude each other; keep one", tokenKey.Name, credentialKey.Name)
+		return config.Invalid("%s and %s exclude each other; keep one", tokenKey.Name, credentialKey.Name)
 	case security == "oauth2" && !given:
 		a.needsSource = true
 	}
 	return nil
 }
 
-func (a *authConfig) configureBasic(b *props.Block) error {
+func (a *authConfig) configureBasic(b *config.Properties) error {
 	user, password := basicUserKey.Get(b), basicPassKey.Get(b)
 	switch {
 	case user == "" && password == "" && securityKey.Get(b) != "basic":
 		return nil
 	case user == "" || password == "":
-		return props.Invalid("basic authentication needs %s and %s", basicUserKey.Name, basicPassKey.Name)
+		return config.Invalid("basic authentication needs %s and %s", basicUserKey.Name, basicPassKey.Name)
 	case cmp.Or(a.token, a.credential) != "":
-		return props.Invalid("%s cannot go with an OAuth2 token or credential; keep one", basicUserKey.Given(b))
+		return config.Invalid("%s cannot go with an OAuth2 token or credential; keep one", basicUserKey.Given(b))
 	}
 	encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	a.basic, a.secrets, a.advice = "Basic "+encoded, append(a.secrets, password, encoded), "check "+basicUserKey.Name+" and "+basicPassKey.Name

@@ -3,16 +3,16 @@ package rest
 import (
 	"sync/atomic"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
-// client is a driver.Backend.
+// client is a backend.Backend.
 type client struct {
-	config
-	env driver.Env
+	driverConfig
+	env backend.Env
 
-	web    *webapi.Client
+	web    *httpx.Client
 	bearer *bearer
 	sigV4  *sigV4
 
@@ -24,8 +24,8 @@ type client struct {
 	reports reports
 }
 
-func open(config config, env driver.Env) *client {
-	c := &client{config: config, env: env, web: webapi.NewClient(config.requests, env.Supplied), connecting: make(chan struct{}, 1), marking: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
+func open(config driverConfig, env backend.Env) *client {
+	c := &client{driverConfig: config, env: env, web: httpx.NewClient(config.requests, env.Options), connecting: make(chan struct{}, 1), marking: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
 	c.bearer, c.sigV4 = c.newBearer(), newSigV4(config.auth.sigV4, env.Storage, c.web.HTTP)
 	if env.Token != nil {
 		c.auth.advice = "check the token source"
@@ -36,7 +36,7 @@ func open(config config, env driver.Env) *client {
 	return c
 }
 
-// Close implements driver.Service.
+// Close implements backend.Service.
 func (c *client) Close() error {
 	c.reports.drain()
 	return c.web.Close()

@@ -15,46 +15,46 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-// CommitTable implements driver.Backend.
-func (c *client) CommitTable(ctx context.Context, commit driver.Commit) (*driver.Table, error) {
+// CommitTable implements backend.Backend.
+func (c *client) CommitTable(ctx context.Context, commit backend.Commit) (*backend.Table, error) {
 	if err := c.checkOwn(ctx, commit); err != nil {
 		return nil, err
 	}
 	commit.Requirements = withShape(commit.Requirements, commit.From)
-	r, err := newPost(ctx, c, restapi.CommitTable, target{Key: commit.Key}, message(commit))
+	r, err := newPost(ctx, c, icebergrest.CommitTable, target{Key: commit.Key}, message(commit))
 	if err != nil {
 		return nil, err
 	}
-	commit.Pin = c.pin(r, commit.Base)
+	commit.Precondition = c.pin(r, commit.MetadataLocation)
 	last, from := c.tables.recall(commit.Key), commit.From
 	if last == nil {
 		r.bearer = c.tables.bearerOf(commit.Key)
 	} else if r.bearer = last.bearer; from == nil {
 		from = last.Metadata
 	}
-	var state *driver.Table
+	var state *backend.Table
 	started := time.Now()
 	ch := change{
-		request: r, timeout: driver.StatusTimeout(from, 0),
+		request: r, timeout: backend.StatusTimeout(from, 0),
 		accept: func(ctx context.Context, got reply) (err error) {
 			state, err = c.acceptCommit(ctx, commit, got, last)
 			return err
 		},
 	}
-	err = c.applyCommits(ctx, ch, []driver.Commit{commit}, func(ctx context.Context) (verdict driver.Verdict, proven bool, err error) {
+	err = c.applyCommits(ctx, ch, []backend.Commit{commit}, func(ctx context.Context) (verdict backend.CommitStatus, proven bool, err error) {
 		state, verdict, proven, err = c.examine(ctx, commit)
 		return verdict, proven, err
 	})
 	switch {
 	case errors.Is(err, table.ErrCommitFailed) && metadata.Creates(commit.Requirements):
-		return nil, fault.Mark(ice.ErrTableAlreadyExists, err)
+		return nil, errs.Tag(ice.ErrTableAlreadyExists, err)
 	case err != nil:
 		return nil, err
 	}
@@ -62,50 +62,50 @@ func (c *client) CommitTable(ctx context.Context, commit driver.Commit) (*driver
 	return state, nil
 }
 
-// CommitTables implements driver.Backend.
-func (c *client) CommitTables(ctx context.Context, commits []driver.Commit) ([]*driver.Table, error) {
-	var body restapi.Transaction
+// CommitTables implements backend.Backend.
+func (c *client) CommitTables(ctx context.Context, commits []backend.Commit) ([]*backend.Table, error) {
+	var body icebergrest.Transaction
 	for _, commit := range commits {
 		if err := c.checkOwn(ctx, commit); err != nil {
 			return nil, fmt.Errorf("%s: %w", commit.Key, err)
 		}
 		body.Changes = append(body.Changes, message(commit))
 	}
-	r, err := newPost(ctx, c, restapi.CommitTransaction, target{}, body)
+	r, err := newPost(ctx, c, icebergrest.CommitTransaction, target{}, body)
 	if err != nil {
 		return nil, err
 	}
 	pin := c.pin(r, "")
-	commits = slices.DeleteFunc(slices.Clone(commits), func(commit driver.Commit) bool { return len(commit.Updates) == 0 })
+	commits = slices.DeleteFunc(slices.Clone(commits), func(commit backend.Commit) bool { return len(commit.Updates) == 0 })
 	for i := range commits {
-		commits[i].Pin = pin
+		commits[i].Precondition = pin
 	}
-	return nil, c.applyCommits(ctx, change{request: r}, commits, func(ctx context.Context) (driver.Verdict, bool, error) { return c.examineAll(ctx, commits) })
+	return nil, c.applyCommits(ctx, change{request: r}, commits, func(ctx context.Context) (backend.CommitStatus, bool, error) { return c.examineAll(ctx, commits) })
 }
 
 // applyCommits looks before it believes a refusal of commits that leave a trace. A proxy may have sent the request
 // twice, and calling the commit failed would have its live files deleted and its change made again.
-func (c *client) applyCommits(ctx context.Context, ch change, commits []driver.Commit, examine func(context.Context) (_ driver.Verdict, proven bool, _ error)) error {
+func (c *client) applyCommits(ctx context.Context, ch change, commits []backend.Commit, examine func(context.Context) (_ backend.CommitStatus, proven bool, _ error)) error {
 	ch.timeout, ch.addsTo = cmp.Or(ch.timeout, c.env.StatusTimeout), c.addsTo(commits...)
-	ch.look = func(ctx context.Context) (driver.Verdict, error) {
+	ch.look = func(ctx context.Context) (backend.CommitStatus, error) {
 		verdict, _, err := examine(ctx)
 		return verdict, err
 	}
 	err := c.apply(ctx, ch)
-	if errors.Is(err, driver.ErrConflict) {
+	if errors.Is(err, backend.ErrConflict) {
 		return fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
 	}
 	if !mayRefuseARepeat(err) || !slices.ContainsFunc(commits, leavesTrace) {
 		return err
 	}
-	outcome := driver.Settle(ctx, ch.timeout, err, func(ctx context.Context) (driver.Verdict, error) {
+	outcome := backend.CheckCommitStatus(ctx, ch.timeout, err, func(ctx context.Context) (backend.CommitStatus, error) {
 		verdict, proven, err := examine(ctx)
-		if verdict != driver.Applied || !proven {
-			verdict = driver.Lost
+		if verdict != backend.Applied || !proven {
+			verdict = backend.NotApplied
 		}
 		return verdict, err
 	})
-	if errors.Is(outcome, driver.ErrConflict) {
+	if errors.Is(outcome, backend.ErrConflict) {
 		return err
 	}
 	return outcome
@@ -115,16 +115,16 @@ func (c *client) applyCommits(ctx context.Context, ch change, commits []driver.C
 // A failed login and AWS's throttling also come with 400.
 func mayRefuseARepeat(err error) bool {
 	refusal, answered := errors.AsType[*Error](err)
-	return answered && errors.Is(err, driver.ErrRefused) && !errors.Is(err, errLogin) && !errors.Is(err, fault.ErrUnavailable) &&
+	return answered && errors.Is(err, backend.ErrRefused) && !errors.Is(err, errLogin) && !errors.Is(err, errs.ErrUnavailable) &&
 		slices.Contains([]int{http.StatusConflict, http.StatusBadRequest, http.StatusUnprocessableEntity}, refusal.Status)
 }
 
-func leavesTrace(commit driver.Commit) bool {
-	return commit.Mark != "" || len(metadata.AddedSnapshots(commit.Updates)) > 0
+func leavesTrace(commit backend.Commit) bool {
+	return commit.CommitToken != "" || len(metadata.AddedSnapshots(commit.Updates)) > 0
 }
 
-func message(commit driver.Commit) restapi.TableCommit {
-	return restapi.TableCommit{
+func message(commit backend.Commit) icebergrest.TableCommit {
+	return icebergrest.TableCommit{
 		Identifier:   identifier(commit.Key),
 		Requirements: append(table.Requirements{}, commit.Requirements...),
 		Updates:      append(table.Updates{}, commit.Updates...),
@@ -145,23 +145,23 @@ func withShape(requirements []table.Requirement, from table.Metadata) []table.Re
 }
 
 // pin adds to a request what our own server can hold it to. It returns the zero Pin for any other server.
-func (c *client) pin(r *request, base string) driver.Pin {
-	if !c.session.Load().isOn(restapi.PinsKey) {
-		return driver.Pin{}
+func (c *client) pin(r *request, base string) backend.Precondition {
+	if !c.session.Load().isOn(icebergrest.PinsKey) {
+		return backend.Precondition{}
 	}
 	var mark [6]byte
 	_, _ = rand.Read(mark[:]) // it never fails
-	pin := driver.Pin{Base: base, Mark: hex.EncodeToString(mark[:])}
-	r.header.Set(restapi.MarkHeader, pin.Mark)
+	pin := backend.Precondition{MetadataLocation: base, CommitToken: hex.EncodeToString(mark[:])}
+	r.header.Set(icebergrest.MarkHeader, pin.CommitToken)
 	if base != "" {
-		r.header.Set(restapi.BaseHeader, url.QueryEscape(base))
+		r.header.Set(icebergrest.BaseHeader, url.QueryEscape(base))
 	}
 	return pin
 }
 
-func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, got reply, last *known) (*driver.Table, error) {
+func (c *client) acceptCommit(ctx context.Context, commit backend.Commit, got reply, last *known) (*backend.Table, error) {
 	key := commit.Key
-	var loaded restapi.Loaded
+	var loaded icebergrest.Loaded
 	if err := got.Decode(&loaded); err != nil {
 		return nil, err
 	}
@@ -172,11 +172,11 @@ func (c *client) acceptCommit(ctx context.Context, commit driver.Commit, got rep
 	case meta == nil:
 		return c.LoadTable(ctx, key)
 	}
-	state := &known{Table: driver.Table{Metadata: meta, Location: loaded.Location}}
+	state := &known{Table: backend.Table{Metadata: meta, Location: loaded.Location}}
 	moved := last == nil && !metadata.Creates(commit.Requirements) && metadata.MayMoveFiles(commit.Updates)
 	if last != nil && last.Location != "" && last.Metadata.TableUUID() == meta.TableUUID() {
 		// This reply has no credentials, and a 304 to its ETag would keep those for a new folder from ever coming.
-		moved = meta.Location() != last.Metadata.Location() || !files.SamePaths(meta.Properties(), last.Metadata.Properties())
+		moved = meta.Location() != last.Metadata.Location() || !fileio.SamePaths(meta.Properties(), last.Metadata.Properties())
 		if state.Access, state.bearer = last.Access, last.bearer; !moved && last.etag != "" {
 			state.etag = got.Header.Get("ETag")
 		}

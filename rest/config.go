@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 const (
@@ -26,8 +26,8 @@ const (
 	never
 )
 
-// config is what the properties say.
-type config struct {
+// driverConfig is what the properties say.
+type driverConfig struct {
 	uri, warehouse string
 	vendor         vendor
 	header         http.Header
@@ -38,16 +38,16 @@ type config struct {
 	delegation delegation
 	views      bool
 
-	requests webapi.Settings
+	requests httpx.Settings
 }
 
-func configure(b *props.Block, supplied driver.Supplied) (driver.Plan, error) {
-	if err := b.Bind(keys, authKeys, webapi.Keys); err != nil {
-		return driver.Plan{}, err
+func configure(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
+	if err := b.Bind(keys, authKeys, httpx.Keys); err != nil {
+		return backend.Opener{}, err
 	}
-	c := config{
-		uri: uriKey.Get(b), warehouse: driver.WarehouseKey.Get(b), views: viewsKey.Get(b), negotiable: map[string]string{},
-		requests: webapi.Configure(b, uriKey.Name),
+	c := driverConfig{
+		uri: uriKey.Get(b), warehouse: backend.WarehouseKey.Get(b), views: viewsKey.Get(b), negotiable: map[string]string{},
+		requests: httpx.Configure(b, uriKey.Name),
 	}
 	c.vendor = chooseVendor(vendorKey.Get(b), signingNameKey.Get(b)+" "+c.uri+" "+c.warehouse)
 	offer := func(name, given, value string) {
@@ -65,13 +65,13 @@ func configure(b *props.Block, supplied driver.Supplied) (driver.Plan, error) {
 	var authErr error
 	c.auth, authErr = configureAuth(b, c.uri)
 	if authErr == nil && c.auth.needsSource && supplied.Token == nil {
-		authErr = props.Invalid("%s needs %s or %s, or for google the option rest.WithTokenSource", securityKey.Name, credentialKey.Name, tokenKey.Name)
+		authErr = config.Invalid("%s needs %s or %s, or for google the option rest.WithTokenSource", securityKey.Name, credentialKey.Name, tokenKey.Name)
 	}
 	err := errors.Join(c.configureHeaders(b), authErr)
-	return driver.Plan{OpenBackend: func(env driver.Env) (driver.Backend, error) { return open(c, env), nil }}, err
+	return backend.Opener{OpenBackend: func(env backend.Env) (backend.Backend, error) { return open(c, env), nil }}, err
 }
 
-func (c *config) configureHeaders(b *props.Block) (err error) {
+func (c *driverConfig) configureHeaders(b *config.Properties) (err error) {
 	var asked []string
 	if vendedKey.Get(b) {
 		asked = append(asked, "vended-credentials")
@@ -79,7 +79,7 @@ func (c *config) configureHeaders(b *props.Block) (err error) {
 	if remoteSigningKey.Get(b) {
 		asked = append(asked, "remote-signing")
 	}
-	c.header, err = webapi.Headers(b, map[string]string{delegationHeader: strings.Join(asked, ","), projectHeader: projectKey.Get(b)})
+	c.header, err = httpx.Headers(b, map[string]string{delegationHeader: strings.Join(asked, ","), projectHeader: projectKey.Get(b)})
 	switch {
 	case err != nil:
 		return err
@@ -92,7 +92,7 @@ func (c *config) configureHeaders(b *props.Block) (err error) {
 }
 
 func parseURI(text string) (string, error) {
-	uri, err := webapi.ParseURI(text)
+	uri, err := httpx.ParseURI(text)
 	if err != nil {
 		return "", err
 	}

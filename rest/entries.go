@@ -10,39 +10,39 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // entryRoutes is the routes that tables and views both have.
-type entryRoutes struct{ list, load, exists, rename, drop restapi.Route }
+type entryRoutes struct{ list, load, exists, rename, drop icebergrest.Route }
 
-var routesOf = map[driver.Format]entryRoutes{
-	driver.IcebergTable: {restapi.ListTables, restapi.LoadTable, restapi.TableExists, restapi.RenameTable, restapi.DropTable},
-	driver.IcebergView:  {restapi.ListViews, restapi.LoadView, restapi.ViewExists, restapi.RenameView, restapi.DropView},
+var routesOf = map[backend.Format]entryRoutes{
+	backend.IcebergTable: {icebergrest.ListTables, icebergrest.LoadTable, icebergrest.TableExists, icebergrest.RenameTable, icebergrest.DropTable},
+	backend.IcebergView:  {icebergrest.ListViews, icebergrest.LoadView, icebergrest.ViewExists, icebergrest.RenameView, icebergrest.DropView},
 }
 
-func identifier(key driver.Key) *restapi.Identifier {
-	return &restapi.Identifier{Namespace: key.Namespace, Name: key.Name}
+func identifier(key backend.Key) *icebergrest.Identifier {
+	return &icebergrest.Identifier{Namespace: key.Namespace, Name: key.Name}
 }
 
-// List implements driver.Backend.
-func (c *client) List(ctx context.Context, ns driver.Namespace, wanted driver.Format) iter.Seq2[driver.Entry, error] {
-	pick := func(page restapi.Page) (names []string) {
+// List implements backend.Backend.
+func (c *client) List(ctx context.Context, ns backend.Namespace, wanted backend.Format) iter.Seq2[backend.Entry, error] {
+	pick := func(page icebergrest.Page) (names []string) {
 		for _, id := range page.Identifiers {
 			names = append(names, id.Name)
 		}
 		return names
 	}
-	return func(yield func(driver.Entry, error) bool) {
-		for _, format := range []driver.Format{driver.IcebergTable, driver.IcebergView} {
-			optional := wanted == driver.AnyFormat && format == driver.IcebergView
-			if wanted != driver.AnyFormat && wanted != format || optional && !c.views {
+	return func(yield func(backend.Entry, error) bool) {
+		for _, format := range []backend.Format{backend.IcebergTable, backend.IcebergView} {
+			optional := wanted == backend.AnyFormat && format == backend.IcebergView
+			if wanted != backend.AnyFormat && wanted != format || optional && !c.views {
 				continue
 			}
 			for name, err := range c.names(ctx, routesOf[format].list, inNamespace(ns), pick) {
-				if optional && errors.Is(err, errors.ErrUnsupported) || !yield(driver.Entry{Name: name, Format: format}, err) || err != nil {
+				if optional && errors.Is(err, errors.ErrUnsupported) || !yield(backend.Entry{Name: name, Format: format}, err) || err != nil {
 					return
 				}
 			}
@@ -50,8 +50,8 @@ func (c *client) List(ctx context.Context, ns driver.Namespace, wanted driver.Fo
 	}
 }
 
-// Exists implements driver.Backend. HEAD is trusted only where it is listed: elsewhere it may always succeed, or always fail.
-func (c *client) Exists(ctx context.Context, key driver.Key, format driver.Format) (bool, error) {
+// Exists implements backend.Backend. HEAD is trusted only where it is listed: elsewhere it may always succeed, or always fail.
+func (c *client) Exists(ctx context.Context, key backend.Key, format backend.Format) (bool, error) {
 	err := c.get(ctx, routesOf[format].exists, target{Key: key}, nil)
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, iceberg.ErrInvalidArgument) {
 		err = c.get(ctx, routesOf[format].load, target{Key: key}, new(struct{}))
@@ -62,34 +62,34 @@ func (c *client) Exists(ctx context.Context, key driver.Key, format driver.Forma
 	return err == nil, err
 }
 
-// Rename implements driver.Backend.
-func (c *client) Rename(ctx context.Context, from, to driver.Key, format driver.Format) error {
-	r, err := newPost(ctx, c, routesOf[format].rename, target{Key: to}, restapi.Rename{Source: *identifier(from), Destination: *identifier(to)})
+// Rename implements backend.Backend.
+func (c *client) Rename(ctx context.Context, from, to backend.Key, format backend.Format) error {
+	r, err := newPost(ctx, c, routesOf[format].rename, target{Key: to}, icebergrest.Rename{Source: *identifier(from), Destination: *identifier(to)})
 	if err != nil {
 		return err
 	}
-	if format == driver.IcebergTable { // it would leave its mark behind
+	if format == backend.IcebergTable { // it would leave its mark behind
 		if err := c.checkUnmarked(ctx, from); err != nil {
 			return err
 		}
 	}
 	moving, _ := c.uuidOf(ctx, from, format) // without it the server still decides, but a lost reply stays unknown
-	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (driver.Verdict, error) {
+	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (backend.CommitStatus, error) {
 		if moving == uuid.Nil {
-			return driver.Undecidable, nil
+			return backend.Undecidable, nil
 		}
 		if stays, err := c.Exists(ctx, from, format); stays || err != nil {
-			return driver.Pending, err
+			return backend.Pending, err
 		}
 		if arrived, err := c.uuidOf(ctx, to, format); arrived != moving {
-			return driver.Undecidable, unless(err, format.ErrMissing())
+			return backend.Undecidable, unless(err, format.ErrMissing())
 		}
-		return driver.Applied, nil
+		return backend.Applied, nil
 	}})
 }
 
-func (c *client) uuidOf(ctx context.Context, key driver.Key, format driver.Format) (uuid.UUID, error) {
-	if format == driver.IcebergView {
+func (c *client) uuidOf(ctx context.Context, key backend.Key, format backend.Format) (uuid.UUID, error) {
+	if format == backend.IcebergView {
 		v, err := c.LoadView(ctx, key)
 		if err != nil {
 			return uuid.Nil, err
@@ -103,36 +103,36 @@ func (c *client) uuidOf(ctx context.Context, key driver.Key, format driver.Forma
 	return t.Metadata.TableUUID(), nil
 }
 
-// Drop implements driver.Backend.
-func (c *client) Drop(ctx context.Context, key driver.Key, format driver.Format) error {
+// Drop implements backend.Backend.
+func (c *client) Drop(ctx context.Context, key backend.Key, format backend.Format) error {
 	return c.drop(ctx, key, format, false)
 }
 
-// PurgeTable implements driver.Backend. The server deletes the files.
-func (c *client) PurgeTable(ctx context.Context, key driver.Key) error {
+// PurgeTable implements backend.Backend. The server deletes the files.
+func (c *client) PurgeTable(ctx context.Context, key backend.Key) error {
 	c.tables.unmarked.Invalidate(key.String())
 	if err := c.checkCurrent(ctx, key); err != nil {
 		return err
 	}
-	return c.drop(ctx, key, driver.IcebergTable, true)
+	return c.drop(ctx, key, backend.IcebergTable, true)
 }
 
-func (c *client) drop(ctx context.Context, key driver.Key, format driver.Format, purge bool) error {
+func (c *client) drop(ctx context.Context, key backend.Key, format backend.Format, purge bool) error {
 	t := target{Key: key}
-	if format == driver.IcebergTable { // always, since Lakekeeper purges unless it is told not to
+	if format == backend.IcebergTable { // always, since Lakekeeper purges unless it is told not to
 		t.query = url.Values{"purgeRequested": {strconv.FormatBool(purge)}}
 	}
 	r, err := c.newRequest(ctx, routesOf[format].drop, t)
 	if err != nil {
 		return err
 	}
-	err = c.apply(ctx, change{request: r, look: func(ctx context.Context) (driver.Verdict, error) {
+	err = c.apply(ctx, change{request: r, look: func(ctx context.Context) (backend.CommitStatus, error) {
 		if exists, err := c.Exists(ctx, key, format); exists || err != nil {
-			return driver.Pending, err
+			return backend.Pending, err
 		}
-		return driver.Undecidable, nil // a rival may have renamed it
+		return backend.Undecidable, nil // a rival may have renamed it
 	}})
-	if format == driver.IcebergTable && (err == nil || errors.Is(err, fault.ErrFilesLeft)) {
+	if format == backend.IcebergTable && (err == nil || errors.Is(err, errs.ErrFilesLeft)) {
 		c.tables.forget(key)
 	}
 	return err

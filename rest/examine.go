@@ -11,19 +11,19 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // examine loads a table and says what has become of a commit to it. proven is false for a verdict of
 // Applied that rests only on the table being as the commit would leave it.
-func (c *client) examine(ctx context.Context, commit driver.Commit) (now *driver.Table, verdict driver.Verdict, proven bool, err error) {
+func (c *client) examine(ctx context.Context, commit backend.Commit) (now *backend.Table, verdict backend.CommitStatus, proven bool, err error) {
 	creates := metadata.Creates(commit.Requirements)
 	switch now, err = c.LoadTable(ctx, commit.Key); {
 	case errors.Is(err, ice.ErrNoSuchTable) && !creates:
-		return nil, driver.Undecidable, false, nil
+		return nil, backend.Undecidable, false, nil
 	case err != nil:
-		return nil, driver.Pending, false, unless(err, ice.ErrNoSuchTable)
+		return nil, backend.Pending, false, unless(err, ice.ErrNoSuchTable)
 	}
 	meta, added := now.Metadata, metadata.AddedSnapshots(commit.Updates)
 	history := []string{}
@@ -31,38 +31,38 @@ func (c *client) examine(ctx context.Context, commit driver.Commit) (now *driver
 		history = append(history, entry.MetadataFile)
 	}
 	history = append(history, now.Location)
-	marked := commit.Mark != "" && slices.ContainsFunc(history, func(file string) bool { return strings.Contains(path.Base(file), commit.Mark+".") })
+	marked := commit.CommitToken != "" && slices.ContainsFunc(history, func(file string) bool { return strings.Contains(path.Base(file), commit.CommitToken+".") })
 	// Every commit of a staged table assigns the same UUID, so that counts only where there is nothing better.
 	if metadata.HoldsAny(meta, added) || marked || creates && !leavesTrace(commit) && assignsUUIDOf(commit.Updates, meta) {
-		return now, driver.Applied, true, nil
+		return now, backend.Applied, true, nil
 	}
 	if creates || fails(commit.Requirements, meta, table.AssertTableUUID(meta.TableUUID()).GetType()) {
-		return now, driver.Undecidable, false, nil // ours may have applied to a table that was then renamed
+		return now, backend.Undecidable, false, nil // ours may have applied to a table that was then renamed
 	}
-	base := slices.Index(history, commit.Base)
-	followed := commit.Base != "" && base >= 0 && base < len(history)-1 && metadata.Number(history[base+1]) >= 0 // and so would bear the mark
+	base := slices.Index(history, commit.MetadataLocation)
+	followed := commit.MetadataLocation != "" && base >= 0 && base < len(history)-1 && metadata.Number(history[base+1]) >= 0 // and so would bear the mark
 	switch {
 	case followed, metadata.Displaced(meta, added), supplanted(meta, commit, added):
-		return now, driver.Lost, true, nil
-	case commit.Base == now.Location:
-		return now, driver.Pending, false, nil
-	case commit.Base == "" && len(added) == 0 && metadata.Reflects(meta, commit.Updates):
-		return now, driver.Applied, false, nil
-	case commit.Base != "" || fails(commit.Requirements, meta, ""):
-		return now, driver.Undecidable, false, nil
+		return now, backend.NotApplied, true, nil
+	case commit.MetadataLocation == now.Location:
+		return now, backend.Pending, false, nil
+	case commit.MetadataLocation == "" && len(added) == 0 && metadata.Reflects(meta, commit.Updates):
+		return now, backend.Applied, false, nil
+	case commit.MetadataLocation != "" || fails(commit.Requirements, meta, ""):
+		return now, backend.Undecidable, false, nil
 	}
-	return now, driver.Pending, false, nil
+	return now, backend.Pending, false, nil
 }
 
 // examineAll is for commits that applied together or not at all, so that proof of one is proof of all.
-func (c *client) examineAll(ctx context.Context, commits []driver.Commit) (_ driver.Verdict, proven bool, _ error) {
-	result := driver.Applied
+func (c *client) examineAll(ctx context.Context, commits []backend.Commit) (_ backend.CommitStatus, proven bool, _ error) {
+	result := backend.Applied
 	for _, commit := range commits {
 		_, verdict, proven, err := c.examine(ctx, commit)
 		if err != nil || proven {
 			return verdict, proven, err
 		}
-		if verdict != driver.Applied && result != driver.Pending {
+		if verdict != backend.Applied && result != backend.Pending {
 			result = verdict
 		}
 	}
@@ -84,7 +84,7 @@ func assignsUUIDOf(updates []table.Update, meta table.Metadata) bool {
 }
 
 // supplanted is metadata.Supplanted for the branch that a commit requires to be at its parent.
-func supplanted(meta table.Metadata, commit driver.Commit, added []*table.Snapshot) bool {
+func supplanted(meta table.Metadata, commit backend.Commit, added []*table.Snapshot) bool {
 	if len(added) == 0 || added[0].ParentSnapshotID == nil {
 		return false
 	}

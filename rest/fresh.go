@@ -10,12 +10,12 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // isFreshFrom is the best evidence that there is of a creation, since the server chooses the table's UUID.
-func isFreshFrom(meta table.Metadata, def driver.TableDefinition, asked time.Time) bool {
+func isFreshFrom(meta table.Metadata, def backend.TableDefinition, asked time.Time) bool {
 	const clockSkew = time.Minute
 	version := iceberg.Properties{table.PropertyFormatVersion: strconv.Itoa(meta.Version())}
 	held := iceberg.Properties{}
@@ -34,7 +34,7 @@ func isFreshFrom(meta table.Metadata, def driver.TableDefinition, asked time.Tim
 }
 
 // isFreshViewFrom needs no clock: a version has the time at which its author made it.
-func isFreshViewFrom(meta view.Metadata, def driver.ViewDefinition) bool {
+func isFreshViewFrom(meta view.Metadata, def backend.ViewDefinition) bool {
 	got, want := meta.CurrentVersion(), def.Version
 	gotSchema, gotErr := iceberg.AssignFreshSchemaIDs(meta.CurrentSchema(), nil)
 	wantSchema, wantErr := iceberg.AssignFreshSchemaIDs(def.Schema, nil)
@@ -44,4 +44,6 @@ func isFreshViewFrom(meta view.Metadata, def driver.ViewDefinition) bool {
 		gotErr == nil && wantErr == nil && sameJSON(gotSchema, wantSchema)
 }
 
-func isAt(location, requested string) bool { return requested == "" || files.Same(location, requested) }
+func isAt(location, requested string) bool {
+	return requested == "" || fileio.Same(location, requested)
+}

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 const statusTimeout = "commit.status-check.total-timeout-ms"
@@ -87,8 +87,8 @@ func TestChangeWithNoSnapshotThatAProxyResendsLandsOnce(t *testing.T) {
 }
 
 func stripping(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	r.Header.Del(restapi.BaseHeader)
-	r.Header.Del(restapi.MarkHeader)
+	r.Header.Del(icebergrest.BaseHeader)
+	r.Header.Del(icebergrest.MarkHeader)
 	next.ServeHTTP(w, r)
 }
 

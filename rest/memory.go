@@ -7,16 +7,16 @@ import (
 	"github.com/google/uuid"
 	"github.com/maypok86/otter/v2"
 
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/renew"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // known is a table as the server last showed it. It is never used without asking, and never changed.
 type known struct {
-	driver.Table
+	backend.Table
 	etag   string
 	bearer *bearer // nil unless the table has a token of its own
 }
@@ -24,7 +24,7 @@ type known struct {
 // leases is the credentials of one table. All of its handles share them, so that one renewal serves all.
 type leases struct {
 	table  uuid.UUID
-	grants *renew.Source[[]files.Grant]
+	grants *credential.Source[[]fileio.Grant]
 	bearer *bearer
 	// hasToken says whether the last full load gave the table a token.
 	hasToken atomic.Bool
@@ -54,7 +54,7 @@ func newTableMemory(caches *cache.Set) tableMemory {
 }
 
 // recall returns nil for a table that is not known.
-func (m tableMemory) recall(key driver.Key) *known {
+func (m tableMemory) recall(key backend.Key) *known {
 	if state, name, _ := m.states.Peek(key.Cached()); name == key.String() {
 		return state
 	}
@@ -62,34 +62,34 @@ func (m tableMemory) recall(key driver.Key) *known {
 }
 
 // bearerOf is for a table that is not known, as when the cache is off.
-func (m tableMemory) bearerOf(key driver.Key) *bearer {
+func (m tableMemory) bearerOf(key backend.Key) *bearer {
 	if held, ok := m.leases.GetIfPresent(key.String()); ok && held.hasToken.Load() {
 		return held.bearer
 	}
 	return nil
 }
 
-func (m tableMemory) remember(key driver.Key, state *known) {
+func (m tableMemory) remember(key backend.Key, state *known) {
 	m.states.Put(key.Cached(), key.String(), state)
 }
 
-func (m tableMemory) forget(key driver.Key) {
+func (m tableMemory) forget(key backend.Key) {
 	m.states.Remove(key.Cached())
 	m.leases.Invalidate(key.String())
 	m.unmarked.Invalidate(key.String())
 }
 
-func (m tableMemory) noteDelegated(key driver.Key, id uuid.UUID) {
+func (m tableMemory) noteDelegated(key backend.Key, id uuid.UUID) {
 	m.delegated.Store(uuidOrName(key, id), struct{}{})
 }
 
-func (m tableMemory) wasDelegated(key driver.Key, id uuid.UUID) bool {
+func (m tableMemory) wasDelegated(key backend.Key, id uuid.UUID) bool {
 	_, was := m.delegated.Load(uuidOrName(key, id))
 	return was
 }
 
 // uuidOrName allows for a reply with no UUID, as in format v1 or with only a pointer to the metadata.
-func uuidOrName(key driver.Key, id uuid.UUID) uuid.UUID {
+func uuidOrName(key backend.Key, id uuid.UUID) uuid.UUID {
 	if id == uuid.Nil {
 		return uuid.NewSHA1(uuid.Nil, []byte(key.String()))
 	}
@@ -97,7 +97,7 @@ func uuidOrName(key driver.Key, id uuid.UUID) uuid.UUID {
 }
 
 // leasesOf returns the table's leases, which are fresh's if it has none.
-func (m tableMemory) leasesOf(key driver.Key, fresh *leases) *leases {
+func (m tableMemory) leasesOf(key backend.Key, fresh *leases) *leases {
 	found, _ := m.leases.Compute(key.String(), func(old *leases, exists bool) (*leases, otter.ComputeOp) {
 		if exists && old.table == fresh.table {
 			return old, otter.CancelOp

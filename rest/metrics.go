@@ -9,9 +9,9 @@ import (
 
 	"github.com/apache/iceberg-go/metrics"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 const (
@@ -53,7 +53,7 @@ func (r *reports) drain() {
 func (c *client) takesReports() bool {
 	s := c.session.Load()
 	given, set := c.negotiable[metricsKey.Name]
-	return s.routes[restapi.ReportMetrics] && (!set || given == "true") && !strings.EqualFold(s.settings[metricsKey.Name], "false")
+	return s.routes[icebergrest.ReportMetrics] && (!set || given == "true") && !strings.EqualFold(s.settings[metricsKey.Name], "false")
 }
 
 // report sends an event once, in the background.
@@ -61,7 +61,7 @@ func report(ctx context.Context, r remote, event metrics.MetricsReport) {
 	r.reports.start(func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 		defer cancel()
-		request, err := r.withToken(newPost(ctx, r.client, restapi.ReportMetrics, target{Key: r.key}, metrics.NewReportMetricsRequest(event)))
+		request, err := r.withToken(newPost(ctx, r.client, icebergrest.ReportMetrics, target{Key: r.key}, metrics.NewReportMetricsRequest(event)))
 		if err == nil {
 			_, _, err = r.exchange(ctx, request)
 		}
@@ -91,7 +91,7 @@ func (s scanReporter) Report(ctx context.Context, event metrics.MetricsReport) {
 
 func (scanReporter) Close() error { return nil }
 
-func (c *client) reportCommit(ctx context.Context, commit driver.Commit, token *bearer, took time.Duration) {
+func (c *client) reportCommit(ctx context.Context, commit backend.Commit, token *bearer, took time.Duration) {
 	for _, s := range metadata.AddedSnapshots(commit.Updates) {
 		if s.Summary == nil || !c.takesReports() {
 			continue

@@ -9,15 +9,15 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-func inNamespace(ns driver.Namespace) target { return target{Key: driver.Key{Namespace: ns}} }
+func inNamespace(ns backend.Namespace) target { return target{Key: backend.Key{Namespace: ns}} }
 
-// ListNamespaces implements driver.Namespaces.
-func (c *client) ListNamespaces(ctx context.Context, parent driver.Namespace) (children []string, _ error) {
+// ListNamespaces implements backend.Namespaces.
+func (c *client) ListNamespaces(ctx context.Context, parent backend.Namespace) (children []string, _ error) {
 	s, err := c.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func (c *client) ListNamespaces(ctx context.Context, parent driver.Namespace) (c
 		t.query = url.Values{"parent": {joined}}
 	}
 	// A server may pass over the parameter, or list all levels at once.
-	pick := func(page restapi.Page) (names []string) {
+	pick := func(page icebergrest.Page) (names []string) {
 		for _, ns := range page.Namespaces {
 			if len(ns) > len(parent) && slices.Equal(ns[:len(parent)], parent) {
 				names = append(names, ns[len(parent)])
@@ -43,7 +43,7 @@ func (c *client) ListNamespaces(ctx context.Context, parent driver.Namespace) (c
 		}
 		return names
 	}
-	for name, err := range c.names(ctx, restapi.ListNamespaces, t, pick) {
+	for name, err := range c.names(ctx, icebergrest.ListNamespaces, t, pick) {
 		if err != nil {
 			return nil, err
 		}
@@ -52,10 +52,10 @@ func (c *client) ListNamespaces(ctx context.Context, parent driver.Namespace) (c
 	return children, nil
 }
 
-// LoadNamespace implements driver.Namespaces.
-func (c *client) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg.Properties, error) {
-	var loaded restapi.Namespace
-	if err := c.get(ctx, restapi.LoadNamespace, inNamespace(ns), &loaded); err != nil {
+// LoadNamespace implements backend.Namespaces.
+func (c *client) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
+	var loaded icebergrest.Namespace
+	if err := c.get(ctx, icebergrest.LoadNamespace, inNamespace(ns), &loaded); err != nil {
 		return nil, err
 	}
 	if loaded.Properties == nil {
@@ -64,7 +64,7 @@ func (c *client) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceber
 	return loaded.Properties, nil
 }
 
-func (c *client) hasNamespace(ctx context.Context, ns driver.Namespace) (bool, error) {
+func (c *client) hasNamespace(ctx context.Context, ns backend.Namespace) (bool, error) {
 	_, err := c.LoadNamespace(ctx, ns)
 	if errors.Is(err, ice.ErrNoSuchNamespace) {
 		return false, nil
@@ -72,17 +72,17 @@ func (c *client) hasNamespace(ctx context.Context, ns driver.Namespace) (bool, e
 	return err == nil, err
 }
 
-// CreateNamespace implements driver.Namespaces. Most servers want the parent made first.
-func (c *client) CreateNamespace(ctx context.Context, ns driver.Namespace, props iceberg.Properties) error {
+// CreateNamespace implements backend.Namespaces. Most servers want the parent made first.
+func (c *client) CreateNamespace(ctx context.Context, ns backend.Namespace, props iceberg.Properties) error {
 	if props == nil {
 		props = iceberg.Properties{} // some servers fail without the field
 	}
-	r, err := newPost(ctx, c, restapi.CreateNamespace, inNamespace(ns), restapi.Namespace{Namespace: ns, Properties: props})
+	r, err := newPost(ctx, c, icebergrest.CreateNamespace, inNamespace(ns), icebergrest.Namespace{Namespace: ns, Properties: props})
 	if err != nil {
 		return err
 	}
 	if parent := ns[:len(ns)-1]; len(parent) > 0 {
-		if exists, err := c.hasNamespace(ctx, parent); !exists && !errors.Is(err, fault.ErrPermissionDenied) {
+		if exists, err := c.hasNamespace(ctx, parent); !exists && !errors.Is(err, errs.ErrPermissionDenied) {
 			if err == nil {
 				err = c.CreateNamespace(ctx, parent, nil)
 			}
@@ -91,21 +91,21 @@ func (c *client) CreateNamespace(ctx context.Context, ns driver.Namespace, props
 			}
 		}
 	}
-	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (driver.Verdict, error) {
+	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (backend.CommitStatus, error) {
 		now, err := c.LoadNamespace(ctx, ns)
 		if errors.Is(err, ice.ErrNoSuchNamespace) {
-			return driver.Pending, nil
+			return backend.Pending, nil
 		}
 		if err == nil && !holdsAll(now, props) {
-			return driver.Undecidable, nil
+			return backend.Undecidable, nil
 		}
 		return verdictOf(true, err)
 	}})
 }
 
-// UpdateNamespace implements driver.Namespaces.
-func (c *client) UpdateNamespace(ctx context.Context, ns driver.Namespace, removals []string, updates iceberg.Properties) ([]string, error) {
-	r, err := newPost(ctx, c, restapi.UpdateNamespace, inNamespace(ns), restapi.NamespaceUpdate{Removals: removals, Updates: updates})
+// UpdateNamespace implements backend.Namespaces.
+func (c *client) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties) ([]string, error) {
+	r, err := newPost(ctx, c, icebergrest.UpdateNamespace, inNamespace(ns), icebergrest.NamespaceUpdate{Removals: removals, Updates: updates})
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +113,7 @@ func (c *client) UpdateNamespace(ctx context.Context, ns driver.Namespace, remov
 	err = c.apply(ctx, change{
 		request: r,
 		accept:  func(_ context.Context, got reply) error { return got.Decode(&summary) },
-		look: func(ctx context.Context) (driver.Verdict, error) {
+		look: func(ctx context.Context) (backend.CommitStatus, error) {
 			now, err := c.LoadNamespace(ctx, ns)
 			summary.Removed = slices.DeleteFunc(slices.Clone(removals), func(key string) bool { _, set := now[key]; return set })
 			return verdictOf(holdsAll(now, updates) && len(summary.Removed) == len(removals), err)
@@ -131,13 +131,13 @@ func holdsAll(props, wanted iceberg.Properties) bool {
 	return true
 }
 
-// DropNamespace implements driver.Namespaces.
-func (c *client) DropNamespace(ctx context.Context, ns driver.Namespace) error {
-	r, err := c.newRequest(ctx, restapi.DropNamespace, inNamespace(ns))
+// DropNamespace implements backend.Namespaces.
+func (c *client) DropNamespace(ctx context.Context, ns backend.Namespace) error {
+	r, err := c.newRequest(ctx, icebergrest.DropNamespace, inNamespace(ns))
 	if err != nil {
 		return err
 	}
-	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (driver.Verdict, error) {
+	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (backend.CommitStatus, error) {
 		exists, err := c.hasNamespace(ctx, ns)
 		return verdictOf(!exists, err)
 	}})

@@ -10,33 +10,33 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-// notifier is the mirrored.Holder of an external catalog in Polaris.
+// notifier is the mirroring.Target of an external catalog in Polaris.
 type notifier struct{ *client }
 
-// Notifying implements mirrored.Notifier.
-func (c *client) Notifying() mirrored.Holder { return notifier{c} }
+// Notifying implements mirroring.Notifier.
+func (c *client) Notifying() mirroring.Target { return notifier{c} }
 
-// Traits implements mirrored.Holder.
-func (notifier) Traits() mirrored.Traits {
-	return mirrored.Traits{Takes: driver.IcebergTable, MarksApart: true}
+// Traits implements mirroring.Target.
+func (notifier) Traits() mirroring.Traits {
+	return mirroring.Traits{Takes: backend.IcebergTable, MarksApart: true}
 }
 
-func (n notifier) notify(ctx context.Context, key driver.Key, kind string, id uuid.UUID, location string, timestamp int64) error {
-	err := post(ctx, n.client, restapi.Notify, target{Key: key}, restapi.Notification{Type: kind,
-		Payload: restapi.Notice{Name: key.Name, Timestamp: timestamp, UUID: id.String(), Location: location}})
+func (n notifier) notify(ctx context.Context, key backend.Key, kind string, id uuid.UUID, location string, timestamp int64) error {
+	err := post(ctx, n.client, icebergrest.Notify, target{Key: key}, icebergrest.Notification{Type: kind,
+		Payload: icebergrest.Notice{Name: key.Name, Timestamp: timestamp, UUID: id.String(), Location: location}})
 	if errors.Is(err, iceberg.ErrInvalidArgument) {
 		return fmt.Errorf("%w; notifications need an external catalog that allows the table's locations", err)
 	}
 	return err
 }
 
-// Publish sends the metadata's own time, so that Polaris turns a slow mirror's older state away.
-func (n notifier) Publish(ctx context.Context, key driver.Key, base mirrored.Entry, next mirrored.State) (driver.Pointer, error) {
+// SetPointer sends the metadata's own time, so that Polaris turns a slow mirror's older state away.
+func (n notifier) SetPointer(ctx context.Context, key backend.Key, base mirroring.Entry, next mirroring.State) (backend.Pointer, error) {
 	kind := "CREATE"
 	if base.Exists() {
 		kind = "UPDATE"
@@ -47,19 +47,19 @@ func (n notifier) Publish(ctx context.Context, key driver.Key, base mirrored.Ent
 			if err = n.notify(ctx, key, kind, next.Table.TableUUID(), next.Location, timestamp); !errors.Is(err, table.ErrCommitFailed) {
 				return next.Location, err
 			}
-			switch now, err := n.Look(ctx, key, next.Mark.String()); {
+			switch now, err := n.Entry(ctx, key, next.Mark.String()); {
 			case err != nil, now.Location == next.Location: // the repeat of one that applied is refused too
 				return next.Location, err
 			case now.Location != base.Location:
-				return "", driver.ErrConflict
+				return "", backend.ErrConflict
 			}
 		}
 		return "", fmt.Errorf("the server has had a notification with a later timestamp than this machine's clock gives: %w", err)
 	})
 }
 
-// Release implements mirrored.Holder.
-func (n notifier) Release(ctx context.Context, key driver.Key, base mirrored.Entry) error {
+// Unregister implements mirroring.Target.
+func (n notifier) Unregister(ctx context.Context, key backend.Key, base mirroring.Entry) error {
 	return n.unmarked(ctx, key, base, func() error {
 		defer n.tables.forget(key)
 		id := uuid.Nil

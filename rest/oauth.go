@@ -13,16 +13,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/renew"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 const tokenTypes = "urn:ietf:params:oauth:token-type:" //nolint:gosec // a name
 
 type (
-	bearer      = renew.Source[string]
-	bearerLease = renew.Lease[string]
+	bearer      = credential.Source[string]
+	bearerLease = credential.Lease[string]
 )
 
 // typedToken is a token that can be exchanged.
@@ -43,7 +43,7 @@ func (c *client) newBearer() *bearer {
 	a := c.auth
 	switch {
 	case c.env.Token != nil:
-		return webapi.Tokens(c.env.Supplied, "")
+		return httpx.Tokens(c.env.Options, "")
 	case cmp.Or(a.token, a.credential, a.subject.token) == "":
 		return nil
 	}
@@ -122,7 +122,7 @@ func (c *client) requestToken(ctx context.Context, form url.Values, own string) 
 	asked := time.Now()
 	_, err := c.read(ctx, r, &issued)
 	if err == nil && issued.Token == "" {
-		err = fault.Errorf(fault.ErrUnauthenticated, "its reply holds no access_token")
+		err = errs.Errorf(errs.ErrUnauthenticated, "its reply holds no access_token")
 	}
 	if err != nil {
 		return bearerLease{}, c.explainLogin(err)
@@ -137,8 +137,8 @@ func (c *client) requestToken(ctx context.Context, form url.Values, own string) 
 // explainLogin keeps the token endpoint's status from being taken for the catalog's.
 func (c *client) explainLogin(err error) error {
 	refused, ok := errors.AsType[*Error](err)
-	if !ok || errors.Is(err, fault.ErrUnavailable) {
-		return fault.Mark(errLogin, fmt.Errorf("no token could be had (see %s): %w", tokenURIKey.Name, err))
+	if !ok || errors.Is(err, errs.ErrUnavailable) {
+		return errs.Tag(errLogin, fmt.Errorf("no token could be had (see %s): %w", tokenURIKey.Name, err))
 	}
 	advice := c.auth.advice
 	switch {
@@ -147,7 +147,7 @@ func (c *client) explainLogin(err error) error {
 	case refused.Status != http.StatusBadRequest && refused.Status != http.StatusUnauthorized && refused.Status != http.StatusForbidden:
 		advice = "check " + tokenURIKey.Name
 	}
-	return fault.Mark(errLogin, fault.Errorf(fault.ErrUnauthenticated, "no token was issued; %s: %s", advice, refused.Error()))
+	return errs.Tag(errLogin, errs.Errorf(errs.ErrUnauthenticated, "no token was issued; %s: %s", advice, refused.Error()))
 }
 
 // errLogin marks a failure that came before the request itself, and has been retried already.

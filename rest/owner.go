@@ -9,19 +9,19 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // checkOwn refuses a commit to a table that only its real writer may change, which a server would allow.
 // It makes a request only for a table that has not been seen, or not been checked for a mirror's mark lately.
-func (c *client) checkOwn(ctx context.Context, commit driver.Commit) error {
+func (c *client) checkOwn(ctx context.Context, commit backend.Commit) error {
 	if metadata.Creates(commit.Requirements) {
 		return nil
 	}
 	if commit.From != nil {
-		return c.checkTable(ctx, commit.Key, commit.From, commit.Base)
+		return c.checkTable(ctx, commit.Key, commit.From, commit.MetadataLocation)
 	}
 	if last := c.tables.recall(commit.Key); last != nil && metadata.CheckOwn(last.Metadata) == nil {
 		return c.checkTable(ctx, commit.Key, last.Metadata, last.Location)
@@ -29,14 +29,14 @@ func (c *client) checkOwn(ctx context.Context, commit driver.Commit) error {
 	return c.checkCurrent(ctx, commit.Key)
 }
 
-func (c *client) checkCurrent(ctx context.Context, key driver.Key) error {
+func (c *client) checkCurrent(ctx context.Context, key backend.Key) error {
 	now, err := c.LoadTable(ctx, key)
 	switch {
 	case errors.Is(err, table.ErrInvalidMetadata): // the server may still be able to mend or remove it
 		return c.checkUnmarked(ctx, key)
 	case danglesAt(err) != "": // a mirror's source may have deleted the file, and the advice to restore it would mislead
 		text, _ := c.visibleMark(ctx, key)
-		return cmp.Or(mirrored.Parse(text).Covering(uuid.Nil, danglesAt(err)).Refusal(), err)
+		return cmp.Or(mirroring.Parse(text).Covering(uuid.Nil, danglesAt(err)).Refusal(), err)
 	case err != nil:
 		return err
 	}
@@ -52,7 +52,7 @@ type clearance struct {
 	at    time.Time
 }
 
-func (c *client) checkTable(ctx context.Context, key driver.Key, meta table.Metadata, location string) error {
+func (c *client) checkTable(ctx context.Context, key backend.Key, meta table.Metadata, location string) error {
 	if err := metadata.CheckOwn(meta); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (c *client) checkTable(ctx context.Context, key driver.Key, meta table.Meta
 		return nil
 	}
 	text, err := c.markToHeed(ctx, key)
-	if err = cmp.Or(err, mirrored.Parse(text).Covering(meta.TableUUID(), location).Refusal()); err == nil {
+	if err = cmp.Or(err, mirroring.Parse(text).Covering(meta.TableUUID(), location).Refusal()); err == nil {
 		c.tables.unmarked.Set(key.String(), &clearance{meta.TableUUID(), time.Now()})
 	}
 	return err

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"net/url"
 
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // names yields what pick takes from each page of a listing, each name once.
-func (c *client) names(ctx context.Context, route restapi.Route, t target, pick func(restapi.Page) []string) iter.Seq2[string, error] {
-	return webapi.Pages(webapi.Itself, func(token string) ([]string, string, error) {
+func (c *client) names(ctx context.Context, route icebergrest.Route, t target, pick func(icebergrest.Page) []string) iter.Seq2[string, error] {
+	return httpx.Pages(httpx.Itself, func(token string) ([]string, string, error) {
 		s, err := c.connect(ctx)
 		if err != nil {
 			return nil, "", err
@@ -26,7 +26,7 @@ func (c *client) names(ctx context.Context, route restapi.Route, t target, pick 
 		}
 		paged := t
 		paged.query = query
-		var page restapi.Page
+		var page icebergrest.Page
 		if err := c.get(ctx, route, paged, &page); err != nil {
 			return nil, "", err
 		}

@@ -10,8 +10,8 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // escapeSegment leaves neither a space nor a plus, which servers read in different ways.
@@ -48,13 +48,13 @@ func origin(address string) string {
 
 // target is what a route's parameters are filled from.
 type target struct {
-	driver.Key
+	backend.Key
 	planID string
 	query  url.Values
 }
 
 // joinLevels returns a namespace as one parameter, not yet escaped.
-func (s *session) joinLevels(ns driver.Namespace) (string, error) {
+func (s *session) joinLevels(ns backend.Namespace) (string, error) {
 	for _, level := range ns {
 		if strings.Contains(level, s.separator) {
 			return "", fmt.Errorf("%w: this server joins a namespace's levels with %q, so %q cannot be one", ice.ErrInvalidIdentifier, s.separator, level)
@@ -63,7 +63,7 @@ func (s *session) joinLevels(ns driver.Namespace) (string, error) {
 	return strings.Join(ns, s.separator), nil
 }
 
-func (s *session) url(route restapi.Route, t target) (string, error) {
+func (s *session) url(route icebergrest.Route, t target) (string, error) {
 	namespace, err := s.joinLevels(t.Namespace)
 	segments := route.Segments()
 	for i, segment := range segments {

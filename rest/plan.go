@@ -13,19 +13,19 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/renew"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/wait"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // planTimeout bounds a plan whose caller has set no deadline.
 const planTimeout = 10 * time.Minute
 
 // planner returns nil unless the server is to plan the table's scans.
-func (r remote) planner(vending files.Vending) func(context.Context, table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
-	if mode := r.settings[planningKey.Name]; mode == "client" || mode != "server" && !r.session.Load().routes[restapi.PlanScan] {
+func (r remote) planner(vending fileio.Vending) func(context.Context, table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
+	if mode := r.settings[planningKey.Name]; mode == "client" || mode != "server" && !r.session.Load().routes[icebergrest.PlanScan] {
 		return nil
 	}
 	return func(ctx context.Context, scan table.ScanPlanningRequest) (result table.ScanPlanningResult, err error) {
@@ -41,7 +41,7 @@ func (r remote) planner(vending files.Vending) func(context.Context, table.ScanP
 			ctx, cancel = context.WithTimeout(ctx, planTimeout)
 			defer cancel()
 		}
-		var plan restapi.Plan
+		var plan icebergrest.Plan
 		if err = r.awaitPlan(ctx, scan, &plan); err == nil {
 			result.Tasks, err = r.gatherTasks(ctx, scan, plan.Tasks)
 		}
@@ -54,8 +54,8 @@ func (r remote) planner(vending files.Vending) func(context.Context, table.ScanP
 	}
 }
 
-func (r remote) awaitPlan(ctx context.Context, scan table.ScanPlanningRequest, plan *restapi.Plan) error {
-	body := restapi.PlanRequest{SnapshotID: *scan.SnapshotID, Select: scan.SelectedFields, MinRows: scan.MinRowsRequested,
+func (r remote) awaitPlan(ctx context.Context, scan table.ScanPlanningRequest, plan *icebergrest.Plan) error {
+	body := icebergrest.PlanRequest{SnapshotID: *scan.SnapshotID, Select: scan.SelectedFields, MinRows: scan.MinRowsRequested,
 		CaseSensitive: scan.CaseSensitive, UseSnapshotSchema: scan.UseSnapshotSchema}
 	if scan.RowFilter != nil {
 		bound, err := iceberg.BindExpr(scan.Schema, scan.RowFilter, scan.CaseSensitive == nil || *scan.CaseSensitive)
@@ -67,7 +67,7 @@ func (r remote) awaitPlan(ctx context.Context, scan table.ScanPlanningRequest, p
 			body.Filter, body.MinRows = nil, nil
 		}
 	}
-	request, err := r.withToken(newPost(ctx, r.client, restapi.PlanScan, target{Key: r.key}, body))
+	request, err := r.withToken(newPost(ctx, r.client, icebergrest.PlanScan, target{Key: r.key}, body))
 	for n := 1; err == nil; n++ {
 		if _, err = r.read(ctx, request, plan); err != nil {
 			break
@@ -77,20 +77,20 @@ func (r remote) awaitPlan(ctx context.Context, scan table.ScanPlanningRequest, p
 			return nil
 		case "submitted":
 		default:
-			problem := cmp.Or(plan.Error, &restapi.Problem{})
-			return fmt.Errorf("the server's plan ended as %q: %s", webapi.Tidy(plan.Status, nil), webapi.Tidy(problem.Type+" "+problem.Message, r.auth.secrets))
+			problem := cmp.Or(plan.Error, &icebergrest.Problem{})
+			return fmt.Errorf("the server's plan ended as %q: %s", httpx.Tidy(plan.Status, nil), httpx.Tidy(problem.Type+" "+problem.Message, r.auth.secrets))
 		}
-		if err = wait.Sleep(ctx, wait.Delay(n, 20*time.Millisecond, 2*time.Second)); err == nil {
-			request, err = r.withToken(r.newRequest(ctx, restapi.FetchPlan, target{Key: r.key, planID: plan.ID}))
+		if err = retry.Sleep(ctx, retry.Delay(n, 20*time.Millisecond, 2*time.Second)); err == nil {
+			request, err = r.withToken(r.newRequest(ctx, icebergrest.FetchPlan, target{Key: r.key, planID: plan.ID}))
 		}
 	}
 	return err
 }
 
 // gatherTasks follows a plan's parts, and theirs, level by level.
-func (r remote) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest, first restapi.Tasks) (all []table.FileScanTask, _ error) {
+func (r remote) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest, first icebergrest.Tasks) (all []table.FileScanTask, _ error) {
 	decoder, asked := newTaskDecoder(scan), map[string]bool{}
-	for level := []restapi.Tasks{first}; len(level) > 0; {
+	for level := []icebergrest.Tasks{first}; len(level) > 0; {
 		var parts []string
 		for _, tasks := range level {
 			decoded, err := decoder.decode(tasks)
@@ -105,12 +105,12 @@ func (r remote) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest,
 			}
 			asked[part] = true
 		}
-		level = make([]restapi.Tasks, len(parts))
+		level = make([]icebergrest.Tasks, len(parts))
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(files.Parallelism)
+		group.SetLimit(fileio.Parallelism)
 		for i, part := range parts {
 			group.Go(func() error {
-				request, err := r.withToken(newPost(ctx, r.client, restapi.FetchTasks, target{Key: r.key}, restapi.TasksRequest{PlanTask: part}))
+				request, err := r.withToken(newPost(ctx, r.client, icebergrest.FetchTasks, target{Key: r.key}, icebergrest.TasksRequest{PlanTask: part}))
 				if err == nil {
 					_, err = r.read(ctx, request, &level[i])
 				}
@@ -125,30 +125,30 @@ func (r remote) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest,
 }
 
 // cancelPlan lets the server release a plan that will not be read. It times the plan out if this fails.
-func (r remote) cancelPlan(ctx context.Context, plan restapi.Plan) {
+func (r remote) cancelPlan(ctx context.Context, plan icebergrest.Plan) {
 	if plan.ID == "" || plan.Status != "submitted" && plan.Status != "completed" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
-	if request, err := r.withToken(r.newRequest(ctx, restapi.CancelPlan, target{Key: r.key, planID: plan.ID})); err == nil {
+	if request, err := r.withToken(r.newRequest(ctx, icebergrest.CancelPlan, target{Key: r.key, planID: plan.ID})); err == nil {
 		_, _, _ = r.exchange(ctx, request)
 	}
 }
 
 // planIO returns nil unless the plan comes with credentials for its files.
-func (r remote) planIO(plan restapi.Plan, vending files.Vending) table.PlanIO {
-	lease := files.Usable(plan.Grants)
+func (r remote) planIO(plan icebergrest.Plan, vending fileio.Vending) table.PlanIO {
+	lease := fileio.Usable(plan.Grants)
 	if len(lease.Value) == 0 || r.delegation == never {
 		return nil
 	}
 	id := plan.ID
-	vending.Grants = &renew.Source[[]files.Grant]{Fetch: func(ctx context.Context, _ *grantsLease) (grantsLease, error) { return r.renewGrants(ctx, id) }}
+	vending.Grants = &credential.Source[[]fileio.Grant]{Fetch: func(ctx context.Context, _ *grantsLease) (grantsLease, error) { return r.renewGrants(ctx, id) }}
 	vending.Grants.Set(lease)
 	return &planFiles{r.env.Files.Vended(vending)}
 }
 
-type planFiles struct{ store *files.Store }
+type planFiles struct{ store *fileio.FileSystem }
 
 func (p *planFiles) Load(ctx context.Context) (icebergio.IO, error) { return p.store.IO(ctx) }
 

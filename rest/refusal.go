@@ -15,11 +15,11 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // Error is a reply of the server that is not a success. Reach it with errors.As.
@@ -42,35 +42,35 @@ const statusTokenExpired = 419
 func (c *client) refusal(r *request, to *url.URL, got reply, secrets []string) error {
 	e, structured := parseRefusal(got)
 	secrets = append(secrets, c.headerSecrets()...)
-	e.host, e.Type, e.Message = to.Host, webapi.Tidy(e.Type, secrets), webapi.Tidy(e.Message, secrets)
+	e.host, e.Type, e.Message = to.Host, httpx.Tidy(e.Type, secrets), httpx.Tidy(e.Message, secrets)
 
 	var err error = e
 	switch s := e.Status; {
 	case s < http.StatusBadRequest:
 		e.Message = got.DescribeRedirect()
-		err = fault.Errorf(fault.ErrInvalidConfig, "set %s to the server's own address: %w", uriKey.Name, e)
+		err = errs.Errorf(errs.ErrInvalidConfig, "set %s to the server's own address: %w", uriKey.Name, e)
 		if s == http.StatusFound || s == http.StatusSeeOther { // these may follow a request that was carried out
 			return err
 		}
-	case e.Type == restapi.FilesLeftType && r.route == restapi.DropTable:
-		return fault.Mark(fault.ErrFilesLeft, e)
+	case e.Type == icebergrest.FilesLeftType && r.route == icebergrest.DropTable:
+		return errs.Tag(errs.ErrFilesLeft, e)
 	case s == http.StatusTooManyRequests, s == http.StatusBadRequest && strings.Contains(e.Type, "Throttling"):
-		err = fault.Mark(fault.ErrUnavailable, e)
+		err = errs.Tag(errs.ErrUnavailable, e)
 	case s == http.StatusRequestTimeout, s >= http.StatusInternalServerError && s != http.StatusNotImplemented, s == 499:
-		return fault.Mark(fault.ErrUnavailable, e)
+		return errs.Tag(errs.ErrUnavailable, e)
 	case s == http.StatusUnauthorized, s == statusTokenExpired, s == http.StatusForbidden && badSignature.MatchString(e.Type+e.Message):
-		err = fault.Errorf(fault.ErrUnauthenticated, "the server did not accept us; %s: %w", c.auth.advice, e)
+		err = errs.Errorf(errs.ErrUnauthenticated, "the server did not accept us; %s: %w", c.auth.advice, e)
 	case e.Type == "CommitStateUnknownException":
 		return e
 	default:
 		for _, kind := range c.meaning(r.route, e, structured || len(got.Body) == 0) {
-			err = fault.Mark(kind, err)
+			err = errs.Tag(kind, err)
 		}
 		if s == http.StatusBadRequest && strings.Contains(r.url, "%1F") {
 			err = fmt.Errorf("%w; if it refuses nested namespaces in a URL, set %s", err, separatorKey.Name)
 		}
 	}
-	return driver.Refused(err)
+	return backend.Refused(err)
 }
 
 var (
@@ -80,27 +80,27 @@ var (
 )
 
 // meaning returns the identities of a refusal. ofServer is false for a page that a proxy may have sent.
-func (c *client) meaning(route restapi.Route, e *Error, ofServer bool) []error {
-	format := driver.IcebergTable
-	if strings.Contains(string(route), "/views") || route == restapi.RegisterView {
-		format = driver.IcebergView
+func (c *client) meaning(route icebergrest.Route, e *Error, ofServer bool) []error {
+	format := backend.IcebergTable
+	if strings.Contains(string(route), "/views") || route == icebergrest.RegisterView {
+		format = backend.IcebergView
 	}
 	switch s := e.Status; {
 	case s == http.StatusMethodNotAllowed, s == http.StatusNotAcceptable, s == http.StatusNotImplemented, strings.HasPrefix(e.Type, "UnsupportedOperation"):
 		return []error{errors.ErrUnsupported}
-	case e.Type == restapi.MirroredType:
-		return []error{fault.ErrReadOnly, mirrored.ErrMarked}
+	case e.Type == icebergrest.MirroredType:
+		return []error{errs.ErrReadOnly, mirroring.ErrMarked}
 	case s == http.StatusForbidden:
-		return []error{fault.ErrPermissionDenied}
-	case strings.HasPrefix(e.Type, "NamespaceNotEmpty"), s == http.StatusConflict && route == restapi.DropNamespace:
+		return []error{errs.ErrPermissionDenied}
+	case strings.HasPrefix(e.Type, "NamespaceNotEmpty"), s == http.StatusConflict && route == icebergrest.DropNamespace:
 		return []error{ice.ErrNamespaceNotEmpty}
 	case s == http.StatusNotFound && ofServer && !notAnEntry.MatchString(e.Type+" "+e.Message):
 		return missing(route, format, e)
-	case s == http.StatusNotFound && (format == driver.IcebergView || slices.Contains(optionalRoutes, route)):
+	case s == http.StatusNotFound && (format == backend.IcebergView || slices.Contains(optionalRoutes, route)):
 		return []error{errors.ErrUnsupported}
 	case s == http.StatusConflict:
 		return conflict(route, format, e)
-	case s == http.StatusBadRequest && route == restapi.CommitTable && c.vendor.conflict != nil && c.vendor.conflict.MatchString(e.Message):
+	case s == http.StatusBadRequest && route == icebergrest.CommitTable && c.vendor.conflict != nil && c.vendor.conflict.MatchString(e.Message):
 		return []error{table.ErrCommitFailed}
 	case s == http.StatusBadRequest, s == http.StatusUnprocessableEntity:
 		return []error{iceberg.ErrInvalidArgument}
@@ -109,25 +109,25 @@ func (c *client) meaning(route restapi.Route, e *Error, ofServer bool) []error {
 }
 
 // optionalRoutes are those that servers often lack, and say so with a 404.
-var optionalRoutes = []restapi.Route{
-	restapi.UpdateNamespace, restapi.RegisterTable, restapi.RenameTable, restapi.CommitTransaction, restapi.LoadCredentials, restapi.ReportMetrics, restapi.PlanScan,
+var optionalRoutes = []icebergrest.Route{
+	icebergrest.UpdateNamespace, icebergrest.RegisterTable, icebergrest.RenameTable, icebergrest.CommitTransaction, icebergrest.LoadCredentials, icebergrest.ReportMetrics, icebergrest.PlanScan,
 }
 
-func missing(route restapi.Route, format driver.Format, e *Error) []error {
+func missing(route icebergrest.Route, format backend.Format, e *Error) []error {
 	kind := strings.ToLower(e.Type)
 	ofEntry := strings.Contains(string(route), "/{table}") || strings.Contains(string(route), "/{view}")
 	switch {
-	case route == "" || route == restapi.Config || strings.Contains(kind, "plan"):
+	case route == "" || route == icebergrest.Config || strings.Contains(kind, "plan"):
 		return nil
 	case strings.Contains(kind, "warehouse") || strings.Contains(kind, "catalog"):
-		return []error{fault.ErrInvalidConfig}
+		return []error{errs.ErrInvalidConfig}
 	case strings.Contains(kind, "namespace") && ofEntry:
 		return []error{ice.ErrNoSuchNamespace, format.ErrMissing()}
 	case strings.Contains(kind, "namespace"):
 		return []error{ice.ErrNoSuchNamespace}
 	case strings.Contains(kind, "table") || strings.Contains(kind, "tabular") || strings.Contains(kind, "view"), route.Method() == http.MethodHead && ofEntry:
 		return []error{format.ErrMissing()}
-	case format == driver.IcebergView || slices.Contains(optionalRoutes, route):
+	case format == backend.IcebergView || slices.Contains(optionalRoutes, route):
 		return []error{errors.ErrUnsupported}
 	case ofEntry:
 		return []error{format.ErrMissing()}
@@ -135,11 +135,11 @@ func missing(route restapi.Route, format driver.Format, e *Error) []error {
 	return []error{ice.ErrNoSuchNamespace}
 }
 
-func conflict(route restapi.Route, format driver.Format, e *Error) []error {
+func conflict(route icebergrest.Route, format backend.Format, e *Error) []error {
 	switch route {
-	case restapi.CreateNamespace:
+	case icebergrest.CreateNamespace:
 		return []error{ice.ErrNamespaceAlreadyExists}
-	case restapi.CreateTable, restapi.RegisterTable, restapi.RenameTable, restapi.CreateView, restapi.RegisterView, restapi.RenameView:
+	case icebergrest.CreateTable, icebergrest.RegisterTable, icebergrest.RenameTable, icebergrest.CreateView, icebergrest.RegisterView, icebergrest.RenameView:
 		if !strings.HasPrefix(e.Type, "CommitFailed") {
 			return []error{format.ErrExists()}
 		}
@@ -157,7 +157,7 @@ func parseRefusal(got reply) (_ *Error, structured bool) {
 		Description string `json:"error_description"`
 	}
 	var (
-		problem restapi.Problem
+		problem icebergrest.Problem
 		word    string
 	)
 	// Whatever fits is taken: a field of another type is passed over.
@@ -169,7 +169,7 @@ func parseRefusal(got reply) (_ *Error, structured bool) {
 	if strings.Contains(amazon, "Throttling") {
 		e.Type = amazon
 	}
-	structured = problem != restapi.Problem{} || amazon != "" || body.Type != "" || body.ErrorCode != ""
+	structured = problem != icebergrest.Problem{} || amazon != "" || body.Type != "" || body.ErrorCode != ""
 	if e.Message == "" {
 		e.Message = got.DescribeBody()
 	}

@@ -7,16 +7,16 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-type reply = webapi.Reply
+type reply = httpx.Reply
 
 type request struct {
-	route       restapi.Route // empty for an address that is not one of the catalog's routes
+	route       icebergrest.Route // empty for an address that is not one of the catalog's routes
 	method, url string
 	header      http.Header
 	body        []byte
@@ -27,7 +27,7 @@ type request struct {
 }
 
 // newRequest prepares a request on a route that the server has.
-func (c *client) newRequest(ctx context.Context, route restapi.Route, t target) (*request, error) {
+func (c *client) newRequest(ctx context.Context, route icebergrest.Route, t target) (*request, error) {
 	s, err := c.connect(ctx)
 	if err == nil {
 		err = s.require(route)
@@ -41,7 +41,7 @@ func (c *client) newRequest(ctx context.Context, route restapi.Route, t target) 
 }
 
 // newPost is newRequest with a JSON body.
-func newPost[Body any](ctx context.Context, c *client, route restapi.Route, t target, body Body) (*request, error) {
+func newPost[Body any](ctx context.Context, c *client, route icebergrest.Route, t target, body Body) (*request, error) {
 	r, err := c.newRequest(ctx, route, t)
 	if err == nil {
 		r.body, err = json.Marshal(body)
@@ -50,13 +50,13 @@ func newPost[Body any](ctx context.Context, c *client, route restapi.Route, t ta
 }
 
 // exchange sends a request once. It returns the token that it used, if any. An error that matches
-// driver.ErrRefused means that the server did not act on the request.
+// backend.ErrRefused means that the server did not act on the request.
 func (c *client) exchange(caller context.Context, r *request) (_ reply, token *bearerLease, _ error) {
 	ctx, cancel := c.web.Bound(caller)
 	defer cancel()
 	req, token, secrets, err := c.authenticate(ctx, r)
 	if err != nil {
-		return reply{}, nil, driver.Refused(fault.Mark(errLogin, err))
+		return reply{}, nil, backend.Refused(errs.Tag(errLogin, err))
 	}
 	got, err := c.web.Exchange(req, secrets)
 	if got.Status >= http.StatusMultipleChoices && (got.Status != http.StatusNotModified || req.Header.Get("If-None-Match") == "") {
@@ -67,7 +67,7 @@ func (c *client) exchange(caller context.Context, r *request) (_ reply, token *b
 
 // authenticate builds the HTTP request. The catalog's own headers and credentials go only to its own origin.
 func (c *client) authenticate(ctx context.Context, r *request) (_ *http.Request, token *bearerLease, secrets []string, _ error) {
-	req, err := webapi.NewRequest(ctx, r.method, r.url, r.body)
+	req, err := httpx.NewRequest(ctx, r.method, r.url, r.body)
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -107,7 +107,7 @@ func (c *client) headerSecrets() []string {
 	header := c.ownHeader().Clone()
 	header.Del(delegationHeader)
 	header.Del(projectHeader)
-	return webapi.HeaderSecrets(header)
+	return httpx.HeaderSecrets(header)
 }
 
 func (c *client) bearerFor(r *request) *bearer {

@@ -10,23 +10,23 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/option"
-	"github.com/lakedial/lakedial/internal/renew"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
-func init() { driver.Register("rest", configure) }
+func init() { backend.Register("rest", configure) }
 
 // WithTokenSource sends the caller's own bearer tokens, such as Google's, in place of any in the properties.
 // The source is asked again shortly before a token expires, and when the server refuses one.
 func WithTokenSource(source oauth2.TokenSource) catalog.Option {
-	return func(o *option.Set) {
-		o.Token = func() (renew.Lease[string], error) {
+	return func(o *core.Settings) {
+		o.Token = func() (credential.Lease[string], error) {
 			token, err := source.Token()
 			if err != nil {
-				return renew.Lease[string]{}, err
+				return credential.Lease[string]{}, err
 			}
-			return renew.Lease[string]{Value: token.AccessToken, Expires: token.Expiry}, nil
+			return credential.Lease[string]{Value: token.AccessToken, Expires: token.Expiry}, nil
 		}
 	}
 }

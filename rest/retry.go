@@ -5,9 +5,9 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // send repeats a request that the server has turned away unread. If it is harmless, it also repeats one that failed.
@@ -25,11 +25,11 @@ func (c *client) send(ctx context.Context, r *request, harmless bool, attempt fu
 			c.bearerFor(r).Reject(token)
 			continue
 		}
-		if !webapi.Passing(err, harmless) || n > c.web.Retries+renewals {
+		if !httpx.Passing(err, harmless) || n > c.web.Retries+renewals {
 			return got, err
 		}
 		if got.Pause(ctx, n) != nil {
-			return got, fault.Mark(ctx.Err(), err)
+			return got, errs.Tag(ctx.Err(), err)
 		}
 	}
 }
@@ -45,7 +45,7 @@ func (c *client) read(ctx context.Context, r *request, into any) (reply, error) 
 	})
 }
 
-func (c *client) get(ctx context.Context, route restapi.Route, t target, into any) error {
+func (c *client) get(ctx context.Context, route icebergrest.Route, t target, into any) error {
 	r, err := c.newRequest(ctx, route, t)
 	if err == nil {
 		_, err = c.read(ctx, r, into)

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // session is what the server's config reply settles.
@@ -24,29 +24,29 @@ type session struct {
 	separator  string
 	settings   map[string]string
 	header     http.Header
-	routes     map[restapi.Route]bool
+	routes     map[icebergrest.Route]bool
 	lacks      []string
 	idempotent bool
 }
 
 var (
 	// assumedRoutes is what the specification says of a server that lists none.
-	assumedRoutes = []restapi.Route{
-		restapi.ListNamespaces, restapi.CreateNamespace, restapi.LoadNamespace, restapi.DropNamespace, restapi.UpdateNamespace,
-		restapi.ListTables, restapi.CreateTable, restapi.LoadTable, restapi.CommitTable, restapi.DropTable, restapi.RegisterTable,
-		restapi.ReportMetrics, restapi.RenameTable, restapi.CommitTransaction,
+	assumedRoutes = []icebergrest.Route{
+		icebergrest.ListNamespaces, icebergrest.CreateNamespace, icebergrest.LoadNamespace, icebergrest.DropNamespace, icebergrest.UpdateNamespace,
+		icebergrest.ListTables, icebergrest.CreateTable, icebergrest.LoadTable, icebergrest.CommitTable, icebergrest.DropTable, icebergrest.RegisterTable,
+		icebergrest.ReportMetrics, icebergrest.RenameTable, icebergrest.CommitTransaction,
 	}
-	viewRoutes = []restapi.Route{restapi.ListViews, restapi.CreateView, restapi.LoadView, restapi.UpdateView, restapi.DropView, restapi.RenameView}
+	viewRoutes = []icebergrest.Route{icebergrest.ListViews, icebergrest.CreateView, icebergrest.LoadView, icebergrest.UpdateView, icebergrest.DropView, icebergrest.RenameView}
 )
 
-func (c *client) newSession(reply restapi.ConfigReply) *session {
-	s := &session{uri: c.uri, settings: map[string]string{}, header: http.Header{}, routes: map[restapi.Route]bool{}, idempotent: reply.IdempotencyKeyLifetime != ""}
+func (c *client) newSession(reply icebergrest.ConfigReply) *session {
+	s := &session{uri: c.uri, settings: map[string]string{}, header: http.Header{}, routes: map[icebergrest.Route]bool{}, idempotent: reply.IdempotencyKeyLifetime != ""}
 	maps.Copy(s.settings, reply.Defaults)
 	maps.Copy(s.settings, c.negotiable)
 	maps.Copy(s.settings, reply.Overrides)
-	webapi.AddHeaders(s.header, reply.Defaults)
+	httpx.AddHeaders(s.header, reply.Defaults)
 	maps.Copy(s.header, c.header)
-	webapi.AddHeaders(s.header, reply.Overrides)
+	httpx.AddHeaders(s.header, reply.Overrides)
 
 	if moved, err := parseURI(reply.Overrides["uri"]); err == nil && origin(moved) == origin(c.uri) {
 		s.uri = moved
@@ -55,8 +55,8 @@ func (c *client) newSession(reply restapi.ConfigReply) *session {
 	}
 	s.base = strings.TrimSuffix(s.uri+"/v1/"+escapePath(strings.Trim(s.settings["prefix"], "/")), "/")
 	separator, _ := url.PathUnescape(s.settings[separatorKey.Name])
-	s.separator = cmp.Or(separator, restapi.Separator)
-	s.lacks = slices.Concat(c.vendor.lacks, strings.Split(s.settings[restapi.LacksKey], ","))
+	s.separator = cmp.Or(separator, icebergrest.Separator)
+	s.lacks = slices.Concat(c.vendor.lacks, strings.Split(s.settings[icebergrest.LacksKey], ","))
 
 	routes := reply.Endpoints
 	if len(routes) == 0 {
@@ -71,14 +71,14 @@ func (c *client) newSession(reply restapi.ConfigReply) *session {
 }
 
 // normalRoute allows for a server that leaves out the first slash.
-func normalRoute(route restapi.Route) restapi.Route {
+func normalRoute(route icebergrest.Route) icebergrest.Route {
 	method, path, _ := strings.Cut(strings.TrimSpace(string(route)), " ")
-	return restapi.Route(strings.ToUpper(method) + " /" + strings.TrimLeft(path, " /"))
+	return icebergrest.Route(strings.ToUpper(method) + " /" + strings.TrimLeft(path, " /"))
 }
 
 func (s *session) isOn(setting string) bool { return strings.EqualFold(s.settings[setting], "true") }
 
-// Connect implements driver.Service.
+// Connect implements backend.Service.
 func (c *client) Connect(ctx context.Context) error {
 	_, err := c.connect(ctx)
 	return err
@@ -104,65 +104,65 @@ func (c *client) connect(ctx context.Context) (*session, error) {
 	return c.session.Load(), nil
 }
 
-func (c *client) fetchConfig(ctx context.Context) (reply restapi.ConfigReply, _ error) {
+func (c *client) fetchConfig(ctx context.Context) (reply icebergrest.ConfigReply, _ error) {
 	query := url.Values{}
 	if c.warehouse != "" {
 		query.Set("warehouse", c.warehouse)
 	}
-	probe := http.Header{restapi.BaseHeader: {"probe"}, restapi.MarkHeader: {"probe"}} // see restapi.PinsKey
-	_, err := c.read(ctx, &request{route: restapi.Config, method: http.MethodGet, url: withQuery(c.uri+"/v1/config", query), header: probe}, &reply)
+	probe := http.Header{icebergrest.BaseHeader: {"probe"}, icebergrest.MarkHeader: {"probe"}} // see restapi.PinsKey
+	_, err := c.read(ctx, &request{route: icebergrest.Config, method: http.MethodGet, url: withQuery(c.uri+"/v1/config", query), header: probe}, &reply)
 	if refused, ok := errors.AsType[*Error](err); ok && !errors.Is(err, errLogin) && (refused.Status == http.StatusNotFound || refused.Status == http.StatusBadRequest) {
-		return reply, props.Invalid("check warehouse, and that %s is the address before /v1/config: %w", uriKey.Name, refused)
+		return reply, config.Invalid("check warehouse, and that %s is the address before /v1/config: %w", uriKey.Name, refused)
 	}
 	return reply, err
 }
 
-// Ping implements driver.Service. Many servers give their config to anyone, so it also asks for a namespace.
+// Ping implements backend.Service. Many servers give their config to anyone, so it also asks for a namespace.
 func (c *client) Ping(ctx context.Context) error {
 	s, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
-	if !s.routes[restapi.ListNamespaces] {
+	if !s.routes[icebergrest.ListNamespaces] {
 		_, err := c.fetchConfig(ctx)
 		return err
 	}
-	err = c.get(ctx, restapi.ListNamespaces, target{query: url.Values{"pageToken": {""}, "pageSize": {"1"}}}, new(restapi.Page))
-	if errors.Is(err, fault.ErrPermissionDenied) { // an identity may be allowed its own tables, and no listing
+	err = c.get(ctx, icebergrest.ListNamespaces, target{query: url.Values{"pageToken": {""}, "pageSize": {"1"}}}, new(icebergrest.Page))
+	if errors.Is(err, errs.ErrPermissionDenied) { // an identity may be allowed its own tables, and no listing
 		c.env.Logger.WarnContext(ctx, "the server denies this identity a listing of namespaces", "error", err)
 		return nil
 	}
 	return err
 }
 
-// Features implements driver.Service.
-func (c *client) Features() driver.Features {
+// Features implements backend.Service.
+func (c *client) Features() backend.Features {
 	s := c.session.Load()
 	if s == nil {
-		s = c.newSession(restapi.ConfigReply{})
+		s = c.newSession(icebergrest.ConfigReply{})
 	}
 	has := func(ability string) bool { return !slices.Contains(s.lacks, ability) }
-	return driver.Features{
-		NestedNamespaces: has(restapi.LacksNesting), NamespaceProperties: s.routes[restapi.UpdateNamespace],
-		Rename: s.routes[restapi.RenameTable], Register: s.routes[restapi.RegisterTable], MultiTableCommit: s.routes[restapi.CommitTransaction],
-		Drop: s.routes[restapi.DropTable] && has(restapi.LacksDrop), Purge: s.routes[restapi.DropTable] && has(restapi.LacksPurge),
-		StagedCreate: s.routes[restapi.CreateTable] && has(restapi.LacksStaging), ReadOnly: s.isReadOnly(),
-		Views:       c.views && s.routes[restapi.LoadView],
+	return backend.Features{
+		NestedNamespaces: has(icebergrest.LacksNesting), NamespaceProperties: s.routes[icebergrest.UpdateNamespace],
+		Rename: s.routes[icebergrest.RenameTable], Register: s.routes[icebergrest.RegisterTable], MultiTableCommit: s.routes[icebergrest.CommitTransaction],
+		Drop: s.routes[icebergrest.DropTable] && has(icebergrest.LacksDrop), Purge: s.routes[icebergrest.DropTable] && has(icebergrest.LacksPurge),
+		StagedCreate: s.routes[icebergrest.CreateTable] && has(icebergrest.LacksStaging), ReadOnly: s.isReadOnly(),
+		Views:       c.views && s.routes[icebergrest.LoadView],
 		ViewsAdvice: fmt.Sprintf("they need %s, and a server that lists their endpoints or else %s=true", viewsKey.Name, legacyViewsKey.Name),
 	}
 }
 
 func (s *session) isReadOnly() bool {
-	return !s.routes[restapi.CommitTable] && !s.routes[restapi.CreateTable] && !s.routes[restapi.CreateNamespace]
+	return !s.routes[icebergrest.CommitTable] && !s.routes[icebergrest.CreateTable] && !s.routes[icebergrest.CreateNamespace]
 }
 
 // require fails for a route that the server does not have.
-func (s *session) require(route restapi.Route) error {
+func (s *session) require(route icebergrest.Route) error {
 	switch {
-	case s.routes[route], route == restapi.Notify:
+	case s.routes[route], route == icebergrest.Notify:
 		return nil
 	case s.isReadOnly() && route.Method() != http.MethodGet:
-		return fault.Errorf(errors.ErrUnsupported, "the server is %w", fault.ErrReadOnly)
+		return errs.Errorf(errors.ErrUnsupported, "the server is %w", errs.ErrReadOnly)
 	}
-	return fault.Errorf(errors.ErrUnsupported, "the server does not offer %s", route)
+	return errs.Errorf(errors.ErrUnsupported, "the server does not offer %s", route)
 }

@@ -13,31 +13,31 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 type sigV4Config struct {
 	name string
-	own  files.S3Config // the identity that the iceberg.rest keys describe
+	own  fileio.S3Config // the identity that the iceberg.rest keys describe
 }
 
 // storageSigners are the services that Doris signs for with the storage's identity.
 var storageSigners = []string{"glue", "s3tables", "osstables"}
 
-func configureSigV4(b *props.Block) (*sigV4Config, error) {
-	c := &sigV4Config{name: signingNameKey.Get(b), own: files.S3Config{
+func configureSigV4(b *config.Properties) (*sigV4Config, error) {
+	c := &sigV4Config{name: signingNameKey.Get(b), own: fileio.S3Config{
 		Prefix: "s3", Region: signingRegionKey.Get(b), Provider: providerKey.Get(b),
 		AccessKey: accessKeyKey.Get(b), SecretKey: secretKeyKey.Get(b), SessionToken: sessionTokenKey.Get(b),
 	}}
 	switch enabled := sigV4Key.Get(b) || securityKey.Get(b) == "sigv4"; {
 	case !enabled && slices.Contains(storageSigners, c.name):
-		return nil, props.Invalid("%s=%s needs %s=true", signingNameKey.Given(b), c.name, sigV4Key.Name)
+		return nil, config.Invalid("%s=%s needs %s=true", signingNameKey.Given(b), c.name, sigV4Key.Name)
 	case !enabled:
 		return nil, nil
 	case (c.own.AccessKey == "") != (c.own.SecretKey == ""):
-		return nil, props.Invalid("%s and %s must be set together", accessKeyKey.Name, secretKeyKey.Name)
+		return nil, config.Invalid("%s and %s must be set together", accessKeyKey.Name, secretKeyKey.Name)
 	}
 	return c, nil
 }
@@ -49,7 +49,7 @@ type sigV4 struct {
 }
 
 // newSigV4 returns nil if requests are not to be signed.
-func newSigV4(c *sigV4Config, storage files.Config, client *http.Client) *sigV4 {
+func newSigV4(c *sigV4Config, storage fileio.Config, client *http.Client) *sigV4 {
 	if c == nil {
 		return nil
 	}

@@ -14,17 +14,17 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-// LoadTable implements driver.Backend.
-func (c *client) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, error) {
-	r, err := c.newRequest(ctx, restapi.LoadTable, target{Key: key})
+// LoadTable implements backend.Backend.
+func (c *client) LoadTable(ctx context.Context, key backend.Key) (*backend.Table, error) {
+	r, err := c.newRequest(ctx, icebergrest.LoadTable, target{Key: key})
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (c *client) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, 
 	if last != nil && last.etag != "" {
 		r.header.Set("If-None-Match", last.etag)
 	}
-	var loaded restapi.Loaded
+	var loaded icebergrest.Loaded
 	got, err := c.read(ctx, r, &loaded)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (c *client) LoadTable(ctx context.Context, key driver.Key) (*driver.Table, 
 }
 
 // adopt makes a table of a reply, and remembers it.
-func (c *client) adopt(ctx context.Context, key driver.Key, loaded restapi.Loaded, got reply) (*driver.Table, error) {
+func (c *client) adopt(ctx context.Context, key backend.Key, loaded icebergrest.Loaded, got reply) (*backend.Table, error) {
 	var (
 		meta table.Metadata
 		err  error
@@ -63,7 +63,7 @@ func (c *client) adopt(ctx context.Context, key driver.Key, loaded restapi.Loade
 	if meta != nil {
 		id = meta.TableUUID()
 	}
-	state := &known{Table: driver.Table{Metadata: meta, Location: loaded.Location}, etag: got.Header.Get("ETag")}
+	state := &known{Table: backend.Table{Metadata: meta, Location: loaded.Location}, etag: got.Header.Get("ETag")}
 	if err = c.equip(ctx, state, key, id, loaded); err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (c *client) adopt(ctx context.Context, key driver.Key, loaded restapi.Loade
 }
 
 // parseTable returns nil if the reply only points to the metadata, as Glue's may.
-func parseTable(loaded restapi.Loaded) (table.Metadata, error) {
+func parseTable(loaded icebergrest.Loaded) (table.Metadata, error) {
 	if len(loaded.Metadata) == 0 || string(loaded.Metadata) == "null" {
 		if loaded.Location == "" {
 			return nil, errors.New("the server's reply has neither the table's metadata nor its location")
@@ -89,18 +89,18 @@ func parseTable(loaded restapi.Loaded) (table.Metadata, error) {
 	}
 	meta, err := metadata.ParseTable(loaded.Metadata)
 	if err != nil {
-		return nil, fault.Errorf(table.ErrInvalidMetadata, "the metadata that the server sent for %s cannot be used: %w", loaded.Location, err)
+		return nil, errs.Errorf(table.ErrInvalidMetadata, "the metadata that the server sent for %s cannot be used: %w", loaded.Location, err)
 	}
 	return meta, nil
 }
 
-// StageTable implements driver.Backend.
-func (c *client) StageTable(ctx context.Context, key driver.Key, def driver.TableDefinition) (*driver.Table, error) {
+// StageTable implements backend.Backend.
+func (c *client) StageTable(ctx context.Context, key backend.Key, def backend.TableDefinition) (*backend.Table, error) {
 	r, err := c.newCreation(ctx, key, def, true)
 	if err != nil {
 		return nil, err
 	}
-	var loaded restapi.Loaded
+	var loaded icebergrest.Loaded
 	got, err := c.read(ctx, r, &loaded)
 	if err != nil {
 		return nil, err
@@ -108,18 +108,18 @@ func (c *client) StageTable(ctx context.Context, key driver.Key, def driver.Tabl
 	return c.adopt(ctx, key, loaded, got)
 }
 
-// CreateTable implements driver.Backend.
-func (c *client) CreateTable(ctx context.Context, key driver.Key, def driver.TableDefinition) (*driver.Table, error) {
+// CreateTable implements backend.Backend.
+func (c *client) CreateTable(ctx context.Context, key backend.Key, def backend.TableDefinition) (*backend.Table, error) {
 	r, err := c.newCreation(ctx, key, def, false)
 	if err != nil {
 		return nil, err
 	}
 	asked := time.Now()
-	created, err := c.add(ctx, key, r, func(now *driver.Table) driver.Verdict {
+	created, err := c.add(ctx, key, r, func(now *backend.Table) backend.CommitStatus {
 		if isFreshFrom(now.Metadata, def, asked) {
-			return driver.Applied
+			return backend.Applied
 		}
-		return driver.Undecidable
+		return backend.Undecidable
 	})
 	if err == nil {
 		c.tables.unmarked.Set(key.String(), &clearance{created.Metadata.TableUUID(), time.Now()})
@@ -129,8 +129,8 @@ func (c *client) CreateTable(ctx context.Context, key driver.Key, def driver.Tab
 
 var hadoopScheme = regexp.MustCompile(`^s3[an]://`)
 
-func (c *client) newCreation(ctx context.Context, key driver.Key, def driver.TableDefinition, stage bool) (*request, error) {
-	body := restapi.NewTable{Name: key.Name, Location: def.Location, Schema: def.Schema, Stage: stage, Properties: def.Properties}
+func (c *client) newCreation(ctx context.Context, key backend.Key, def backend.TableDefinition, stage bool) (*request, error) {
+	body := icebergrest.NewTable{Name: key.Name, Location: def.Location, Schema: def.Schema, Stage: stage, Properties: def.Properties}
 	if def.Spec != nil {
 		body.Spec = &iceberg.UnboundPartitionSpec{PartitionSpec: *def.Spec}
 	}
@@ -146,16 +146,16 @@ func (c *client) newCreation(ctx context.Context, key driver.Key, def driver.Tab
 			if namespace["location"] == "" {
 				return nil, fmt.Errorf("%w: %s gives a table no location; pass WithLocation, or give its namespace one", iceberg.ErrInvalidArgument, c.vendor.name)
 			}
-			body.Location = files.Join(namespace["location"], files.Segment(key.Name))
+			body.Location = fileio.Join(namespace["location"], fileio.Segment(key.Name))
 		}
 		body.Location = hadoopScheme.ReplaceAllString(body.Location, "s3://")
 	}
-	return newPost(ctx, c, restapi.CreateTable, target{Key: key}, body)
+	return newPost(ctx, c, icebergrest.CreateTable, target{Key: key}, body)
 }
 
-// RegisterTable implements driver.Backend.
-func (c *client) RegisterTable(ctx context.Context, key driver.Key, location string, overwrite bool) (*driver.Table, error) {
-	by := mirrored.RegistrationIn(ctx)
+// RegisterTable implements backend.Backend.
+func (c *client) RegisterTable(ctx context.Context, key backend.Key, location string, overwrite bool) (*backend.Table, error) {
+	by := mirroring.RegistrationIn(ctx)
 	r, err := c.newRegistration(ctx, key, location, overwrite, by)
 	if err == nil && by.Mark == nil {
 		err = c.makeWay(ctx, key, overwrite)
@@ -163,40 +163,40 @@ func (c *client) RegisterTable(ctx context.Context, key driver.Key, location str
 	if err != nil {
 		return nil, err
 	}
-	return c.add(ctx, key, r, func(now *driver.Table) driver.Verdict {
+	return c.add(ctx, key, r, func(now *backend.Table) backend.CommitStatus {
 		switch {
 		case now.Location == location:
-			return driver.Applied
+			return backend.Applied
 		case overwrite:
-			return driver.Pending
+			return backend.Pending
 		}
-		return driver.Undecidable
+		return backend.Undecidable
 	})
 }
 
-func (c *client) newRegistration(ctx context.Context, key driver.Key, location string, overwrite bool, by mirrored.Registration) (*request, error) {
-	r, err := newPost(ctx, c, restapi.RegisterTable, target{Key: key}, restapi.Registration{Name: key.Name, Location: location, Overwrite: overwrite})
+func (c *client) newRegistration(ctx context.Context, key backend.Key, location string, overwrite bool, by mirroring.Registration) (*request, error) {
+	r, err := newPost(ctx, c, icebergrest.RegisterTable, target{Key: key}, icebergrest.Registration{Name: key.Name, Location: location, Overwrite: overwrite})
 	if err == nil && by.Mark != nil {
-		r.header.Set(restapi.MirrorHeader, url.QueryEscape(by.Mark.String()))
-		r.header.Set(restapi.BaseHeader, url.QueryEscape(by.Base))
+		r.header.Set(icebergrest.MirrorHeader, url.QueryEscape(by.Mark.String()))
+		r.header.Set(icebergrest.BaseHeader, url.QueryEscape(by.Base))
 	}
 	return r, err
 }
 
 // add sends a request that brings a table into being. judge says whether a table that is found afterwards is that one.
-func (c *client) add(ctx context.Context, key driver.Key, r *request, judge func(*driver.Table) driver.Verdict) (added *driver.Table, _ error) {
+func (c *client) add(ctx context.Context, key backend.Key, r *request, judge func(*backend.Table) backend.CommitStatus) (added *backend.Table, _ error) {
 	err := c.apply(ctx, change{
 		request: r,
 		accept: func(ctx context.Context, got reply) (err error) {
-			var loaded restapi.Loaded
+			var loaded icebergrest.Loaded
 			if err = got.Decode(&loaded); err == nil {
 				added, err = c.adopt(ctx, key, loaded, got)
 			}
 			return err
 		},
-		look: func(ctx context.Context) (_ driver.Verdict, err error) {
+		look: func(ctx context.Context) (_ backend.CommitStatus, err error) {
 			if added, err = c.LoadTable(ctx, key); err != nil {
-				return driver.Pending, unless(err, ice.ErrNoSuchTable)
+				return backend.Pending, unless(err, ice.ErrNoSuchTable)
 			}
 			return judge(added), nil
 		},

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // taskDecoder turns a server's tasks into iceberg-go's.
@@ -26,7 +26,7 @@ func newTaskDecoder(scan table.ScanPlanningRequest) *taskDecoder {
 	return &taskDecoder{scan, map[int]iceberg.Type{}, map[string]iceberg.BooleanExpression{}}
 }
 
-func (d *taskDecoder) decode(tasks restapi.Tasks) (decoded []table.FileScanTask, _ error) {
+func (d *taskDecoder) decode(tasks icebergrest.Tasks) (decoded []table.FileScanTask, _ error) {
 	for _, t := range tasks.Scans {
 		file, err := d.file(t.File, "")
 		if err != nil {
@@ -67,7 +67,7 @@ func (d *taskDecoder) residual(text json.RawMessage) iceberg.BooleanExpression {
 }
 
 // file decodes a data file, or else a delete file that applies to the data file deletesFrom.
-func (d *taskDecoder) file(f restapi.ContentFile, deletesFrom string) (iceberg.DataFile, error) {
+func (d *taskDecoder) file(f icebergrest.ContentFile, deletesFrom string) (iceberg.DataFile, error) {
 	content, known := map[string]iceberg.ManifestEntryContent{
 		"data": iceberg.EntryContentData, "position-deletes": iceberg.EntryContentPosDeletes, "equality-deletes": iceberg.EntryContentEqDeletes,
 	}[strings.ReplaceAll(strings.ToLower(f.Content), "_", "-")]

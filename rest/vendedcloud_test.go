@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	_ "github.com/lakedial/lakedial/storage/azure"
 	_ "github.com/lakedial/lakedial/storage/gcs"
 )

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // vendor is how one service departs from the protocol, where its config reply does not say.
@@ -13,8 +13,8 @@ type vendor struct {
 	// sign recognises it in "<signing name> <uri> <warehouse>".
 	sign *regexp.Regexp
 	// never lists routes that it lacks or, worse, answers without doing anything.
-	never []restapi.Route
-	// lacks has the words of restapi.LacksKey.
+	never []icebergrest.Route
+	// lacks has the words of icebergrest.LacksKey.
 	lacks []string
 	// needsLocation means that a new table must be given one, with the scheme s3.
 	needsLocation bool
@@ -23,20 +23,20 @@ type vendor struct {
 }
 
 var (
-	glueNever = []restapi.Route{restapi.CommitTransaction, restapi.ReportMetrics, restapi.PlanScan, restapi.LoadCredentials, restapi.RenameTable}
+	glueNever = []icebergrest.Route{icebergrest.CommitTransaction, icebergrest.ReportMetrics, icebergrest.PlanScan, icebergrest.LoadCredentials, icebergrest.RenameTable}
 
 	// The first that is recognised is used, and the last always is.
 	vendors = []vendor{
 		{name: "glue-s3tables", sign: regexp.MustCompile(`^(glue |\S+ https://glue\.).*:s3tablescatalog/`), never: glueNever,
-			lacks: []string{restapi.LacksNesting, restapi.LacksStaging, restapi.LacksDrop}},
+			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksDrop}},
 		{name: "glue", sign: regexp.MustCompile(`^(glue |\S+ https://glue\.)`), never: glueNever,
-			lacks: []string{restapi.LacksNesting, restapi.LacksStaging, restapi.LacksPurge}, needsLocation: true},
+			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksPurge}, needsLocation: true},
 		{name: "s3tables", sign: regexp.MustCompile(`^(s3tables |\S+ https://s3tables\.)`),
-			never: []restapi.Route{restapi.CommitTransaction, restapi.ReportMetrics, restapi.LoadCredentials, restapi.UpdateNamespace, restapi.RegisterTable},
-			lacks: []string{restapi.LacksNesting, restapi.LacksStaging, restapi.LacksDrop}},
-		{name: "unity", sign: regexp.MustCompile(`/unity-catalog/iceberg`), never: []restapi.Route{restapi.CommitTransaction},
-			lacks: []string{restapi.LacksNesting}, conflict: regexp.MustCompile(`(?i)commit validation|ErrorCode: ?2010`)},
-		{name: "biglake", sign: regexp.MustCompile(` https://biglake\.googleapis\.com/`), never: []restapi.Route{restapi.CommitTransaction, restapi.RenameTable}},
+			never: []icebergrest.Route{icebergrest.CommitTransaction, icebergrest.ReportMetrics, icebergrest.LoadCredentials, icebergrest.UpdateNamespace, icebergrest.RegisterTable},
+			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksDrop}},
+		{name: "unity", sign: regexp.MustCompile(`/unity-catalog/iceberg`), never: []icebergrest.Route{icebergrest.CommitTransaction},
+			lacks: []string{icebergrest.LacksNesting}, conflict: regexp.MustCompile(`(?i)commit validation|ErrorCode: ?2010`)},
+		{name: "biglake", sign: regexp.MustCompile(` https://biglake\.googleapis\.com/`), never: []icebergrest.Route{icebergrest.CommitTransaction, icebergrest.RenameTable}},
 		{name: "generic", sign: regexp.MustCompile(``)},
 	}
 )

@@ -9,78 +9,78 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/view"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-// LoadView implements driver.Backend.
-func (c *client) LoadView(ctx context.Context, key driver.Key) (*driver.View, error) {
-	var loaded restapi.Loaded
-	if err := c.get(ctx, restapi.LoadView, target{Key: key}, &loaded); err != nil {
+// LoadView implements backend.Backend.
+func (c *client) LoadView(ctx context.Context, key backend.Key) (*backend.View, error) {
+	var loaded icebergrest.Loaded
+	if err := c.get(ctx, icebergrest.LoadView, target{Key: key}, &loaded); err != nil {
 		return nil, err
 	}
 	return parseView(loaded)
 }
 
-func parseView(loaded restapi.Loaded) (*driver.View, error) {
+func parseView(loaded icebergrest.Loaded) (*backend.View, error) {
 	meta, err := metadata.ParseView(loaded.Metadata)
 	if err != nil {
-		return nil, fault.Errorf(view.ErrInvalidViewMetadata, "the metadata that the server sent for %s cannot be used: %w", loaded.Location, err)
+		return nil, errs.Errorf(view.ErrInvalidViewMetadata, "the metadata that the server sent for %s cannot be used: %w", loaded.Location, err)
 	}
-	return &driver.View{Metadata: meta, Location: loaded.Location}, nil
+	return &backend.View{Metadata: meta, Location: loaded.Location}, nil
 }
 
-// CreateView implements driver.Backend.
-func (c *client) CreateView(ctx context.Context, key driver.Key, def driver.ViewDefinition) (*driver.View, error) {
-	body := restapi.NewView{Name: key.Name, Location: def.Location, Schema: def.Schema, Version: def.Version, Properties: iceberg.Properties{}}
+// CreateView implements backend.Backend.
+func (c *client) CreateView(ctx context.Context, key backend.Key, def backend.ViewDefinition) (*backend.View, error) {
+	body := icebergrest.NewView{Name: key.Name, Location: def.Location, Schema: def.Schema, Version: def.Version, Properties: iceberg.Properties{}}
 	maps.Copy(body.Properties, def.Properties)
-	r, err := newPost(ctx, c, restapi.CreateView, target{Key: key}, body)
+	r, err := newPost(ctx, c, icebergrest.CreateView, target{Key: key}, body)
 	if err != nil {
 		return nil, err
 	}
-	return c.changeView(ctx, key, r, func(now view.Metadata) driver.Verdict {
+	return c.changeView(ctx, key, r, func(now view.Metadata) backend.CommitStatus {
 		if isFreshViewFrom(now, def) {
-			return driver.Applied
+			return backend.Applied
 		}
-		return driver.Undecidable
+		return backend.Undecidable
 	})
 }
 
-// UpdateView implements driver.Backend.
-func (c *client) UpdateView(ctx context.Context, key driver.Key, requirements []view.Requirement, updates []view.Update) (*driver.View, error) {
-	r, err := newPost(ctx, c, restapi.UpdateView, target{Key: key},
-		restapi.ViewCommit{Identifier: identifier(key), Requirements: requirements, Updates: append(view.Updates{}, updates...)})
+// UpdateView implements backend.Backend.
+func (c *client) UpdateView(ctx context.Context, key backend.Key, requirements []view.Requirement, updates []view.Update) (*backend.View, error) {
+	r, err := newPost(ctx, c, icebergrest.UpdateView, target{Key: key},
+		icebergrest.ViewCommit{Identifier: identifier(key), Requirements: requirements, Updates: append(view.Updates{}, updates...)})
 	if err != nil {
 		return nil, err
 	}
-	return c.changeView(ctx, key, r, func(now view.Metadata) driver.Verdict {
+	return c.changeView(ctx, key, r, func(now view.Metadata) backend.CommitStatus {
 		if slices.ContainsFunc(requirements, func(r view.Requirement) bool { return r.Validate(now) != nil }) {
-			return driver.Undecidable
+			return backend.Undecidable
 		}
 		next, err := metadata.BuildView(now, updates)
 		if err == nil && next.CurrentVersionID() == now.CurrentVersionID() && len(next.Versions()) == len(now.Versions()) &&
 			next.Location() == now.Location() && maps.Equal(next.Properties(), now.Properties()) {
-			return driver.Applied
+			return backend.Applied
 		}
-		return driver.Pending
+		return backend.Pending
 	})
 }
 
-func (c *client) changeView(ctx context.Context, key driver.Key, r *request, judge func(view.Metadata) driver.Verdict) (state *driver.View, _ error) {
+func (c *client) changeView(ctx context.Context, key backend.Key, r *request, judge func(view.Metadata) backend.CommitStatus) (state *backend.View, _ error) {
 	err := c.apply(ctx, change{
 		request: r,
 		accept: func(_ context.Context, got reply) (err error) {
-			var loaded restapi.Loaded
+			var loaded icebergrest.Loaded
 			if err = got.Decode(&loaded); err == nil {
 				state, err = parseView(loaded)
 			}
 			return err
 		},
-		look: func(ctx context.Context) (_ driver.Verdict, err error) {
+		look: func(ctx context.Context) (_ backend.CommitStatus, err error) {
 			if state, err = c.LoadView(ctx, key); err != nil {
-				return driver.Pending, unless(err, ice.ErrNoSuchView)
+				return backend.Pending, unless(err, ice.ErrNoSuchView)
 			}
 			return judge(state.Metadata), nil
 		},

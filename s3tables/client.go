@@ -6,12 +6,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3tables"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
-// store implements driver.Store and driver.ManagedStore.
+// store implements backend.PointerStore and driver.ManagedStore.
 type store struct {
 	bucket  string
 	service awsauth.Service
@@ -19,14 +19,14 @@ type store struct {
 	release func()
 }
 
-func open(c config, env driver.Env) (driver.Store, error) {
+func open(c driverConfig, env backend.Env) (backend.PointerStore, error) {
 	identity, err := env.Storage.S3()
 	if err != nil {
 		return nil, err
 	}
 	service := awsauth.Service{
 		Name: "Amazon S3 Tables", Identity: identity,
-		Region: c.region, RegionKey: driver.WarehouseKey.Name,
+		Region: c.region, RegionKey: backend.WarehouseKey.Name,
 		Endpoint: c.endpoint, EndpointKey: endpointKey.Name,
 	}
 	settings, release := service.Config(env.HTTPClient, env.Files.Limits().Reply)
@@ -36,12 +36,12 @@ func open(c config, env driver.Env) (driver.Store, error) {
 // once sends a change one time: a repeat of one that had applied would be refused, and pass for a conflict.
 // net/http repeats a PUT or a DELETE only if none of it was written.
 func once[In, Out any](ctx context.Context, operation func(context.Context, *In, ...func(*sdk.Options)) (*Out, error), in *In) (*Out, error) {
-	ctx, cancel := wait.InFlight(ctx)
+	ctx, cancel := retry.InFlight(ctx)
 	defer cancel()
 	return operation(ctx, in, func(o *sdk.Options) { o.Retryer = aws.NopRetryer{} })
 }
 
-func (s *store) Features() driver.Features { return driver.Features{Rename: true, Purge: true} }
+func (s *store) Features() backend.Features { return backend.Features{Rename: true, Purge: true} }
 
 func (s *store) Connect(context.Context) error { return nil }
 

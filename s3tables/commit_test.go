@@ -17,12 +17,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/tablebucket"
+	"github.com/lakedial/lakedial/internal/testing/fakes/s3tablestest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestCommitIsSentOnceWhateverTheAnswer(t *testing.T) {
-	applyAnd := func(answer tablebucket.Trap) tablebucket.Trap {
+	applyAnd := func(answer s3tablestest.Trap) s3tablestest.Trap {
 		return func(w http.ResponseWriter, r *http.Request, service http.Handler) {
 			service.ServeHTTP(httptest.NewRecorder(), r)
 			answer(w, r, nil)
@@ -30,7 +30,7 @@ func TestCommitIsSentOnceWhateverTheAnswer(t *testing.T) {
 	}
 	broken := fail(http.StatusInternalServerError, "InternalServerErrorException", "Try again.")
 	for name, c := range map[string]struct {
-		trap tablebucket.Trap
+		trap s3tablestest.Trap
 		want error
 	}{
 		"the reply is cut":   {loseReply, nil},
@@ -84,7 +84,7 @@ func TestOtherChangesAreSentOnce(t *testing.T) {
 func TestNoObjectIsListedOrDeleted(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	first := testkit.NewTable(t, r.c, orders, table.MetadataDeleteAfterCommitEnabledKey, "true", table.MetadataPreviousVersionsMaxKey, "1")
-	rival := func(id int64) tablebucket.Trap {
+	rival := func(id int64) s3tablestest.Trap {
 		return after(func() { assert.NoError(t, testkit.Append(ctx, r.as("rival"), orders, id)) })
 	}
 	r.On(swap, rival(1))
@@ -136,7 +136,7 @@ func TestAnotherEnginesCompressedFileIsReadAndFollowed(t *testing.T) {
 	location := created.MetadataLocation() + ".gz"
 	require.NoError(t, testkit.FS(t, created).WriteFile(location, content.Bytes()))
 	require.NoError(t, second(r.api.UpdateTableMetadataLocation(t.Context(), &sdk.UpdateTableMetadataLocationInput{
-		TableBucketARN: new(tablebucket.ARN), Namespace: &orders[0], Name: &orders[1], VersionToken: r.entry(orders).VersionToken, MetadataLocation: &location})))
+		TableBucketARN: new(s3tablestest.ARN), Namespace: &orders[0], Name: &orders[1], VersionToken: r.entry(orders).VersionToken, MetadataLocation: &location})))
 
 	require.NoError(t, testkit.Append(t.Context(), r.c, orders, 1))
 	require.Equal(t, []int64{1}, r.rows(orders))

@@ -9,17 +9,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/tablebucket"
+	"github.com/lakedial/lakedial/internal/testing/fakes/s3tablestest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-var least = map[string]string{"iceberg.catalog.type": "s3tables", "warehouse": tablebucket.ARN}
+var least = map[string]string{"iceberg.catalog.type": "s3tables", "warehouse": s3tablestest.ARN}
 
 func TestMistakeInTheBlockIsNamed(t *testing.T) {
 	for _, c := range [][]string{
 		{"ARN of a table bucket", "warehouse", ""},
 		{"ARN of a table bucket", "warehouse", "s3://lake/warehouse"},
-		{"ARN of a table bucket", "warehouse", tablebucket.ARN + "/table/orders"},
+		{"ARN of a table bucket", "warehouse", s3tablestest.ARN + "/table/orders"},
 		{"s3tables.endpoint", "s3tables.endpoint", "ftp://localhost"},
 		{"region is eu-west-1", "s3.region", "eu-west-1"},
 		{"anonymous", "s3.credentials_provider_type", "anonymous"},
@@ -42,7 +42,7 @@ func (c canned) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestBothEndpointsFollowFromTheARN(t *testing.T) {
 	t.Setenv("AWS_REGION", "eu-west-1")
 	for arn, want := range map[string][]string{
-		tablebucket.ARN: {"s3tables.us-east-2.amazonaws.com", "x--table-s3.s3.us-east-2.amazonaws.com"},
+		s3tablestest.ARN: {"s3tables.us-east-2.amazonaws.com", "x--table-s3.s3.us-east-2.amazonaws.com"},
 		"arn:aws-cn:s3tables:cn-north-1:111122223333:bucket/lake": {"s3tables.cn-north-1.amazonaws.com.cn", "x--table-s3.s3.cn-north-1.amazonaws.com.cn"},
 	} {
 		var hosts []string

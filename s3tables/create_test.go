@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/tablebucket"
+	"github.com/lakedial/lakedial/internal/testing/fakes/s3tablestest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestEntryWithNoMetadataIsNoTableUntilItIsTakenOver(t *testing.T) {
@@ -48,7 +48,7 @@ func TestFailedCreationRemovesOnlyAnEntryThatItMade(t *testing.T) {
 	r := newRig(t)
 	r.reserve(refunds)
 	for _, id := range []catalog.Identifier{orders, refunds} {
-		require.ErrorIs(t, r.create(r.as(tablebucket.NoData), id), catalog.ErrPermissionDenied)
+		require.ErrorIs(t, r.create(r.as(s3tablestest.NoData), id), catalog.ErrPermissionDenied)
 	}
 	require.Nil(t, r.entry(orders))
 	require.NotNil(t, r.entry(refunds))
@@ -61,8 +61,8 @@ func TestRivalWhoTakesOverOurEntryKeepsTheTable(t *testing.T) {
 	}{
 		"CreateTable":  {"ours", catalog.ErrTableAlreadyExists},
 		swap:           {"ours", catalog.ErrTableAlreadyExists},
-		http.MethodPut: {tablebucket.NoData, catalog.ErrTableAlreadyExists},
-		"DeleteTable":  {tablebucket.NoData, catalog.ErrPermissionDenied},
+		http.MethodPut: {s3tablestest.NoData, catalog.ErrTableAlreadyExists},
+		"DeleteTable":  {s3tablestest.NoData, catalog.ErrPermissionDenied},
 	} {
 		t.Run(step, func(t *testing.T) {
 			r := newRig(t)

@@ -5,9 +5,9 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Only these codes are evidence about an entry. A bare 404 or 409 comes from something that is not the service.
@@ -24,11 +24,11 @@ func (s *store) classify(err error) error {
 	case errors.Is(err, awsauth.ErrNoCredentials):
 		return err
 	case code == notFound:
-		return fault.Errorf(fault.ErrInvalidConfig, "the catalog has no table bucket %s; create it, or correct the name and region in warehouse: %w", s.bucket, err)
+		return errs.Errorf(errs.ErrInvalidConfig, "the catalog has no table bucket %s; create it, or correct the name and region in warehouse: %w", s.bucket, err)
 	case awsauth.Says(err, "table name is"), awsauth.Says(err, "namespace name is"):
-		return fault.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name: %w", err)
+		return errs.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name: %w", err)
 	case code == "MethodNotAllowedException", awsauth.Says(err, "service managed table"):
-		return fault.Errorf(fault.ErrReadOnly, "the catalog takes no changes to a table that an AWS service writes: %w", err)
+		return errs.Errorf(errs.ErrReadOnly, "the catalog takes no changes to a table that an AWS service writes: %w", err)
 	}
 	return s.service.Classify(err)
 }
@@ -40,16 +40,16 @@ func absent(err error) bool {
 
 // overtaken is for a conflict that nothing explains: the service also has that code for two writes that meet.
 func overtaken(err error) error {
-	return fault.Errorf(fault.ErrUnavailable, "the catalog refused the change because of another one; try again: %w", err)
+	return errs.Errorf(errs.ErrUnavailable, "the catalog refused the change because of another one; try again: %w", err)
 }
 
 // outcome translates the answer to a change that carried a version token.
 func (s *store) outcome(err error) error {
 	switch code := awsauth.Code(err); {
 	case code == conflict, code == notFound:
-		return driver.ErrConflict
+		return backend.ErrConflict
 	case awsauth.Refused(err):
-		return driver.Refused(s.classify(err))
+		return backend.Refused(s.classify(err))
 	}
 	return s.classify(err)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/tablebucket"
+	"github.com/lakedial/lakedial/internal/testing/fakes/s3tablestest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func requireRefusal(t *testing.T, err, kind error, by string) {
@@ -26,17 +26,17 @@ func requireRefusal(t *testing.T, err, kind error, by string) {
 func TestRefusalIsTypedAndSaysWhoRefused(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	open := func(pairs ...string) error { return second(catalog.Open(testkit.With(r.block, pairs...))) }
-	requireRefusal(t, open("s3.access_key", tablebucket.Expired), catalog.ErrUnauthenticated, "catalog")
-	requireRefusal(t, open("s3.access_key", tablebucket.Denied), catalog.ErrPermissionDenied, "catalog")
-	requireRefusal(t, open("warehouse", strings.Replace(tablebucket.ARN, tablebucket.Region, "us-west-2", 1)), catalog.ErrInvalidConfig, "catalog")
-	requireRefusal(t, open("warehouse", tablebucket.ARN+"-absent"), catalog.ErrInvalidConfig, "catalog")
+	requireRefusal(t, open("s3.access_key", s3tablestest.Expired), catalog.ErrUnauthenticated, "catalog")
+	requireRefusal(t, open("s3.access_key", s3tablestest.Denied), catalog.ErrPermissionDenied, "catalog")
+	requireRefusal(t, open("warehouse", strings.Replace(s3tablestest.ARN, s3tablestest.Region, "us-west-2", 1)), catalog.ErrInvalidConfig, "catalog")
+	requireRefusal(t, open("warehouse", s3tablestest.ARN+"-absent"), catalog.ErrInvalidConfig, "catalog")
 	requireRefusal(t, open("s3.region", "us-west-2"), catalog.ErrInvalidConfig, "storage")
-	require.ErrorAs(t, open("s3.access_key", tablebucket.Denied), new(*types.AccessDeniedException))
+	require.ErrorAs(t, open("s3.access_key", s3tablestest.Denied), new(*types.AccessDeniedException))
 	r.On("ListNamespaces", fail(http.StatusBadRequest, "BadRequestException", "The provided Region does not match the Region of the resource."))
 	requireRefusal(t, open(), catalog.ErrInvalidConfig, "catalog")
 
 	testkit.NewTable(t, r.c, orders)
-	requireRefusal(t, second(r.as(tablebucket.NoData).LoadTable(ctx, orders)), catalog.ErrPermissionDenied, "storage")
+	requireRefusal(t, second(r.as(s3tablestest.NoData).LoadTable(ctx, orders)), catalog.ErrPermissionDenied, "storage")
 	r.On(http.MethodGet, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.WriteHeader(http.StatusBadRequest)
 		_, _ = io.WriteString(w, "<Error><Code>ExpiredToken</Code></Error>")
@@ -75,7 +75,7 @@ func TestAnswerOfAnotherServerIsNotAMissingTable(t *testing.T) {
 }
 
 func TestMissingBucketIsNotAMissingTable(t *testing.T) {
-	c := testkit.Open(t, testkit.With(newRig(t).block, "warehouse", tablebucket.ARN+"-absent", "test_connection", "false"))
+	c := testkit.Open(t, testkit.With(newRig(t).block, "warehouse", s3tablestest.ARN+"-absent", "test_connection", "false"))
 	requireRefusal(t, second(c.CheckTableExists(t.Context(), orders)), catalog.ErrInvalidConfig, "catalog")
 	requireRefusal(t, second(c.CheckNamespaceExists(t.Context(), sales)), catalog.ErrInvalidConfig, "catalog")
 }
@@ -106,7 +106,7 @@ func TestEchoedTokenIsHidden(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "dummy")
 	t.Setenv("AWS_SESSION_TOKEN", "hunter2-token")
 	r.On("ListNamespaces", func(w http.ResponseWriter, req *http.Request, _ http.Handler) {
-		tablebucket.Fail(w, http.StatusForbidden, "InvalidSignatureException", "x-amz-security-token:"+req.Header.Get("X-Amz-Security-Token"))
+		s3tablestest.Fail(w, http.StatusForbidden, "InvalidSignatureException", "x-amz-security-token:"+req.Header.Get("X-Amz-Security-Token"))
 	})
 	_, err := catalog.Open(testkit.With(r.block, "s3.access_key", "", "s3.secret_key", "", "s3.credentials_provider_type", "env"))
 	require.ErrorIs(t, err, catalog.ErrUnauthenticated)
@@ -133,7 +133,7 @@ func TestListingsPageAndBackOff(t *testing.T) {
 	require.Equal(t, tables, testkit.All(t, r.c.ListTables(ctx, sales)))
 	require.Equal(t, 4+2, r.Count("ListTables"))
 
-	r.On("ListTables", append([]tablebucket.Trap{pass}, slices.Repeat([]tablebucket.Trap{throttle}, 6)...)...)
+	r.On("ListTables", append([]s3tablestest.Trap{pass}, slices.Repeat([]s3tablestest.Trap{throttle}, 6)...)...)
 	listed, err := testkit.Collect(r.c.ListTables(ctx, sales))
 	require.Equal(t, tables[:2], listed)
 	requireRefusal(t, err, catalog.ErrUnavailable, "catalog")

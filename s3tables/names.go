@@ -6,8 +6,8 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // The service reserves some names of this form for itself. Those can be read, so refusing them is left to it.
@@ -22,14 +22,14 @@ func checkName(name string) error {
 }
 
 // namespaceName returns the one level of a namespace that could exist.
-func namespaceName(ns driver.Namespace) (*string, error) {
+func namespaceName(ns backend.Namespace) (*string, error) {
 	if len(ns) != 1 {
 		return nil, fmt.Errorf("%w: a namespace in S3 Tables has one level", ice.ErrNoSuchNamespace)
 	}
-	return &ns[0], fault.Mark(ice.ErrNoSuchNamespace, checkName(ns[0]))
+	return &ns[0], errs.Tag(ice.ErrNoSuchNamespace, checkName(ns[0]))
 }
 
-func checkKey(key driver.Key) error {
+func checkKey(key backend.Key) error {
 	if _, err := namespaceName(key.Namespace); err != nil {
 		return err
 	}

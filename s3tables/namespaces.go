@@ -11,12 +11,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3tables"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
-func (s *store) ListNamespaces(ctx context.Context, parent driver.Namespace) (names []string, err error) {
+func (s *store) ListNamespaces(ctx context.Context, parent backend.Namespace) (names []string, err error) {
 	if len(parent) > 0 {
 		_, err = s.LoadNamespace(ctx, parent)
 		return nil, err
@@ -33,7 +33,7 @@ func (s *store) ListNamespaces(ctx context.Context, parent driver.Namespace) (na
 	return names, nil
 }
 
-func (s *store) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg.Properties, error) {
+func (s *store) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	name, err := namespaceName(ns)
 	if err != nil {
 		return nil, err
@@ -45,12 +45,12 @@ func (s *store) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg
 }
 
 // NamespaceLocation has no folder to name: each table has a bucket of its own.
-func (s *store) NamespaceLocation(ctx context.Context, ns driver.Namespace) (string, error) {
+func (s *store) NamespaceLocation(ctx context.Context, ns backend.Namespace) (string, error) {
 	_, err := s.LoadNamespace(ctx, ns)
 	return "", err
 }
 
-func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, _ iceberg.Properties) error {
+func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, _ iceberg.Properties) error {
 	if err := checkName(strings.Join(ns, ".")); err != nil {
 		return err
 	}
@@ -63,15 +63,15 @@ func (s *store) CreateNamespace(ctx context.Context, ns driver.Namespace, _ iceb
 	case err == nil || awsauth.Refused(err):
 		return s.classify(err)
 	default:
-		return fault.Unknown(s.classify(err))
+		return errs.Unknown(s.classify(err))
 	}
 }
 
-func (s *store) UpdateNamespace(context.Context, driver.Namespace, []string, iceberg.Properties) ([]string, error) {
+func (s *store) UpdateNamespace(context.Context, backend.Namespace, []string, iceberg.Properties) ([]string, error) {
 	return nil, errors.ErrUnsupported
 }
 
-func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
+func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	name, err := namespaceName(ns)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (s *store) DropNamespace(ctx context.Context, ns driver.Namespace) error {
 	case err == nil || awsauth.Refused(err):
 		return s.inNamespace(err)
 	default:
-		return fault.Unknown(s.classify(err))
+		return errs.Unknown(s.classify(err))
 	}
 }
 

@@ -9,10 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/tablebucket"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/fakes/s3tablestest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	_ "github.com/lakedial/lakedial/s3tables"
 )
 
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { conformance.Main(m) }
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, Managed: true, Block: func(t *testing.T) map[string]string {
-		return tablebucket.InMemory(t).Block(tablebucket.ARN)
+		return s3tablestest.InMemory(t).Block(s3tablestest.ARN)
 	}})
 }
 
@@ -39,7 +39,7 @@ func second[T any](_ T, err error) error { return err }
 
 // rig is a table bucket that has the namespace sales.
 type rig struct {
-	*tablebucket.Server
+	*s3tablestest.Server
 	t     *testing.T
 	block map[string]string
 	c     catalog.Catalog
@@ -48,10 +48,10 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{Server: tablebucket.InMemory(t), t: t}
-	r.block = testkit.With(r.Block(tablebucket.ARN), driver.StatusTimeoutKey, "300")
+	r := &rig{Server: s3tablestest.InMemory(t), t: t}
+	r.block = testkit.With(r.Block(s3tablestest.ARN), backend.StatusTimeoutKey, "300")
 	r.c = testkit.Open(t, r.block, r.log.Option())
-	r.api = sdk.New(sdk.Options{BaseEndpoint: &r.URL, Region: tablebucket.Region, Credentials: credentials.NewStaticCredentialsProvider("other", "other", "")})
+	r.api = sdk.New(sdk.Options{BaseEndpoint: &r.URL, Region: s3tablestest.Region, Credentials: credentials.NewStaticCredentialsProvider("other", "other", "")})
 	require.NoError(t, r.c.CreateNamespace(t.Context(), sales, nil))
 	return r
 }
@@ -71,13 +71,13 @@ func (r *rig) rows(id catalog.Identifier) []int64 {
 
 // reserve leaves an entry with no metadata, and returns its location.
 func (r *rig) reserve(id catalog.Identifier) string {
-	require.NoError(r.t, second(r.api.CreateTable(r.t.Context(), &sdk.CreateTableInput{TableBucketARN: new(tablebucket.ARN), Namespace: &id[0], Name: &id[1], Format: "ICEBERG"})))
+	require.NoError(r.t, second(r.api.CreateTable(r.t.Context(), &sdk.CreateTableInput{TableBucketARN: new(s3tablestest.ARN), Namespace: &id[0], Name: &id[1], Format: "ICEBERG"})))
 	return *r.entry(id).WarehouseLocation
 }
 
 // entry returns nil if the service has none.
 func (r *rig) entry(id catalog.Identifier) *sdk.GetTableMetadataLocationOutput {
-	out, err := r.api.GetTableMetadataLocation(r.t.Context(), &sdk.GetTableMetadataLocationInput{TableBucketARN: new(tablebucket.ARN), Namespace: &id[0], Name: &id[1]})
+	out, err := r.api.GetTableMetadataLocation(r.t.Context(), &sdk.GetTableMetadataLocationInput{TableBucketARN: new(s3tablestest.ARN), Namespace: &id[0], Name: &id[1]})
 	if err != nil {
 		require.ErrorContains(r.t, err, "NotFoundException")
 	}
@@ -90,16 +90,16 @@ func loseReply(_ http.ResponseWriter, r *http.Request, service http.Handler) {
 
 func loseRequest(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
 
-func fail(status int, code, message string) tablebucket.Trap {
+func fail(status int, code, message string) s3tablestest.Trap {
 	return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		tablebucket.Fail(w, status, code, message)
+		s3tablestest.Fail(w, status, code, message)
 	}
 }
 
 var throttle = fail(http.StatusTooManyRequests, "TooManyRequestsException", "Too many requests.")
 
 // after holds a request back until first has run.
-func after(first func()) tablebucket.Trap {
+func after(first func()) s3tablestest.Trap {
 	return func(w http.ResponseWriter, r *http.Request, service http.Handler) {
 		first()
 		service.ServeHTTP(w, r)

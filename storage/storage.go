@@ -20,47 +20,47 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"gocloud.dev/blob"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // These are the same values as the catalog package's. A missing file matches fs.ErrNotExist.
 var (
 	// ErrInvalidConfig means that a property is missing or malformed, or that a store is not linked.
-	ErrInvalidConfig = fault.ErrInvalidConfig
+	ErrInvalidConfig = errs.ErrInvalidConfig
 	// ErrUnauthenticated means that the store did not accept the identity, or that none could be found.
-	ErrUnauthenticated = fault.ErrUnauthenticated
+	ErrUnauthenticated = errs.ErrUnauthenticated
 	// ErrPermissionDenied means that the identity may not do what was asked.
-	ErrPermissionDenied = fault.ErrPermissionDenied
+	ErrPermissionDenied = errs.ErrPermissionDenied
 	// ErrUnavailable means that the store could not be reached, or failed or throttled after retries.
-	ErrUnavailable = fault.ErrUnavailable
+	ErrUnavailable = errs.ErrUnavailable
 	// ErrClosed means that Close has been called.
-	ErrClosed = fault.ErrClosed
+	ErrClosed = errs.ErrClosed
 )
 
 // Store reaches every bucket of the stores that it was opened with, over one pool of connections.
 // It is safe for concurrent use.
-type Store files.Store
+type Store fileio.FileSystem
 
 // Option configures Open.
-type Option func(*files.Options)
+type Option func(*fileio.Options)
 
 // WithBucket serves every location under prefix, such as "gs://lake/", from b. The rest of the location
 // is the key, and the longest prefix wins. The caller closes b, after the Store.
 func WithBucket(prefix string, b *blob.Bucket) Option {
-	return func(o *files.Options) { o.Mounts = append(o.Mounts, files.Mount{Prefix: prefix, Bucket: b}) }
+	return func(o *fileio.Options) { o.Mounts = append(o.Mounts, fileio.Mount{Prefix: prefix, Bucket: b}) }
 }
 
 // WithHTTPClient sends every request through client, in place of the store's own pool and time-outs.
 func WithHTTPClient(client *http.Client) Option {
-	return func(o *files.Options) { o.HTTPClient = client }
+	return func(o *fileio.Options) { o.HTTPClient = client }
 }
 
 // Open checks the storage keys in props and returns a Store. Other keys are ignored, so a catalog's whole
 // block will do. No request is made until a file is used.
 func Open(ctx context.Context, props map[string]string, opts ...Option) (*Store, error) {
-	var options files.Options
+	var options fileio.Options
 	for _, opt := range opts {
 		opt(&options)
 	}
@@ -74,24 +74,24 @@ func Open(ctx context.Context, props map[string]string, opts ...Option) (*Store,
 	return (*Store)(s), nil
 }
 
-func open(given map[string]string, options files.Options) (*files.Store, error) {
-	block, err := props.NewBlock(given)
+func open(given map[string]string, options fileio.Options) (*fileio.FileSystem, error) {
+	block, err := config.NewProperties(given)
 	if err != nil {
 		return nil, err
 	}
-	config, err := files.Configure(block, "")
+	config, err := fileio.Configure(block, "")
 	if err != nil {
 		return nil, block.Explain(err)
 	}
-	return files.New(config, options)
+	return fileio.New(config, options)
 }
 
 // FS returns the store as iceberg-go's file system, with every call bound to ctx. It is a table.FSysF.
 // The result is also a ReadFileIO, WriteFileIO, ListableIO, BulkRemovableIO and StatIO. Removing a
 // missing file succeeds, and a written file is durable once its Close has returned nil.
 func (s *Store) FS(ctx context.Context) (icebergio.IO, error) {
-	return (*files.Store)(s).IO(ctx)
+	return (*fileio.FileSystem)(s).IO(ctx)
 }
 
 // Close releases the store's connections and drops its mem:// files. It may be called more than once.
-func (s *Store) Close() error { return (*files.Store)(s).Close() }
+func (s *Store) Close() error { return (*fileio.FileSystem)(s).Close() }

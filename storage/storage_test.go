@@ -14,8 +14,8 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 	_ "github.com/lakedial/lakedial/storage/s3"
 )
@@ -63,7 +63,7 @@ func TestClosedStoreRefuses(t *testing.T) {
 	store := testkit.Storage(t, nil)
 	require.NoError(t, store.Close())
 	require.ErrorIs(t, store.WriteFile(t.Context(), t.TempDir()+"/f", nil), storage.ErrClosed)
-	require.ErrorIs(t, store.WriteNew(t.Context(), t.TempDir()+"/f", nil), files.ErrNotWritten)
+	require.ErrorIs(t, store.WriteNew(t.Context(), t.TempDir()+"/f", nil), fileio.ErrNotWritten)
 }
 
 func ExampleOpen() {

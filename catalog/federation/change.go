@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
 // Drop forgets a definition. It changes nothing in the catalog itself.
@@ -91,10 +91,10 @@ func (r *Registry) updateWhole(ctx context.Context, verb string, disabled bool) 
 // untilSettled needs no limit but ctx: each conflict is another writer's success.
 func untilSettled(ctx context.Context, attempt func() error) error {
 	for n := 1; ; n++ {
-		if err := attempt(); !errors.Is(err, driver.ErrConflict) {
+		if err := attempt(); !errors.Is(err, backend.ErrConflict) {
 			return err
 		}
-		if err := wait.Sleep(ctx, wait.Delay(n, time.Millisecond, 100*time.Millisecond)); err != nil {
+		if err := retry.Sleep(ctx, retry.Delay(n, time.Millisecond, 100*time.Millisecond)); err != nil {
 			return err
 		}
 	}
@@ -114,16 +114,16 @@ func (r *Registry) write(ctx context.Context, c record) error {
 // settle finds out what became of a change to base whose reply was lost.
 func (r *Registry) settle(ctx context.Context, base record, sent error, applied func(now record) bool) error {
 	const patience = 5 * time.Second
-	if sent == nil || errors.Is(sent, driver.ErrRefused) {
+	if sent == nil || errors.Is(sent, backend.ErrRefused) {
 		return sent
 	}
-	return driver.Settle(ctx, patience, sent, func(ctx context.Context) (driver.Verdict, error) {
+	return backend.CheckCommitStatus(ctx, patience, sent, func(ctx context.Context) (backend.CommitStatus, error) {
 		switch found, err := r.store.get(ctx, byID, base.ID); {
 		case err != nil || found[base.ID].Version == base.Version:
-			return driver.Pending, err
+			return backend.Pending, err
 		case applied(found[base.ID]):
-			return driver.Applied, nil
+			return backend.Applied, nil
 		}
-		return driver.Undecidable, nil
+		return backend.Undecidable, nil
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -55,9 +55,9 @@ func (r row) record() record {
 	c := record{ID: r.ID, Name: r.Name, Version: r.Version}
 	switch err := json.Unmarshal([]byte(r.Definition), &c.body); {
 	case c.Format > storeFormat:
-		c.body, c.err = body{}, props.Invalid("its row in %s has format %d, which only a later release of this library reads", storeTable, c.Format)
+		c.body, c.err = body{}, config.Invalid("its row in %s has format %d, which only a later release of this library reads", storeTable, c.Format)
 	case err != nil || c.Format < 1:
-		c.body, c.err = body{}, props.Invalid("its row in %s is damaged; drop the catalog and create it again", storeTable)
+		c.body, c.err = body{}, config.Invalid("its row in %s is damaged; drop the catalog and create it again", storeTable)
 	}
 	return c
 }
@@ -81,7 +81,7 @@ func (d database) all(ctx context.Context) (map[string]record, error) {
 func (d database) swap(ctx context.Context, base int64, next record) error {
 	text, err := json.Marshal(next.body)
 	if err != nil {
-		return driver.Refused(err)
+		return backend.Refused(err)
 	}
 	err = d.pool.Transact(ctx, func(ctx context.Context, db sqldb.Session) error {
 		if base == 0 {
@@ -93,9 +93,9 @@ func (d database) swap(ctx context.Context, base int64, next record) error {
 	case d.pool.Diagnose(err) != sqldb.DuplicateKey:
 		return err
 	case next.ID == wholeID:
-		return driver.Refused(driver.ErrConflict)
+		return backend.Refused(backend.ErrConflict)
 	}
-	return driver.Refused(ErrCatalogAlreadyExists)
+	return backend.Refused(ErrCatalogAlreadyExists)
 }
 
 func (d database) remove(ctx context.Context, base record) error {

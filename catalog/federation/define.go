@@ -13,10 +13,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/option"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -81,7 +81,7 @@ func (r *Registry) vacant(ctx context.Context, name string) error {
 func checkName(name string) error {
 	const longest = 128
 	if name == "" || name != strings.TrimSpace(name) || !utf8.ValidString(name) || utf8.RuneCountInString(name) > longest || strings.ContainsFunc(name, unicode.IsControl) {
-		return fault.Errorf(catalog.ErrInvalidIdentifier, "a catalog's name has 1 to %d characters of UTF-8, with no control character and no space at either end", longest)
+		return errs.Errorf(catalog.ErrInvalidIdentifier, "a catalog's name has 1 to %d characters of UTF-8, with no control character and no space at either end", longest)
 	}
 	return nil
 }
@@ -150,8 +150,8 @@ func (r *Registry) define(ctx context.Context, c *record, old, given map[string]
 	if err != nil {
 		return err
 	}
-	opts := r.optionsFor(c.Name, func(o *option.Set) {
-		o.Inspect = func(b *props.Block) (err error) {
+	opts := r.optionsFor(c.Name, func(o *core.Settings) {
+		o.Inspect = func(b *config.Properties) (err error) {
 			for i := 0; i < len(changed) && old != nil && err == nil; i++ {
 				err = b.CheckEffective(changed[i])
 			}
@@ -160,13 +160,13 @@ func (r *Registry) define(ctx context.Context, c *record, old, given map[string]
 	})
 	summary, err := catalog.Validate(block, opts...)
 	if err != nil {
-		return fault.Scrub(err, secrets...)
+		return errs.Scrub(err, secrets...)
 	} else if old != nil && (summary.Family != c.Family || summary.Backend != c.Backend) {
-		return props.Invalid("the kind of a catalog is immutable, and this would become one of type %s; create another catalog in place of this one", summary.Family)
+		return config.Invalid("the kind of a catalog is immutable, and this would become one of type %s; create another catalog in place of this one", summary.Family)
 	}
 	c.Family, c.Backend, c.Generation = summary.Family, summary.Backend, c.Generation+1
 	// A relative path would mean something else to another process.
-	if name := driver.WarehouseKey.Name; properties[name] == block[name] && !slices.Contains([]string{"", fault.Mask}, summary.Properties[name]) {
+	if name := backend.WarehouseKey.Name; properties[name] == block[name] && !slices.Contains([]string{"", errs.Mask}, summary.Properties[name]) {
 		properties[name] = summary.Properties[name]
 	}
 	for name, value := range properties {
@@ -179,12 +179,12 @@ func (r *Registry) define(ctx context.Context, c *record, old, given map[string]
 	if err == nil {
 		err = trial.Close()
 	}
-	return fault.Scrub(err, secrets...)
+	return errs.Scrub(err, secrets...)
 }
 
 func checkImmutable(old, next map[string]string) error {
-	before, oldErr := props.NewBlock(old)
-	after, err := props.NewBlock(next)
+	before, oldErr := config.NewProperties(old)
+	after, err := config.NewProperties(next)
 	if err = errors.Join(oldErr, err); err != nil {
 		return err
 	}
@@ -196,7 +196,7 @@ func (r *Registry) blockOf(ctx context.Context, properties map[string]string) (b
 	if block, secrets, err = r.resolve(ctx, properties); err == nil {
 		block, err = toBlock(block)
 	}
-	return block, secrets, fault.Scrub(err, secrets...)
+	return block, secrets, errs.Scrub(err, secrets...)
 }
 
 func (r *Registry) optionsFor(name string, own catalog.Option) []catalog.Option {

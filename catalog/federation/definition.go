@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
 )
 
 // Definition is what the registry keeps of a catalog. Reading one makes no request to that catalog.
@@ -57,7 +57,7 @@ type body struct {
 }
 
 func (c record) definition(whole record) Definition {
-	return Definition{Name: c.Name, Comment: c.Comment, Family: c.Family, Backend: c.Backend, Properties: props.Hide(c.Properties),
+	return Definition{Name: c.Name, Comment: c.Comment, Family: c.Family, Backend: c.Backend, Properties: config.Hide(c.Properties),
 		Disabled: c.Disabled, RegistryDisabled: whole.Disabled, Created: c.Created, Updated: c.Updated, Err: c.err}
 }
 

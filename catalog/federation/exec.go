@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/statement"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/wire/dorissql"
 )
 
 // Exec runs Apache Doris's statements about catalogs, with semicolons between them:
@@ -19,9 +19,9 @@ import (
 // It reads the text as [catalog.ParseStatement] does, and runs nothing unless all of it is well formed. It stops at the
 // first statement that fails, whose line is in the error; those before it have applied.
 func (r *Registry) Exec(ctx context.Context, sql string) error {
-	script, err := statement.ParseScript(sql)
+	script, err := dorissql.ParseScript(sql)
 	if err != nil {
-		return props.Invalid("parse statements: %w", err)
+		return config.Invalid("parse statements: %w", err)
 	}
 	for _, s := range script {
 		if err := r.exec(ctx, s); err != nil {
@@ -31,17 +31,17 @@ func (r *Registry) Exec(ctx context.Context, sql string) error {
 	return nil
 }
 
-func (r *Registry) exec(ctx context.Context, s statement.Statement) error {
+func (r *Registry) exec(ctx context.Context, s dorissql.Statement) error {
 	switch s.Verb {
-	case statement.CreateCatalog:
+	case dorissql.CreateCatalog:
 		return r.Create(ctx, s.Name, s.Properties, func(c *creation) { *c = creation{s.Comment, s.IfNotExists} })
-	case statement.SetProperties:
+	case dorissql.SetProperties:
 		return r.Alter(ctx, s.Name, SetProperties(s.Properties))
-	case statement.SetComment:
+	case dorissql.SetComment:
 		return r.Alter(ctx, s.Name, SetComment(s.Comment))
-	case statement.RenameCatalog:
+	case dorissql.RenameCatalog:
 		return r.Alter(ctx, s.Name, Rename(s.NewName))
-	case statement.RefreshCatalog: // Doris's invalid_cache=false would keep some caches, which only saves work
+	case dorissql.RefreshCatalog: // Doris's invalid_cache=false would keep some caches, which only saves work
 		return r.Refresh(ctx, s.Name)
 	}
 	if err := r.Drop(ctx, s.Name); !s.IfExists || !errors.Is(err, ErrNoSuchCatalog) {

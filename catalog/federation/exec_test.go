@@ -10,7 +10,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestScriptGivesTheSameHoweverItWasSaved(t *testing.T) {

@@ -16,21 +16,21 @@ import (
 	"sync/atomic"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/statement"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/wire/dorissql"
 )
 
 // Match these with errors.Is. A catalog that cannot be reached gives [catalog.ErrUnavailable], and none of these.
 var (
 	// ErrNoSuchCatalog means that no definition has the name, or that the one which is held has been dropped.
-	ErrNoSuchCatalog = fault.ErrNoSuchCatalog
+	ErrNoSuchCatalog = errs.ErrNoSuchCatalog
 	// ErrCatalogAlreadyExists means that the name is taken.
 	ErrCatalogAlreadyExists = errors.New("catalog already exists")
 	// ErrDisabled means that the catalog, or the whole registry, has been disabled.
-	ErrDisabled = fault.ErrDisabled
+	ErrDisabled = errs.ErrDisabled
 )
 
-var errClosed = fault.Errorf(catalog.ErrClosed, "the registry is closed")
+var errClosed = errs.Errorf(catalog.ErrClosed, "the registry is closed")
 
 // Registry is safe for concurrent use. Give it to rest/server to serve all of its catalogs at one endpoint.
 type Registry struct {
@@ -77,12 +77,12 @@ func (r *Registry) Catalog(ctx context.Context, name string) (catalog.Catalog, e
 // Resolve takes catalog.namespace.table, whose namespace may have several levels. A level that holds a dot, a space or
 // a quote goes in backticks or double quotes, in which that quote is doubled. It does not check that the table exists.
 func (r *Registry) Resolve(ctx context.Context, name string) (catalog.Catalog, catalog.Identifier, error) {
-	levels, err := statement.SplitName(name)
+	levels, err := dorissql.SplitName(name)
 	if err == nil && len(levels) < 3 {
 		err = errors.New("it needs a catalog, a namespace and a table, with dots between them")
 	}
 	if err != nil {
-		return nil, nil, fault.Errorf(catalog.ErrInvalidIdentifier, "resolve %q: %w", name, err)
+		return nil, nil, errs.Errorf(catalog.ErrInvalidIdentifier, "resolve %q: %w", name, err)
 	}
 	c, err := r.Catalog(ctx, levels[0])
 	if err != nil {

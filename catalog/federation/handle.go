@@ -9,7 +9,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // handle is the catalog that callers hold. It borrows an instance for each call.
@@ -50,7 +50,7 @@ func (h *handle) Name() string { return h.slot.seen().Name }
 // String keeps fmt from printing the definition, which has the secrets.
 func (h *handle) String() string { return fmt.Sprintf("catalog %q", h.Name()) }
 
-func (h *handle) CatalogType() ice.Type { return driver.CatalogType(h.slot.seen().Backend) }
+func (h *handle) CatalogType() ice.Type { return backend.CatalogType(h.slot.seen().Backend) }
 
 func (h *handle) Properties() map[string]string {
 	h.slot.r.mu.Lock()

@@ -20,7 +20,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
 	"github.com/lakedial/lakedial/catalog/ingest"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func isOpen(c catalog.Catalog) bool { return c.CacheStats() != nil }

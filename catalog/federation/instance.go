@@ -10,8 +10,8 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/option"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // instance is one opening of a catalog. The registry's lock guards what changes in it.
@@ -127,11 +127,11 @@ func (s *slot) start(ctx context.Context, c record) (*instance, error) {
 	}
 	block["test_connection"] = "false"
 	in := &instance{properties: c.Properties, generation: c.Generation, volatile: slices.ContainsFunc(slices.Collect(maps.Values(block)), inMemory.MatchString)}
-	in.Catalog, err = catalog.OpenContext(ctx, block, s.r.optionsFor(c.Name, func(o *option.Set) {
+	in.Catalog, err = catalog.OpenContext(ctx, block, s.r.optionsFor(c.Name, func(o *core.Settings) {
 		o.Borrow = func(ctx context.Context) (ice.Catalog, func(), error) { return s.borrow(ctx) }
-		o.Lingers = func() bool { return !s.r.closed.Load() }
+		o.KeepFilesOpen = func() bool { return !s.r.closed.Load() }
 	})...)
-	return in, fault.Scrub(err, secrets...)
+	return in, errs.Scrub(err, secrets...)
 }
 
 // review retires the instance if the definition no longer wants it. It and retire need the lock, and return what the caller must then discard.

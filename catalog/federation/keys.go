@@ -7,25 +7,25 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // The registry's own keys, which are Apache Gravitino's. No catalog is opened with them.
 var (
-	keys = props.NewGroup("Registry").Ignoring("package", "jdbc-driver")
+	keys = config.NewGroup("Registry").Ignoring("package", "jdbc-driver")
 
-	providerKey = keys.Enum(props.Key{Name: "provider", Immutable: true, Help: "Gravitino's name for the kind of catalog, in place of type."},
+	providerKey = keys.Enum(config.Key{Name: "provider", Immutable: true, Help: "Gravitino's name for the kind of catalog, in place of type."},
 		"hive", "glue", "lakehouse-iceberg", "lakehouse-paimon", "lakehouse-hudi",
 		"jdbc-postgresql", "jdbc-hologres", "jdbc-mysql", "jdbc-doris", "jdbc-starrocks", "jdbc-oceanbase", "jdbc-clickhouse")
-	backendKey = keys.Enum(props.Key{Name: "catalog-backend", Immutable: true, Help: "The backend of a lakehouse provider."}, "hive", "hms", "jdbc", "rest", "filesystem")
+	backendKey = keys.Enum(config.Key{Name: "catalog-backend", Immutable: true, Help: "The backend of a lakehouse provider."}, "hive", "hms", "jdbc", "rest", "filesystem")
 
-	_ = keys.Enum(props.Key{Name: "cloud.name", Help: "A label: the cloud that the catalog runs on."}, "aws", "azure", "gcp", "on_premise", "other")
-	_ = keys.String(props.Key{Name: "cloud.region-code", Help: "A label: its region. It chooses no endpoint."})
+	_ = keys.Enum(config.Key{Name: "cloud.name", Help: "A label: the cloud that the catalog runs on."}, "aws", "azure", "gcp", "on_premise", "other")
+	_ = keys.String(config.Key{Name: "cloud.region-code", Help: "A label: its region. It chooses no endpoint."})
 
-	_ = keys.String(props.Key{Name: "in-use", Aliases: []string{"metalake-in-use"}, Reserved: true, Help: "Call Enable or Disable instead."})
-	_ = keys.String(props.Key{Name: "gravitino.identifier", Reserved: true, Help: "The registry gives each catalog its identity."})
-	_ = keys.String(props.Key{Name: "authorization-provider", Reserved: true,
+	_ = keys.String(config.Key{Name: "in-use", Aliases: []string{"metalake-in-use"}, Reserved: true, Help: "Call Enable or Disable instead."})
+	_ = keys.String(config.Key{Name: "gravitino.identifier", Reserved: true, Help: "The registry gives each catalog its identity."})
+	_ = keys.String(config.Key{Name: "authorization-provider", Reserved: true,
 		Help: "The registry enforces no rights, and pushes none to another system; serve it through rest/server, and give the gateway grants."})
 )
 
@@ -54,7 +54,7 @@ func ourName(provider, name string) string {
 
 // merge returns old with given on top, under our names and trimmed, and the names that were given. A blank value removes its key.
 func merge(old, given map[string]string) (merged map[string]string, names []string, _ error) {
-	b, err := props.NewBlock(given)
+	b, err := config.NewProperties(given)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -63,11 +63,11 @@ func merge(old, given map[string]string) (merged map[string]string, names []stri
 		name, value := ourName(provider, strings.TrimSpace(key)), strings.TrimSpace(value)
 		switch earlier, twice := changes[name]; {
 		case !utf8.ValidString(name + " " + value):
-			return nil, nil, props.Invalid("%q is not UTF-8 text, or its value is not", name)
-		case value == fault.Mask:
-			return nil, nil, props.Invalid("%s is the mask that hides a secret; give the secret itself, or leave the key out", name)
+			return nil, nil, config.Invalid("%q is not UTF-8 text, or its value is not", name)
+		case value == errs.Mask:
+			return nil, nil, config.Invalid("%s is the mask that hides a secret; give the secret itself, or leave the key out", name)
 		case twice && earlier != value:
-			return nil, nil, props.Invalid("%s is given twice, once under Gravitino's name, with different values", name)
+			return nil, nil, config.Invalid("%s is given twice, once under Gravitino's name, with different values", name)
 		}
 		changes[name], names = value, append(names, name)
 	}
@@ -80,7 +80,7 @@ func merge(old, given map[string]string) (merged map[string]string, names []stri
 
 // toBlock returns what catalog.Open takes for a definition's properties.
 func toBlock(properties map[string]string) (map[string]string, error) {
-	b, err := props.NewBlock(properties)
+	b, err := config.NewProperties(properties)
 	if err == nil {
 		err = b.Bind(keys)
 	}
@@ -94,7 +94,7 @@ func toBlock(properties map[string]string) (map[string]string, error) {
 	implied, err := selectors(providerKey.Get(b), strings.Replace(backendKey.Get(b), "hive", "hms", 1))
 	for name, value := range implied {
 		if given := block[name]; given != "" && !strings.EqualFold(given, value) && !strings.EqualFold(given, "relational") { // which is Gravitino's type for them all
-			err = errors.Join(err, props.Invalid("%s and %s name different kinds of catalog; keep one", providerKey.Name, name))
+			err = errors.Join(err, config.Invalid("%s and %s name different kinds of catalog; keep one", providerKey.Name, name))
 		}
 		block[name] = value
 	}
@@ -102,7 +102,7 @@ func toBlock(properties map[string]string) (map[string]string, error) {
 		block["jdbc.catalog_name"] = cmp.Or(block["jdbc.catalog_name"], "jdbc")
 	}
 	if implied["type"] == "jdbc" && !b.Has("jdbc-url") && !b.Has("jdbc_url") {
-		err = errors.Join(err, props.Invalid("%s=%s needs jdbc-url", providerKey.Name, providerKey.Get(b)))
+		err = errors.Join(err, config.Invalid("%s=%s needs jdbc-url", providerKey.Name, providerKey.Get(b)))
 	}
 	return block, err
 }
@@ -112,7 +112,7 @@ func selectors(provider, backend string) (map[string]string, error) {
 	family, lakehouse := strings.CutPrefix(provider, "lakehouse-")
 	switch {
 	case lakehouse != (backend != ""):
-		return nil, props.Invalid("%s goes with a %s that starts with lakehouse-, and each needs the other", backendKey.Name, providerKey.Name)
+		return nil, config.Invalid("%s goes with a %s that starts with lakehouse-, and each needs the other", backendKey.Name, providerKey.Name)
 	case family == "hudi":
 		return map[string]string{"type": family, "hive.metastore.type": backend}, nil
 	case lakehouse:

@@ -11,7 +11,7 @@ import (
 	"gocloud.dev/secrets"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -34,7 +34,7 @@ func newSettings(opts []Option) (settings, error) {
 		opt(&s)
 	}
 	if s.idle <= 0 || s.recheck < 0 {
-		return s, props.Invalid("WithIdleTimeout needs a time above zero, and WithRecheckInterval one that is not negative")
+		return s, config.Invalid("WithIdleTimeout needs a time above zero, and WithRecheckInterval one that is not negative")
 	}
 	return s, nil
 }
@@ -70,7 +70,7 @@ func WithDB(db *sql.DB, dialect Dialect) Option {
 	return func(s *settings) {
 		s.openPool = func(*slog.Logger) (*sqldb.Pool, error) {
 			if db == nil || dialect != SQLite && dialect != PostgreSQL && dialect != MySQL {
-				return nil, props.Invalid("WithDB needs a database, and the dialect SQLite, PostgreSQL or MySQL")
+				return nil, config.Invalid("WithDB needs a database, and the dialect SQLite, PostgreSQL or MySQL")
 			}
 			return sqldb.Borrow(db, sqldb.Product(dialect), storeAdvice), nil
 		}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	_ "github.com/lakedial/lakedial/rest"
 	"github.com/lakedial/lakedial/rest/server"
 	_ "github.com/lakedial/lakedial/storage/s3"

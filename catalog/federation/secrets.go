@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 var reference = regexp.MustCompile(`^\$\{secret:([^{}]+)\}$`)
@@ -46,7 +46,7 @@ func (r *Registry) seal(ctx context.Context, c *record, properties map[string]st
 		return nil
 	}
 	values := map[string]string{}
-	for name, shown := range props.Hide(properties) {
+	for name, shown := range config.Hide(properties) {
 		if value := properties[name]; shown != value && !reference.MatchString(value) {
 			c.Properties[name], values[name] = shown, value
 		}
@@ -54,7 +54,7 @@ func (r *Registry) seal(ctx context.Context, c *record, properties map[string]st
 	if len(values) == 0 {
 		return nil
 	} else if r.keeper == nil {
-		return props.Invalid("no secret is stored in plain text, and %s would be; write ${secret:name} in its place and pass WithSecretResolver, or pass WithKeeper to have it encrypted",
+		return config.Invalid("no secret is stored in plain text, and %s would be; write ${secret:name} in its place and pass WithSecretResolver, or pass WithKeeper to have it encrypted",
 			strings.Join(slices.Sorted(maps.Keys(values)), " and "))
 	}
 	key := make([]byte, 32)
@@ -66,7 +66,7 @@ func (r *Registry) seal(ctx context.Context, c *record, properties map[string]st
 	text, _ := json.Marshal(values) // it is only text
 	c.Sealed = &sealed{Values: aead.Seal(nil, nil, text, c.binding())}
 	if c.Sealed.Key, err = r.keeper.Encrypt(ctx, key); err != nil {
-		return fault.Errorf(catalog.ErrUnavailable, "the keeper did not encrypt its secrets: %w", err)
+		return errs.Errorf(catalog.ErrUnavailable, "the keeper did not encrypt its secrets: %w", err)
 	}
 	return nil
 }
@@ -77,11 +77,11 @@ func (r *Registry) unseal(ctx context.Context, c record) (map[string]string, err
 	if c.Sealed == nil {
 		return properties, c.err
 	} else if r.keeper == nil {
-		return nil, props.Invalid("its secrets are encrypted; pass WithKeeper, with the key of the registry that stored them")
+		return nil, config.Invalid("its secrets are encrypted; pass WithKeeper, with the key of the registry that stored them")
 	}
 	key, err := r.keeper.Decrypt(ctx, c.Sealed.Key)
 	if err != nil {
-		return nil, fault.Errorf(catalog.ErrUnavailable, "the keeper did not decrypt its secrets; check that it has the key of the registry that stored them: %w", err)
+		return nil, errs.Errorf(catalog.ErrUnavailable, "the keeper did not decrypt its secrets; check that it has the key of the registry that stored them: %w", err)
 	}
 	aead, err := newCipher(key)
 	var text []byte
@@ -89,7 +89,7 @@ func (r *Registry) unseal(ctx context.Context, c record) (map[string]string, err
 		text, err = aead.Open(nil, nil, c.Sealed.Values, c.binding())
 	}
 	if err != nil || json.Unmarshal(text, &properties) != nil {
-		return nil, props.Invalid("its row in %s has been changed outside the registry, so its secrets are not used; drop the catalog and create it again", storeTable)
+		return nil, config.Invalid("its row in %s has been changed outside the registry, so its secrets are not used; drop the catalog and create it again", storeTable)
 	}
 	return properties, nil
 }
@@ -103,15 +103,15 @@ func (r *Registry) resolve(ctx context.Context, properties map[string]string) (b
 		case !strings.Contains(properties[name], "${secret:"):
 			continue
 		case match == nil:
-			return nil, nil, props.Invalid("%s has a reference that is malformed, or is only a part of its value; write the whole value as ${secret:name}", name)
+			return nil, nil, config.Invalid("%s has a reference that is malformed, or is only a part of its value; write the whole value as ${secret:name}", name)
 		case r.resolver == nil:
-			return nil, nil, props.Invalid("%s is a reference to a secret; pass WithSecretResolver", name)
+			return nil, nil, config.Invalid("%s is a reference to a secret; pass WithSecretResolver", name)
 		}
 		value, err := r.resolver(ctx, match[1])
 		if value = strings.TrimSpace(value); err != nil {
-			return nil, nil, fault.Errorf(catalog.ErrUnavailable, "the secret %q, for %s, could not be had: %w", match[1], name, fault.Scrub(err, value))
+			return nil, nil, errs.Errorf(catalog.ErrUnavailable, "the secret %q, for %s, could not be had: %w", match[1], name, errs.Scrub(err, value))
 		} else if value == "" { // a blank counts as absent, and the machine's own identity would be used in its place
-			return nil, nil, props.Invalid("the secret %q, for %s, is empty", match[1], name)
+			return nil, nil, config.Invalid("the secret %q, for %s, is empty", match[1], name)
 		}
 		block[name], values = value, append(values, value)
 	}

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // slot is what a process knows of a definition that it has been asked for. The registry's lock guards it.
@@ -66,7 +66,7 @@ func (r *Registry) tolerating(ctx context.Context, look func(context.Context) er
 	err := look(bounded)
 	if ended := r.admit(ctx); ended != nil {
 		return ended
-	} else if !errors.Is(err, fault.ErrUnavailable) && !errors.Is(err, context.DeadlineExceeded) {
+	} else if !errors.Is(err, errs.ErrUnavailable) && !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	r.storeFailed.Store(time.Now().UnixNano())
@@ -135,22 +135,22 @@ func (r *Registry) learn(id string, found map[string]record) {
 
 func (s *slot) adopt(c record) {
 	if c.Version > s.record.Version || s.shown == nil {
-		s.record, s.shown = c, sync.OnceValue(func() map[string]string { return props.Hide(c.Properties) })
+		s.record, s.shown = c, sync.OnceValue(func() map[string]string { return config.Hide(c.Properties) })
 	}
 }
 
-var errWholeDisabled = fault.Errorf(ErrDisabled, "the whole registry is disabled")
+var errWholeDisabled = errs.Errorf(ErrDisabled, "the whole registry is disabled")
 
 func (s *slot) usable() error {
 	switch {
 	case s.r.closed.Load():
 		return errClosed
 	case s.dropped:
-		return fault.Errorf(ErrNoSuchCatalog, "it has been dropped")
+		return errs.Errorf(ErrNoSuchCatalog, "it has been dropped")
 	case s.r.whole.Disabled:
 		return errWholeDisabled
 	case s.record.Disabled:
-		return fault.Errorf(ErrDisabled, "it is disabled")
+		return errs.Errorf(ErrDisabled, "it is disabled")
 	}
 	return s.record.err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Appender appends to one branch of one table. It is safe for concurrent use, and quickest when it is shared.
@@ -44,7 +44,7 @@ func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, 
 		return nil, a.target.wrap(err)
 	}
 	if !c.Supports(catalog.FeatureWrite) {
-		return nil, a.target.wrap(fault.Errorf(catalog.ErrReadOnly, "the catalog is read-only"))
+		return nil, a.target.wrap(errs.Errorf(catalog.ErrReadOnly, "the catalog is read-only"))
 	}
 	if _, err := a.target.head(t.Metadata()); err != nil {
 		return nil, a.target.wrap(err)
@@ -132,7 +132,7 @@ func (a *Appender) call(run func() error) error {
 	a.mu.RLock()
 	if a.closed {
 		a.mu.RUnlock()
-		return a.target.wrap(fault.Errorf(catalog.ErrClosed, "the appender is closed"))
+		return a.target.wrap(errs.Errorf(catalog.ErrClosed, "the appender is closed"))
 	}
 	a.work.Add(1)
 	a.mu.RUnlock()

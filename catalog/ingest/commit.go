@@ -8,14 +8,14 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/snapshot"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
 // commit is a group's snapshot, ready to be sent.
 type commit struct {
 	batches  []*pending
-	draft    *snapshot.Draft
+	draft    *manifest.Draft
 	snapshot *table.Snapshot
 	// pinned holds while the branch is where the snapshot found it. Every commit moves the branch, even one with no
 	// rows, so this keeps two writers from both following one checkpoint where a server checks nothing else.
@@ -33,7 +33,7 @@ func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
 	if head != nil {
 		next.pinned, parent = table.AssertRefSnapshotID(c.branch, &head.SnapshotID), meta.SnapshotByID(head.SnapshotID)
 	}
-	additions, props := make([]snapshot.Addition, len(g.batches)), iceberg.Properties{}
+	additions, props := make([]manifest.Addition, len(g.batches)), iceberg.Properties{}
 	for i, p := range g.batches {
 		if additions[i] = p.Addition; p.Writer != "" {
 			props[markerKey(c.branch, p.Writer)] = p.checkpoint().marker()
@@ -64,7 +64,7 @@ func orZero[T int | int64](p *T) T { return *cmp.Or(p, new(T)) }
 func (c *committer) send(ctx context.Context, next *commit) error {
 	meta := c.base.Metadata()
 	requirements := []table.Requirement{next.pinned, table.AssertTableUUID(meta.TableUUID()), table.AssertCurrentSchemaID(meta.CurrentSchema().ID),
-		driver.Pin{Base: c.base.MetadataLocation()}}
+		backend.Precondition{MetadataLocation: c.base.MetadataLocation()}}
 	meta, location, err := c.catalog.CommitTable(ctx, c.id, requirements, next.updates)
 	if err == nil {
 		c.base = table.New(c.id, meta, location, c.fs, nil)

@@ -13,9 +13,9 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/snapshot"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
 const (
@@ -37,7 +37,7 @@ type committer struct {
 	base        *table.Table
 	stale       bool
 	fs          table.FSysF // of the last load
-	recent      snapshot.Recent
+	recent      manifest.Recent
 	doubt       *commit // one whose outcome is unknown
 	untilExpiry int
 }
@@ -67,7 +67,7 @@ func (c *committer) settled(ctx context.Context, run func() error) error {
 func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
-	g, values := &group{batches: batches, draft: snapshot.NewDraft(c.recent)}, context.WithoutCancel(batches[0].ctx)
+	g, values := &group{batches: batches, draft: manifest.NewDraft(c.recent)}, context.WithoutCancel(batches[0].ctx)
 	var (
 		err  error
 		idle int
@@ -92,7 +92,7 @@ func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 		if idle++; again {
 			c.stale = true
 			why, d := pause(err, n, idle, time.Since(started))
-			_ = wait.Retry(telemetry.AttachOf(ctx, c.base), why, d)
+			_ = retry.Retry(telemetry.AttachOf(ctx, c.base), why, d)
 		}
 		if cancel(); !again {
 			break
@@ -116,9 +116,9 @@ func isPassing(err error) bool {
 // pause leaves a rival the time for a few commits of its own. Sooner, the two would mostly undo each other's work.
 func pause(err error, attempts, idle int, took time.Duration) (telemetry.Reason, time.Duration) {
 	if errors.Is(err, catalog.ErrUnavailable) {
-		return telemetry.Request, wait.Delay(idle, 100*time.Millisecond, time.Second)
+		return telemetry.Request, retry.Delay(idle, 100*time.Millisecond, time.Second)
 	}
-	return telemetry.Conflict, wait.Delay(attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
+	return telemetry.Conflict, retry.Delay(attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
 }
 
 // whileAnyWaits returns a context with the first batch's values, which ends when those of all the batches have.

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/snapshot"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
 // expireIfDue follows an appender's first commit, and then waits for the history to grow by an eighth.
@@ -35,5 +35,5 @@ func (c *committer) expireIfDue(ctx context.Context) {
 		return
 	}
 	c.base, c.untilExpiry = after, max(fewest, len(after.Metadata().Snapshots())/8)
-	c.warn(ctx, "files of expired snapshots were left behind", snapshot.Sweep(ctx, table.New(c.id, before, "", after.FS, nil), after))
+	c.warn(ctx, "files of expired snapshots were left behind", manifest.Sweep(ctx, table.New(c.id, before, "", after.FS, nil), after))
 }

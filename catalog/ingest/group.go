@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lakedial/lakedial/internal/snapshot"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
 // group is the batches that are to go into one snapshot.
 type group struct {
 	batches []*pending
 	later   []*pending
-	draft   *snapshot.Draft // nil once a snapshot of it is in the table, or may be
+	draft   *manifest.Draft // nil once a snapshot of it is in the table, or may be
 }
 
 // verdict is zero for a batch that may be committed.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/ledger"
-	"github.com/lakedial/lakedial/internal/snapshot"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
 // pending is a batch between the call of Append and its outcome.
@@ -22,9 +22,9 @@ type pending struct {
 	after []*pending    // its writer's earlier batches that were still being written when it came
 	ready chan struct{} // closed once it is waiting for a commit, or will not be
 
-	snapshot.Addition
+	manifest.Addition
 	fs      table.FSysF
-	written ledger.Ledger
+	written writelog.Log
 
 	done   chan struct{}
 	result Result
@@ -125,12 +125,12 @@ func (q *queue) leave(p *pending) {
 const patience = 3 * time.Second
 
 func (p *pending) outcome() (Result, error) {
-	late, cancel := wait.Grace(p.ctx, patience)
+	late, cancel := retry.Grace(p.ctx, patience)
 	defer cancel()
 	select {
 	case <-p.done:
 		return p.result, p.err
 	case <-late.Done():
-		return Result{}, fault.Unknown(errors.Join(p.ctx.Err(), errors.New("the batch's commit was still under way")))
+		return Result{}, errs.Unknown(errors.Join(p.ctx.Err(), errors.New("the batch's commit was still under way")))
 	}
 }

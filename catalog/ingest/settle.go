@@ -11,11 +11,11 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/snapshot"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 var errLost = fmt.Errorf("%w: another writer's commit came first", table.ErrCommitFailed)
@@ -31,11 +31,11 @@ func (c *committer) settle(ctx context.Context, unknown error, force func(contex
 		err := c.refresh(ctx)
 		if err == nil {
 			switch c.doubt.verdict(c.base.Metadata(), c.branch) {
-			case driver.Applied:
+			case backend.Applied:
 				return c.resolved(nil)
-			case driver.Lost:
+			case backend.NotApplied:
 				return c.resolved(errLost)
-			case driver.Undecidable:
+			case backend.Undecidable:
 				return c.resolved(unknown)
 			}
 			if err = force(ctx); err == nil || errors.Is(err, errLost) {
@@ -45,7 +45,7 @@ func (c *committer) settle(ctx context.Context, unknown error, force func(contex
 		if errors.Is(err, catalog.ErrNoSuchTable) || errors.Is(err, iceberg.ErrInvalidArgument) { // which the first would meet too
 			return c.resolved(unknown)
 		}
-		if n < looks && wait.Sleep(ctx, wait.Delay(n, 20*time.Millisecond, time.Second)) != nil {
+		if n < looks && retry.Sleep(ctx, retry.Delay(n, 20*time.Millisecond, time.Second)) != nil {
 			break
 		}
 	}
@@ -62,7 +62,7 @@ func (c *committer) resend(ctx context.Context) error {
 
 // shutOut moves the branch with a snapshot that adds nothing. It returns errLost once it has.
 func (c *committer) shutOut(ctx context.Context) error {
-	g := &group{draft: snapshot.NewDraft(c.recent)}
+	g := &group{draft: manifest.NewDraft(c.recent)}
 	blank, err := c.stage(ctx, g)
 	if err == nil {
 		err = c.send(ctx, blank)
@@ -104,19 +104,19 @@ func (c *committer) settleEarlier(ctx context.Context) error {
 	return nil
 }
 
-var errUnsettled = fault.Errorf(catalog.ErrUnavailable, "the catalog has not yet said what became of an earlier commit, and nothing more is sent until it has")
+var errUnsettled = errs.Errorf(catalog.ErrUnavailable, "the catalog has not yet said what became of an earlier commit, and nothing more is sent until it has")
 
-func (d *commit) verdict(meta table.Metadata, branch string) driver.Verdict {
+func (d *commit) verdict(meta table.Metadata, branch string) backend.CommitStatus {
 	s := d.snapshot
 	switch {
 	case metadata.Holds(meta, s):
-		return driver.Applied
+		return backend.Applied
 	case metadata.Displaced(meta, []*table.Snapshot{s}):
-		return driver.Lost
+		return backend.NotApplied
 	case d.pinned.Validate(meta) == nil && (s.SequenceNumber == 0 || meta.LastSequenceNumber() < s.SequenceNumber):
-		return driver.Pending
+		return backend.Pending
 	case metadata.Supplanted(meta, branch, s):
-		return driver.Lost
+		return backend.NotApplied
 	}
-	return driver.Undecidable // it may have applied, and then been expired
+	return backend.Undecidable // it may have applied, and then been expired
 }

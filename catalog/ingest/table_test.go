@@ -19,8 +19,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/ingest"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func byRegion(tx *table.Transaction) error { return tx.UpdateSpec(true).AddIdentity("region").Commit() }

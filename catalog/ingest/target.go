@@ -9,12 +9,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/ledger"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // target is the table and how it is to be written.
@@ -29,7 +29,7 @@ func (t *target) wrap(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("ingest into %s: %w", driver.Namespace(t.id), err)
+	return fmt.Errorf("ingest into %s: %w", backend.Namespace(t.id), err)
 }
 
 // load always asks the catalog.
@@ -44,7 +44,7 @@ func (t *target) load(ctx context.Context) (*table.Table, error) {
 // recognise refuses another table of the same name, which would have none of the writers' checkpoints, and one that is not ours to change.
 func (t *target) recognise(loaded *table.Table) error {
 	if t.uuid != uuid.Nil && loaded.Metadata().TableUUID() != t.uuid {
-		return fault.Errorf(catalog.ErrNoSuchTable, "the table has been replaced by another of the same name; make a new appender, and ask it where to go on from")
+		return errs.Errorf(catalog.ErrNoSuchTable, "the table has been replaced by another of the same name; make a new appender, and ask it where to go on from")
 	}
 	return metadata.CheckOwn(loaded.Metadata())
 }
@@ -80,13 +80,13 @@ func (t *target) remove(ctx context.Context, open table.FSysF, names []string) {
 	if len(names) == 0 {
 		return
 	}
-	ctx, cancel := wait.CleanUp(ctx)
+	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
-	t.warn(ctx, "unused files were left behind", ledger.Remove(ctx, open, names))
+	t.warn(ctx, "unused files were left behind", writelog.Remove(ctx, open, names))
 }
 
 func (t *target) warn(ctx context.Context, message string, err error) {
 	if err != nil {
-		t.log.WarnContext(ctx, message, "table", driver.Namespace(t.id).String(), "error", err)
+		t.log.WarnContext(ctx, message, "table", backend.Namespace(t.id).String(), "error", err)
 	}
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/plan"
-	"github.com/lakedial/lakedial/internal/snapshot"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
 // prepare gets a batch's files ready, on the table as it is now. It returns a result if there is nothing to commit.
@@ -34,7 +34,7 @@ func (p *pending) prepare(t *target) (*Result, error) {
 	if p.Records != nil {
 		err = p.write(now)
 	} else {
-		err = fault.Mark(iceberg.ErrInvalidArgument, p.adopt(now.Metadata()))
+		err = errs.Tag(iceberg.ErrInvalidArgument, p.adopt(now.Metadata()))
 	}
 	if err == nil && p.Writer == "" && len(p.Addition.Files) == 0 {
 		return &Result{}, nil
@@ -101,7 +101,7 @@ func (p *pending) adopt(meta table.Metadata) error {
 		seen[file.FilePath()], bySpec[file.SpecID()], p.Addition.Files = true, append(bySpec[file.SpecID()], file), append(p.Addition.Files, file)
 	}
 	for id, files := range bySpec {
-		if err := snapshot.Check(meta.Version(), *meta.PartitionSpecByID(int(id)), snapshot.Addition{Files: files, Schema: p.Schema}); err != nil {
+		if err := manifest.Check(meta.Version(), *meta.PartitionSpecByID(int(id)), manifest.Addition{Files: files, Schema: p.Schema}); err != nil {
 			return fmt.Errorf("the batch's files do not fit partition spec %d: %w", id, err)
 		}
 	}
@@ -139,7 +139,7 @@ func (p *pending) rows() (n int64) {
 func (p *pending) fits(meta table.Metadata, current *iceberg.Schema) error {
 	for _, file := range p.Addition.Files {
 		if int(file.SpecID()) != meta.DefaultPartitionSpec() && meta.PartitionSpecByID(int(file.SpecID())) == nil {
-			return fault.Errorf(table.ErrCommitFailed, "partition spec %d was removed while the batch was being written; send it again", file.SpecID())
+			return errs.Errorf(table.ErrCommitFailed, "partition spec %d was removed while the batch was being written; send it again", file.SpecID())
 		}
 	}
 	if current.ID == p.Schema.ID {
@@ -147,7 +147,7 @@ func (p *pending) fits(meta table.Metadata, current *iceberg.Schema) error {
 	}
 	if field, found := newlyRequired(current.Fields(), p.Schema); found {
 		name, _ := current.FindColumnName(field.ID)
-		return fault.Errorf(table.ErrCommitFailed, "the column %s became required while the batch was being written; send it again", name)
+		return errs.Errorf(table.ErrCommitFailed, "the column %s became required while the batch was being written; send it again", name)
 	}
 	return nil
 }

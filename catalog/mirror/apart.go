@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/naming"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend/names"
+	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
 var errOneCatalog = invalid("the source and the target are one catalog, so dropping the entry from one would lose it")
@@ -23,7 +23,7 @@ func (m *migration) checkApart(ctx context.Context) error {
 		return m.compareAddresses(ctx, err)
 	}
 	_, err := m.source.LoadNamespaceProperties(ctx, probe)
-	late, cancel := wait.CleanUp(ctx)
+	late, cancel := retry.CleanUp(ctx)
 	defer cancel()
 	if err := m.target.DropNamespace(late, probe); err != nil {
 		m.log.WarnContext(ctx, "an empty namespace was left in the target", "error", err)
@@ -31,7 +31,7 @@ func (m *migration) checkApart(ctx context.Context) error {
 	switch {
 	case err == nil:
 		return errOneCatalog
-	case errors.Is(err, catalog.ErrPermissionDenied), errors.Is(err, naming.ErrHidden):
+	case errors.Is(err, catalog.ErrPermissionDenied), errors.Is(err, names.ErrHidden):
 		return m.compareAddresses(ctx, err)
 	case errors.Is(err, catalog.ErrNoSuchNamespace):
 		return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestTableThatARivalTakesFromTheSourceIsNotReportedAsMigrated(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/ingest"
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestHazardTwoOwners_EveryChangeToAMirroredEntryIsRefused(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/seam"
 )
 
@@ -98,11 +98,11 @@ func Migrate(ctx context.Context, source, target catalog.Catalog, opts ...Option
 	)
 	report.Tables = make([]TableReport, len(found.tables))
 	for i, l := range found.tables {
-		id := slices.Concat(namespaceOf(l.id), []string{strings.TrimSuffix(l.Name, mirrored.Parked)})
+		id := slices.Concat(namespaceOf(l.id), []string{strings.TrimSuffix(l.Name, mirroring.Parked)})
 		r := route{id, m.tableIn("", id)}
 		report.Tables[i] = TableReport{Identifier: id, Namespace: namespaceOf(r.to), Format: publicFormat(l.Format), Outcome: OutcomeSkipped}
-		if l.Format != driver.IcebergTable && l.Format != driver.IcebergView {
-			report.Tables[i].Failure = failure(fault.Errorf(errors.ErrUnsupported, "only Iceberg's tables and views migrate, and its format is %s", l.Format))
+		if l.Format != backend.IcebergTable && l.Format != backend.IcebergView {
+			report.Tables[i].Failure = failure(errs.Errorf(errors.ErrUnsupported, "only Iceberg's tables and views migrate, and its format is %s", l.Format))
 			continue
 		}
 		moves, routes = append(moves, &move{migration: m, route: r, format: l.Format, listedAs: l.id, report: &report.Tables[i]}), append(routes, r)
@@ -128,8 +128,8 @@ func (m *migration) checkCatalogs(ctx context.Context) (found shape, _ error) {
 		visit = seam.Read
 	}
 	err := visit(ctx, m.target, func(ctx context.Context, in seam.Inside) error {
-		if found = shapeOf(in, in.Holder); found.Takes != driver.IcebergTable || found.Copies {
-			return fault.Errorf(errors.ErrUnsupported, "it cannot register a table")
+		if found = shapeOf(in, in.Holder); found.Takes != backend.IcebergTable || found.Copies {
+			return errs.Errorf(errors.ErrUnsupported, "it cannot register a table")
 		}
 		return in.Backend.Ping(ctx)
 	})
@@ -139,7 +139,7 @@ func (m *migration) checkCatalogs(ctx context.Context) (found shape, _ error) {
 	if m.dropSource {
 		err = visit(ctx, m.source, func(_ context.Context, in seam.Inside) error {
 			if !in.Backend.Features().Drop {
-				return fault.Errorf(errors.ErrUnsupported, "it cannot drop a table without its files; migrate without dropping, and stop using it")
+				return errs.Errorf(errors.ErrUnsupported, "it cannot drop a table without its files; migrate without dropping, and stop using it")
 			}
 			return nil
 		})

@@ -16,8 +16,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 var dropping = mirror.WithDropSource()
@@ -133,7 +133,7 @@ func TestUnregisterIsUsedWhereAServerHasIt(t *testing.T) {
 		switch {
 		case r.URL.Path == "/v1/config":
 			testkit.Rewrite(w, r, next, func(config object) {
-				config["endpoints"] = append(config["endpoints"].([]any), restapi.UnregisterTable)
+				config["endpoints"] = append(config["endpoints"].([]any), icebergrest.UnregisterTable)
 			})
 		case strings.HasSuffix(r.URL.Path, "/unregister"):
 			unregister.ServeHTTP(w, r)

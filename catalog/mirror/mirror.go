@@ -19,7 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
+	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // Mirror publishes the tables of one catalog to others. It is safe for concurrent use.
@@ -89,7 +89,7 @@ func (m *Mirror) Resume(targetName string, id catalog.Identifier) error {
 }
 
 // keyOf is unambiguous, and is how messages spell an identifier.
-func keyOf(id catalog.Identifier) string { return driver.Namespace(id).String() }
+func keyOf(id catalog.Identifier) string { return backend.Namespace(id).String() }
 
 func namespaceOf(id catalog.Identifier) catalog.Identifier { return id[: len(id)-1 : len(id)-1] }
 

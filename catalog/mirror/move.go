@@ -13,21 +13,21 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/seam"
-	"github.com/lakedial/lakedial/internal/wait"
 )
 
 // move is the migration of one entry. Each step can be told from the catalogs alone, so any may be the last before a crash.
 type move struct {
 	*migration
 	route
-	format driver.Format
+	format backend.Format
 	// listedAs differs from id if a crash left the entry parked.
 	listedAs catalog.Identifier
 	report   *TableReport
@@ -35,8 +35,8 @@ type move struct {
 
 // version is an entry of either catalog as it was loaded.
 type version struct {
-	mirrored.Entry
-	mirrored.State
+	mirroring.Entry
+	mirroring.State
 	uuid   uuid.UUID
 	loaded *table.Table // nil for a view
 }
@@ -46,16 +46,16 @@ func (v *version) location() string { return v.State.Location } //nolint:staticc
 // follows reports whether v is a later state of the table that earlier shows.
 func (v *version) follows(earlier *version) bool {
 	return v.Table != nil && v.uuid == earlier.uuid && slices.ContainsFunc(slices.Collect(v.Table.PreviousFiles()),
-		func(e table.MetadataLogEntry) bool { return files.Same(e.MetadataFile, earlier.location()) })
+		func(e table.MetadataLogEntry) bool { return fileio.Same(e.MetadataFile, earlier.location()) })
 }
 
 func (v *version) is(other *version) bool {
-	return v != nil && v.uuid == other.uuid && files.Same(v.location(), other.location())
+	return v != nil && v.uuid == other.uuid && fileio.Same(v.location(), other.location())
 }
 
 var (
-	errChanged = fault.Errorf(catalog.ErrCommitFailed, "it was committed to in the source meanwhile, and stays there; stop its writers, and migrate again")
-	errTaken   = fault.Errorf(catalog.ErrCommitFailed, "it was renamed or dropped in the source meanwhile; unless another migration did that, drop the target's entry without its files")
+	errChanged = errs.Errorf(catalog.ErrCommitFailed, "it was committed to in the source meanwhile, and stays there; stop its writers, and migrate again")
+	errTaken   = errs.Errorf(catalog.ErrCommitFailed, "it was renamed or dropped in the source meanwhile; unless another migration did that, drop the target's entry without its files")
 )
 
 func (m *move) run(ctx context.Context, clash error) {
@@ -84,7 +84,7 @@ func (m *move) steps(ctx context.Context) (Outcome, error) {
 	case source == nil:
 		return OutcomeFailed, fmt.Errorf("%w: it has left the source since it was listed", m.format.ErrMissing())
 	case source.Table != nil && metadata.IsPublished(source.Table):
-		return OutcomeSkipped, fault.Errorf(errors.ErrUnsupported, "Paimon publishes this table and goes on deleting its metadata files, so it needs a mirror")
+		return OutcomeSkipped, errs.Errorf(errors.ErrUnsupported, "Paimon publishes this table and goes on deleting its metadata files, so it needs a mirror")
 	case source.Entry.Mark != nil:
 		return OutcomeFailed, fmt.Errorf("it is not the source's to hand over: %w", source.Entry.Mark.Refusal())
 	}
@@ -130,7 +130,7 @@ func (m *move) unpark(ctx context.Context) (_ catalog.Identifier, err error) {
 	switch {
 	case m.dryRun || slices.Equal(m.listedAs, m.id):
 		return m.listedAs, nil
-	case m.format == driver.IcebergView:
+	case m.format == backend.IcebergView:
 		_, err = m.source.RenameView(ctx, m.listedAs, m.id)
 	default:
 		_, err = m.source.RenameTable(ctx, m.listedAs, m.id)
@@ -143,15 +143,15 @@ func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifie
 	for round := 1; ; round++ {
 		v := &version{}
 		var err error
-		v.Entry, err = inside(ctx, seam.Read, c, id, func(ctx context.Context, in seam.Inside, key driver.Key) (mirrored.Entry, error) {
-			return in.Holder.Look(ctx, key, "")
+		v.Entry, err = inside(ctx, seam.Read, c, id, func(ctx context.Context, in seam.Inside, key backend.Key) (mirroring.Entry, error) {
+			return in.Holder.Entry(ctx, key, "")
 		})
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("catalog %q: look at %s: %w", c.Name(), keyOf(id), err)
 		case v.Exists() && v.Entry.Format != m.format:
-			return nil, fault.Errorf(m.format.ErrExists(), "catalog %q has an entry %s whose format is %s", c.Name(), keyOf(id), v.Entry.Format)
-		case m.format == driver.IcebergView: // which a REST catalog's Look does not show
+			return nil, errs.Errorf(m.format.ErrExists(), "catalog %q has an entry %s whose format is %s", c.Name(), keyOf(id), v.Entry.Format)
+		case m.format == backend.IcebergView: // which a REST catalog's Look does not show
 			err = v.loadView(ctx, c, id)
 		case !v.Exists():
 			return nil, nil
@@ -164,12 +164,12 @@ func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifie
 		case err != nil:
 			return nil, err
 		case !v.Exists():
-			v.Pointer = driver.Pointer{Format: m.format, Location: v.location()}
+			v.Pointer = backend.Pointer{Format: m.format, Location: v.location()}
 		}
 		if v.Pointer.Location == v.location() {
 			return v, nil
 		} else if round == maxRounds {
-			return nil, fault.Errorf(catalog.ErrCommitFailed, "catalog %q: %s changes faster than it can be read; stop its writers", c.Name(), keyOf(id))
+			return nil, errs.Errorf(catalog.ErrCommitFailed, "catalog %q: %s changes faster than it can be read; stop its writers", c.Name(), keyOf(id))
 		}
 	}
 }
@@ -185,7 +185,7 @@ func (v *version) loadTable(ctx context.Context, c catalog.Catalog, id catalog.I
 func (v *version) loadView(ctx context.Context, c catalog.Catalog, id catalog.Identifier) error {
 	loaded, err := c.LoadView(ctx, id)
 	if err == nil {
-		v.State, v.uuid = mirrored.State{Format: driver.IcebergView, Location: loaded.MetadataLocation()}, loaded.Metadata().ViewUUID()
+		v.State, v.uuid = mirroring.State{Format: backend.IcebergView, Location: loaded.MetadataLocation()}, loaded.Metadata().ViewUUID()
 	}
 	return err
 }
@@ -196,18 +196,18 @@ func (m *move) checkWay(source, held *version) error {
 	case held == nil:
 		return nil
 	case held.Entry.Mark != nil:
-		return fault.Errorf(catalog.ErrTableAlreadyExists, "the mirror %q keeps the target's %s; stop it, and drop that entry", held.Entry.Mark.Mirror, keyOf(m.to))
+		return errs.Errorf(catalog.ErrTableAlreadyExists, "the mirror %q keeps the target's %s; stop it, and drop that entry", held.Entry.Mark.Mirror, keyOf(m.to))
 	case held.is(source), source.follows(held), held.follows(source):
 		return nil
 	case held.uuid != source.uuid:
-		return fault.Errorf(m.format.ErrExists(), "the target's %s has another UUID, so it is not the same entry", keyOf(m.to))
+		return errs.Errorf(m.format.ErrExists(), "the target's %s has another UUID, so it is not the same entry", keyOf(m.to))
 	}
-	return fault.Errorf(m.format.ErrExists(), "the target's %s is at %s, and neither catalog's history shows the other's state; drop the entry that is not wanted, without its files",
+	return errs.Errorf(m.format.ErrExists(), "the target's %s is at %s, and neither catalog's history shows the other's state; drop the entry that is not wanted, without its files",
 		keyOf(m.to), held.location())
 }
 
 func (m *move) register(ctx context.Context, source, held *version) error {
-	var base mirrored.Entry
+	var base mirroring.Entry
 	if held != nil {
 		base = held.Entry
 	}
@@ -217,10 +217,10 @@ func (m *move) register(ctx context.Context, source, held *version) error {
 	return m.publishTo(ctx, m.target, m.to, base, source)
 }
 
-func (m *move) publishTo(ctx context.Context, c catalog.Catalog, id catalog.Identifier, base mirrored.Entry, v *version) error {
-	_, err := inside(ctx, seam.Write, c, id, func(ctx context.Context, in seam.Inside, key driver.Key) (driver.Pointer, error) {
+func (m *move) publishTo(ctx context.Context, c catalog.Catalog, id catalog.Identifier, base mirroring.Entry, v *version) error {
+	_, err := inside(ctx, seam.Write, c, id, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
 		defer in.Forget(key)
-		return in.Holder.Publish(ctx, key, base, v.State)
+		return in.Holder.SetPointer(ctx, key, base, v.State)
 	})
 	if err != nil {
 		return fmt.Errorf("catalog %q: register %s: %w", c.Name(), keyOf(id), err)
@@ -251,21 +251,21 @@ func (m *move) namespaceProperties(ctx context.Context, ns catalog.Identifier) (
 		return nil, nil
 	}
 	props, err := m.source.LoadNamespaceProperties(ctx, ns)
-	maps.DeleteFunc(props, func(key, _ string) bool { return key == "location" || strings.HasPrefix(key, mirrored.Prefix) })
+	maps.DeleteFunc(props, func(key, _ string) bool { return key == "location" || strings.HasPrefix(key, mirroring.Prefix) })
 	return props, err
 }
 
 // drop removes the source's entry if it is as it was read. If the reply leaves that open, what the source shows afterwards decides.
 func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
-	_, refusal := inside(ctx, seam.Write, m.source, m.id, func(ctx context.Context, in seam.Inside, key driver.Key) (struct{}, error) {
+	_, refusal := inside(ctx, seam.Write, m.source, m.id, func(ctx context.Context, in seam.Inside, key backend.Key) (struct{}, error) {
 		defer in.Forget(key)
-		return struct{}{}, in.Holder.Release(ctx, key, source.Entry)
+		return struct{}{}, in.Holder.Unregister(ctx, key, source.Entry)
 	})
-	ctx, cancel := wait.CleanUp(ctx)
+	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
 	if refusal != nil {
 		switch now, err := m.load(ctx, m.source, m.id); {
-		case errors.Is(refusal, mirrored.ErrAstray):
+		case errors.Is(refusal, mirroring.ErrAstray):
 			return OutcomeFailed, refusal
 		case err != nil:
 			return OutcomeFailed, fmt.Errorf("it is in the target, and may or may not have been dropped from the source: %w", errors.Join(refusal, err))
@@ -273,7 +273,7 @@ func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
 			return OutcomeChanged, errChanged
 		case now != nil:
 			return OutcomeFailed, fmt.Errorf("it is in the target, and was not dropped from the source: %w", refusal)
-		case errors.Is(refusal, driver.ErrConflict), errors.Is(refusal, driver.ErrRefused): // so the source may still own it, under another name
+		case errors.Is(refusal, backend.ErrConflict), errors.Is(refusal, backend.ErrRefused): // so the source may still own it, under another name
 			return OutcomeFailed, errTaken
 		}
 	}
@@ -282,7 +282,7 @@ func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
 	case err != nil:
 		return OutcomeFailed, fmt.Errorf("it is dropped from the source, and could not be loaded from the target again; if that lacks it, register %s: %w", source.location(), err)
 	case held == nil:
-		if err := m.publishTo(ctx, m.source, m.id, mirrored.Entry{}, source); err != nil {
+		if err := m.publishTo(ctx, m.source, m.id, mirroring.Entry{}, source); err != nil {
 			return OutcomeFailed, fmt.Errorf("it left the target along with the source, and could not be put back; register %s: %w", source.location(), err)
 		}
 		return OutcomeFailed, errOneCatalog

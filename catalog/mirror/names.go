@@ -10,19 +10,19 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/seam"
 )
 
 // shape is what a target can hold.
 type shape struct {
-	mirrored.Traits
+	mirroring.Traits
 	nested, foldsCase bool
 }
 
-func shapeOf(in seam.Inside, h mirrored.Holder) shape {
+func shapeOf(in seam.Inside, h mirroring.Target) shape {
 	f := in.Backend.Features()
 	return shape{h.Traits(), f.NestedNamespaces, f.MayFoldCase || !f.NestedNamespaces || in.FoldsCase()}
 }
@@ -42,7 +42,7 @@ type route struct{ id, to catalog.Identifier }
 func (s shape) clashes(routes []route) map[int]error {
 	found, holders := map[int]error{}, make(map[string]int, len(routes))
 	clash := func(i, j int, how string) {
-		found[i] = fault.Errorf(catalog.ErrInvalidIdentifier, "%s and %s would both %s in the target; map one of their namespaces to another, or leave one out",
+		found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "%s and %s would both %s in the target; map one of their namespaces to another, or leave one out",
 			keyOf(routes[min(i, j)].id), keyOf(routes[max(i, j)].id), how)
 		found[j] = found[i]
 	}
@@ -50,9 +50,9 @@ func (s shape) clashes(routes []route) map[int]error {
 		name := s.fold(keyOf(r.to))
 		switch j, taken := holders[name]; {
 		case len(r.to) > 2 && !s.nested:
-			found[i] = fault.Errorf(catalog.ErrInvalidIdentifier, "the target's namespaces have one level; map %s to such a name", keyOf(namespaceOf(r.id)))
-		case s.Takes == driver.Delta && strings.Contains(strings.Join(r.to, ""), "."):
-			found[i] = fault.Errorf(catalog.ErrInvalidIdentifier, "a name in Unity cannot hold a dot")
+			found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "the target's namespaces have one level; map %s to such a name", keyOf(namespaceOf(r.id)))
+		case s.Takes == backend.Delta && strings.Contains(strings.Join(r.to, ""), "."):
+			found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "a name in Unity cannot hold a dot")
 		case taken:
 			clash(i, j, "be "+name)
 		default:

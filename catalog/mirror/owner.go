@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 const defaultPrefix = "source-"
@@ -29,27 +29,27 @@ func nameOf(source catalog.Catalog) string {
 		}
 	}
 	slices.Sort(address)
-	return defaultPrefix + mirrored.Digest(strings.Join(slices.Compact(address), " "))[:12]
+	return defaultPrefix + mirroring.Digest(strings.Join(slices.Compact(address), " "))[:12]
 }
 
-func (m *Mirror) made(mark *mirrored.Mark, id catalog.Identifier) bool {
+func (m *Mirror) made(mark *mirroring.Mark, id catalog.Identifier) bool {
 	return mark != nil && mark.Mirror == m.name && slices.Equal(mark.Source, id)
 }
 
 // mayHaveMade holds for the mark of an unnamed mirror, whose source may be this one's under another address.
 // The entry is taken over only if it shows a state from the history of this source's table.
-func (m *Mirror) mayHaveMade(mark *mirrored.Mark, id catalog.Identifier) bool {
+func (m *Mirror) mayHaveMade(mark *mirroring.Mark, id catalog.Identifier) bool {
 	return mark != nil && strings.HasPrefix(mark.Mirror, defaultPrefix) && strings.HasPrefix(m.name, defaultPrefix) && slices.Equal(mark.Source, id)
 }
 
 // notOurs says whose an entry is.
-func (m *Mirror) notOurs(entry mirrored.Entry, to catalog.Identifier) error {
+func (m *Mirror) notOurs(entry mirroring.Entry, to catalog.Identifier) error {
 	switch mark := entry.Mark; {
 	case mark == nil:
-		return fault.Errorf(catalog.ErrTableAlreadyExists, "the target has an entry %s that no mirror made; check that source and target are the right way round, and then map the namespace to another, or drop the entry without its files", keyOf(to))
+		return errs.Errorf(catalog.ErrTableAlreadyExists, "the target has an entry %s that no mirror made; check that source and target are the right way round, and then map the namespace to another, or drop the entry without its files", keyOf(to))
 	case mark.Mirror == m.name:
-		return fault.Errorf(catalog.ErrTableAlreadyExists, "the target's %s mirrors %s; drop it there, or map the namespace to another", keyOf(to), keyOf(mark.Source))
+		return errs.Errorf(catalog.ErrTableAlreadyExists, "the target's %s mirrors %s; drop it there, or map the namespace to another", keyOf(to), keyOf(mark.Source))
 	default:
-		return fault.Errorf(catalog.ErrTableAlreadyExists, "the target's %s belongs to the mirror %q; give this one that name if they have one source, or map the namespace to another", keyOf(to), mark.Mirror)
+		return errs.Errorf(catalog.ErrTableAlreadyExists, "the target's %s belongs to the mirror %q; give this one that name if they have one source, or map the namespace to another", keyOf(to), mark.Mirror)
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/seam"
 )
 
@@ -71,7 +71,7 @@ func (t *target) pass(ctx context.Context, s *survey, d depth, background *sync.
 	}
 	for i, r := range rows {
 		l := s.tables[i]
-		if d == lightly || l.format() != driver.IcebergTable || shape.Takes != driver.IcebergTable {
+		if d == lightly || l.format() != backend.IcebergTable || shape.Takes != backend.IcebergTable {
 			start(r, nil)
 			continue
 		}
@@ -95,7 +95,7 @@ func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
 		if r == nil {
 			r = newRow(route{l.id, t.m.tableIn(t.name, l.id)})
 		}
-		if r.format = publicFormat(l.Format); r.state == StateSynced && l.Pointer.Format == driver.IcebergTable && l.Pointer.Location != r.seen.source.Location {
+		if r.format = publicFormat(l.Format); r.state == StateSynced && l.Pointer.Format == backend.IcebergTable && l.Pointer.Location != r.seen.source.Location {
 			r.fallBehind(now)
 		}
 		rows[i], kept[l.key] = r, r
@@ -131,9 +131,9 @@ func (t *target) plan(s *survey, rows []*row) shape {
 			}
 		} else {
 			r.state, r.behind = StateSkipped, time.Time{}
-			r.err = fault.Errorf(errors.ErrUnsupported, "the target takes only %s tables", t.shape.Takes)
-			if r.format == catalog.FormatIceberg && t.shape.Takes == driver.IcebergTable {
-				r.err = fault.Errorf(errors.ErrUnsupported, "only the source's Iceberg REST endpoint loads this table")
+			r.err = errs.Errorf(errors.ErrUnsupported, "the target takes only %s tables", t.shape.Takes)
+			if r.format == catalog.FormatIceberg && t.shape.Takes == backend.IcebergTable {
+				r.err = errs.Errorf(errors.ErrUnsupported, "only the source's Iceberg REST endpoint loads this table")
 			}
 		}
 	}
@@ -157,9 +157,9 @@ type holdings struct {
 // shelf is what one namespace held.
 type shelf struct {
 	*holdings
-	ns      driver.Namespace
-	entries map[string]driver.Entry // by folded name
-	marks   map[string]string       // by property, where they are held apart
+	ns      backend.Namespace
+	entries map[string]backend.Entry // by folded name
+	marks   map[string]string        // by property, where they are held apart
 	err     error
 }
 
@@ -171,14 +171,14 @@ func (h *holdings) shelf(ctx context.Context, id catalog.Identifier) *shelf {
 	ctx, cancel := context.WithTimeout(ctx, h.t.m.listingTime())
 	defer cancel()
 	s := &shelf{holdings: h}
-	var entries []driver.Entry
+	var entries []backend.Entry
 	if s.ns, entries, s.err = entriesOf(ctx, h.t.catalog, id); s.err == nil && h.shape.MarksApart {
 		s.marks, s.err = h.t.catalog.LoadNamespaceProperties(ctx, id)
 	}
 	if errors.Is(s.err, catalog.ErrNoSuchNamespace) {
 		h.t.namespaces.present.Delete(keyOf(id))
 	}
-	s.entries, h.shelves[key] = make(map[string]driver.Entry, len(entries)), s
+	s.entries, h.shelves[key] = make(map[string]backend.Entry, len(entries)), s
 	for _, entry := range entries {
 		s.entries[h.shape.fold(entry.Name)] = entry
 	}
@@ -186,14 +186,14 @@ func (h *holdings) shelf(ctx context.Context, id catalog.Identifier) *shelf {
 }
 
 // markOf returns the text of an entry's mark, if the listing shows it.
-func (s *shelf) markOf(entry driver.Entry, name string) string {
+func (s *shelf) markOf(entry backend.Entry, name string) string {
 	if !s.shape.MarksApart {
 		return entry.Pointer.Mirrored
 	}
-	if text := s.marks[mirrored.Key(entry.Stored)]; text != "" {
+	if text := s.marks[mirroring.Key(entry.Stored)]; text != "" {
 		return text
 	}
-	return s.marks[mirrored.Key(name)] // a server may fold the name that it was given
+	return s.marks[mirroring.Key(name)] // a server may fold the name that it was given
 }
 
 // unchanged finds that an entry shows the source's state, without reading a metadata file. Any doubt is left to a full visit.
@@ -204,27 +204,27 @@ func (s *shelf) unchanged(ctx context.Context, l *listed, r route, last sighting
 		return now, false
 	}
 	var err error
-	if now.source, err = l.pointer(); err != nil || now.source.Format != driver.IcebergTable {
+	if now.source, err = l.pointer(); err != nil || now.source.Format != backend.IcebergTable {
 		return now, false
 	}
-	key := driver.Key{Namespace: s.ns, Name: entry.Stored}
+	key := backend.Key{Namespace: s.ns, Name: entry.Stored}
 	if s.shape.Copies {
 		// A numbered file may be rewritten in place.
 		if now.source != last.source || !metadata.IsUnique(now.source.Location) && now.source.Stamp == "" {
 			return now, false
 		}
 		return last, seam.Write(ctx, s.t.catalog, func(ctx context.Context, in seam.Inside) (err error) {
-			now.held, err = in.Holder.(mirrored.Mender).Mend(ctx, key, last.held.Location)
+			now.held, err = in.Holder.(mirroring.HintRepairer).RepairVersionHint(ctx, key, last.held.Location)
 			return err
 		}) == nil && now.held == last.held
 	}
-	mark := mirrored.Parse(s.markOf(entry, name))
+	mark := mirroring.Parse(s.markOf(entry, name))
 	if !s.t.m.made(mark, r.id) && !s.t.m.mayHaveMade(mark, r.id) {
 		return now, false
 	}
 	if now.held = entry.Pointer; !now.held.Exists() {
 		err = seam.Read(ctx, s.t.catalog, func(ctx context.Context, in seam.Inside) (err error) {
-			now.held, err = in.Holder.Point(ctx, key)
+			now.held, err = in.Holder.CurrentPointer(ctx, key)
 			return err
 		})
 	}
@@ -234,5 +234,5 @@ func (s *shelf) unchanged(ctx context.Context, l *listed, r route, last sighting
 	if len(mark.Tables) > 0 {
 		now.table = mark.Tables[0].UUID
 	}
-	return now, files.Same(now.source.Location, now.held.Location)
+	return now, fileio.Same(now.source.Location, now.held.Location)
 }

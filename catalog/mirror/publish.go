@@ -12,14 +12,14 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/seam"
-	"github.com/lakedial/lakedial/internal/wait"
 )
 
 // job is one visit's copy of a row.
@@ -36,8 +36,8 @@ type job struct {
 
 // state is the source's table as it is now.
 type state struct {
-	mirrored.State
-	pointer driver.Pointer
+	mirroring.State
+	pointer backend.Pointer
 	// digest tells it from any other, for a target that holds a copy.
 	digest string
 }
@@ -74,7 +74,7 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 			return sighting{}, j.t.m.notOurs(entry, j.to)
 		}
 		// A refusal may only mean that the source has moved on, and deleted the file.
-		if failure != nil && (round > maxRounds || !errors.Is(failure, driver.ErrConflict) && now.digest == tried) {
+		if failure != nil && (round > maxRounds || !errors.Is(failure, backend.ErrConflict) && now.digest == tried) {
 			return sighting{}, failure
 		}
 		held, err := j.write(ctx, entry, now)
@@ -83,15 +83,15 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 			return j.sighting(now, held), nil
 		}
 		tried, failure = now.digest, fmt.Errorf("publish %s: %w", keyOf(j.to), err)
-		if errors.Is(err, catalog.ErrUnavailable) || wait.Sleep(ctx, wait.Delay(round, time.Millisecond, 100*time.Millisecond)) != nil {
+		if errors.Is(err, catalog.ErrUnavailable) || retry.Sleep(ctx, retry.Delay(round, time.Millisecond, 100*time.Millisecond)) != nil {
 			return sighting{}, failure
 		}
 	}
 }
 
-func (j *job) look(ctx context.Context) (mirrored.Entry, error) {
-	entry, err := inside(ctx, seam.Read, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key driver.Key) (mirrored.Entry, error) {
-		return in.Holder.Look(ctx, key, "")
+func (j *job) look(ctx context.Context) (mirroring.Entry, error) {
+	entry, err := inside(ctx, seam.Read, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key backend.Key) (mirroring.Entry, error) {
+		return in.Holder.Entry(ctx, key, "")
 	})
 	if err != nil {
 		return entry, fmt.Errorf("look at %s in the target: %w", keyOf(j.to), err)
@@ -100,13 +100,13 @@ func (j *job) look(ctx context.Context) (mirrored.Entry, error) {
 }
 
 func (j *job) read(ctx context.Context) (now state, err error) {
-	if j.shape.Takes == driver.Delta {
+	if j.shape.Takes == backend.Delta {
 		now, err = j.readDelta(ctx)
 	} else {
 		now, err = j.readIceberg(ctx)
 	}
 	if errors.Is(err, catalog.ErrNoSuchTable) {
-		err = fault.Mark(errNothingToShow, err)
+		err = errs.Tag(errNothingToShow, err)
 	}
 	return now, err
 }
@@ -125,25 +125,25 @@ func (j *job) readIceberg(ctx context.Context) (now state, err error) {
 		return now, err
 	}
 	if now.pointer.Location != now.Location {
-		now.pointer = driver.Pointer{Format: driver.IcebergTable, Location: now.Location}
+		now.pointer = backend.Pointer{Format: backend.IcebergTable, Location: now.Location}
 	}
-	if now.digest = mirrored.Digest(now.Location); !metadata.IsUnique(now.Location) {
-		now.digest = mirrored.Digest(now.Table.Text())
+	if now.digest = mirroring.Digest(now.Location); !metadata.IsUnique(now.Location) {
+		now.digest = mirroring.Digest(now.Table.Text())
 	}
 	return now, nil
 }
 
-func stateOf(loaded *table.Table) (mirrored.State, error) {
+func stateOf(loaded *table.Table) (mirroring.State, error) {
 	document, ours := loaded.Metadata().(*metadata.Document)
 	if !ours || loaded.MetadataLocation() == "" {
-		return mirrored.State{}, fault.Errorf(errors.ErrUnsupported, "the source does not say where the table's metadata file is")
+		return mirroring.State{}, errs.Errorf(errors.ErrUnsupported, "the source does not say where the table's metadata file is")
 	}
-	return mirrored.State{Format: driver.IcebergTable, Location: loaded.MetadataLocation(), Table: document}, nil
+	return mirroring.State{Format: backend.IcebergTable, Location: loaded.MetadataLocation(), Table: document}, nil
 }
 
 // readDelta leaves the version out of the digest: Unity's readers find that in the log.
 func (j *job) readDelta(ctx context.Context) (state, error) {
-	d, err := inside(ctx, seam.Read, j.t.m.source, j.id, func(ctx context.Context, in seam.Inside, key driver.Key) (*driver.Description, error) {
+	d, err := inside(ctx, seam.Read, j.t.m.source, j.id, func(ctx context.Context, in seam.Inside, key backend.Key) (*backend.Description, error) {
 		if in.Foreign == nil {
 			return nil, nil
 		}
@@ -152,34 +152,34 @@ func (j *job) readDelta(ctx context.Context) (state, error) {
 	switch {
 	case err != nil:
 		return state{}, fmt.Errorf("describe %s in the source: %w", keyOf(j.id), err)
-	case d == nil || d.Format != driver.Delta:
+	case d == nil || d.Format != backend.Delta:
 		return state{}, fmt.Errorf("%w: the source no longer has this Delta table", catalog.ErrNoSuchTable)
 	case d.Delta == nil:
-		return state{}, fault.Errorf(errors.ErrUnsupported, "the source does not read this table's log, which has its exact columns")
+		return state{}, errs.Errorf(errors.ErrUnsupported, "the source does not read this table's log, which has its exact columns")
 	}
 	shown, err := json.Marshal([][]string{{d.Delta.ID, d.Location, d.Delta.SchemaJSON, d.Comment}, d.PartitionKeys})
-	return state{State: mirrored.State{Format: driver.Delta, Location: d.Location, Delta: d}, digest: mirrored.Digest(string(shown))}, err
+	return state{State: mirroring.State{Format: backend.Delta, Location: d.Location, Delta: d}, digest: mirroring.Digest(string(shown))}, err
 }
 
 // shows reports whether an entry has the state with this location and digest.
-func (j *job) shows(entry mirrored.Entry, location, digest string) bool {
+func (j *job) shows(entry mirroring.Entry, location, digest string) bool {
 	if !entry.Exists() {
 		return false
 	}
 	if j.shape.Copies {
 		return entry.Mark.Copy == digest
 	}
-	return files.Same(entry.Location, location)
+	return fileio.Same(entry.Location, location)
 }
 
 // firstMissed returns when the source first moved on from what an entry shows, and whether its history has that state.
-func (j *job) firstMissed(entry mirrored.Entry, now state) (at time.Time, follows bool) {
+func (j *job) firstMissed(entry mirroring.Entry, now state) (at time.Time, follows bool) {
 	if now.Table == nil {
 		return time.Now(), false
 	}
 	millis := now.Table.LastUpdatedMillis()
 	for _, earlier := range slices.Backward(slices.Collect(now.Table.PreviousFiles())) {
-		if follows = j.shows(entry, earlier.MetadataFile, mirrored.Digest(earlier.MetadataFile)); follows {
+		if follows = j.shows(entry, earlier.MetadataFile, mirroring.Digest(earlier.MetadataFile)); follows {
 			break
 		}
 		millis = earlier.TimestampMs
@@ -187,7 +187,7 @@ func (j *job) firstMissed(entry mirrored.Entry, now state) (at time.Time, follow
 	return time.UnixMilli(millis), follows
 }
 
-func (j *job) sighting(now state, held driver.Pointer) sighting {
+func (j *job) sighting(now state, held backend.Pointer) sighting {
 	seen := sighting{source: now.pointer, held: held}
 	if now.Table != nil {
 		seen.table = now.Table.TableUUID()
@@ -196,30 +196,30 @@ func (j *job) sighting(now state, held driver.Pointer) sighting {
 }
 
 // sighted is for an entry that needs no write, unless a crash has left a copy's hint behind.
-func (j *job) sighted(ctx context.Context, now state, held driver.Pointer) (sighting, error) {
+func (j *job) sighted(ctx context.Context, now state, held backend.Pointer) (sighting, error) {
 	if !j.shape.Folders {
 		return j.sighting(now, held), nil
 	}
-	_, err := inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key driver.Key) (driver.Pointer, error) {
-		return in.Holder.(mirrored.Mender).Mend(ctx, key, held.Location)
+	_, err := inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
+		return in.Holder.(mirroring.HintRepairer).RepairVersionHint(ctx, key, held.Location)
 	})
 	return j.sighting(now, held), err
 }
 
-func (j *job) write(ctx context.Context, entry mirrored.Entry, now state) (driver.Pointer, error) {
-	now.Mark = &mirrored.Mark{Mirror: j.t.m.name, Source: j.id}
+func (j *job) write(ctx context.Context, entry mirroring.Entry, now state) (backend.Pointer, error) {
+	now.Mark = &mirroring.Mark{Mirror: j.t.m.name, Source: j.id}
 	if j.shape.Copies {
 		now.Mark.Copy = now.digest
 	} else {
-		now.Mark.Tables = entry.TablesWith(mirrored.TableAt(now.Table.TableUUID(), now.Location))
+		now.Mark.Tables = entry.TablesWith(mirroring.TableAt(now.Table.TableUUID(), now.Location))
 	}
-	if !entry.Exists() && now.Format != driver.Delta { // Unity's Publish makes its own
+	if !entry.Exists() && now.Format != backend.Delta { // Unity's Publish makes its own
 		if err := j.t.namespaces.ensure(ctx, j.t.catalog, namespaceOf(j.to), func() (iceberg.Properties, error) { return nil, nil }); err != nil {
-			return driver.Pointer{}, err
+			return backend.Pointer{}, err
 		}
 	}
-	return inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key driver.Key) (driver.Pointer, error) {
+	return inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
 		defer in.Forget(key)
-		return j.t.holder(in).Publish(ctx, key, entry, now.State)
+		return j.t.holder(in).SetPointer(ctx, key, entry, now.State)
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/seam"
 )
 
@@ -23,7 +23,7 @@ func (t *target) findOrphans(ctx context.Context, s *survey, held *holdings) []*
 	t.mu.Unlock()
 	found := map[string]*row{}
 	consider := func(to catalog.Identifier, text string) {
-		if mark := mirrored.Parse(text); mark != nil && mark.Mirror == t.m.name && !present[keyOf(mark.Source)] && t.m.chooses(mark.Source) && s.gaps.over(mark.Source) == nil {
+		if mark := mirroring.Parse(text); mark != nil && mark.Mirror == t.m.name && !present[keyOf(mark.Source)] && t.m.chooses(mark.Source) && s.gaps.over(mark.Source) == nil {
 			r := newRow(route{mark.Source, to})
 			r.orphan, r.taken, r.format, found[keyOf(to)] = text, true, publicFormat(held.shape.Takes), r
 		}
@@ -31,7 +31,7 @@ func (t *target) findOrphans(ctx context.Context, s *survey, held *holdings) []*
 	missed := t.m.walk(ctx, t.catalog, t.m.rootsIn(t.name), func(ctx context.Context, ns catalog.Identifier) (err error) {
 		shelf := held.shelf(ctx, ns)
 		for property, text := range shelf.marks { // one may have outlived its entry
-			if mark := mirrored.Parse(text); mark != nil && len(mark.Source) > 0 && property == mirrored.Key(mark.Source[len(mark.Source)-1]) {
+			if mark := mirroring.Parse(text); mark != nil && len(mark.Source) > 0 && property == mirroring.Key(mark.Source[len(mark.Source)-1]) {
 				consider(slices.Concat(ns, mark.Source[len(mark.Source)-1:]), text)
 			}
 		}
@@ -79,12 +79,12 @@ func (j *job) remove(ctx context.Context) error {
 	} else if p.Exists() {
 		return nil
 	}
-	_, err = inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key driver.Key) (struct{}, error) {
+	_, err = inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key backend.Key) (struct{}, error) {
 		defer in.Forget(key)
-		return struct{}{}, j.t.holder(in).Release(ctx, key, entry)
+		return struct{}{}, j.t.holder(in).Unregister(ctx, key, entry)
 	})
 	switch {
-	case errors.Is(err, driver.ErrConflict): // a rival's doing, and the next pass sees the result
+	case errors.Is(err, backend.ErrConflict): // a rival's doing, and the next pass sees the result
 		return nil
 	case err != nil:
 		return fmt.Errorf("remove %s: %w", keyOf(j.to), err)

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/seam"
-	"github.com/lakedial/lakedial/internal/wait"
 )
 
 // Run keeps the targets in step until ctx ends or the source is closed, and returns that error. It makes a pass
@@ -67,7 +67,7 @@ func (m *Mirror) Run(ctx context.Context) error {
 		} else if failures = 0; d == wholly {
 			poll.Reset(m.interval)
 		}
-		_ = wait.Sleep(ctx, min(time.Since(began), m.interval)) // so that a burst of new tables does not keep the source listing
+		_ = retry.Sleep(ctx, min(time.Since(began), m.interval)) // so that a burst of new tables does not keep the source listing
 	}
 }
 

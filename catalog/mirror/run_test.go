@@ -12,7 +12,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/ingest"
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 // A test with noPolling is not parallel: a mirror would hear the commits of other tests, which use the same names.

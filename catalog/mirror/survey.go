@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/mirrored"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/seam"
 )
 
@@ -25,27 +25,27 @@ type survey struct {
 type listed struct {
 	id  catalog.Identifier
 	key string
-	driver.Entry
+	backend.Entry
 	// point is nil if the listing gave the pointer. It asks the source once, however many targets call it.
-	point func() (driver.Pointer, error)
+	point func() (backend.Pointer, error)
 }
 
 // format is IcebergTable for a Paimon table that may publish as one.
-func (l *listed) format() driver.Format {
+func (l *listed) format() backend.Format {
 	if l.MayPublish {
-		return driver.IcebergTable
+		return backend.IcebergTable
 	}
 	return l.Format
 }
 
-func (l *listed) pointer() (driver.Pointer, error) {
+func (l *listed) pointer() (backend.Pointer, error) {
 	if l.point == nil {
 		return l.Pointer, nil
 	}
 	return l.point()
 }
 
-func publicFormat(f driver.Format) catalog.Format { return catalog.Format(f.Public()) }
+func publicFormat(f backend.Format) catalog.Format { return catalog.Format(f.Public()) }
 
 // gaps are the namespaces that could not be listed.
 type gaps []gap
@@ -110,12 +110,12 @@ func (s *settings) walk(ctx context.Context, c catalog.Catalog, roots []catalog.
 }
 
 // entriesOf lists a namespace with the pointers that come free, and returns the backend's name for it.
-func entriesOf(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (ns driver.Namespace, entries []driver.Entry, _ error) {
+func entriesOf(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (ns backend.Namespace, entries []backend.Entry, _ error) {
 	err := seam.Read(ctx, c, func(ctx context.Context, in seam.Inside) (err error) {
 		if ns, err = in.Namespace(ctx, id); err != nil {
 			return err
 		}
-		for entry, err := range in.Entries(ctx, ns, driver.AnyFormat) {
+		for entry, err := range in.Entries(ctx, ns, backend.AnyFormat) {
 			if err != nil {
 				return err
 			}
@@ -136,15 +136,15 @@ func (s *settings) list(ctx context.Context, source catalog.Catalog) *survey {
 		ns, entries, err := entriesOf(listing, source, id)
 		for _, entry := range entries {
 			l := &listed{id: slices.Concat(id, []string{entry.Name}), Entry: entry}
-			if name := strings.TrimSuffix(entry.Name, mirrored.Parked); !s.chooses(slices.Concat(id, []string{name})) {
+			if name := strings.TrimSuffix(entry.Name, mirroring.Parked); !s.chooses(slices.Concat(id, []string{name})) {
 				continue
 			}
-			if l.key = keyOf(l.id); l.format() == driver.IcebergTable && entry.Pointer.Format != driver.IcebergTable {
-				l.point = sync.OnceValues(func() (p driver.Pointer, _ error) {
+			if l.key = keyOf(l.id); l.format() == backend.IcebergTable && entry.Pointer.Format != backend.IcebergTable {
+				l.point = sync.OnceValues(func() (p backend.Pointer, _ error) {
 					ctx, cancel := context.WithTimeout(ctx, s.timeout)
 					defer cancel()
 					err := seam.Read(ctx, source, func(ctx context.Context, in seam.Inside) (err error) {
-						p, err = in.Holder.Point(ctx, driver.Key{Namespace: ns, Name: entry.Stored})
+						p, err = in.Holder.CurrentPointer(ctx, backend.Key{Namespace: ns, Name: entry.Stored})
 						return err
 					})
 					return p, err
@@ -174,7 +174,7 @@ func (m *Mirror) survey(ctx context.Context) *survey {
 
 // inside runs a function on one name of a catalog. visit is seam.Read or seam.Write.
 func inside[T any](ctx context.Context, visit func(context.Context, seam.Pinger, func(context.Context, seam.Inside) error) error,
-	c catalog.Catalog, id catalog.Identifier, run func(context.Context, seam.Inside, driver.Key) (T, error),
+	c catalog.Catalog, id catalog.Identifier, run func(context.Context, seam.Inside, backend.Key) (T, error),
 ) (result T, _ error) {
 	err := visit(ctx, c, func(ctx context.Context, in seam.Inside) error {
 		key, err := in.Key(ctx, id)
@@ -187,8 +187,8 @@ func inside[T any](ctx context.Context, visit func(context.Context, seam.Pinger,
 }
 
 // pointerOf asks a catalog itself, past every cache. A name that its rules hide is an error, not a missing entry.
-func pointerOf(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (driver.Pointer, error) {
-	return inside(ctx, seam.Read, c, id, func(ctx context.Context, in seam.Inside, key driver.Key) (driver.Pointer, error) {
-		return in.Holder.Point(ctx, key)
+func pointerOf(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (backend.Pointer, error) {
+	return inside(ctx, seam.Read, c, id, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
+		return in.Holder.CurrentPointer(ctx, key)
 	})
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestTargetFollowsTheSource(t *testing.T) {

@@ -12,12 +12,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/naming"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/backend/names"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/seam"
-	"github.com/lakedial/lakedial/internal/wait"
 )
 
 // target is one catalog that a mirror keeps, and how each table stands there. It shares no lock and no slot with another.
@@ -70,7 +70,7 @@ type row struct {
 
 // sighting is a state of the source, and the entry that showed it.
 type sighting struct {
-	source, held driver.Pointer
+	source, held backend.Pointer
 	table        uuid.UUID
 }
 
@@ -93,8 +93,8 @@ func (r *row) fallBehind(at time.Time) {
 	}
 }
 
-func (t *target) holder(in seam.Inside) mirrored.Holder {
-	if n, can := in.Holder.(mirrored.Notifier); can && slices.Contains(t.m.notified, t.name) {
+func (t *target) holder(in seam.Inside) mirroring.Target {
+	if n, can := in.Holder.(mirroring.Notifier); can && slices.Contains(t.m.notified, t.name) {
 		return n.Notifying()
 	}
 	return in.Holder
@@ -106,14 +106,14 @@ func (t *target) probe(ctx context.Context) bool {
 	limited, cancel := context.WithTimeout(ctx, t.m.timeout)
 	defer cancel()
 	err := seam.Write(limited, t.catalog, func(ctx context.Context, in seam.Inside) error {
-		_, notifies := in.Holder.(mirrored.Notifier)
+		_, notifies := in.Holder.(mirroring.Notifier)
 		switch found = shapeOf(in, t.holder(in)); {
 		case !notifies && slices.Contains(t.m.notified, t.name):
-			return fault.Errorf(errors.ErrUnsupported, "only an Iceberg REST catalog takes notifications")
-		case found.Takes == driver.AnyFormat:
-			return fault.Errorf(errors.ErrUnsupported, "this catalog cannot point to a table whose files are elsewhere, so it cannot be a target")
+			return errs.Errorf(errors.ErrUnsupported, "only an Iceberg REST catalog takes notifications")
+		case found.Takes == backend.AnyFormat:
+			return errs.Errorf(errors.ErrUnsupported, "this catalog cannot point to a table whose files are elsewhere, so it cannot be a target")
 		case found.MarksApart && !in.Backend.Features().NamespaceProperties:
-			return fault.Errorf(errors.ErrUnsupported, "this catalog has no namespace properties to hold a mirror's marks, so it cannot be a target")
+			return errs.Errorf(errors.ErrUnsupported, "this catalog has no namespace properties to hold a mirror's marks, so it cannot be a target")
 		}
 		return in.Backend.Ping(ctx)
 	})
@@ -224,7 +224,7 @@ var errNothingToShow = errors.New("the source has nothing to show")
 var lasting = []error{
 	catalog.ErrPermissionDenied, catalog.ErrUnauthenticated, catalog.ErrReadOnly, catalog.ErrInvalidConfig, catalog.ErrInvalidIdentifier,
 	catalog.ErrTableAlreadyExists, catalog.ErrViewAlreadyExists, catalog.ErrNamespaceAlreadyExists,
-	errors.ErrUnsupported, iceberg.ErrInvalidArgument, table.ErrInvalidMetadata, naming.ErrHidden,
+	errors.ErrUnsupported, iceberg.ErrInvalidArgument, table.ErrInvalidMetadata, names.ErrHidden,
 }
 
 func stateAfter(err error) State {
@@ -241,7 +241,7 @@ func stateAfter(err error) State {
 
 // backOff is the pause after the nth failure that may pass.
 func (s *settings) backOff(n int) time.Duration {
-	return wait.Delay(n, 100*time.Millisecond, min(max(s.interval, time.Second), time.Minute))
+	return retry.Delay(n, 100*time.Millisecond, min(max(s.interval, time.Second), time.Minute))
 }
 
 // record reports whether the result is a new failure.
@@ -269,7 +269,7 @@ func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool
 		return false
 	case StatePaused:
 		r.failures++
-		r.retryAt = time.Now().Add(wait.Delay(r.failures, min(t.m.interval, time.Hour), 32*min(t.m.interval, time.Hour)))
+		r.retryAt = time.Now().Add(retry.Delay(r.failures, min(t.m.interval, time.Hour), 32*min(t.m.interval, time.Hour)))
 	default:
 		r.failures++
 		t.retryLater(r, t.m.backOff(r.failures))

@@ -16,9 +16,9 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 	_ "github.com/lakedial/lakedial/rest/unity"
 )
 
@@ -33,7 +33,7 @@ type polaris struct {
 func (p *polaris) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var n restapi.Notification
+	var n icebergrest.Notification
 	err := json.Unmarshal(testkit.Body(r), &n)
 	switch {
 	case err != nil:

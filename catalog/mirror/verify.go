@@ -11,7 +11,7 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // verify loads the entry as the target's readers will. refusal is the answer to the request that registered it,

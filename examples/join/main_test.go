@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 const joined = "orders.id,orders.customer,customers.id,customers.region\n1,7,7,eu\n2,8,8,\n3,7,7,eu\n"

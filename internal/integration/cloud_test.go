@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 // emulator is a running GCS or Azure.
@@ -80,7 +80,7 @@ func (e emulator) checkFolders(t *testing.T) {
 	require.True(t, listed[0].Dir)
 	require.Len(t, testkit.All(t, store.Walk(ctx, dir)), 1)
 
-	require.ErrorIs(t, store.RemoveDir(ctx, dir+"/d"), files.ErrNotEmpty)
+	require.ErrorIs(t, store.RemoveDir(ctx, dir+"/d"), fileio.ErrNotEmpty)
 	require.NoError(t, store.RemoveDir(ctx, dir+"/d/f"))
 	require.NoError(t, second(store.Stat(ctx, dir+"/d/f")), "a file is not removed as a folder")
 	require.NoError(t, store.Remove(ctx, dir+"/d/f"))

@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
-	aliyun "github.com/alibabacloud-go/openapi-util/service"
+	openapi "github.com/alibabacloud-go/openapi-util/service"
 	"github.com/alibabacloud-go/tea/tea"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/acs3"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/dlftest"
+	"github.com/lakedial/lakedial/internal/auth/aliyun"
+	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestQuickStartOnDLF(t *testing.T) {
@@ -40,7 +40,7 @@ func TestACS3AgreesWithAliyunsSigner(t *testing.T) {
 		return s
 	}
 	for range 5000 {
-		keys, body, nonce := acs3.Keys{ID: "id" + pick("", ".1"), Secret: text(), Token: pick("", "CAIS+/=")}, []byte(pick("", text())), fmt.Sprint(random.Uint64())
+		keys, body, nonce := aliyun.Keys{ID: "id" + pick("", ".1"), Secret: text(), Token: pick("", "CAIS+/=")}, []byte(pick("", text())), fmt.Sprint(random.Uint64())
 		now, bodyHash := time.Unix(random.Int64N(1<<32), random.Int64N(1e9)), fmt.Sprintf("%x", sha256.Sum256(body))
 		query, parameters := url.Values{}, map[string]*string{}
 		for range random.IntN(5) {
@@ -60,10 +60,10 @@ func TestACS3AgreesWithAliyunsSigner(t *testing.T) {
 			ours.Header.Set(name, value)
 			headers[name] = &value
 		}
-		theirs := &tea.Request{Method: &ours.Method, Pathname: aliyun.GetEncodePath(&path), Query: parameters, Headers: headers}
+		theirs := &tea.Request{Method: &ours.Method, Pathname: openapi.GetEncodePath(&path), Query: parameters, Headers: headers}
 
 		keys.Sign(ours, body, now, nonce)
 
-		require.Equal(t, *aliyun.GetAuthorization(theirs, new("ACS3-HMAC-SHA256"), &bodyHash, &keys.ID, &keys.Secret), ours.Header.Get("Authorization"), "%s %v", ours.URL, ours.Header)
+		require.Equal(t, *openapi.GetAuthorization(theirs, new("ACS3-HMAC-SHA256"), &bodyHash, &keys.ID, &keys.Secret), ours.Header.Get("Authorization"), "%s %v", ours.URL, ours.Header)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	restserver "github.com/lakedial/lakedial/rest/server"
 	"github.com/lakedial/lakedial/rest/server/sts"
 )
@@ -30,7 +30,7 @@ func throughPyIceberg(t *testing.T, gateway map[string]string, s3Endpoint string
 	return python(t, "gateway.py", append([]string{gateway["uri"], "writer:" + testkit.Secret("writer"), "reader:" + testkit.Secret("reader"), s3Endpoint}, catalogs...)...)
 }
 
-func (m metastore) checkGateway(t *testing.T) {
+func (m runningMetastore) checkGateway(t *testing.T) {
 	ctx, r, far := t.Context(), testkit.Registry(t), testkit.SQLite(t)
 	remote := testkit.Gateway(t, restserver.Single(testkit.Open(t, far)), testkit.Grants{"gateway": {testkit.Grant("*", restserver.PrivilegeAdmin)}})
 	direct := map[string]catalog.Catalog{}

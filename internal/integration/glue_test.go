@@ -15,9 +15,9 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/glue"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/gluetest"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/fakes/gluetest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 // glueOnMoto makes empty catalogs in one moto.

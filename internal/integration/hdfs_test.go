@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	_ "github.com/lakedial/lakedial/storage/hdfs"
 )
 

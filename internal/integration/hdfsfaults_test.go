@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func (keys hdfsKeys) address() string { return strings.TrimPrefix(keys["fs.defaultFS"], "hdfs://") }
@@ -88,7 +88,7 @@ func (keys hdfsKeys) checkLostRename(t *testing.T) {
 		lose("rename2")
 		err := store.WriteNew(t.Context(), dir+"/"+name, []byte("x"))
 		require.ErrorIs(t, err, catalog.ErrUnavailable)
-		require.NotErrorIs(t, err, files.ErrNotWritten)
+		require.NotErrorIs(t, err, fileio.ErrNotWritten)
 		require.NotErrorIs(t, err, fs.ErrExist)
 	}
 	left := testkit.All(t, store.Walk(t.Context(), dir))
@@ -158,11 +158,11 @@ func (keys hdfsKeys) checkFolders(t *testing.T) {
 	require.NoError(t, store.MakeDir(t.Context(), dir))
 	require.ErrorIs(t, store.MakeDir(t.Context(), dir), fs.ErrExist)
 	require.NoError(t, store.WriteFile(t.Context(), dir+"/f", nil))
-	require.ErrorIs(t, store.RemoveDir(t.Context(), dir), files.ErrNotEmpty)
-	require.ErrorIs(t, store.RemoveDir(t.Context(), dir+"/f"), files.ErrNotEmpty)
+	require.ErrorIs(t, store.RemoveDir(t.Context(), dir), fileio.ErrNotEmpty)
+	require.ErrorIs(t, store.RemoveDir(t.Context(), dir+"/f"), fileio.ErrNotEmpty)
 	require.ErrorIs(t, second(store.Stat(t.Context(), dir+"/f/below")), fs.ErrNotExist)
 	err := store.WriteNew(t.Context(), dir+"/f/below", nil)
-	require.ErrorIs(t, err, files.ErrNotWritten)
+	require.ErrorIs(t, err, fileio.ErrNotWritten)
 	require.NotErrorIs(t, err, fs.ErrExist)
 
 	found, err := store.Find(t.Context(), dir, []string{"e", "f"})

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-func (m metastore) checkLoadsDuringAlters(t *testing.T) {
+func (m runningMetastore) checkLoadsDuringAlters(t *testing.T) {
 	c, id := testkit.Open(t, m.block(t)), catalog.Identifier{"sales", "orders"}
 	testkit.NewTable(t, c, id)
 	var (

@@ -18,19 +18,19 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/hms"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/thriftcodec"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/thriftcodec"
 )
 
-// metastore is Hive's own, on Derby.
-type metastore struct {
+// runningMetastore is Hive's own, on Derby.
+type runningMetastore struct {
 	server
 	keys map[string]string // that every client needs
 }
 
-func startHMS(t testing.TB, keys map[string]string, env ...string) metastore {
-	m := metastore{server: newServer(t)}
+func startHMS(t testing.TB, keys map[string]string, env ...string) runningMetastore {
+	m := runningMetastore{server: newServer(t)}
 	m.keys = testkit.With(keys, "type", "hms", "hive.metastore.uris", "thrift://localhost:"+strconv.Itoa(m.port), "exclude_database_list", "default")
 	m.start(t, "hms", func() error {
 		if _, err := os.Stat(m.state + "/lock-tables-ready"); err != nil {
@@ -46,7 +46,7 @@ func startHMS(t testing.TB, keys map[string]string, env ...string) metastore {
 }
 
 // block empties the metastore.
-func (m metastore) block(t *testing.T) map[string]string {
+func (m runningMetastore) block(t *testing.T) map[string]string {
 	block := testkit.With(m.keys, "warehouse", t.TempDir())
 	emptyMetastore(t, block)
 	return block
@@ -66,7 +66,7 @@ func emptyMetastore(t *testing.T, block map[string]string) {
 }
 
 // fronted is block with a front of our own between client and server.
-func (m metastore) fronted(t *testing.T, pairs ...string) (map[string]string, *testkit.ThriftFront) {
+func (m runningMetastore) fronted(t *testing.T, pairs ...string) (map[string]string, *testkit.ThriftFront) {
 	front := testkit.NewThriftFront(t, m.address(), nil)
 	return testkit.With(m.block(t), append(pairs, "hive.metastore.uris", "thrift://"+front.Address)...), front
 }
@@ -83,7 +83,7 @@ type (
 )
 
 // callHMS goes past the driver, and returns the call's result.
-func callHMS[Result, Args any](t testing.TB, m metastore, name string, args Args) Result {
+func callHMS[Result, Args any](t testing.TB, m runningMetastore, name string, args Args) Result {
 	t.Helper()
 	reply := testkit.ExchangeThrift(m.address(), testkit.ThriftMessage(name, thrift.CALL, func(ctx context.Context, p thrift.TProtocol) error { return thriftcodec.Write(ctx, p, args) }))
 	in := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportR(strings.NewReader(string(reply))), nil)
@@ -131,7 +131,7 @@ func TestMetastore1(t *testing.T) {
 	m.checkEveryVersion(t)
 }
 
-func (m metastore) checkEveryVersion(t *testing.T) {
+func (m runningMetastore) checkEveryVersion(t *testing.T) {
 	t.Run("RecordIsAsJavaWritesIt", m.checkRecord)
 	t.Run("EveryTypeHasAColumn", m.checkEveryType)
 	t.Run("HiveTables", func(t *testing.T) { conformance.RunHiveTables(t, m.block) })
@@ -143,7 +143,7 @@ func (m metastore) checkEveryVersion(t *testing.T) {
 	t.Run("Waiting", m.checkWaiting)
 }
 
-func (m metastore) locksOfLockFreeChanges(t *testing.T) int {
+func (m runningMetastore) locksOfLockFreeChanges(t *testing.T) int {
 	block, front := m.fronted(t, lockFree, "false")
 	c := testkit.Open(t, block)
 	testkit.NewTable(t, c, orders)
@@ -177,7 +177,7 @@ func requireWorks(t *testing.T, block map[string]string) {
 }
 
 // checkQuickStart has the metastore, as well as the client, make folders on HDFS.
-func (m metastore) checkQuickStart(t *testing.T, hdfs hdfsKeys) {
+func (m runningMetastore) checkQuickStart(t *testing.T, hdfs hdfsKeys) {
 	block := testkit.With(m.block(t), "warehouse", hdfs.folder())
 	maps.Copy(block, hdfs)
 	requireQuickStart(t, block)
@@ -190,7 +190,7 @@ func (m metastore) checkQuickStart(t *testing.T, hdfs hdfsKeys) {
 	emptyMetastore(t, block) // while HDFS still runs
 }
 
-func (m metastore) checkHive4(t *testing.T) {
+func (m runningMetastore) checkHive4(t *testing.T) {
 	block, front := m.fronted(t)
 	front.Handle(func(call testkit.ThriftCall) ([]byte, bool) {
 		if call.Name == "get_table" || call.Name == "get_table_objects_by_name" {
@@ -216,7 +216,7 @@ func (m metastore) checkHive4(t *testing.T) {
 	require.Equal(t, before+1, front.Calls(hive4))
 }
 
-func (m metastore) checkTLS(t *testing.T) {
+func (m runningMetastore) checkTLS(t *testing.T) {
 	dir := t.TempDir()
 	roots := writeCertificate(t, dir)
 	pair, err := tls.LoadX509KeyPair(roots, dir+"/server.key")
@@ -236,7 +236,7 @@ func (m metastore) checkTLS(t *testing.T) {
 	}
 }
 
-func (m metastore) checkHTTP(t *testing.T) {
+func (m runningMetastore) checkHTTP(t *testing.T) {
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/metastore" || r.Header.Get("Authorization") != "Bearer hunter2" || r.Header.Get("X-Team") != "a" || r.Header.Get("X-Actor-Username") != "etl" {
 			w.WriteHeader(http.StatusUnauthorized)

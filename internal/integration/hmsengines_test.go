@@ -18,11 +18,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-func (m metastore) checkPyIceberg(t *testing.T) {
+func (m runningMetastore) checkPyIceberg(t *testing.T) {
 	c, theirs := testkit.Open(t, m.block(t)), catalog.Identifier{"sales", "theirs"}
 	testkit.NewTable(t, c, orders)
 	const itsRows, mostRows = 12, 60 // on a busy machine it wins only once we have stopped
@@ -35,7 +35,7 @@ func (m metastore) checkPyIceberg(t *testing.T) {
 	for range 3 {
 		group.Go(func() {
 			// The pause leaves PyIceberg, which takes longer over each commit, a chance to win.
-			for wait.Sleep(t.Context(), wait.Delay(1, time.Second, time.Second)) == nil && !over.Load() && last.Load() < mostRows {
+			for retry.Sleep(t.Context(), retry.Delay(1, time.Second, time.Second)) == nil && !over.Load() && last.Load() < mostRows {
 				if started, _ := c.CheckTableExists(t.Context(), theirs); started {
 					assert.NoError(t, testkit.Append(t.Context(), c, orders, last.Add(1)))
 				}
@@ -85,7 +85,7 @@ func createOurs(t *testing.T, c catalog.Catalog) {
 	}
 }
 
-func (m metastore) checkSpark(t *testing.T) {
+func (m runningMetastore) checkSpark(t *testing.T) {
 	c := testkit.Open(t, m.block(t))
 	createOurs(t, c)
 	require.JSONEq(t, `[[0, "a/b c"], [1, null], [2, "100%"], [3, "elsewhere"]]`, python(t, "spark_tables.py", m.keys["hive.metastore.uris"], t.TempDir()))

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-func (k kdc) startHMS(t *testing.T, protection string) metastore {
+func (k kdc) startHMS(t *testing.T, protection string) runningMetastore {
 	return startHMS(t, map[string]string{
 		"hive.metastore.authentication.type": "kerberos", "java.security.krb5.conf": k.file("krb5.conf"), "hive.metastore.service.principal": "hive/_HOST@RIG.TEST",
 		"hive.metastore.client.principal": "alice@RIG.TEST", "hive.metastore.client.keytab": k.file("alice.keytab"),
@@ -67,7 +67,7 @@ func checkLargeMessages(t *testing.T, block map[string]string) {
 	require.Equal(t, "alice", stored["hive.metastore.database.owner"])
 }
 
-func (m metastore) checkKerberosMistakes(t *testing.T, k kdc) {
+func (m runningMetastore) checkKerberosMistakes(t *testing.T, k kdc) {
 	stale, err := os.ReadFile(startKDC(t).file("alice.keytab")) // the same name, with other keys
 	require.NoError(t, err)
 	staleFile := filepath.Join(t.TempDir(), "alice.keytab")

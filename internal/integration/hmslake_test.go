@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
 )
 
-func (m metastore) checkDeltaAndHudi(t *testing.T) {
+func (m runningMetastore) checkDeltaAndHudi(t *testing.T) {
 	conformance.RunDeltaAndHudi(t, m.block(t), func(table string, marks conformance.Marks) {
 		t.Cleanup(func() { callHMS[struct{}](t, m, "drop_table", tableArgs{Database: "sales", Name: table}) })
 		r := m.record(t, catalog.Identifier{"sales", table})

@@ -14,19 +14,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 const alterTable = "alter_table_with_environment_context"
 
 // locks returns the ids of the locks that are held or waited for.
-func (m metastore) locks(t *testing.T) []field[int64] {
+func (m runningMetastore) locks(t *testing.T) []field[int64] {
 	return callHMS[field[[]field[int64]]](t, m, "show_locks", field[struct{}]{}).Value
 }
 
 // lockOrders takes the lock as another program would.
-func (m metastore) lockOrders(t *testing.T) {
+func (m runningMetastore) lockOrders(t *testing.T) {
 	type component struct {
 		Type     int32  `thrift:"1"`
 		Level    int32  `thrift:"2"`
@@ -44,8 +44,8 @@ func (m metastore) lockOrders(t *testing.T) {
 func loseReply(call testkit.ThriftCall) ([]byte, bool) { call.Forward(); return nil, true }
 func loseRequest(testkit.ThriftCall) ([]byte, bool)    { return nil, true }
 
-func (m metastore) checkLostReplies(t *testing.T) {
-	block, front := m.fronted(t, driver.StatusTimeoutKey, "500")
+func (m runningMetastore) checkLostReplies(t *testing.T) {
+	block, front := m.fronted(t, backend.StatusTimeoutKey, "500")
 	c := testkit.Open(t, block)
 	testkit.NewTable(t, c, orders)
 	rows := int64(0)
@@ -101,8 +101,8 @@ func (m metastore) checkLostReplies(t *testing.T) {
 
 // checkLateAlter has a rival commit while our alter is still on its way. A server that does not compare pointers
 // then takes ours, so its files must be there.
-func (m metastore) checkLateAlter(t *testing.T) {
-	block, front := m.fronted(t, driver.StatusTimeoutKey, "1000")
+func (m runningMetastore) checkLateAlter(t *testing.T) {
+	block, front := m.fronted(t, backend.StatusTimeoutKey, "1000")
 	c, rival := testkit.Open(t, block), testkit.Open(t, m.keys)
 	testkit.NewTable(t, c, orders)
 	late, rivals := make(chan func() []byte, 1), make(chan error, 1)
@@ -122,7 +122,7 @@ func (m metastore) checkLateAlter(t *testing.T) {
 	}
 }
 
-func (m metastore) checkWaiting(t *testing.T) {
+func (m runningMetastore) checkWaiting(t *testing.T) {
 	block, front := m.fronted(t)
 	c := testkit.Open(t, block)
 	testkit.NewTable(t, c, orders)
@@ -162,7 +162,7 @@ func TestLapsedLocks(t *testing.T) {
 	}
 }
 
-func (m metastore) checkLapsedLocks(t *testing.T, checksPointer bool) {
+func (m runningMetastore) checkLapsedLocks(t *testing.T, checksPointer bool) {
 	const interval = "iceberg.hive.lock-heartbeat-interval-ms"
 	block, front := m.fronted(t, interval, "200")
 	c, rival := testkit.Open(t, block), testkit.Open(t, testkit.With(m.keys, interval, "200"))
@@ -211,7 +211,7 @@ func (m metastore) checkLapsedLocks(t *testing.T, checksPointer bool) {
 	require.Empty(t, m.locks(t))
 }
 
-func (m metastore) checkFailover(t *testing.T) {
+func (m runningMetastore) checkFailover(t *testing.T) {
 	block, first := m.fronted(t, "hive.metastore.client.socket.timeout", "20")
 	other := testkit.NewThriftFront(t, m.address(), nil)
 	c := testkit.Open(t, testkit.With(block, "hive.metastore.uris", "thrift://"+first.Address+",thrift://"+other.Address))

@@ -13,22 +13,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/record"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/paimontest"
+	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 type tableArgs struct {
-	Database string        `thrift:"1"`
-	Name     string        `thrift:"2"`
-	Record   *record.Table `thrift:"3"`
+	Database string           `thrift:"1"`
+	Name     string           `thrift:"2"`
+	Record   *metastore.Table `thrift:"3"`
 }
 
-func (m metastore) record(t *testing.T, id catalog.Identifier) *record.Table {
-	return callHMS[*record.Table](t, m, "get_table", tableArgs{Database: id[0], Name: id[1]})
+func (m runningMetastore) record(t *testing.T, id catalog.Identifier) *metastore.Table {
+	return callHMS[*metastore.Table](t, m, "get_table", tableArgs{Database: id[0], Name: id[1]})
 }
 
-func (m metastore) checkRecord(t *testing.T) {
+func (m runningMetastore) checkRecord(t *testing.T) {
 	c := testkit.Open(t, testkit.With(m.block(t), "hadoop.username", "etl"))
 	created := testkit.NewTable(t, c, orders, "gc.enabled", "false", "old", "1", "long", strings.Repeat("x", 40000))
 
@@ -81,7 +81,7 @@ func (m metastore) checkRecord(t *testing.T) {
 	callHMS[struct{}](t, m, "drop_table", tableArgs{Database: "sales", Name: "acid"})
 }
 
-func (m metastore) checkEveryType(t *testing.T) {
+func (m runningMetastore) checkEveryType(t *testing.T) {
 	c := testkit.Open(t, m.block(t))
 	require.NoError(t, c.CreateNamespace(t.Context(), orders[:1], nil))
 	p := iceberg.PrimitiveTypes
@@ -101,7 +101,7 @@ func (m metastore) checkEveryType(t *testing.T) {
 	require.Equal(t, len(fields), testkit.Load(t, c, orders).Schema().NumFields())
 }
 
-func (m metastore) checkIncompatibleColumns(t *testing.T) {
+func (m runningMetastore) checkIncompatibleColumns(t *testing.T) {
 	c := testkit.Open(t, m.block(t))
 	testkit.NewTable(t, c, orders)
 	_, err := catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
@@ -112,16 +112,16 @@ func (m metastore) checkIncompatibleColumns(t *testing.T) {
 	testkit.RequireTidy(t, testkit.Load(t, c, orders))
 }
 
-func (m metastore) checkPaimon(t *testing.T) {
+func (m runningMetastore) checkPaimon(t *testing.T) {
 	made := map[string]bool{}
 	t.Cleanup(func() { callHMS[struct{}](t, m, "drop_database", dropDatabaseArgs{Name: "sales", Cascade: true}) })
 	paimontest.CheckMetastore(t, testkit.With(m.block(t), "type", "iceberg", "iceberg.catalog.type", "hms"), func(p paimontest.Record) {
-		r := &record.Table{Name: p.Name, Database: "sales", Type: record.ExternalTable, Parameters: testkit.With(p.Parameters, "EXTERNAL", "TRUE"), PartitionKeys: []record.Column{},
-			Storage: &record.Storage{Location: p.Location, InputFormat: p.InputFormat, SerDe: &record.SerDe{}, Columns: []record.Column{{Name: "id", Type: "bigint"}}}}
+		r := &metastore.Table{Name: p.Name, Database: "sales", Type: metastore.ExternalTable, Parameters: testkit.With(p.Parameters, "EXTERNAL", "TRUE"), PartitionKeys: []metastore.Column{},
+			Storage: &metastore.Storage{Location: p.Location, InputFormat: p.InputFormat, SerDe: &metastore.SerDe{}, Columns: []metastore.Column{{Name: "id", Type: "bigint"}}}}
 		if made[p.Name] {
 			callHMS[struct{}](t, m, "alter_table", tableArgs{"sales", p.Name, r})
 		} else {
-			callHMS[struct{}](t, m, "create_table", field[*record.Table]{r})
+			callHMS[struct{}](t, m, "create_table", field[*metastore.Table]{r})
 		}
 		made[p.Name] = true
 	})

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"testing"
 
-	"github.com/lakedial/lakedial/internal/conformance/matrix"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/conformance/matrix"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func withFilesOnS3(t *testing.T, block map[string]string) map[string]string {
@@ -15,7 +15,7 @@ func withFilesOnS3(t *testing.T, block map[string]string) map[string]string {
 }
 
 // checkFaultMatrix has each round's namespace in the one metastore, whose version compares pointers.
-func (m metastore) checkFaultMatrix(t *testing.T) {
+func (m runningMetastore) checkFaultMatrix(t *testing.T) {
 	matrix.Run(t, func(t *testing.T) matrix.Backend {
 		return matrix.Backend{Block: withFilesOnS3(t, m.keys), Reroute: func(t *testing.T, line *matrix.Line, _ map[string]string) []string {
 			return []string{"hive.metastore.uris", "thrift://" + line.Thrift(t, m.address())}

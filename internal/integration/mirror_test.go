@@ -18,7 +18,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	restserver "github.com/lakedial/lakedial/rest/server"
 )
 
@@ -26,7 +26,7 @@ import (
 var inTemp = restserver.WithAllowedLocations(os.TempDir())
 
 // checkMirror has the REST target go down while writers commit, and come back while they still do.
-func (m metastore) checkMirror(t *testing.T, pg sqlServer) {
+func (m runningMetastore) checkMirror(t *testing.T, pg sqlServer) {
 	var down atomic.Bool
 	served := testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t)), inTemp), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if down.Load() {
@@ -115,7 +115,7 @@ func (m meddler) LoadTable(ctx context.Context, id catalog.Identifier) (*table.T
 	return m.Catalog.LoadTable(ctx, id)
 }
 
-func (m metastore) checkMigration(t *testing.T, to map[string]string) {
+func (m runningMetastore) checkMigration(t *testing.T, to map[string]string) {
 	ctx, source, target := t.Context(), testkit.Open(t, m.block(t)), testkit.Open(t, to)
 	busy, recent, text := catalog.Identifier{"sales", "busy"}, catalog.Identifier{"sales", "recent"}, catalog.Identifier{"sales", "text"}
 	testkit.NewTable(t, source, busy)
@@ -158,7 +158,7 @@ func (m metastore) checkMigration(t *testing.T, to map[string]string) {
 }
 
 // checkMoves starts PostgreSQL, which takes a fraction of the metastore's time to start.
-func (m metastore) checkMoves(t *testing.T) {
+func (m runningMetastore) checkMoves(t *testing.T) {
 	pg := startSQL(t, postgres)
 	t.Run("Mirror", func(t *testing.T) { m.checkMirror(t, pg) })
 	t.Run("MigrateToPostgreSQL", func(t *testing.T) { m.checkMigration(t, pg.block(t)) })

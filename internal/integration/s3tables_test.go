@@ -18,15 +18,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/tablebucket"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/fakes/s3tablestest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	_ "github.com/lakedial/lakedial/s3tables"
 )
 
 // tableBuckets is moto behind the strict layer.
 type tableBuckets struct {
-	*tablebucket.Server
+	*s3tablestest.Server
 	moto *s3tables.Client
 }
 
@@ -58,14 +58,14 @@ func TestS3TablesOnMoto(t *testing.T) {
 	moto := &url.URL{Scheme: "http", Host: startS3(t, "moto").address()}
 	proxy := httputil.NewSingleHostReverseProxy(moto)
 	proxy.ErrorLog, proxy.ModifyResponse = log.New(io.Discard, "", 0), listTheNamespace
-	b := tableBuckets{tablebucket.Strict(t, proxy), s3tables.New(s3tables.Options{BaseEndpoint: new(moto.String()), Region: tablebucket.Region,
+	b := tableBuckets{s3tablestest.Strict(t, proxy), s3tables.New(s3tables.Options{BaseEndpoint: new(moto.String()), Region: s3tablestest.Region,
 		Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", "")})}
 
 	t.Run("LostReply", b.checkLostReply)
 	t.Run("Paging", b.checkPaging)
 	t.Run("Role", func(t *testing.T) {
 		// The strict layer refuses these keys, so only the role's can get through.
-		c := testkit.Open(t, testkit.With(b.block(t), "s3.access_key", tablebucket.Denied,
+		c := testkit.Open(t, testkit.With(b.block(t), "s3.access_key", s3tablestest.Denied,
 			"s3.role_arn", "arn:aws:iam::123456789012:role/lake", "s3.sts_endpoint", moto.String()))
 		testkit.NewTable(t, c, orders)
 	})

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
 	_ "github.com/lakedial/lakedial/storage/s3"
 )
 

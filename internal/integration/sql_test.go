@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 // product is how to speak to one kind of SQL server.

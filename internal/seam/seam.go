@@ -5,20 +5,20 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/naming"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/backend/names"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Inside is an open catalog. It must not be kept: a wrapper may close that one, and open another.
 type Inside struct {
-	naming.Names
-	Holder mirrored.Holder
+	names.Names
+	Holder mirroring.Target
 	// Foreign is nil unless the backend holds tables of other formats.
-	Foreign driver.Foreign
+	Foreign backend.Foreign
 	// Forget drops the answers that a ttl-second would let the catalog give for an entry.
-	Forget func(driver.Key)
+	Forget func(backend.Key)
 }
 
 // Visit is a request to be let in. It travels in the context of Ping, which every wrapper has reason to pass on.
@@ -55,7 +55,7 @@ func (v *Visit) pay(ctx context.Context, c Pinger) error {
 	case err != nil:
 		return err
 	}
-	return fault.Errorf(errors.ErrUnsupported, "a wrapper around the catalog must pass Ping on to it, with the context that it was given")
+	return errs.Errorf(errors.ErrUnsupported, "a wrapper around the catalog must pass Ping on to it, with the context that it was given")
 }
 
 // Answer serves the visit in ctx, and reports whether there was one. Its result goes past the wrappers, which

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
 )
 
 // Address is a parsed URL. Its errors quote no part of the URL: a password that is not escaped can end up in any.
@@ -89,7 +89,7 @@ func (a *Address) Take(names ...string) (value string) {
 func (a *Address) Choice(name string, choices ...string) string {
 	value := strings.ReplaceAll(strings.ToLower(a.Take(name)), "_", "-")
 	if value != "" && !slices.Contains(choices, value) {
-		a.errs = append(a.errs, fmt.Errorf("the parameter %s accepts %s", name, props.Choices(choices)))
+		a.errs = append(a.errs, fmt.Errorf("the parameter %s accepts %s", name, config.Choices(choices)))
 	}
 	return value
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
 // idleLimit closes a connection before a server or a firewall drops it.
@@ -54,7 +54,7 @@ type Pool struct {
 func (s *Source) Open(o Options) (*Pool, error) {
 	connector, err := s.Database.Connector(o.ReadOnly)
 	if err != nil {
-		return nil, props.Invalid("%s: %w", s.Database, fault.Scrub(err, s.secrets...))
+		return nil, config.Invalid("%s: %w", s.Database, errs.Scrub(err, s.secrets...))
 	}
 	if s.unread > 0 && o.Logger != nil {
 		o.Logger.Info("some parameters of the JDBC URI have no effect", "count", s.unread)
@@ -105,7 +105,7 @@ func (p *Pool) using(ctx context.Context, use func(*sqlx.Conn) error) error {
 		case p.turns <- struct{}{}:
 			defer func() { <-p.turns }()
 		case <-time.After(p.options.MaxWait):
-			return Refuse(fault.Errorf(fault.ErrUnavailable, "all %d connections to %s stayed in use for %s; raise %s or %s",
+			return Refuse(errs.Errorf(errs.ErrUnavailable, "all %d connections to %s stayed in use for %s; raise %s or %s",
 				p.options.Size, p, p.options.MaxWait, p.advice.PoolSize, p.advice.MaxWait))
 		case <-ctx.Done():
 			return ctx.Err()
@@ -145,7 +145,7 @@ func (p *Pool) startKeeping() {
 	p.stopKeeping = func() { cancel(); <-done }
 	go func() {
 		defer close(done)
-		wait.Every(ctx, idleLimit/2, func() bool { p.keep(ctx); return true })
+		retry.Every(ctx, idleLimit/2, func() bool { p.keep(ctx); return true })
 	}()
 }
 

@@ -18,14 +18,14 @@ import (
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // This package's tests register no product.
 func TestMissingDriverIsQuoted(t *testing.T) {
 	_, err := Parse(Config{URL: "jdbc:sqlite:/a.db"})
-	require.ErrorIs(t, err, fault.ErrInvalidConfig)
+	require.ErrorIs(t, err, errs.ErrInvalidConfig)
 	require.ErrorContains(t, err, `import _ "github.com/lakedial/lakedial/jdbc"`)
 
 	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
@@ -45,7 +45,7 @@ func TestBorrowedDatabaseIsUnderstoodAndLeftOpen(t *testing.T) {
 	require.ErrorContains(t, send("INSERT INTO notes VALUES ('a')"), "SQLite holds no notes")
 	require.NoError(t, send("CREATE TABLE notes (name TEXT PRIMARY KEY); INSERT INTO notes VALUES ('a')"))
 	err = send("INSERT INTO notes VALUES ('a')")
-	require.ErrorIs(t, err, driver.ErrRefused)
+	require.ErrorIs(t, err, backend.ErrRefused)
 	require.Equal(t, DuplicateKey, p.Diagnose(err))
 	require.NoError(t, p.Close())
 	require.NoError(t, db.PingContext(t.Context()))
@@ -53,7 +53,7 @@ func TestBorrowedDatabaseIsUnderstoodAndLeftOpen(t *testing.T) {
 
 func TestErrorsAreKnownThroughWrappersAndNotByTheirText(t *testing.T) {
 	for product, err := range map[Product]error{MySQL: &mysql.MySQLError{Number: 1062}, PostgreSQL: &pgconn.PgError{Code: "23505"}} {
-		require.Equal(t, DuplicateKey, product.Diagnose(driver.Refused(fmt.Errorf("insert: %w", err))))
+		require.Equal(t, DuplicateKey, product.Diagnose(backend.Refused(fmt.Errorf("insert: %w", err))))
 		require.Equal(t, Unanswered, product.Diagnose(fmt.Errorf("%s", err.Error())))
 		require.Equal(t, Unanswered, product.Diagnose(nil))
 	}
@@ -143,7 +143,7 @@ func TestWaitForAConnectionIsBounded(t *testing.T) {
 		p, _ := openCounted(t, Options{Size: 2, MaxWait: 1500 * time.Millisecond})
 		failures := hold(t, p, 5)
 		require.Len(t, failures, 1)
-		require.ErrorIs(t, failures[0], fault.ErrUnavailable)
+		require.ErrorIs(t, failures[0], errs.ErrUnavailable)
 		require.EqualError(t, failures[0], "all 2 connections to the counter stayed in use for 1.5s; raise size or wait")
 	})
 }

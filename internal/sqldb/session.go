@@ -7,8 +7,8 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Session is a connection or a transaction. Its statements use "?" for each argument.
@@ -32,7 +32,7 @@ func (s Session) Exec(ctx context.Context, statement string, args ...any) error 
 	return err
 }
 
-// ChangeOne gives driver.ErrConflict if the statement matches no row.
+// ChangeOne gives backend.ErrConflict if the statement matches no row.
 func (s Session) ChangeOne(ctx context.Context, statement string, args ...any) error {
 	result, err := s.conn.ExecContext(ctx, s.product.rebind(statement), args...)
 	if err != nil {
@@ -40,7 +40,7 @@ func (s Session) ChangeOne(ctx context.Context, statement string, args ...any) e
 	}
 	n, err := result.RowsAffected()
 	if err == nil && n == 0 {
-		return driver.ErrConflict
+		return backend.ErrConflict
 	}
 	return err
 }
@@ -60,6 +60,6 @@ var errOurs = errors.New("refused by the driver")
 
 // Refuse marks an error that was decided on inside a session, as opposed to a failure of the database. The pool
 // returns it as it is.
-func Refuse(err error) error { return fault.Mark(errOurs, err) }
+func Refuse(err error) error { return errs.Tag(errOurs, err) }
 
-func isOurs(err error) bool { return errors.Is(err, errOurs) || errors.Is(err, driver.ErrConflict) }
+func isOurs(err error) bool { return errors.Is(err, errOurs) || errors.Is(err, backend.ErrConflict) }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
 )
 
 // Config says which database to reach, and as whom.
@@ -46,16 +46,16 @@ type Source struct {
 
 var securityParameter = regexp.MustCompile(`^[a-z]*(ssl|tls|keystore|truststore)[a-z_-]*$`)
 
-// Parse touches no network and no file. Its errors match fault.ErrInvalidConfig.
+// Parse touches no network and no file. Its errors match errs.ErrInvalidConfig.
 func Parse(c Config) (*Source, error) {
 	a, err := parseAddress(c)
 	if err != nil {
-		return nil, props.Invalid("%s is not valid: %w", c.Advice.URL, err)
+		return nil, config.Invalid("%s is not valid: %w", c.Advice.URL, err)
 	}
 	s := &Source{Product: schemes[a.Scheme], advice: c.Advice}
 	read := drivers[s.Product]
 	if read == nil {
-		return nil, props.Invalid(`the %s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/jdbc"`, s.Product)
+		return nil, config.Invalid(`the %s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/jdbc"`, s.Product)
 	}
 	a.override("user", c.User)
 	a.override("password", c.Password)
@@ -72,7 +72,7 @@ func Parse(c Config) (*Source, error) {
 		err = errors.Join(a.errs...)
 	}
 	if err != nil {
-		return nil, props.Invalid("%s is not valid: %w", c.Advice.URL, err)
+		return nil, config.Invalid("%s is not valid: %w", c.Advice.URL, err)
 	}
 	s.unread, s.secrets = len(a.parameters), a.secrets
 	return s, nil

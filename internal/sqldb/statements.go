@@ -8,11 +8,11 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
 )
 
 // Read runs statements that are safe to repeat. It tries again if a connection that was in use broke.
@@ -41,10 +41,10 @@ func Select[Row any](ctx context.Context, p *Pool, statement string, args ...any
 }
 
 // Send runs one statement that changes something, and never repeats it while its outcome is open.
-// Its errors are those of driver.Store's Swap.
+// Its errors are those of backend.PointerStore's Swap.
 func (p *Pool) Send(ctx context.Context, run func(context.Context, Session) error) error {
 	return p.change(ctx, func(ctx context.Context, conn *sqlx.Conn, sending func()) error {
-		ctx, cancel := wait.InFlight(ctx)
+		ctx, cancel := retry.InFlight(ctx)
 		defer cancel()
 		sending()
 		return run(ctx, Session{conn, p.Product})
@@ -54,7 +54,7 @@ func (p *Pool) Send(ctx context.Context, run func(context.Context, Session) erro
 // Transact is Send for several statements. Only a failure of the COMMIT itself leaves the outcome open.
 func (p *Pool) Transact(ctx context.Context, run func(context.Context, Session) error) error {
 	return p.change(ctx, func(ctx context.Context, conn *sqlx.Conn, sending func()) error {
-		late, cancel := wait.InFlight(ctx)
+		late, cancel := retry.InFlight(ctx)
 		defer cancel()
 		tx, err := conn.BeginTxx(late, nil)
 		if err != nil {
@@ -80,7 +80,7 @@ func (p *Pool) change(ctx context.Context, attempt func(ctx context.Context, con
 	if open {
 		return err
 	}
-	return driver.Refused(err)
+	return backend.Refused(err)
 }
 
 // retrying runs attempt, and again while the database is busy.
@@ -96,7 +96,7 @@ func (p *Pool) retrying(caller context.Context, attempt func(context.Context, *s
 		if err == nil || isOurs(err) {
 			return err
 		}
-		if !again && p.Diagnose(err) != Busy || wait.Retry(ctx, telemetry.Request, wait.Delay(n, time.Millisecond, 50*time.Millisecond)) != nil {
+		if !again && p.Diagnose(err) != Busy || retry.Retry(ctx, telemetry.Request, retry.Delay(n, time.Millisecond, 50*time.Millisecond)) != nil {
 			return p.explain(caller, err)
 		}
 	}
@@ -105,28 +105,28 @@ func (p *Pool) retrying(caller context.Context, attempt func(context.Context, *s
 // explain says what a database's error means, and what to change.
 func (p *Pool) explain(caller context.Context, err error) error {
 	diagnosis, url := p.Diagnose(err), p.advice.URL
-	err = fault.Scrub(err, p.secrets...)
+	err = errs.Scrub(err, p.secrets...)
 	if cancelled := caller.Err(); cancelled != nil {
-		return fault.Errorf(cancelled, "stopped waiting for %s: %w", p, err)
+		return errs.Errorf(cancelled, "stopped waiting for %s: %w", p, err)
 	}
 	switch diagnosis {
 	case BadLogin:
-		return fault.Errorf(fault.ErrUnauthenticated, "%s did not accept the login; check %s, %s and the TLS parameters: %w",
+		return errs.Errorf(errs.ErrUnauthenticated, "%s did not accept the login; check %s, %s and the TLS parameters: %w",
 			p, cmp.Or(p.advice.User, "the user"), cmp.Or(p.advice.Password, "the password"), err)
 	case Denied:
-		return fault.Errorf(fault.ErrPermissionDenied, "%s denied this user; grant it access to %s: %w", p, p.advice.Tables, err)
+		return errs.Errorf(errs.ErrPermissionDenied, "%s denied this user; grant it access to %s: %w", p, p.advice.Tables, err)
 	case MissingDatabase:
-		return props.Invalid("%s cannot be opened; check that the database, schema or folder in %s exists: %w", p, url, err)
+		return config.Invalid("%s cannot be opened; check that the database, schema or folder in %s exists: %w", p, url, err)
 	case MissingTable:
 		if p.advice.MissingTable != "" {
-			return props.Invalid("%s %s: %w", p, p.advice.MissingTable, err)
+			return config.Invalid("%s %s: %w", p, p.advice.MissingTable, err)
 		}
 	case ReadOnly:
-		return fault.Errorf(fault.ErrReadOnly, "%s takes no changes; check that %s names the primary, or a file that may be written: %w", p, url, err)
+		return errs.Errorf(errs.ErrReadOnly, "%s takes no changes; check that %s names the primary, or a file that may be written: %w", p, url, err)
 	case Busy, Overloaded:
-		return fault.Errorf(fault.ErrUnavailable, "%s is locked, busy or full: %w", p, err)
+		return errs.Errorf(errs.ErrUnavailable, "%s is locked, busy or full: %w", p, err)
 	case Unanswered:
-		return fault.Errorf(fault.ErrUnavailable, "%s did not answer; check that it is running, and the host, port and TLS parameters in %s: %w", p, url, err)
+		return errs.Errorf(errs.ErrUnavailable, "%s did not answer; check that it is running, and the host, port and TLS parameters in %s: %w", p, url, err)
 	}
 	return fmt.Errorf("%s refused: %w", p, err)
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/dlfsign"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/renew"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/auth/aliyun"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // The settings of a server's config that matter to a reader.
@@ -29,26 +29,26 @@ const (
 
 // client is a paimon.Source.
 type client struct {
-	config
-	*webapi.Client
-	env     driver.Env
-	first   webapi.Service // as it is before the server's config
-	session renew.Source[*session]
+	driverConfig
+	*httpx.Client
+	env     backend.Env
+	first   httpx.Service // as it is before the server's config
+	session credential.Source[*session]
 }
 
 // session is what the server's config settles.
 type session struct {
-	webapi.Service
+	httpx.Service
 	dataTokens bool
 }
 
-func open(config config, env driver.Env) *client {
-	c := &client{config: config, Client: webapi.NewClient(config.requests, env.Supplied), env: env}
-	c.first = webapi.Service{Client: c.Client, URI: c.uri + "/v1", Header: c.header, Explain: explain, Advice: "check " + providerKey.Name + " and " + tokenKey.Name}
+func open(config driverConfig, env backend.Env) *client {
+	c := &client{driverConfig: config, Client: httpx.NewClient(config.requests, env.Options), env: env}
+	c.first = httpx.Service{Client: c.Client, URI: c.uri + "/v1", Header: c.header, Explain: explain, Advice: "check " + providerKey.Name + " and " + tokenKey.Name}
 	if c.dlf != nil {
 		c.first.Authorize, c.first.Advice = c.dlf.authorizer(c.Client, c.uri), c.dlf.advice
-	} else if tokens := webapi.Tokens(env.Supplied, c.token); tokens != nil {
-		c.first.Authorize = webapi.Bearer(tokens)
+	} else if tokens := httpx.Tokens(env.Options, c.token); tokens != nil {
+		c.first.Authorize = httpx.Bearer(tokens)
 	}
 	c.session.Fetch, c.session.Unrecorded = c.negotiate, true
 	return c
@@ -57,7 +57,7 @@ func open(config config, env driver.Env) *client {
 // errNoSnapshot is how a server says that nothing has been written to a table.
 var errNoSnapshot = errors.New("no snapshot")
 
-func explain(body []byte) *webapi.Refusal {
+func explain(body []byte) *httpx.Refusal {
 	var problem struct {
 		Message, ResourceType string
 		Code                  json.RawMessage // Paimon's is the status, and that of Aliyun's gateway a word
@@ -65,24 +65,24 @@ func explain(body []byte) *webapi.Refusal {
 	if _ = json.Unmarshal(body, &problem); problem.Message == "" && problem.Code == nil { // whatever fits is taken
 		return nil
 	}
-	r := &webapi.Refusal{Code: problem.ResourceType, Message: problem.Message}
+	r := &httpx.Refusal{Code: problem.ResourceType, Message: problem.Message}
 	if string(problem.Code) == "404" || problem.Code == nil {
 		r.Identity = map[string]error{"DATABASE": ice.ErrNoSuchNamespace, "TABLE": ice.ErrNoSuchTable, "BRANCH": ice.ErrNoSuchTable, "SNAPSHOT": errNoSnapshot, "TAG": fs.ErrNotExist}[strings.ToUpper(r.Code)]
 	} else if json.Unmarshal(problem.Code, &r.Code) == nil && (strings.Contains(r.Code, "Signature") || strings.Contains(r.Code, "AccessKey") || strings.Contains(r.Code, "SecurityToken")) {
-		r.Identity = fault.ErrUnauthenticated
+		r.Identity = errs.ErrUnauthenticated
 	}
 	return r
 }
 
-func (c *client) negotiate(ctx context.Context, _ *renew.Lease[*session]) (lease renew.Lease[*session], _ error) {
+func (c *client) negotiate(ctx context.Context, _ *credential.Lease[*session]) (lease credential.Lease[*session], _ error) {
 	var reply struct{ Defaults, Overrides map[string]string }
 	path := "/config"
 	if c.warehouse != "" {
-		path += "?warehouse=" + dlfsign.Escape(c.warehouse)
+		path += "?warehouse=" + aliyun.Escape(c.warehouse)
 	}
 	err := c.first.Get(ctx, path, &reply)
-	if r, ok := errors.AsType[*webapi.Refusal](err); ok && !errors.Is(err, fault.ErrUnauthenticated) && (r.Status == http.StatusNotFound || r.Status == http.StatusBadRequest) {
-		return lease, props.Invalid("check that warehouse is the catalog's name, and that %s is the address before /v1/config: %w", uriKey.Name, r)
+	if r, ok := errors.AsType[*httpx.Refusal](err); ok && !errors.Is(err, errs.ErrUnauthenticated) && (r.Status == http.StatusNotFound || r.Status == http.StatusBadRequest) {
+		return lease, config.Invalid("check that warehouse is the catalog's name, and that %s is the address before /v1/config: %w", uriKey.Name, r)
 	} else if err != nil {
 		return lease, err
 	}
@@ -91,14 +91,14 @@ func (c *client) negotiate(ctx context.Context, _ *renew.Lease[*session]) (lease
 		maps.Copy(settings, layer)
 	}
 	s.Header = http.Header{}
-	webapi.AddHeaders(s.Header, reply.Defaults)
+	httpx.AddHeaders(s.Header, reply.Defaults)
 	maps.Copy(s.Header, c.header)
-	webapi.AddHeaders(s.Header, reply.Overrides)
+	httpx.AddHeaders(s.Header, reply.Overrides)
 	if prefix := settings[prefixSetting]; prefix != "" {
-		s.URI += "/" + dlfsign.Escape(prefix)
+		s.URI += "/" + aliyun.Escape(prefix)
 	}
 	s.dataTokens = strings.EqualFold(settings[dataTokenSetting], "true")
-	return renew.Lease[*session]{Value: s}, nil
+	return credential.Lease[*session]{Value: s}, nil
 }
 
 func (c *client) get(ctx context.Context, path string, into any) error {
@@ -117,11 +117,11 @@ type page struct {
 }
 
 func pages[T any](ctx context.Context, c *client, path string, name func(T) string, pick func(page) []T) iter.Seq2[T, error] {
-	return webapi.Pages(name, func(token string) ([]T, string, error) {
+	return httpx.Pages(name, func(token string) ([]T, string, error) {
 		var p page
 		query := ""
 		if token != "" {
-			query = "?pageToken=" + dlfsign.Escape(token)
+			query = "?pageToken=" + aliyun.Escape(token)
 		}
 		err := c.get(ctx, path+query, &p)
 		return pick(p), p.NextPageToken, err
@@ -133,24 +133,24 @@ func (c *client) Connect(ctx context.Context) error {
 	return err
 }
 
-func (c *client) Features() driver.Features { return driver.Features{NamespaceProperties: true} }
+func (c *client) Features() backend.Features { return backend.Features{NamespaceProperties: true} }
 
 // Ping asks for a database, since a server may give its config to anyone.
 func (c *client) Ping(ctx context.Context) error {
 	if err := c.Connect(ctx); err != nil {
 		return err
 	}
-	if err := c.get(ctx, "/databases?maxResults=1", &page{}); !errors.Is(err, fault.ErrPermissionDenied) { // an identity may be allowed its own tables only
+	if err := c.get(ctx, "/databases?maxResults=1", &page{}); !errors.Is(err, errs.ErrPermissionDenied) { // an identity may be allowed its own tables only
 		return err
 	}
 	return nil
 }
 
 func (c *client) Databases(ctx context.Context) ([]string, error) {
-	return webapi.Collect(pages(ctx, c, "/databases", webapi.Itself, func(p page) []string { return p.Databases }))
+	return httpx.Collect(pages(ctx, c, "/databases", httpx.Itself, func(p page) []string { return p.Databases }))
 }
 
-func databasePath(name string) string { return "/databases/" + dlfsign.Escape(name) }
+func databasePath(name string) string { return "/databases/" + aliyun.Escape(name) }
 
 func (c *client) Database(ctx context.Context, name string) (iceberg.Properties, error) {
 	var db struct {
@@ -160,7 +160,7 @@ func (c *client) Database(ctx context.Context, name string) (iceberg.Properties,
 	if err := c.get(ctx, databasePath(name), &db); err != nil {
 		return nil, err
 	}
-	properties := props.Hide(db.Options)
+	properties := config.Hide(db.Options)
 	for key, value := range map[string]string{"location": db.Location, "owner": db.Owner} {
 		if value != "" {
 			properties[key] = value
@@ -170,5 +170,5 @@ func (c *client) Database(ctx context.Context, name string) (iceberg.Properties,
 }
 
 func (c *client) Tables(ctx context.Context, database string) iter.Seq2[string, error] {
-	return pages(ctx, c, databasePath(database)+"/tables", webapi.Itself, func(p page) []string { return p.Tables })
+	return pages(ctx, c, databasePath(database)+"/tables", httpx.Itself, func(p page) []string { return p.Tables })
 }

@@ -14,46 +14,45 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/acs3"
-	"github.com/lakedial/lakedial/internal/dlfsign"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/renew"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/auth/aliyun"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 var (
-	dlfKeys = props.NewGroup("Driver: rest/paimon, on Aliyun DLF")
+	dlfKeys = config.NewGroup("Driver: rest/paimon, on Aliyun DLF")
 
 	accessKey    = dlfKeys.String(secret(key("dlf.access-key-id", "The access key's id.")))
 	secretKey    = dlfKeys.String(secret(key("dlf.access-key-secret", "The secret key.")))
-	stsTokenKey  = webapi.DeclareToken(dlfKeys, key("dlf.security-token", "The token of temporary keys."))
+	stsTokenKey  = httpx.DeclareToken(dlfKeys, key("dlf.security-token", "The token of temporary keys."))
 	regionKey    = dlfKeys.String(key("dlf.region", "The region to sign for. By default it is read from the address."))
 	algorithmKey = dlfKeys.Enum(key("dlf.signing-algorithm", "By default openapi if the address holds dlfnext."), "default", "openapi")
 	loaderKey    = dlfKeys.Enum(key("dlf.token-loader", "Where keys that rotate come from. It takes precedence over keys in the block."), "ecs", "local_file")
 	pathKey      = dlfKeys.String(key("dlf.token-path", "A JSON file of keys, which is read again before they expire and when they are refused."))
 	roleKey      = dlfKeys.String(key("dlf.token-ecs-role-name", "The machine's role. By default the one that it has."))
-	metadataKey  = props.Declare(dlfKeys, props.Key{Name: "paimon.rest.dlf.token-ecs-metadata-url", Aliases: []string{"dlf.token-ecs-metadata-url"},
-		Default: "http://100.100.100.200/latest/meta-data/Ram/security-credentials/", Help: "Where an ECS machine gets its role's keys."}, "an http or https URL", webapi.ParseURI)
+	metadataKey  = config.Declare(dlfKeys, config.Key{Name: "paimon.rest.dlf.token-ecs-metadata-url", Aliases: []string{"dlf.token-ecs-metadata-url"},
+		Default: "http://100.100.100.200/latest/meta-data/Ram/security-credentials/", Help: "Where an ECS machine gets its role's keys."}, "an http or https URL", httpx.ParseURI)
 )
 
 // dlfConfig is an Aliyun identity. The first of metadataURL, path and keys that is set counts.
 type dlfConfig struct {
 	metadataURL, role, path string
-	keys                    acs3.Keys
+	keys                    aliyun.Keys
 	region                  string
 	openAPI                 bool
 	advice                  string
 }
 
-func hasDLFIdentity(b *props.Block) bool {
+func hasDLFIdentity(b *config.Properties) bool {
 	return cmp.Or(accessKey.Get(b), secretKey.Get(b), loaderKey.Get(b), pathKey.Get(b)) != ""
 }
 
 var regionPattern = regexp.MustCompile(`(?:pre-)?([a-z]+-[a-z]+(?:-\d+)?)`)
 
-func configureDLF(b *props.Block, uri string) (*dlfConfig, error) {
-	c := &dlfConfig{role: roleKey.Get(b), path: pathKey.Get(b), region: regionKey.Get(b), keys: acs3.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: stsTokenKey.Get(b)},
+func configureDLF(b *config.Properties, uri string) (*dlfConfig, error) {
+	c := &dlfConfig{role: roleKey.Get(b), path: pathKey.Get(b), region: regionKey.Get(b), keys: aliyun.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: stsTokenKey.Get(b)},
 		openAPI: algorithmKey.Get(b) == "openapi" || algorithmKey.Get(b) == "" && strings.Contains(strings.ToLower(uri), "dlfnext")}
 	if match := regionPattern.FindStringSubmatch(uri); match != nil {
 		c.region = cmp.Or(c.region, match[1])
@@ -64,21 +63,21 @@ func configureDLF(b *props.Block, uri string) (*dlfConfig, error) {
 	c.advice = fmt.Sprintf("check %s, %s, %s and this machine's clock", cmp.Or(loaderKey.Given(b), pathKey.Given(b), accessKey.Name+" and its secret"), regionKey.Name, algorithmKey.Name)
 	switch {
 	case loaderKey.Get(b) == "local_file" && c.path == "":
-		return nil, props.Invalid("%s=local_file needs %s", loaderKey.Given(b), pathKey.Name)
+		return nil, config.Invalid("%s=local_file needs %s", loaderKey.Given(b), pathKey.Name)
 	case c.metadataURL == "" && c.path == "" && (c.keys.ID == "" || c.keys.Secret == ""):
-		return nil, props.Invalid("DLF needs %s and %s, or else %s or %s", accessKey.Name, secretKey.Name, pathKey.Name, loaderKey.Name)
+		return nil, config.Invalid("DLF needs %s and %s, or else %s or %s", accessKey.Name, secretKey.Name, pathKey.Name, loaderKey.Name)
 	case c.region == "" && !c.openAPI:
-		return nil, props.Invalid("%s is required, such as cn-beijing, since the address does not name a region", regionKey.Name)
+		return nil, config.Invalid("%s is required, such as cn-beijing, since the address does not name a region", regionKey.Name)
 	}
 	return c, nil
 }
 
-type keysLease = renew.Lease[acs3.Keys]
+type keysLease = credential.Lease[aliyun.Keys]
 
 // authorizer signs paths without the part that the server's address has.
-func (c *dlfConfig) authorizer(web *webapi.Client, uri string) webapi.Authorizer {
+func (c *dlfConfig) authorizer(web *httpx.Client, uri string) httpx.Authorizer {
 	base, _ := url.Parse(uri) // its key has checked it
-	source := &renew.Source[acs3.Keys]{Fetch: func(ctx context.Context, _ *keysLease) (keysLease, error) { return c.load(ctx, web) }}
+	source := &credential.Source[aliyun.Keys]{Fetch: func(ctx context.Context, _ *keysLease) (keysLease, error) { return c.load(ctx, web) }}
 	return func(r *http.Request, body []byte) ([]string, func(), error) {
 		lease, err := source.Get(r.Context())
 		if err != nil {
@@ -86,15 +85,15 @@ func (c *dlfConfig) authorizer(web *webapi.Client, uri string) webapi.Authorizer
 		}
 		keys, path := lease.Value, strings.TrimPrefix(r.URL.EscapedPath(), base.EscapedPath())
 		if c.openAPI {
-			dlfsign.OpenAPI(r, path, body, keys, rand.Text(), time.Now())
+			aliyun.SignDLFOpenAPI(r, path, body, keys, rand.Text(), time.Now())
 		} else {
-			dlfsign.V4(r, path, body, keys, c.region, time.Now())
+			aliyun.SignDLFV4(r, path, body, keys, c.region, time.Now())
 		}
 		return []string{keys.ID, keys.Secret, keys.Token, r.Header.Get("Authorization")}, func() { source.Reject(lease) }, nil
 	}
 }
 
-func (c *dlfConfig) load(ctx context.Context, web *webapi.Client) (lease keysLease, err error) {
+func (c *dlfConfig) load(ctx context.Context, web *httpx.Client) (lease keysLease, err error) {
 	var (
 		text []byte
 		from string
@@ -110,7 +109,7 @@ func (c *dlfConfig) load(ctx context.Context, web *webapi.Client) (lease keysLea
 		return keysLease{Value: c.keys}, nil
 	}
 	if err != nil {
-		return lease, fault.Errorf(fault.ErrUnauthenticated, "no keys could be had from %s: %s", from, err.Error())
+		return lease, errs.Errorf(errs.ErrUnauthenticated, "no keys could be had from %s: %s", from, err.Error())
 	}
 	var given struct {
 		AccessKeyID, AccessKeySecret, SecurityToken string
@@ -118,16 +117,16 @@ func (c *dlfConfig) load(ctx context.Context, web *webapi.Client) (lease keysLea
 	}
 	// The decoder's own error could quote a key.
 	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &given) != nil || given.AccessKeyID == "" || given.AccessKeySecret == "" {
-		return lease, fault.Errorf(fault.ErrUnauthenticated, "%s does not give JSON with AccessKeyId, AccessKeySecret and any Expiration such as 2026-01-02T15:04:05Z", from)
+		return lease, errs.Errorf(errs.ErrUnauthenticated, "%s does not give JSON with AccessKeyId, AccessKeySecret and any Expiration such as 2026-01-02T15:04:05Z", from)
 	}
-	return keysLease{Value: acs3.Keys{ID: given.AccessKeyID, Secret: given.AccessKeySecret, Token: given.SecurityToken}, Expires: given.Expiration}, nil
+	return keysLease{Value: aliyun.Keys{ID: given.AccessKeyID, Secret: given.AccessKeySecret, Token: given.SecurityToken}, Expires: given.Expiration}, nil
 }
 
-func (c *dlfConfig) askMachine(ctx context.Context, web *webapi.Client) ([]byte, error) {
+func (c *dlfConfig) askMachine(ctx context.Context, web *httpx.Client) ([]byte, error) {
 	ctx, cancel := web.Bound(ctx)
 	defer cancel()
 	get := func(role string) ([]byte, error) {
-		r, err := webapi.NewRequest(ctx, http.MethodGet, c.metadataURL+url.PathEscape(role), nil)
+		r, err := httpx.NewRequest(ctx, http.MethodGet, c.metadataURL+url.PathEscape(role), nil)
 		if err != nil {
 			return nil, err
 		}

@@ -9,55 +9,55 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/paimon"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
-func init() { driver.Register("rest/paimon", configure) }
+func init() { backend.Register("rest/paimon", configure) }
 
 // key has Doris's name, and then Paimon's own.
-func key(name, help string) props.Key {
-	return props.Key{Name: "paimon.rest." + name, Aliases: []string{name}, Help: help}
+func key(name, help string) config.Key {
+	return config.Key{Name: "paimon.rest." + name, Aliases: []string{name}, Help: help}
 }
 
-func secret(k props.Key) props.Key {
+func secret(k config.Key) config.Key {
 	k.Secret = true
 	return k
 }
 
 var (
-	keys = props.NewGroup("Driver: rest/paimon").Ignoring("paimon.rest.io-cache.*")
+	keys = config.NewGroup("Driver: rest/paimon").Ignoring("paimon.rest.io-cache.*")
 
-	uriKey = props.Declare(keys, props.Key{Name: "paimon.rest.uri", Aliases: []string{"uri"}, Required: true,
-		Help: "The server's address, without the final /v1."}, "an http or https URL", webapi.ParseURI)
+	uriKey = config.Declare(keys, config.Key{Name: "paimon.rest.uri", Aliases: []string{"uri"}, Required: true,
+		Help: "The server's address, without the final /v1."}, "an http or https URL", httpx.ParseURI)
 	prefixKey    = keys.String(key("prefix", "The part of each path after /v1. Most servers set it themselves."))
-	headerKeys   = keys.Prefix(props.Key{Name: "paimon.rest.header.", Secret: true, Help: "A header for every request to the server."})
+	headerKeys   = keys.Prefix(config.Key{Name: "paimon.rest.header.", Secret: true, Help: "A header for every request to the server."})
 	dataTokenKey = keys.Bool(key("data-token.enabled", "Read a table's files with the storage token that the server gives for it. By default the server says."))
 	ossKey       = keys.String(key("dlf.oss-endpoint", "The address of OSS, in place of the one that comes with a storage token."))
 
 	providerKey = keys.Enum(key("token.provider", "How to authenticate: bear, as Paimon spells it, or dlf. By default it follows from the other keys."), "bear", "bearer", "dlf")
-	tokenKey    = webapi.DeclareToken(keys, key("token", "The bearer token."))
+	tokenKey    = httpx.DeclareToken(keys, key("token", "The bearer token."))
 )
 
-// config is what the properties say.
-type config struct {
+// driverConfig is what the properties say.
+type driverConfig struct {
 	uri, warehouse, ossEndpoint string
 	// negotiable is the settings that the server's defaults and overrides apply to.
 	negotiable map[string]string
 	header     http.Header
-	requests   webapi.Settings
+	requests   httpx.Settings
 	token      string
 	dlf        *dlfConfig
 }
 
-func configure(b *props.Block, supplied driver.Supplied) (driver.Plan, error) {
-	if err := b.Bind(keys, dlfKeys, webapi.Keys, paimon.Keys); err != nil {
-		return driver.Plan{}, err
+func configure(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
+	if err := b.Bind(keys, dlfKeys, httpx.Keys, paimon.Keys); err != nil {
+		return backend.Opener{}, err
 	}
-	c := config{uri: uriKey.Get(b), warehouse: driver.WarehouseKey.Get(b), ossEndpoint: ossKey.Get(b), token: tokenKey.Get(b),
-		negotiable: map[string]string{}, requests: webapi.Configure(b, uriKey.Name)}
+	c := driverConfig{uri: uriKey.Get(b), warehouse: backend.WarehouseKey.Get(b), ossEndpoint: ossKey.Get(b), token: tokenKey.Get(b),
+		negotiable: map[string]string{}, requests: httpx.Configure(b, uriKey.Name)}
 	if prefix := prefixKey.Get(b); prefix != "" {
 		c.negotiable[prefixSetting] = prefix
 	}
@@ -65,12 +65,12 @@ func configure(b *props.Block, supplied driver.Supplied) (driver.Plan, error) {
 		c.negotiable[dataTokenSetting] = strconv.FormatBool(dataTokenKey.Get(b))
 	}
 	var headerErr, authErr error
-	c.header, headerErr = webapi.Headers(b, headerKeys.Get(b))
+	c.header, headerErr = httpx.Headers(b, headerKeys.Get(b))
 	switch provider := providerKey.Get(b); {
 	case provider == "dlf", provider == "" && c.token == "" && hasDLFIdentity(b):
 		c.dlf, authErr = configureDLF(b, c.uri)
 	case provider != "" && c.token == "" && supplied.Token == nil:
-		authErr = props.Invalid("%s=%s needs %s", providerKey.Given(b), provider, tokenKey.Name)
+		authErr = config.Invalid("%s=%s needs %s", providerKey.Given(b), provider, tokenKey.Name)
 	}
-	return driver.Plan{OpenShelf: func(env driver.Env) (driver.Shelf, error) { return paimon.NewShelf(open(c, env)), nil }}, cmp.Or(headerErr, authErr)
+	return backend.Opener{OpenShelf: func(env backend.Env) (backend.Reader, error) { return paimon.NewShelf(open(c, env)), nil }}, cmp.Or(headerErr, authErr)
 }

@@ -13,10 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/acs3"
-	"github.com/lakedial/lakedial/internal/dlfsign"
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/paimontest"
+	"github.com/lakedial/lakedial/internal/auth/aliyun"
+	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	_ "github.com/lakedial/lakedial/rest/paimon"
 	_ "github.com/lakedial/lakedial/storage/s3"
 )
@@ -103,14 +102,14 @@ func TestPublishedTableIsReadWithTheStorageToken(t *testing.T) {
 }
 
 // signedBy signs each request again as it arrived, which shows that what was signed is what was sent.
-func signedBy(keys *atomic.Pointer[acs3.Keys]) testkit.Front {
+func signedBy(keys *atomic.Pointer[aliyun.Keys]) testkit.Front {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		again := r.Clone(r.Context())
 		if at, err := http.ParseTime(r.Header.Get("Date")); err == nil {
-			dlfsign.OpenAPI(again, r.URL.EscapedPath(), nil, *keys.Load(), r.Header.Get("X-Acs-Signature-Nonce"), at)
+			aliyun.SignDLFOpenAPI(again, r.URL.EscapedPath(), nil, *keys.Load(), r.Header.Get("X-Acs-Signature-Nonce"), at)
 		} else {
 			at, _ = time.Parse("20060102T150405Z", r.Header.Get("X-Dlf-Date"))
-			dlfsign.V4(again, r.URL.EscapedPath(), nil, *keys.Load(), "cn-beijing", at)
+			aliyun.SignDLFV4(again, r.URL.EscapedPath(), nil, *keys.Load(), "cn-beijing", at)
 		}
 		if sent := r.Header.Get("Authorization"); sent != again.Header.Get("Authorization") {
 			testkit.Reply(w, http.StatusForbidden, object{"Code": "SignatureDoesNotMatch", "Message": "got " + sent + r.Header.Get("X-Dlf-Security-Token")})
@@ -121,10 +120,10 @@ func signedBy(keys *atomic.Pointer[acs3.Keys]) testkit.Front {
 }
 
 func TestDLFSignsWithKeysFromEachSource(t *testing.T) {
-	var keys atomic.Pointer[acs3.Keys]
+	var keys atomic.Pointer[aliyun.Keys]
 	file := filepath.Join(t.TempDir(), "keys.json")
 	rotate := func(secret string) {
-		keys.Store(&acs3.Keys{ID: "id", Secret: secret, Token: "hush-token"})
+		keys.Store(&aliyun.Keys{ID: "id", Secret: secret, Token: "hush-token"})
 		text := fmt.Sprintf("\ufeff{\r\n\"AccessKeyId\":\"id\",\"AccessKeySecret\":%q,\"SecurityToken\":\"hush-token\",\"Expiration\":\"2100-01-01T00:00:00Z\"}", secret)
 		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
 	}

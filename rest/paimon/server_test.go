@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/testkit"
-	"github.com/lakedial/lakedial/internal/testkit/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 type object = map[string]any

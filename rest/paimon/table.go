@@ -10,10 +10,10 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/dlfsign"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/paimon"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/auth/aliyun"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
 // table is the paimon.Metadata that the server gives. None of it needs the table's files.
@@ -25,7 +25,7 @@ type table struct {
 }
 
 func (c *client) Table(ctx context.Context, database, name string) (*paimon.Table, error) {
-	main := databasePath(database) + "/tables/" + dlfsign.Escape(name)
+	main := databasePath(database) + "/tables/" + aliyun.Escape(name)
 	t, err := c.load(ctx, main, main)
 	if t == nil {
 		return nil, err
@@ -54,19 +54,19 @@ func (c *client) load(ctx context.Context, main, path string) (*table, error) {
 	return &table{c, main, path, reply.Path, &reply.Schema}, nil
 }
 
-func (t *table) grant(ctx context.Context) (files.Grant, error) {
+func (t *table) grant(ctx context.Context) (fileio.Grant, error) {
 	var reply struct {
 		Token map[string]string
 		// The first is Java's, and the second the OpenAPI file's.
 		ExpiresAtMillis, ExpiresAt int64
 	}
 	if err := t.get(ctx, t.main+"/token", &reply); err != nil || reply.Token == nil {
-		return files.Grant{}, err
+		return fileio.Grant{}, err
 	}
 	if reply.Token["expiration-time"] = strconv.FormatInt(max(reply.ExpiresAtMillis, reply.ExpiresAt), 10); t.ossEndpoint != "" {
 		reply.Token["fs.oss.endpoint"] = t.ossEndpoint
 	}
-	return files.Grant{Config: reply.Token}, nil
+	return fileio.Grant{Config: reply.Token}, nil
 }
 
 func (t *table) Schema(context.Context) (*paimon.Schema, error) {
@@ -87,12 +87,12 @@ func (t *table) Latest(ctx context.Context) (*paimon.Snapshot, error) {
 }
 
 func (t *table) Tags(ctx context.Context) (map[string]*paimon.Snapshot, error) {
-	names, err := webapi.Collect(pages(ctx, t.client, t.path+"/tags", webapi.Itself, func(p page) []string { return p.Tags }))
+	names, err := httpx.Collect(pages(ctx, t.client, t.path+"/tags", httpx.Itself, func(p page) []string { return p.Tags }))
 	if err != nil {
 		return nil, unlessAbsent(err)
 	}
 	return paimon.ReadTags(ctx, names, func(ctx context.Context, name string, into *paimon.Snapshot) error {
-		return t.get(ctx, t.path+"/tags/"+dlfsign.Escape(name), &struct{ Snapshot *paimon.Snapshot }{into})
+		return t.get(ctx, t.path+"/tags/"+aliyun.Escape(name), &struct{ Snapshot *paimon.Snapshot }{into})
 	})
 }
 
@@ -104,14 +104,14 @@ func (t *table) Branches(ctx context.Context) ([]string, error) {
 
 // unlessAbsent passes over the refusal of a server that lacks a route, as older ones lack that of tags.
 func unlessAbsent(err error) error {
-	if r, ok := errors.AsType[*webapi.Refusal](err); errors.Is(err, errors.ErrUnsupported) || ok && r.Status == http.StatusNotFound && r.Identity == nil {
+	if r, ok := errors.AsType[*httpx.Refusal](err); errors.Is(err, errors.ErrUnsupported) || ok && r.Status == http.StatusNotFound && r.Identity == nil {
 		return nil
 	}
 	return err
 }
 
 func (t *table) Branch(ctx context.Context, name string) (paimon.Metadata, error) {
-	branch, err := t.load(ctx, t.main, t.main+dlfsign.Escape("$branch_"+name))
+	branch, err := t.load(ctx, t.main, t.main+aliyun.Escape("$branch_"+name))
 	if branch == nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Privilege is something that a caller may be allowed to do with a [Resource].
@@ -105,7 +105,7 @@ func (c *call) ask(ctx context.Context, privilege Privilege, on Resource) (bool,
 	allowed, err := c.server.authorizer.Allows(ctx, c.caller, privilege, on)
 	if err != nil { // whose own identities would be taken for the catalog's answer
 		c.record(Decision{Action: string(privilege), Resource: on, Detail: "the authorizer failed"})
-		return false, fault.Errorf(catalog.ErrUnavailable, "the authorizer failed: %s", err.Error())
+		return false, errs.Errorf(catalog.ErrUnavailable, "the authorizer failed: %s", err.Error())
 	}
 	return allowed, nil
 }

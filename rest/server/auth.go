@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Caller is who sent a request.
@@ -98,7 +98,7 @@ func WithIdentityProvider(p IdentityProvider) Option {
 				return Caller{}, catalog.ErrUnauthenticated
 			}
 			caller, err := p.Verify(r.Context(), token)
-			return caller, fault.Scrub(err, token)
+			return caller, errs.Scrub(err, token)
 		})
 		return nil
 	}

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // call is one request, with what its path names.
@@ -22,7 +22,7 @@ type call struct {
 
 	id, warehouse    string
 	caller           Caller
-	route            restapi.Route
+	route            icebergrest.Route
 	catalog          catalog.Catalog
 	namespace, entry catalog.Identifier
 	body             any // what receive has read, so that a handler acts on the very names that its rule allowed
@@ -55,7 +55,7 @@ func receive[Body any](c *call) (body Body, _ error) {
 
 // unmarshal survives what iceberg-go's types do with a null in the wrong place.
 func unmarshal[Body any](text []byte, body *Body) (err error) {
-	defer fault.RefuseOnPanic(&err)
+	defer errs.RefuseOnPanic(&err)
 	return json.Unmarshal(text, body)
 }
 

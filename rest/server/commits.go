@@ -9,13 +9,13 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 func commitTable(ctx context.Context, c *call) error {
-	body, err := receive[restapi.TableCommit](c)
+	body, err := receive[icebergrest.TableCommit](c)
 	pin, pinErr := c.pin()
 	if err = cmp.Or(err, pinErr); err != nil {
 		return err
@@ -23,7 +23,7 @@ func commitTable(ctx context.Context, c *call) error {
 	if body.Identifier != nil && !slices.Equal(identifierOf(*body.Identifier), c.entry) {
 		return badRequest("the identifier in the body is not the table in the path")
 	}
-	body.Identifier = &restapi.Identifier{Namespace: c.namespace, Name: c.entry[len(c.namespace)]}
+	body.Identifier = &icebergrest.Identifier{Namespace: c.namespace, Name: c.entry[len(c.namespace)]}
 	if ctx, err = c.guardCommits(ctx, body); err != nil {
 		return err
 	}
@@ -31,11 +31,11 @@ func commitTable(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.sendTable(restapi.Loaded{}, meta, location)
+	return c.sendTable(icebergrest.Loaded{}, meta, location)
 }
 
 func commitTransaction(ctx context.Context, c *call) error {
-	body, err := receive[restapi.Transaction](c)
+	body, err := receive[icebergrest.Transaction](c)
 	pin, pinErr := c.pin()
 	if err = cmp.Or(err, pinErr); err != nil {
 		return err
@@ -45,36 +45,36 @@ func commitTransaction(ctx context.Context, c *call) error {
 	}
 	commits := make([]table.TableCommit, len(body.Changes))
 	for i, change := range body.Changes {
-		commits[i] = table.TableCommit{Identifier: identifierOf(*change.Identifier), Requirements: withPin(change.Requirements, driver.Pin{Mark: pin.Mark}), Updates: change.Updates}
+		commits[i] = table.TableCommit{Identifier: identifierOf(*change.Identifier), Requirements: withPin(change.Requirements, backend.Precondition{CommitToken: pin.CommitToken}), Updates: change.Updates}
 	}
 	return c.done(c.catalog.CommitTransaction(ctx, commits))
 }
 
 var markPattern = regexp.MustCompile(`^([0-9a-f]{12})?$`)
 
-func (c *call) pin() (driver.Pin, error) {
-	base, err := url.QueryUnescape(c.r.Header.Get(restapi.BaseHeader))
-	pin := driver.Pin{Base: base, Mark: c.r.Header.Get(restapi.MarkHeader)}
-	if err != nil || !markPattern.MatchString(pin.Mark) {
-		return driver.Pin{}, badRequest("%s or %s is malformed", restapi.BaseHeader, restapi.MarkHeader)
+func (c *call) pin() (backend.Precondition, error) {
+	base, err := url.QueryUnescape(c.r.Header.Get(icebergrest.BaseHeader))
+	pin := backend.Precondition{MetadataLocation: base, CommitToken: c.r.Header.Get(icebergrest.MarkHeader)}
+	if err != nil || !markPattern.MatchString(pin.CommitToken) {
+		return backend.Precondition{}, badRequest("%s or %s is malformed", icebergrest.BaseHeader, icebergrest.MarkHeader)
 	}
 	return pin, nil
 }
 
-func withPin(requirements []table.Requirement, pin driver.Pin) []table.Requirement {
-	if pin == (driver.Pin{}) {
+func withPin(requirements []table.Requirement, pin backend.Precondition) []table.Requirement {
+	if pin == (backend.Precondition{}) {
 		return requirements
 	}
 	return append(requirements, pin)
 }
 
 // mirror reads what a mirror adds to a request to register.
-func (c *call) mirror() (mirrored.Registration, error) {
-	text, err := url.QueryUnescape(c.r.Header.Get(restapi.MirrorHeader))
-	mark := mirrored.Parse(text)
+func (c *call) mirror() (mirroring.Registration, error) {
+	text, err := url.QueryUnescape(c.r.Header.Get(icebergrest.MirrorHeader))
+	mark := mirroring.Parse(text)
 	if err != nil || mark != nil && mark.Mirror == "" {
-		return mirrored.Registration{}, badRequest("%s is malformed", restapi.MirrorHeader)
+		return mirroring.Registration{}, badRequest("%s is malformed", icebergrest.MirrorHeader)
 	}
 	pin, err := c.pin()
-	return mirrored.Registration{Mark: mark, Base: pin.Base}, err
+	return mirroring.Registration{Mark: mark, Base: pin.MetadataLocation}, err
 }

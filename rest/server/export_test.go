@@ -1,10 +1,10 @@
 package server
 
-import "github.com/lakedial/lakedial/internal/restapi"
+import "github.com/lakedial/lakedial/internal/wire/icebergrest"
 
 // Ruled says of every route, whether or not a catalog offers it, whether it has a rule.
-func Ruled() map[restapi.Route]bool {
-	ruled := map[restapi.Route]bool{}
+func Ruled() map[icebergrest.Route]bool {
+	ruled := map[icebergrest.Route]bool{}
 	for _, e := range append(endpoints(), configEndpoint) {
 		ruled[e.route] = e.rule != nil
 	}

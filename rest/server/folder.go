@@ -16,7 +16,7 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // A backend's usual folder for a new table or view may hold another's files: those of a table that was renamed, or of a
@@ -57,7 +57,7 @@ func (c *call) stem(ctx context.Context, id catalog.Identifier) (_ string, fixed
 		parent, _ = split(staged.Location())
 	}
 	name := unsafeInName.ReplaceAllString(id[len(id)-1], "_")
-	return files.Join(parent, name[:min(len(name), 64)]), false, nil
+	return fileio.Join(parent, name[:min(len(name), 64)]), false, nil
 }
 
 // newFolder is empty if the backend is to choose.
@@ -76,21 +76,21 @@ func (c *call) newFolder(ctx context.Context, id catalog.Identifier, staged bool
 	var nonce [8]byte
 	_, _ = rand.Read(nonce[:]) // it cannot fail
 	folder := stem + c.stamp(id, staged, fmt.Sprintf("%08x", time.Now().Unix()), fmt.Sprintf("%x", nonce))
-	return folder, files.Permit(ctx, folder)
+	return folder, fileio.Permit(ctx, folder)
 }
 
 // wasStaged reports whether folder is one that newFolder could lately have given this caller for this name, and is still free.
 func (c *call) wasStaged(ctx context.Context, id catalog.Identifier, folder string) (bool, error) {
 	stem, fixed, err := c.stem(ctx, id)
 	if err != nil || fixed {
-		return files.Same(folder, stem), err
+		return fileio.Same(folder, stem), err
 	}
 	parts := stampPattern.FindStringSubmatch(folder)
 	if parts == nil {
 		return false, nil
 	}
 	seconds, _ := strconv.ParseInt(parts[1], 16, 64)
-	if time.Since(time.Unix(seconds, 0)).Abs() >= stagingLimit || !files.Same(folder, stem+c.stamp(id, true, parts[1], parts[2])) {
+	if time.Since(time.Unix(seconds, 0)).Abs() >= stagingLimit || !fileio.Same(folder, stem+c.stamp(id, true, parts[1], parts[2])) {
 		return false, nil
 	}
 	return c.isVacant(ctx, id, folder)
@@ -112,7 +112,7 @@ func (c *call) isVacant(ctx context.Context, id catalog.Identifier, folder strin
 		return false, err
 	}
 	vacant = true
-	err = lister.WalkDir(files.Join(folder, "metadata"), func(path string, _ fs.DirEntry, err error) error {
+	err = lister.WalkDir(fileio.Join(folder, "metadata"), func(path string, _ fs.DirEntry, err error) error {
 		vacant = vacant && !strings.Contains(path[strings.LastIndex(path, "/")+1:], ".metadata.json")
 		return err
 	})

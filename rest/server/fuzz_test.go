@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -75,7 +75,7 @@ func FuzzRoutes(f *testing.F) {
 		testkit.RequireModest(t, func() { h.ServeHTTP(reply, request) })
 		require.Less(t, reply.Code, http.StatusInternalServerError, "%s\n%s", reply.Body, &log)
 		if reply.Code >= http.StatusBadRequest && request.Method != http.MethodHead {
-			require.Equal(t, reply.Code, read[restapi.ErrorReply](t, reply).Error.Code)
+			require.Equal(t, reply.Code, read[icebergrest.ErrorReply](t, reply).Error.Code)
 		}
 		c.Invalidate(nil)
 		for _, id := range testkit.All(t, c.ListTables(t.Context(), orders[:1])) {

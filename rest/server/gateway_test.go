@@ -18,8 +18,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -55,7 +55,7 @@ func TestRightsAreThoseThatBothTheGatewayAndTheRemoteGive(t *testing.T) {
 
 			c := g.open(tc.local)
 			require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, c, orders)))
-			require.Equal(t, fmt.Sprint(writes), read[restapi.Loaded](t, g.as(tc.local, "GET "+lakeOrders, "")).Config["writes"])
+			require.Equal(t, fmt.Sprint(writes), read[icebergrest.Loaded](t, g.as(tc.local, "GET "+lakeOrders, "")).Config["writes"])
 			require.Equal(t, before.MetadataLocation(), testkit.Load(t, backend, orders).MetadataLocation(), "finding that out changes nothing")
 			for i, change := range changesTo(ctx, c, before.MetadataLocation()) {
 				if writes {
@@ -137,8 +137,8 @@ func TestRefusalSaysWhatWasLeftOut(t *testing.T) {
 func TestConfigListsWhatALazilyOpenedRemoteReallyOffers(t *testing.T) {
 	r, remote := testkit.Registry(t), testkit.Server(t, withOrders(t, testkit.Hadoop(t)))
 	require.NoError(t, r.Create(t.Context(), "lake", testkit.With(testkit.Listen(t, remote), "test_connection", "false")))
-	offered := read[restapi.ConfigReply](t, ask(t, remote, "GET /v1/config", "")).Endpoints
-	require.ElementsMatch(t, append(offered, restapi.LoadCredentials), read[restapi.ConfigReply](t, newGateway(t, r, readerAndRoot).as("root", "GET /v1/config?warehouse=lake", "")).Endpoints)
+	offered := read[icebergrest.ConfigReply](t, ask(t, remote, "GET /v1/config", "")).Endpoints
+	require.ElementsMatch(t, append(offered, icebergrest.LoadCredentials), read[icebergrest.ConfigReply](t, newGateway(t, r, readerAndRoot).as("root", "GET /v1/config?warehouse=lake", "")).Endpoints)
 }
 
 func TestEachDecisionIsAudited(t *testing.T) {
@@ -156,7 +156,7 @@ func TestEachDecisionIsAudited(t *testing.T) {
 		require.Equal(t, want, strings.Join(g.trail(reply), "; "))
 	}
 	last := g.decisions[len(g.decisions)-1]
-	require.Equal(t, [2]string{string(restapi.DropTable), "192.0.2.1:1234"}, [2]string{last.Route, last.Address}, "httptest's address")
+	require.Equal(t, [2]string{string(icebergrest.DropTable), "192.0.2.1:1234"}, [2]string{last.Route, last.Address}, "httptest's address")
 	require.False(t, last.Time.IsZero())
 }
 

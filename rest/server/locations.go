@@ -8,8 +8,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // The storage itself refuses what lies outside the allowed locations. These checks keep such a location from
@@ -18,11 +18,11 @@ import (
 // permit checks a location, unless it is empty, and the properties that place files.
 func permit(ctx context.Context, location string, props iceberg.Properties) error {
 	if location != "" {
-		if err := files.Permit(ctx, location); err != nil {
+		if err := fileio.Permit(ctx, location); err != nil {
 			return err
 		}
 	}
-	return files.PermitProperties(ctx, props)
+	return fileio.PermitProperties(ctx, props)
 }
 
 func permitUpdates(ctx context.Context, updates []table.Update) error {
@@ -36,20 +36,20 @@ func permitUpdates(ctx context.Context, updates []table.Update) error {
 		if u.Action() == table.UpdateSetLocation {
 			locations = append(locations, locationSetBy(u))
 		} else if set, ok := metadata.As(table.NewSetPropertiesUpdate(nil), u); ok {
-			if err := files.PermitProperties(ctx, set.Updates); err != nil {
+			if err := fileio.PermitProperties(ctx, set.Updates); err != nil {
 				return err
 			}
 		}
 	}
-	return files.Permit(ctx, locations...)
+	return fileio.Permit(ctx, locations...)
 }
 
 func permitViewUpdates(ctx context.Context, updates []view.Update) (err error) {
 	for _, u := range updates {
 		if set, ok := metadata.As(view.NewSetLocationUpdate(""), u); ok {
-			err = files.Permit(ctx, set.Location)
+			err = fileio.Permit(ctx, set.Location)
 		} else if set, ok := metadata.As(view.NewSetPropertiesUpdate(nil), u); ok {
-			err = files.PermitProperties(ctx, set.Updates)
+			err = fileio.PermitProperties(ctx, set.Updates)
 		}
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func (c *call) allowedLocations() []string {
 	if c.server.locations != nil {
 		return c.server.locations
 	}
-	if warehouse := c.catalog.Properties()["warehouse"]; files.IsAbsolute(warehouse) {
+	if warehouse := c.catalog.Properties()["warehouse"]; fileio.IsAbsolute(warehouse) {
 		return []string{warehouse}
 	}
 	return nil

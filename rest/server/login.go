@@ -16,14 +16,14 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 const (
-	loginPath                = "/v1/oauth/tokens"
-	loginRoute restapi.Route = "POST " + loginPath
+	loginPath                    = "/v1/oauth/tokens"
+	loginRoute icebergrest.Route = "POST " + loginPath
 
 	exchangeGrant = "urn:ietf:params:oauth:grant-type:token-exchange"
 	roleScope     = "PRINCIPAL_ROLE:"
@@ -36,7 +36,7 @@ const (
 // HashSecret returns what a [Principal] keeps of a client secret: a bcrypt hash.
 func HashSecret(secret string) (string, error) {
 	if secret == "" || len(secret) > maxSecret {
-		return "", props.Invalid("a client secret must have from 1 to %d bytes", maxSecret)
+		return "", config.Invalid("a client secret must have from 1 to %d bytes", maxSecret)
 	}
 	hash, err := bcrypt.GenerateFromPassword([]byte(secret), bcrypt.DefaultCost)
 	return string(hash), err
@@ -144,7 +144,7 @@ func (c *call) verifySecret(ctx context.Context, id, secret string) (Principal, 
 	case i.hashing <- struct{}{}:
 		defer func() { <-i.hashing }()
 	case <-ctx.Done():
-		return Principal{}, fault.Mark(catalog.ErrUnavailable, ctx.Err())
+		return Principal{}, errs.Tag(catalog.ErrUnavailable, ctx.Err())
 	}
 	if bcrypt.CompareHashAndPassword([]byte(cmp.Or(p.SecretHash, decoyHash())), []byte(secret)) != nil {
 		return Principal{}, errBadClient

@@ -9,7 +9,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 func listNamespaces(ctx context.Context, c *call) error {
@@ -25,7 +25,7 @@ func listNamespaces(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	reply := restapi.Page{Namespaces: [][]string{}, Next: next}
+	reply := icebergrest.Page{Namespaces: [][]string{}, Next: next}
 	for _, name := range names {
 		reply.Namespaces = append(reply.Namespaces, inside(c.namespace, name))
 	}
@@ -43,7 +43,7 @@ func loadNamespace(ctx context.Context, c *call) error {
 	} else if !readable {
 		props = map[string]string{}
 	}
-	return send(c, restapi.Namespace{Namespace: c.namespace, Properties: props})
+	return send(c, icebergrest.Namespace{Namespace: c.namespace, Properties: props})
 }
 
 func namespaceExists(ctx context.Context, c *call) error {
@@ -52,7 +52,7 @@ func namespaceExists(ctx context.Context, c *call) error {
 }
 
 func createNamespace(ctx context.Context, c *call) error {
-	body, err := receive[restapi.Namespace](c)
+	body, err := receive[icebergrest.Namespace](c)
 	if err == nil && c.guardsPlaces() && slices.ContainsFunc(body.Namespace, stampPattern.MatchString) {
 		err = c.requirePlacer(ctx, "a namespace with the name of a table's folder")
 	}
@@ -69,7 +69,7 @@ func createNamespace(ctx context.Context, c *call) error {
 }
 
 func updateNamespace(ctx context.Context, c *call) error {
-	body, err := receive[restapi.NamespaceUpdate](c)
+	body, err := receive[icebergrest.NamespaceUpdate](c)
 	if err = cmp.Or(err, c.guardLocation(ctx, body.Updates["location"], body.Updates)); err != nil {
 		return err
 	}

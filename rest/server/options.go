@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Option configures New.
@@ -40,7 +40,7 @@ func WithCatalogLocations(name string, folders ...string) Option {
 }
 
 func checkFolders(whose string, folders []string) error {
-	if len(folders) == 0 || slices.ContainsFunc(folders, func(folder string) bool { return !files.IsAbsolute(folder) }) {
+	if len(folders) == 0 || slices.ContainsFunc(folders, func(folder string) bool { return !fileio.IsAbsolute(folder) }) {
 		return errors.New(whose + " needs absolute locations, such as s3://bucket/warehouse or /data/warehouse")
 	}
 	return nil

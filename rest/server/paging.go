@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 const defaultPageSize = 1000
@@ -56,9 +56,9 @@ func (c *call) sendIdentifiers(ctx context.Context, listing iter.Seq2[catalog.Id
 	if err != nil {
 		return err
 	}
-	reply := restapi.Page{Identifiers: []restapi.Identifier{}, Next: next}
+	reply := icebergrest.Page{Identifiers: []icebergrest.Identifier{}, Next: next}
 	for _, name := range names {
-		reply.Identifiers = append(reply.Identifiers, restapi.Identifier{Namespace: c.namespace, Name: name})
+		reply.Identifiers = append(reply.Identifiers, icebergrest.Identifier{Namespace: c.namespace, Name: name})
 	}
 	return send(c, reply)
 }

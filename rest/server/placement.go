@@ -12,9 +12,9 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // Whoever says where a table's files lie can reach any files, through vended credentials or a purge. With an
@@ -41,7 +41,7 @@ func placementOf(t *table.Table) placement {
 // keeps reports whether the next file would lie beside this one.
 func (p placement) keeps(pointer string) bool {
 	folder, _ := split(pointer)
-	return files.Same(folder, cmp.Or(p.metadataPath, files.Join(p.location, "metadata")))
+	return fileio.Same(folder, cmp.Or(p.metadataPath, fileio.Join(p.location, "metadata")))
 }
 
 // after applies updates. stated is whether they set either part.
@@ -72,7 +72,7 @@ func (c *call) requirePlacer(ctx context.Context, what string) error {
 
 // guardNaming runs check, which permits the locations in a request, and needs an administrator if there are any.
 func (c *call) guardNaming(ctx context.Context, check func(context.Context) error) error {
-	if err := check(ctx); err != nil || !c.guardsPlaces() || check(files.Confine(ctx, nil)) == nil {
+	if err := check(ctx); err != nil || !c.guardsPlaces() || check(fileio.Confine(ctx, nil)) == nil {
 		return err
 	}
 	return c.requirePlacer(ctx, "naming a location; leave it out, and the server chooses one")
@@ -83,7 +83,7 @@ func (c *call) guardLocation(ctx context.Context, location string, props iceberg
 }
 
 // guardCommits checks the locations in each change, and returns the context to commit them under.
-func (c *call) guardCommits(ctx context.Context, changes ...restapi.TableCommit) (context.Context, error) {
+func (c *call) guardCommits(ctx context.Context, changes ...icebergrest.TableCommit) (context.Context, error) {
 	for _, change := range changes {
 		if err := permitUpdates(ctx, change.Updates); err != nil {
 			return nil, err
@@ -105,23 +105,23 @@ func (c *call) guardCommits(ctx context.Context, changes ...restapi.TableCommit)
 		return ctx, nil
 	}
 	// The file may be overwritten between this check and the commit.
-	return files.Confine(ctx, reach), nil
+	return fileio.Confine(ctx, reach), nil
 }
 
 // reachOf returns the folders that a commit may touch.
-func (c *call) reachOf(ctx context.Context, change restapi.TableCommit) ([]string, error) {
+func (c *call) reachOf(ctx context.Context, change icebergrest.TableCommit) ([]string, error) {
 	home, err := c.homeFor(ctx, identifierOf(*change.Identifier), change)
 	if err != nil {
 		return nil, err
 	}
-	if home == "" || permitUpdates(files.Confine(ctx, []string{home}), change.Updates) != nil {
+	if home == "" || permitUpdates(fileio.Confine(ctx, []string{home}), change.Updates) != nil {
 		return c.allowedLocations(), c.requirePlacer(ctx, "moving a table or naming files outside its folder")
 	}
-	return []string{home}, files.Permit(ctx, home)
+	return []string{home}, fileio.Permit(ctx, home)
 }
 
 // homeFor returns the folder that a commit keeps to, or "" if it chooses another.
-func (c *call) homeFor(ctx context.Context, id catalog.Identifier, change restapi.TableCommit) (string, error) {
+func (c *call) homeFor(ctx context.Context, id catalog.Identifier, change icebergrest.TableCommit) (string, error) {
 	t, err := c.catalog.LoadTable(ctx, id)
 	creates := metadata.Creates(change.Requirements)
 	if creates && errors.Is(err, catalog.ErrNoSuchTable) {
@@ -136,7 +136,7 @@ func (c *call) homeFor(ctx context.Context, id catalog.Identifier, change restap
 	}
 	now, pointer := placementOf(t), t.MetadataLocation()
 	next, stated := now.after(change.Updates)
-	switch stays := next.keeps(pointer) && files.Same(next.location, now.location); {
+	switch stays := next.keeps(pointer) && fileio.Same(next.location, now.location); {
 	case stays:
 		return homeOf(pointer), nil
 	case creates:
@@ -158,10 +158,10 @@ func (c *call) guardPurge(ctx context.Context) (context.Context, error) {
 		return nil, err
 	}
 	home := homeOf(t.MetadataLocation())
-	if err := files.Permit(ctx, home); err != nil {
+	if err := fileio.Permit(ctx, home); err != nil {
 		return nil, err
 	}
-	if ctx = files.Confine(ctx, []string{home}); c.catalog.CatalogType() != ice.REST {
+	if ctx = fileio.Confine(ctx, []string{home}); c.catalog.CatalogType() != ice.REST {
 		return ctx, nil
 	}
 	// A remote catalog does its own deleting, so what it would reach is checked first.
@@ -169,7 +169,7 @@ func (c *call) guardPurge(ctx context.Context) (context.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ctx, files.Permit(ctx, slices.Concat(reached.Data, reached.Manifests, reached.ManifestLists, otherFiles(t.Metadata()))...)
+	return ctx, fileio.Permit(ctx, slices.Concat(reached.Data, reached.Manifests, reached.ManifestLists, otherFiles(t.Metadata()))...)
 }
 
 func otherFiles(meta table.Metadata) []string {

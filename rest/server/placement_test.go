@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -51,7 +51,7 @@ func withPayroll(t *testing.T, check func(t *testing.T, g *gateway, backend cata
 func reach(t *testing.T, g *gateway, line, body string) string {
 	reply := g.as("ann", line, body)
 	requireStatus(t, http.StatusOK, reply)
-	return read[restapi.Loaded](t, reply).Config["reaches"]
+	return read[icebergrest.Loaded](t, reply).Config["reaches"]
 }
 
 func TestOnlyTheCatalogsAdministratorSaysWhereFilesLie(t *testing.T) {
@@ -129,7 +129,7 @@ func TestStagedTableCanOnlyLandWhereItWasStaged(t *testing.T) {
 	withPayroll(t, func(t *testing.T, g *gateway, backend catalog.Catalog, victim *table.Table) {
 		const commit = "POST " + lakeTables + "/new"
 		own := reach(t, g, "POST "+lakeTables, newTable("new", true))
-		roots := read[restapi.Loaded](t, g.as("root", "POST "+lakeTables, newTable("new", true))).Config["reaches"]
+		roots := read[icebergrest.Loaded](t, g.as("root", "POST "+lakeTables, newTable("new", true))).Config["reaches"]
 		made := reach(t, g, "POST "+lakeTables, newTable("new", false))
 		require.NoError(t, second(backend.RenameTable(t.Context(), catalog.Identifier{"sales", "new"}, catalog.Identifier{"hr", "published"})))
 		for _, location := range []string{victim.Location(), filepath.Dir(own), filepath.Dir(own) + "/new", victim.Location() + "/" + filepath.Base(own), roots, made} {

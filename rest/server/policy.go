@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
 )
 
 // Principal is someone to whom roles are given.
@@ -69,7 +69,7 @@ func NewPolicy(principals []Principal, roles []Role) (*Policy, error) {
 		p.principals[identity{principal.Issuer, principal.Name}] = principal
 	}
 	if err := errors.Join(errs...); err != nil {
-		return nil, props.Invalid("%w", err)
+		return nil, config.Invalid("%w", err)
 	}
 	return p, nil
 }

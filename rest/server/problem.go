@@ -14,12 +14,12 @@ import (
 	"github.com/apache/iceberg-go/view"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/naming"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/backend/names"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // problem is an error as the client is to see it.
@@ -49,7 +49,7 @@ var refusals = []struct {
 	{catalog.ErrViewAlreadyExists, http.StatusConflict, "AlreadyExistsException"},
 	{catalog.ErrNamespaceAlreadyExists, http.StatusConflict, "AlreadyExistsException"},
 	{catalog.ErrNamespaceNotEmpty, http.StatusConflict, "NamespaceNotEmptyException"},
-	{mirrored.ErrMarked, http.StatusForbidden, restapi.MirroredType},
+	{mirroring.ErrMarked, http.StatusForbidden, icebergrest.MirroredType},
 	{catalog.ErrReadOnly, http.StatusForbidden, "ForbiddenException"},
 	{catalog.ErrPermissionDenied, http.StatusForbidden, "ForbiddenException"},
 	{errors.ErrUnsupported, http.StatusBadRequest, "UnsupportedOperationException"},
@@ -58,15 +58,15 @@ var refusals = []struct {
 }
 
 // notAcceptableRoutes are those on which the specification answers 406 to what is not supported.
-var notAcceptableRoutes = []restapi.Route{restapi.CreateNamespace, restapi.UpdateNamespace, restapi.RenameTable, restapi.RenameView}
+var notAcceptableRoutes = []icebergrest.Route{icebergrest.CreateNamespace, icebergrest.UpdateNamespace, icebergrest.RenameTable, icebergrest.RenameView}
 
 // explain gives a status below 500 only to a change that is known not to have applied: clients delete files on one.
 func (c *call) explain(err error) *problem {
 	if errors.Is(err, catalog.ErrCommitStateUnknown) {
 		return &problem{http.StatusInternalServerError, "CommitStateUnknownException", "the change may or may not have applied"}
 	}
-	if errors.Is(err, fault.ErrFilesLeft) {
-		return &problem{http.StatusInternalServerError, restapi.FilesLeftType, "the table is dropped, but some of its files are left; the server's log says why"}
+	if errors.Is(err, errs.ErrFilesLeft) {
+		return &problem{http.StatusInternalServerError, icebergrest.FilesLeftType, "the table is dropped, but some of its files are left; the server's log says why"}
 	}
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
@@ -75,13 +75,13 @@ func (c *call) explain(err error) *problem {
 	if errors.Is(err, ErrNoSuchCatalog) {
 		return &problem{http.StatusNotFound, "NoSuchWarehouseException", fmt.Sprintf("there is no catalog named %q%s", c.warehouse, c.warehouseAdvice())}
 	}
-	if errors.Is(err, fault.ErrDisabled) {
+	if errors.Is(err, errs.ErrDisabled) {
 		return &problem{http.StatusForbidden, "CatalogDisabledException", fmt.Sprintf("the catalog %q is disabled", c.warehouse)}
 	}
-	if errors.Is(err, naming.ErrAmbiguous) && c.server.authorizer != nil && c.r.Method == http.MethodGet && c.entry == nil { // the caller may be allowed to see neither
+	if errors.Is(err, names.ErrAmbiguous) && c.server.authorizer != nil && c.r.Method == http.MethodGet && c.entry == nil { // the caller may be allowed to see neither
 		return &problem{http.StatusInternalServerError, "InternalServerError", "the catalog has two names that it cannot tell apart; the server's log says which"}
 	}
-	if errors.Is(err, files.ErrOutside) {
+	if errors.Is(err, fileio.ErrOutside) {
 		err = fmt.Errorf("%w%s", err, c.locationsAdvice())
 	}
 	for _, r := range refusals {
@@ -130,7 +130,7 @@ func (c *call) locationsAdvice() string {
 func (c *call) wantsBareError(status int) bool {
 	ofView := strings.Contains(string(c.route), "/views")
 	return status == http.StatusNotAcceptable || ofView && (status == http.StatusNotFound || status == http.StatusConflict) ||
-		c.route == restapi.UpdateView && status == http.StatusInternalServerError
+		c.route == icebergrest.UpdateView && status == http.StatusInternalServerError
 }
 
 func (c *call) fail(err error) {
@@ -138,7 +138,7 @@ func (c *call) fail(err error) {
 	if p.status >= http.StatusInternalServerError && c.r.Context().Err() == nil {
 		c.server.log.ErrorContext(c.r.Context(), "a request failed", "route", string(c.route), "request", c.id, "principal", c.caller.Name, "error", err)
 	}
-	if p.status == http.StatusForbidden && errors.Is(err, files.ErrOutside) {
+	if p.status == http.StatusForbidden && errors.Is(err, fileio.ErrOutside) {
 		on := c.namespaceAt(c.namespace)
 		if c.entry != nil {
 			on = c.entryAt(c.entry)
@@ -149,13 +149,13 @@ func (c *call) fail(err error) {
 	if p.status == http.StatusUnauthorized {
 		c.w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	body := restapi.Problem{Message: p.message, Type: p.kind, Code: p.status}
+	body := icebergrest.Problem{Message: p.message, Type: p.kind, Code: p.status}
 	if !c.wantsBareError(p.status) {
-		_ = sendStatus(c, p.status, restapi.ErrorReply{Error: body})
+		_ = sendStatus(c, p.status, icebergrest.ErrorReply{Error: body})
 		return
 	}
 	_ = sendStatus(c, p.status, struct {
-		restapi.Problem
-		restapi.ErrorReply
-	}{body, restapi.ErrorReply{Error: body}})
+		icebergrest.Problem
+		icebergrest.ErrorReply
+	}{body, icebergrest.ErrorReply{Error: body}})
 }

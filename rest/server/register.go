@@ -6,15 +6,15 @@ import (
 	"errors"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // registerView is how a migration brings a view with its history. Catalog has no such method.
 func registerView(ctx context.Context, c *call) error {
-	body, err := receive[restapi.Registration](c)
+	body, err := receive[icebergrest.Registration](c)
 	if err = cmp.Or(err, permit(ctx, body.Location, nil)); err != nil {
 		return err
 	}
@@ -28,11 +28,11 @@ func registerView(ctx context.Context, c *call) error {
 	err = seam.Write(ctx, c.catalog, func(ctx context.Context, in seam.Inside) error {
 		key, err := in.Key(ctx, id)
 		if err == nil {
-			_, err = in.Holder.Publish(ctx, key, mirrored.Entry{}, mirrored.State{Format: driver.IcebergView, Location: body.Location})
+			_, err = in.Holder.SetPointer(ctx, key, mirroring.Entry{}, mirroring.State{Format: backend.IcebergView, Location: body.Location})
 		}
 		return err
 	})
-	if errors.Is(err, driver.ErrConflict) {
+	if errors.Is(err, backend.ErrConflict) {
 		return catalog.ErrViewAlreadyExists
 	} else if err != nil {
 		return err

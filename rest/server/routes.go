@@ -13,12 +13,12 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 type endpoint struct {
-	route  restapi.Route
+	route  icebergrest.Route
 	rule   rule
 	handle func(context.Context, *call) error
 	// needs is what the catalog must support. With FeatureWrite, the endpoint is off in a read-only server.
@@ -27,44 +27,44 @@ type endpoint struct {
 
 func endpoints() []endpoint {
 	const write, views = catalog.FeatureWrite, catalog.FeatureViews
-	on := func(route restapi.Route, rule rule, handle func(context.Context, *call) error, needs ...catalog.Feature) endpoint {
+	on := func(route icebergrest.Route, rule rule, handle func(context.Context, *call) error, needs ...catalog.Feature) endpoint {
 		return endpoint{route, rule, handle, needs}
 	}
 	mayList, mayRead, mayDrop := onPath(PrivilegeList), onPath(PrivilegeRead), onPath(PrivilegeDrop)
 	return []endpoint{
-		on(restapi.ListNamespaces, mayList, listNamespaces),
-		on(restapi.LoadNamespace, mayList, loadNamespace),
-		on(restapi.NamespaceExists, mayList, namespaceExists),
-		on(restapi.CreateNamespace, onBody(mayCreateNamespace), createNamespace, write),
-		on(restapi.DropNamespace, mayDrop, dropNamespace, write),
-		on(restapi.UpdateNamespace, onPath(PrivilegeAdmin), updateNamespace, write, catalog.FeatureNamespaceProperties),
+		on(icebergrest.ListNamespaces, mayList, listNamespaces),
+		on(icebergrest.LoadNamespace, mayList, loadNamespace),
+		on(icebergrest.NamespaceExists, mayList, namespaceExists),
+		on(icebergrest.CreateNamespace, onBody(mayCreateNamespace), createNamespace, write),
+		on(icebergrest.DropNamespace, mayDrop, dropNamespace, write),
+		on(icebergrest.UpdateNamespace, onPath(PrivilegeAdmin), updateNamespace, write, catalog.FeatureNamespaceProperties),
 
-		on(restapi.ListTables, mayList, listTables),
-		on(restapi.LoadTable, mayRead, loadTable),
-		on(restapi.TableExists, mayList, tableExists),
-		on(restapi.ReportMetrics, mayRead, reportMetrics),
-		on(restapi.LoadCredentials, mayRead, loadCredentials),
-		on(restapi.CreateTable, onBody(mayCreateTable), createTable, write),
-		on(restapi.CommitTable, onBody(mayCommit), commitTable, write),
-		on(restapi.DropTable, mayDropTable, dropTable, write),
-		on(restapi.RegisterTable, onBody(mayRegister), registerTable, write, catalog.FeatureRegister),
-		on(restapi.RenameTable, onBody(mayRename), renameTable, write, catalog.FeatureRename),
-		on(restapi.CommitTransaction, onBody(mayCommitAll), commitTransaction, write, catalog.FeatureMultiTableCommit),
+		on(icebergrest.ListTables, mayList, listTables),
+		on(icebergrest.LoadTable, mayRead, loadTable),
+		on(icebergrest.TableExists, mayList, tableExists),
+		on(icebergrest.ReportMetrics, mayRead, reportMetrics),
+		on(icebergrest.LoadCredentials, mayRead, loadCredentials),
+		on(icebergrest.CreateTable, onBody(mayCreateTable), createTable, write),
+		on(icebergrest.CommitTable, onBody(mayCommit), commitTable, write),
+		on(icebergrest.DropTable, mayDropTable, dropTable, write),
+		on(icebergrest.RegisterTable, onBody(mayRegister), registerTable, write, catalog.FeatureRegister),
+		on(icebergrest.RenameTable, onBody(mayRename), renameTable, write, catalog.FeatureRename),
+		on(icebergrest.CommitTransaction, onBody(mayCommitAll), commitTransaction, write, catalog.FeatureMultiTableCommit),
 
-		on(restapi.ListViews, mayList, listViews, views),
-		on(restapi.LoadView, mayRead, loadView, views),
-		on(restapi.ViewExists, mayList, viewExists, views),
-		on(restapi.CreateView, onBody(mayCreateView), createView, views, write),
-		on(restapi.RegisterView, onBody(mayRegister), registerView, views, write, catalog.FeatureRegister),
-		on(restapi.UpdateView, onPath(PrivilegeWrite, PrivilegeRead), updateView, views, write),
-		on(restapi.DropView, mayDrop, dropView, views, write),
-		on(restapi.RenameView, onBody(mayRename), renameView, views, write, catalog.FeatureRename),
+		on(icebergrest.ListViews, mayList, listViews, views),
+		on(icebergrest.LoadView, mayRead, loadView, views),
+		on(icebergrest.ViewExists, mayList, viewExists, views),
+		on(icebergrest.CreateView, onBody(mayCreateView), createView, views, write),
+		on(icebergrest.RegisterView, onBody(mayRegister), registerView, views, write, catalog.FeatureRegister),
+		on(icebergrest.UpdateView, onPath(PrivilegeWrite, PrivilegeRead), updateView, views, write),
+		on(icebergrest.DropView, mayDrop, dropView, views, write),
+		on(icebergrest.RenameView, onBody(mayRename), renameView, views, write, catalog.FeatureRename),
 	}
 }
 
 var (
 	catalogEndpoints = endpoints()
-	configEndpoint   = endpoint{route: restapi.Config, rule: onPath(PrivilegeList), handle: config}
+	configEndpoint   = endpoint{route: icebergrest.Config, rule: onPath(PrivilegeList), handle: loadConfig}
 )
 
 // reach makes a request of a catalog that may have been opened with none: until then it can only guess what it supports.
@@ -73,33 +73,33 @@ func (c *call) reach(ctx context.Context) error {
 		return nil
 	}
 	err := c.catalog.Ping(ctx)
-	if err == nil || errors.Is(err, fault.ErrDisabled) || errors.Is(err, ErrNoSuchCatalog) {
+	if err == nil || errors.Is(err, errs.ErrDisabled) || errors.Is(err, ErrNoSuchCatalog) {
 		return err
 	}
-	return fault.Errorf(catalog.ErrUnavailable, "%s", err.Error()) // whatever the cause is, it is not the client's request
+	return errs.Errorf(catalog.ErrUnavailable, "%s", err.Error()) // whatever the cause is, it is not the client's request
 }
 
 // offers fails for an endpoint that the config reply leaves out.
 func (s *Server) offers(c catalog.Catalog, e endpoint) error {
-	if e.route == restapi.LoadCredentials && s.vendor == nil {
-		return fault.Errorf(errors.ErrUnsupported, "this server vends no credentials")
+	if e.route == icebergrest.LoadCredentials && s.vendor == nil {
+		return errs.Errorf(errors.ErrUnsupported, "this server vends no credentials")
 	}
 	if slices.Contains(e.needs, catalog.FeatureWrite) && (s.readOnly || !c.Supports(catalog.FeatureWrite)) {
-		return fault.Errorf(catalog.ErrReadOnly, "this catalog is served read-only")
+		return errs.Errorf(catalog.ErrReadOnly, "this catalog is served read-only")
 	}
 	for _, f := range e.needs {
 		if !c.Supports(f) {
-			return fault.Errorf(errors.ErrUnsupported, "this catalog does not support %s", f)
+			return errs.Errorf(errors.ErrUnsupported, "this catalog does not support %s", f)
 		}
 	}
 	return nil
 }
 
-func config(ctx context.Context, c *call) error {
+func loadConfig(ctx context.Context, c *call) error {
 	if err := c.reach(ctx); err != nil {
 		return err
 	}
-	reply := restapi.ConfigReply{Defaults: map[string]string{}, Overrides: map[string]string{}}
+	reply := icebergrest.ConfigReply{Defaults: map[string]string{}, Overrides: map[string]string{}}
 	for _, e := range catalogEndpoints {
 		if c.server.offers(c.catalog, e) == nil {
 			reply.Endpoints = append(reply.Endpoints, e.route)
@@ -109,21 +109,21 @@ func config(ctx context.Context, c *call) error {
 		reply.Overrides["prefix"] = prefixFor(c.warehouse)
 	}
 	// A client that counted on headers which a gateway strips would take its own commit for a rival's.
-	arrive := c.r.Header.Get(restapi.BaseHeader) != "" && c.r.Header.Get(restapi.MarkHeader) != ""
+	arrive := c.r.Header.Get(icebergrest.BaseHeader) != "" && c.r.Header.Get(icebergrest.MarkHeader) != ""
 	if arrive && c.catalog.CatalogType() != ice.REST { // which would pass on only what its own server takes
-		reply.Overrides[restapi.PinsKey] = "true"
+		reply.Overrides[icebergrest.PinsKey] = "true"
 	}
 	var lacks []string
 	for word, f := range map[string]catalog.Feature{
-		restapi.LacksDrop: catalog.FeatureDrop, restapi.LacksPurge: catalog.FeaturePurge,
-		restapi.LacksStaging: catalog.FeatureStagedCreate, restapi.LacksNesting: catalog.FeatureNestedNamespaces,
+		icebergrest.LacksDrop: catalog.FeatureDrop, icebergrest.LacksPurge: catalog.FeaturePurge,
+		icebergrest.LacksStaging: catalog.FeatureStagedCreate, icebergrest.LacksNesting: catalog.FeatureNestedNamespaces,
 	} {
 		if !c.catalog.Supports(f) {
 			lacks = append(lacks, word)
 		}
 	}
 	if slices.Sort(lacks); len(lacks) > 0 {
-		reply.Overrides[restapi.LacksKey] = strings.Join(lacks, ",")
+		reply.Overrides[icebergrest.LacksKey] = strings.Join(lacks, ",")
 	}
 	return send(c, reply)
 }
@@ -160,7 +160,7 @@ const javaHeader = "X-Client-Git-Commit-Short"
 func (c *call) match() (endpoint, error) {
 	path, ok := strings.CutPrefix(c.r.URL.EscapedPath(), "/v1/")
 	if path == "config" && ok && c.r.Method == http.MethodGet {
-		c.route, c.warehouse = restapi.Config, c.r.URL.Query().Get("warehouse")
+		c.route, c.warehouse = icebergrest.Config, c.r.URL.Query().Get("warehouse")
 		return configEndpoint, nil
 	}
 	if c.r.Header.Get(javaHeader) != "" {
@@ -184,10 +184,10 @@ func (c *call) match() (endpoint, error) {
 			continue
 		}
 		if c.route = e.route; slices.Contains(pattern, "{namespace}") {
-			c.namespace = strings.Split(segments[1], restapi.Separator)
+			c.namespace = strings.Split(segments[1], icebergrest.Separator)
 		}
-		if parent := c.r.URL.Query().Get("parent"); parent != "" && e.route == restapi.ListNamespaces {
-			c.namespace = strings.Split(parent, restapi.Separator)
+		if parent := c.r.URL.Query().Get("parent"); parent != "" && e.route == icebergrest.ListNamespaces {
+			c.namespace = strings.Split(parent, icebergrest.Separator)
 		}
 		if len(pattern) > 3 {
 			c.entry = inside(c.namespace, segments[3])

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 func TestPlusIsASpaceOnlyFromTheJavaClient(t *testing.T) {
@@ -27,7 +27,7 @@ func TestPlusIsASpaceOnlyFromTheJavaClient(t *testing.T) {
 		{"a+b/tables/my+table", java, spaced}, {"a%20b/tables/my%20table", java, spaced}, {"a%2Bb/tables/my%2Btable", java, plus},
 		{"a+b/tables/my+table", nil, plus}, {"a%20b/tables/my%20table", nil, spaced},
 	} {
-		got := read[restapi.Loaded](t, ask(t, h, "GET /v1/namespaces/"+tc.path, "", tc.header...))
+		got := read[icebergrest.Loaded](t, ask(t, h, "GET /v1/namespaces/"+tc.path, "", tc.header...))
 		require.Equal(t, testkit.Load(t, c, tc.want).MetadataLocation(), got.Location, tc)
 	}
 }
@@ -35,10 +35,10 @@ func TestPlusIsASpaceOnlyFromTheJavaClient(t *testing.T) {
 func TestPinsAreOfferedOnlyIfBothHeadersArrive(t *testing.T) {
 	h := testkit.Server(t, testkit.Open(t, testkit.SQLite(t)))
 	offered := func(header ...string) string {
-		return read[restapi.ConfigReply](t, ask(t, h, "GET /v1/config", "", header...)).Overrides[restapi.PinsKey]
+		return read[icebergrest.ConfigReply](t, ask(t, h, "GET /v1/config", "", header...)).Overrides[icebergrest.PinsKey]
 	}
 	require.Empty(t, offered())
-	require.Empty(t, offered(restapi.BaseHeader, "probe"))
-	require.Empty(t, offered(restapi.MarkHeader, "probe"))
-	require.Equal(t, "true", offered(restapi.BaseHeader, "probe", restapi.MarkHeader, "probe"))
+	require.Empty(t, offered(icebergrest.BaseHeader, "probe"))
+	require.Empty(t, offered(icebergrest.MarkHeader, "probe"))
+	require.Equal(t, "true", offered(icebergrest.BaseHeader, "probe", icebergrest.MarkHeader, "probe"))
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // A rule requires the privileges that a request needs, on every name that it touches. It runs before the catalog is
@@ -32,20 +32,20 @@ func onBody[Body any](check func(context.Context, *call, Body) error) rule {
 	}
 }
 
-func mayCreateNamespace(ctx context.Context, c *call, body restapi.Namespace) error {
+func mayCreateNamespace(ctx context.Context, c *call, body icebergrest.Namespace) error {
 	return c.require(ctx, c.namespaceAt(body.Namespace), PrivilegeCreate)
 }
 
-func mayCreateTable(ctx context.Context, c *call, body restapi.NewTable) error {
+func mayCreateTable(ctx context.Context, c *call, body icebergrest.NewTable) error {
 	return c.require(ctx, c.entryAt(inside(c.namespace, body.Name)), PrivilegeCreate)
 }
 
-func mayCreateView(ctx context.Context, c *call, body restapi.NewView) error {
+func mayCreateView(ctx context.Context, c *call, body icebergrest.NewView) error {
 	return c.require(ctx, c.entryAt(inside(c.namespace, body.Name)), PrivilegeCreate)
 }
 
 // mayRegister needs the catalog's administrator, since the file may be any table's.
-func mayRegister(ctx context.Context, c *call, body restapi.Registration) error {
+func mayRegister(ctx context.Context, c *call, body icebergrest.Registration) error {
 	needed := []Privilege{PrivilegeCreate, PrivilegeRead}
 	if body.Overwrite {
 		needed = append(needed, PrivilegeWrite, PrivilegeDrop)
@@ -57,7 +57,7 @@ func mayRegister(ctx context.Context, c *call, body restapi.Registration) error 
 }
 
 // mayRename needs all the rights over the data that the new name could bring.
-func mayRename(ctx context.Context, c *call, body restapi.Rename) error {
+func mayRename(ctx context.Context, c *call, body icebergrest.Rename) error {
 	if err := c.require(ctx, c.entryAt(identifierOf(body.Source)), PrivilegeDrop, PrivilegeRead, PrivilegeWrite); err != nil {
 		return err
 	}
@@ -73,18 +73,18 @@ func mayDropTable(ctx context.Context, c *call) error {
 }
 
 // committing includes read, since the reply to a commit is the table.
-func committing(change restapi.TableCommit) []Privilege {
+func committing(change icebergrest.TableCommit) []Privilege {
 	if metadata.Creates(change.Requirements) {
 		return []Privilege{PrivilegeCreate, PrivilegeWrite, PrivilegeRead}
 	}
 	return []Privilege{PrivilegeWrite, PrivilegeRead}
 }
 
-func mayCommit(ctx context.Context, c *call, body restapi.TableCommit) error {
+func mayCommit(ctx context.Context, c *call, body icebergrest.TableCommit) error {
 	return c.require(ctx, c.entryAt(c.entry), committing(body)...)
 }
 
-func mayCommitAll(ctx context.Context, c *call, body restapi.Transaction) error {
+func mayCommitAll(ctx context.Context, c *call, body icebergrest.Transaction) error {
 	if len(body.Changes) == 0 {
 		return c.require(ctx, c.theCatalog(), PrivilegeList)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -27,42 +27,42 @@ const renaming = `{"source": {"namespace": ["n"], "name": "t"}, "destination": {
 
 // ruled is each request, and exactly what it must need. The path names c.n.t.
 var ruled = []struct {
-	route              restapi.Route
+	route              icebergrest.Route
 	query, body, needs string
 }{
-	{restapi.Config, "?warehouse=c", "", "list c"},
-	{restapi.ListNamespaces, "", "", "list c"},
-	{restapi.ListNamespaces, "?parent=n%1Fm", "", "list c.n.m"},
-	{restapi.LoadNamespace, "", "", "list c.n"},
-	{restapi.NamespaceExists, "", "", "list c.n"},
-	{restapi.CreateNamespace, "", `{"namespace": ["n", "m"]}`, "create c.n.m"},
-	{restapi.DropNamespace, "", "", "drop c.n"},
-	{restapi.UpdateNamespace, "", "{}", "admin c.n"},
-	{restapi.ListTables, "", "", "list c.n"},
-	{restapi.LoadTable, "", "", "read c.n.t"},
-	{restapi.TableExists, "", "", "list c.n.t"},
-	{restapi.ReportMetrics, "", "{}", "read c.n.t"},
-	{restapi.LoadCredentials, "", "", "read c.n.t"},
-	{restapi.CreateTable, "", `{"name": "t"}`, "create c.n.t"},
-	{restapi.CommitTable, "", "{}", "write c.n.t, read c.n.t"},
-	{restapi.CommitTable, "", `{"requirements": [{"type": "assert-create"}]}`, "create c.n.t, write c.n.t, read c.n.t"},
-	{restapi.DropTable, "", "", "drop c.n.t"},
-	{restapi.DropTable, "?purgeRequested=True", "", "drop c.n.t, write c.n.t"},
-	{restapi.RegisterTable, "", `{"name": "t"}`, "create c.n.t, read c.n.t, admin c"},
-	{restapi.RegisterTable, "", `{"name": "t", "overwrite": true}`, "create c.n.t, read c.n.t, write c.n.t, drop c.n.t, admin c"},
-	{restapi.RenameTable, "", renaming, "drop c.n.t, read c.n.t, write c.n.t, create c.m.u"},
-	{restapi.CommitTransaction, "", "{}", "list c"},
-	{restapi.CommitTransaction, "", `{"table-changes": [{"identifier": {"namespace": ["n"], "name": "t"}},
+	{icebergrest.Config, "?warehouse=c", "", "list c"},
+	{icebergrest.ListNamespaces, "", "", "list c"},
+	{icebergrest.ListNamespaces, "?parent=n%1Fm", "", "list c.n.m"},
+	{icebergrest.LoadNamespace, "", "", "list c.n"},
+	{icebergrest.NamespaceExists, "", "", "list c.n"},
+	{icebergrest.CreateNamespace, "", `{"namespace": ["n", "m"]}`, "create c.n.m"},
+	{icebergrest.DropNamespace, "", "", "drop c.n"},
+	{icebergrest.UpdateNamespace, "", "{}", "admin c.n"},
+	{icebergrest.ListTables, "", "", "list c.n"},
+	{icebergrest.LoadTable, "", "", "read c.n.t"},
+	{icebergrest.TableExists, "", "", "list c.n.t"},
+	{icebergrest.ReportMetrics, "", "{}", "read c.n.t"},
+	{icebergrest.LoadCredentials, "", "", "read c.n.t"},
+	{icebergrest.CreateTable, "", `{"name": "t"}`, "create c.n.t"},
+	{icebergrest.CommitTable, "", "{}", "write c.n.t, read c.n.t"},
+	{icebergrest.CommitTable, "", `{"requirements": [{"type": "assert-create"}]}`, "create c.n.t, write c.n.t, read c.n.t"},
+	{icebergrest.DropTable, "", "", "drop c.n.t"},
+	{icebergrest.DropTable, "?purgeRequested=True", "", "drop c.n.t, write c.n.t"},
+	{icebergrest.RegisterTable, "", `{"name": "t"}`, "create c.n.t, read c.n.t, admin c"},
+	{icebergrest.RegisterTable, "", `{"name": "t", "overwrite": true}`, "create c.n.t, read c.n.t, write c.n.t, drop c.n.t, admin c"},
+	{icebergrest.RenameTable, "", renaming, "drop c.n.t, read c.n.t, write c.n.t, create c.m.u"},
+	{icebergrest.CommitTransaction, "", "{}", "list c"},
+	{icebergrest.CommitTransaction, "", `{"table-changes": [{"identifier": {"namespace": ["n"], "name": "t"}},
 		{"identifier": {"namespace": ["m"], "name": "u"}, "requirements": [{"type": "assert-create"}]}]}`,
 		"write c.n.t, read c.n.t, create c.m.u, write c.m.u, read c.m.u"},
-	{restapi.ListViews, "", "", "list c.n"},
-	{restapi.LoadView, "", "", "read c.n.t"},
-	{restapi.ViewExists, "", "", "list c.n.t"},
-	{restapi.CreateView, "", `{"name": "t"}`, "create c.n.t"},
-	{restapi.RegisterView, "", `{"name": "t"}`, "create c.n.t, read c.n.t, admin c"},
-	{restapi.UpdateView, "", "{}", "write c.n.t, read c.n.t"},
-	{restapi.DropView, "", "", "drop c.n.t"},
-	{restapi.RenameView, "", renaming, "drop c.n.t, read c.n.t, write c.n.t, create c.m.u"},
+	{icebergrest.ListViews, "", "", "list c.n"},
+	{icebergrest.LoadView, "", "", "read c.n.t"},
+	{icebergrest.ViewExists, "", "", "list c.n.t"},
+	{icebergrest.CreateView, "", `{"name": "t"}`, "create c.n.t"},
+	{icebergrest.RegisterView, "", `{"name": "t"}`, "create c.n.t, read c.n.t, admin c"},
+	{icebergrest.UpdateView, "", "{}", "write c.n.t, read c.n.t"},
+	{icebergrest.DropView, "", "", "drop c.n.t"},
+	{icebergrest.RenameView, "", renaming, "drop c.n.t, read c.n.t, write c.n.t, create c.m.u"},
 }
 
 // With no catalog behind the server, 404 shows that a request got as far as looking for one, and 403 that it did not.
@@ -72,7 +72,7 @@ func TestEveryRouteChecksEveryNameBeforeTheCatalogIsAsked(t *testing.T) {
 		return slices.Contains(held, fmt.Sprint(p, " ", on)), nil
 	})))
 	require.NoError(t, err)
-	walked := map[restapi.Route]bool{}
+	walked := map[icebergrest.Route]bool{}
 	for _, tc := range ruled {
 		line := strings.NewReplacer("{prefix}", "c", "{namespace}", "n", "{table}", "t", "{view}", "t").Replace(string(tc.route)) + tc.query
 		needs := strings.Split(tc.needs, ", ")
@@ -144,7 +144,7 @@ func TestListingsShowOnlyWhatTheCallerMaySee(t *testing.T) {
 	require.ErrorIs(t, second(ann.LoadTable(ctx, catalog.Identifier{"sales", "z"})), catalog.ErrPermissionDenied)
 
 	reply := g.as("ann", "GET "+lakeTables+"?pageSize=1&pageToken=", "")
-	require.Equal(t, "b3JkZXJz", read[restapi.Page](t, reply).Next, "orders, and not a hidden name")
+	require.Equal(t, "b3JkZXJz", read[icebergrest.Page](t, reply).Next, "orders, and not a hidden name")
 	require.Equal(t, []string{"ann list lake.sales true", "ann list lake.sales false"}, g.trail(reply))
 
 	require.NotContains(t, g.as("ann", "GET /v1/lake/namespaces/sales", "").Body.String(), "owner")

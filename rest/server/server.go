@@ -16,11 +16,11 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/cache"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Catalogs finds the catalog that a client asks for.
@@ -31,7 +31,7 @@ type Catalogs interface {
 }
 
 // ErrNoSuchCatalog has a client told that its warehouse does not exist. It is the same error as package federation's.
-var ErrNoSuchCatalog = fault.ErrNoSuchCatalog
+var ErrNoSuchCatalog = errs.ErrNoSuchCatalog
 
 // Single serves c, whatever warehouse a client names.
 func Single(c catalog.Catalog) Catalogs { return single{c} }
@@ -83,7 +83,7 @@ func New(catalogs Catalogs, opts ...Option) (*Server, error) {
 		errs = append(errs, errors.New("whoever logs in could do anything; pass WithAuthorizer"))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return nil, props.Invalid("server: %w", err)
+		return nil, config.Invalid("server: %w", err)
 	}
 	return s, nil
 }
@@ -128,5 +128,5 @@ func (c *call) serve() error {
 		}
 	}
 	// A client finds out what became of its commit by loading the table, so an old answer could make it delete live files.
-	return endpoint.handle(files.Confine(cache.Asking(ctx), c.allowedLocations()), c)
+	return endpoint.handle(fileio.Confine(cache.Asking(ctx), c.allowedLocations()), c)
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/conformance"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/conformance"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 	"github.com/lakedial/lakedial/rest/server"
 	_ "github.com/lakedial/lakedial/storage/s3"
 )
@@ -54,7 +54,7 @@ func read[Body any](t *testing.T, reply *httptest.ResponseRecorder) (body Body) 
 
 func requireRefusal(t *testing.T, reply *httptest.ResponseRecorder, status int, kind string) {
 	t.Helper()
-	problem := read[restapi.ErrorReply](t, reply).Error
+	problem := read[icebergrest.ErrorReply](t, reply).Error
 	require.Equal(t, [3]any{status, status, kind}, [3]any{reply.Code, problem.Code, problem.Type}, problem.Message)
 }
 
@@ -98,14 +98,14 @@ func TestEveryRequestIsAuthenticated(t *testing.T) {
 
 func TestEndpointsAreListedExactlyIfTheyAreServed(t *testing.T) {
 	full := testkit.Server(t, withOrders(t, testkit.SQLite(t)))
-	every := read[restapi.ConfigReply](t, ask(t, full, "GET /v1/config", "")).Endpoints
+	every := read[icebergrest.ConfigReply](t, ask(t, full, "GET /v1/config", "")).Endpoints
 	require.Len(t, every, 24)
 	for count, h := range map[int]http.Handler{
 		24: full,
 		12: testkit.Server(t, withOrders(t, testkit.Hadoop(t))),
 		10: testkit.Server(t, withOrders(t, testkit.SQLite(t)), server.ReadOnly()),
 	} {
-		listed := read[restapi.ConfigReply](t, ask(t, h, "GET /v1/config", "")).Endpoints
+		listed := read[icebergrest.ConfigReply](t, ask(t, h, "GET /v1/config", "")).Endpoints
 		require.Len(t, listed, count)
 		for _, route := range every {
 			reply := ask(t, h, strings.NewReplacer("/{prefix}", "", "{namespace}", "x", "{table}", "x", "{view}", "x").Replace(string(route))+"?purgeRequested=true", "{}")
@@ -157,7 +157,7 @@ func TestMistakesGetTheProtocolsErrors(t *testing.T) {
 	} {
 		t.Run(tc.line, func(t *testing.T) { requireRefusal(t, ask(t, h, tc.line, tc.body), tc.status, tc.kind) })
 	}
-	requireRefusal(t, ask(t, h, "POST "+theTable, "{}", restapi.MarkHeader, "../../escape"), 400, "BadRequestException")
+	requireRefusal(t, ask(t, h, "POST "+theTable, "{}", icebergrest.MarkHeader, "../../escape"), 400, "BadRequestException")
 }
 
 func TestOwnFailuresAreNeverCalledRefusals(t *testing.T) {
@@ -185,7 +185,7 @@ func TestPagesSurviveChangesBetweenThem(t *testing.T) {
 		testkit.NewTable(t, c, catalog.Identifier{"sales", name})
 	}
 	page := func(query string) (string, string) {
-		got, names := read[restapi.Page](t, ask(t, testkit.Server(t, c), "GET "+tables+query, "")), ""
+		got, names := read[icebergrest.Page](t, ask(t, testkit.Server(t, c), "GET "+tables+query, "")), ""
 		for _, id := range got.Identifiers {
 			names += id.Name + " "
 		}

@@ -14,9 +14,9 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/metadata"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 func listTables(ctx context.Context, c *call) error {
@@ -67,7 +67,7 @@ func textOf(meta table.Metadata) ([]byte, error) {
 }
 
 // sendTable adds a table to reply. Nothing else that the backend said of it, such as its own credentials, is passed on.
-func (c *call) sendTable(reply restapi.Loaded, meta table.Metadata, location string) error {
+func (c *call) sendTable(reply icebergrest.Loaded, meta table.Metadata, location string) error {
 	text, err := textOf(meta)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (c *call) sendTable(reply restapi.Loaded, meta table.Metadata, location str
 }
 
 func createTable(ctx context.Context, c *call) error {
-	body, err := receive[restapi.NewTable](c)
+	body, err := receive[icebergrest.NewTable](c)
 	if err = cmp.Or(err, c.guardLocation(ctx, body.Location, body.Properties)); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func createTable(ctx context.Context, c *call) error {
 }
 
 func registerTable(ctx context.Context, c *call) error {
-	body, err := receive[restapi.Registration](c)
+	body, err := receive[icebergrest.Registration](c)
 	by, mirrorErr := c.mirror()
 	if err = cmp.Or(err, mirrorErr, permit(ctx, body.Location, nil)); err != nil {
 		return err
@@ -136,7 +136,7 @@ func registerTable(ctx context.Context, c *call) error {
 }
 
 func renameTable(ctx context.Context, c *call) error {
-	body, err := receive[restapi.Rename](c)
+	body, err := receive[icebergrest.Rename](c)
 	if err == nil { // a rename ends with a load, and by then it is too late to refuse
 		_, err = c.catalog.LoadTable(ctx, identifierOf(body.Source))
 	}
@@ -146,7 +146,7 @@ func renameTable(ctx context.Context, c *call) error {
 	return c.done(err)
 }
 
-func identifierOf(id restapi.Identifier) catalog.Identifier { return inside(id.Namespace, id.Name) }
+func identifierOf(id icebergrest.Identifier) catalog.Identifier { return inside(id.Namespace, id.Name) }
 
 func (c *call) purgeRequested() (bool, error) {
 	purge, err := strconv.ParseBool(cmp.Or(c.r.URL.Query().Get("purgeRequested"), "false"))
@@ -170,7 +170,7 @@ func dropTable(ctx context.Context, c *call) error {
 func reportMetrics(ctx context.Context, c *call) error {
 	body, err := receive[metrics.ReportMetricsRequest](c)
 	if err == nil {
-		c.server.log.DebugContext(ctx, "metrics report", "table", driver.Namespace(c.entry).String(), "principal", c.caller.Name, "report", body)
+		c.server.log.DebugContext(ctx, "metrics report", "table", backend.Namespace(c.entry).String(), "principal", c.caller.Name, "report", body)
 	}
 	return c.done(err)
 }

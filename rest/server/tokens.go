@@ -16,7 +16,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // Clients finds the principals that log in with a client id and a secret. [Policy] is one.
@@ -112,7 +112,7 @@ func (i *issuer) parse(token string, opts ...jwt.ParserOption) (got claims, err 
 func (i *issuer) client(ctx context.Context, id string) (Principal, error) {
 	p, err := i.clients.Client(ctx, id)
 	if err != nil {
-		return Principal{}, fault.Errorf(catalog.ErrUnavailable, "the clients cannot be looked up: %s", err.Error())
+		return Principal{}, errs.Errorf(catalog.ErrUnavailable, "the clients cannot be looked up: %s", err.Error())
 	}
 	return p, nil
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // Vendor makes short-lived storage credentials. Package rest/server/sts has one for S3.
@@ -53,7 +53,7 @@ func (c *call) wantsCredentials() bool {
 }
 
 // vend returns at most one grant. A refusal is a *problem.
-func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) ([]files.Grant, error) {
+func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) ([]fileio.Grant, error) {
 	access := StorageAccess{Caller: c.caller, Table: c.entryAt(id), Location: strings.TrimRight(t.Location(), "/")}
 	var err error
 	if !c.server.readOnly && c.catalog.Supports(catalog.FeatureWrite) {
@@ -79,26 +79,26 @@ func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) 
 	case errors.Is(err, catalog.ErrPermissionDenied):
 		decision.Detail, err = err.Error(), forbidden("no credentials are vended for this table: %v%s", err, c.locationsAdvice())
 	default:
-		decision.Detail, err = "the vendor failed", fault.Errorf(catalog.ErrUnavailable, "no storage credentials could be had: %s", err.Error())
+		decision.Detail, err = "the vendor failed", errs.Errorf(catalog.ErrUnavailable, "no storage credentials could be had: %s", err.Error())
 	}
 	if c.record(decision); err != nil {
 		return nil, err
 	}
-	return []files.Grant{{Prefix: access.Location + "/", Config: config}}, nil
+	return []fileio.Grant{{Prefix: access.Location + "/", Config: config}}, nil
 }
 
 func (c *call) checkVendable(ctx context.Context, t *table.Table) error {
 	switch pointer := t.MetadataLocation(); {
 	case pointer != "" && !(placement{location: t.Location()}).keeps(pointer):
-		return fault.Errorf(catalog.ErrPermissionDenied, "its metadata file is not in the metadata folder of its location")
-	case slices.ContainsFunc(c.allowedLocations(), func(folder string) bool { return files.Same(folder, t.Location()) }):
-		return fault.Errorf(catalog.ErrPermissionDenied, "its location is the whole of an allowed location")
+		return errs.Errorf(catalog.ErrPermissionDenied, "its metadata file is not in the metadata folder of its location")
+	case slices.ContainsFunc(c.allowedLocations(), func(folder string) bool { return fileio.Same(folder, t.Location()) }):
+		return errs.Errorf(catalog.ErrPermissionDenied, "its location is the whole of an allowed location")
 	}
-	return files.Permit(ctx, t.Location())
+	return fileio.Permit(ctx, t.Location())
 }
 
 // credentialsFor is vend for a reply that holds the table, which is still of use without them.
-func (c *call) credentialsFor(ctx context.Context, id catalog.Identifier, t *table.Table) (reply restapi.Loaded, err error) {
+func (c *call) credentialsFor(ctx context.Context, id catalog.Identifier, t *table.Table) (reply icebergrest.Loaded, err error) {
 	if !c.wantsCredentials() {
 		return reply, nil
 	}
@@ -120,12 +120,12 @@ func (c *call) credentialsPath(id catalog.Identifier) string {
 	if c.warehouse != "" {
 		path += prefixFor(c.warehouse) + "/"
 	}
-	return path + "namespaces/" + escape(strings.Join(id[:len(id)-1], restapi.Separator)) + "/tables/" + escape(id[len(id)-1]) + "/credentials"
+	return path + "namespaces/" + escape(strings.Join(id[:len(id)-1], icebergrest.Separator)) + "/tables/" + escape(id[len(id)-1]) + "/credentials"
 }
 
 // sendNewTable cannot fail for want of credentials: the client would take the table for not made.
 func (c *call) sendNewTable(ctx context.Context, id catalog.Identifier, t *table.Table) error {
-	var reply restapi.Loaded
+	var reply icebergrest.Loaded
 	if c.wantsCredentials() {
 		readable, err := c.may(ctx, PrivilegeRead, c.entryAt(id))
 		if readable {
@@ -149,15 +149,15 @@ func loadCredentials(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return send(c, map[string][]files.Grant{"storage-credentials": append([]files.Grant{}, grants...)})
+	return send(c, map[string][]fileio.Grant{"storage-credentials": append([]fileio.Grant{}, grants...)})
 }
 
 // takesWrites is false for a mirror's entry, whose files are its source's. A remote catalog refuses a commit to one.
 func (c *call) takesWrites(ctx context.Context, id catalog.Identifier) (takes bool, _ error) {
 	switch {
-	case mirrored.RegistrationIn(ctx).Mark != nil:
+	case mirroring.RegistrationIn(ctx).Mark != nil:
 		return false, nil
-	case c.route == restapi.CreateTable || c.route == restapi.RegisterTable:
+	case c.route == icebergrest.CreateTable || c.route == icebergrest.RegisterTable:
 		return true, nil
 	case c.catalog.CatalogType() == ice.REST:
 		return c.remoteTakesWrites(ctx, id)
@@ -167,7 +167,7 @@ func (c *call) takesWrites(ctx context.Context, id catalog.Identifier) (takes bo
 		if err != nil {
 			return err
 		}
-		entry, err := in.Holder.Look(ctx, key, "")
+		entry, err := in.Holder.Entry(ctx, key, "")
 		takes = err == nil && entry.Mark == nil
 		return err
 	})

@@ -9,8 +9,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/mirror"
-	"github.com/lakedial/lakedial/internal/restapi"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -20,10 +20,10 @@ func TestCredentialsFollowTheCallersRights(t *testing.T) {
 	c := withOrders(t, testkit.SQLite(t))
 	g, folder := newGateway(t, named{"lake": c}, readerAndRoot), testkit.Load(t, c, orders).Location()
 	for principal, writes := range map[string]string{"reader": "false", "root": "true"} {
-		loaded := read[restapi.Loaded](t, g.as(principal, "GET "+lakeOrders, ""))
+		loaded := read[icebergrest.Loaded](t, g.as(principal, "GET "+lakeOrders, ""))
 		require.Equal(t, [3]string{folder + "/", folder, writes}, [3]string{loaded.Grants[0].Prefix, loaded.Config["reaches"], loaded.Config["writes"]})
 		renewed := g.as(principal, "GET /"+loaded.Config["client.refresh-credentials-endpoint"], "")
-		require.Equal(t, loaded.Grants, read[restapi.Credentials](t, renewed).Grants)
+		require.Equal(t, loaded.Grants, read[icebergrest.Credentials](t, renewed).Grants)
 	}
 	require.NotContains(t, ask(t, g, "GET "+lakeOrders, "", "Authorization", "Bearer "+tokenOf(t, g, "root")).Body.String(), "reaches", "it did not ask")
 	created := g.as("maker", "POST "+lakeTables, newTable("new", false))
@@ -31,7 +31,7 @@ func TestCredentialsFollowTheCallersRights(t *testing.T) {
 	require.NotContains(t, created.Body.String(), "reaches")
 
 	g = newGateway(t, named{"lake": c}, readerAndRoot, server.ReadOnly())
-	require.Equal(t, "false", read[restapi.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"])
+	require.Equal(t, "false", read[icebergrest.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"])
 }
 
 func TestKeysForAMirroredEntryOnlyRead(t *testing.T) {
@@ -43,7 +43,7 @@ func TestKeysForAMirroredEntryOnlyRead(t *testing.T) {
 	allowed := server.WithAllowedLocations(source.Properties()["warehouse"])
 	for _, c := range []catalog.Catalog{target, testkit.Open(t, testkit.Listen(t, testkit.Server(t, target, allowed)))} {
 		g := newGateway(t, named{"lake": c}, readerAndRoot, allowed)
-		require.Equal(t, "false", read[restapi.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"], c.CatalogType())
+		require.Equal(t, "false", read[icebergrest.Loaded](t, g.as("root", "GET "+lakeOrders, "")).Config["writes"], c.CatalogType())
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/iceberg-go/view"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/restapi"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 func listViews(ctx context.Context, c *call) error {
@@ -32,11 +32,11 @@ func (c *call) sendView(v *view.View, err error) error {
 	if err != nil {
 		return err
 	}
-	return send(c, restapi.Loaded{Location: v.MetadataLocation(), Metadata: text})
+	return send(c, icebergrest.Loaded{Location: v.MetadataLocation(), Metadata: text})
 }
 
 func createView(ctx context.Context, c *call) error {
-	body, err := receive[restapi.NewView](c)
+	body, err := receive[icebergrest.NewView](c)
 	if err = cmp.Or(err, c.guardLocation(ctx, body.Location, body.Properties)); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func createView(ctx context.Context, c *call) error {
 }
 
 func updateView(ctx context.Context, c *call) error {
-	body, err := receive[restapi.ViewCommit](c)
+	body, err := receive[icebergrest.ViewCommit](c)
 	if err = cmp.Or(err, c.guardNaming(ctx, func(ctx context.Context) error { return permitViewUpdates(ctx, body.Updates) })); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func updateView(ctx context.Context, c *call) error {
 }
 
 func renameView(ctx context.Context, c *call) error {
-	body, err := receive[restapi.Rename](c)
+	body, err := receive[icebergrest.Rename](c)
 	if err == nil { // as in renameTable
 		_, err = c.catalog.LoadView(ctx, identifierOf(body.Source))
 	}

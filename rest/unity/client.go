@@ -12,41 +12,41 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
-// client is a driver.Shelf.
+// client is a backend.Reader.
 type client struct {
-	config
-	webapi.Service
-	env driver.Env
+	driverConfig
+	httpx.Service
+	env backend.Env
 }
 
-func open(config config, env driver.Env) *client {
-	c := &client{config, webapi.Service{Client: webapi.NewClient(config.requests, env.Supplied), URI: config.host + apiPath, Header: config.header,
+func open(config driverConfig, env backend.Env) *client {
+	c := &client{config, httpx.Service{Client: httpx.NewClient(config.requests, env.Options), URI: config.host + apiPath, Header: config.header,
 		Explain: explain, Advice: "check " + tokenKey.Name + " or " + credentialKey.Name}, env}
-	if tokens := webapi.Tokens(env.Supplied, c.token); tokens != nil {
-		c.Authorize = webapi.Bearer(tokens)
+	if tokens := httpx.Tokens(env.Options, c.token); tokens != nil {
+		c.Authorize = httpx.Bearer(tokens)
 	} else if c.principal != nil {
-		c.Authorize = webapi.Bearer(c.principal.tokens(c.Client))
+		c.Authorize = httpx.Bearer(c.principal.tokens(c.Client))
 	}
 	return c
 }
 
 // identities go by the code, since the status does not tell what is missing, and is 400 for most things that exist.
 var identities = map[string]error{
-	"CATALOG_NOT_FOUND": fault.ErrInvalidConfig, "CATALOG_DOES_NOT_EXIST": fault.ErrInvalidConfig,
+	"CATALOG_NOT_FOUND": errs.ErrInvalidConfig, "CATALOG_DOES_NOT_EXIST": errs.ErrInvalidConfig,
 	"SCHEMA_NOT_FOUND": ice.ErrNoSuchNamespace, "SCHEMA_DOES_NOT_EXIST": ice.ErrNoSuchNamespace,
 	"TABLE_NOT_FOUND": ice.ErrNoSuchTable, "TABLE_DOES_NOT_EXIST": ice.ErrNoSuchTable,
 	"SCHEMA_ALREADY_EXISTS": ice.ErrNamespaceAlreadyExists, "TABLE_ALREADY_EXISTS": ice.ErrTableAlreadyExists,
 	"ALREADY_EXISTS": ice.ErrTableAlreadyExists, "RESOURCE_ALREADY_EXISTS": ice.ErrTableAlreadyExists,
-	"UNAUTHENTICATED": fault.ErrUnauthenticated, "PERMISSION_DENIED": fault.ErrPermissionDenied,
+	"UNAUTHENTICATED": errs.ErrUnauthenticated, "PERMISSION_DENIED": errs.ErrPermissionDenied,
 }
 
-func explain(body []byte) *webapi.Refusal {
+func explain(body []byte) *httpx.Refusal {
 	var problem struct {
 		Code    string `json:"error_code"`
 		Message string
@@ -59,17 +59,17 @@ func explain(body []byte) *webapi.Refusal {
 		what, _, _ := strings.Cut(problem.Message, " not found")
 		code = strings.ToUpper(what) + "_NOT_FOUND"
 	}
-	return &webapi.Refusal{Code: problem.Code, Message: problem.Message, Identity: identities[code]}
+	return &httpx.Refusal{Code: problem.Code, Message: problem.Message, Identity: identities[code]}
 }
 
 func (c *client) Connect(context.Context) error { return nil }
 
-func (c *client) Features() driver.Features { return driver.Features{NamespaceProperties: true} }
+func (c *client) Features() backend.Features { return backend.Features{NamespaceProperties: true} }
 
 func (c *client) Ping(ctx context.Context) error {
 	err := c.Service.Get(ctx, "/catalogs/"+url.PathEscape(c.catalog), &struct{}{})
-	if r, ok := errors.AsType[*webapi.Refusal](err); ok && errors.Is(r.Identity, fault.ErrInvalidConfig) {
-		return props.Invalid("check %s: %w", catalogKey.Name, r)
+	if r, ok := errors.AsType[*httpx.Refusal](err); ok && errors.Is(r.Identity, errs.ErrInvalidConfig) {
+		return config.Invalid("check %s: %w", catalogKey.Name, r)
 	}
 	return err
 }
@@ -93,7 +93,7 @@ type entry struct {
 func (c *client) list(ctx context.Context, path string, query url.Values) iter.Seq2[entry, error] {
 	query.Set("catalog_name", c.catalog)
 	query.Set("max_results", "50")
-	return webapi.Pages(func(e entry) string { return e.Name }, func(token string) ([]entry, string, error) {
+	return httpx.Pages(func(e entry) string { return e.Name }, func(token string) ([]entry, string, error) {
 		var page struct {
 			Schemas, Tables []entry
 			Next            string `json:"next_page_token"`
@@ -107,19 +107,19 @@ func (c *client) list(ctx context.Context, path string, query url.Values) iter.S
 	})
 }
 
-func (c *client) ListNamespaces(ctx context.Context, parent driver.Namespace) (names []string, _ error) {
+func (c *client) ListNamespaces(ctx context.Context, parent backend.Namespace) (names []string, _ error) {
 	if len(parent) > 0 {
 		_, err := c.LoadNamespace(ctx, parent)
 		return nil, err
 	}
-	schemas, err := webapi.Collect(c.list(ctx, "/schemas", url.Values{}))
+	schemas, err := httpx.Collect(c.list(ctx, "/schemas", url.Values{}))
 	for _, schema := range schemas {
 		names = append(names, schema.Name)
 	}
 	return names, err
 }
 
-func (c *client) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceberg.Properties, error) {
+func (c *client) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	name := c.fullName(1, ns)
 	if name == "" {
 		return nil, ice.ErrNoSuchNamespace
@@ -132,7 +132,7 @@ func (c *client) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceber
 	if err := c.Service.Get(ctx, "/schemas/"+name, &schema); err != nil {
 		return nil, err
 	}
-	properties := props.Hide(schema.Properties)
+	properties := config.Hide(schema.Properties)
 	for key, value := range map[string]string{"comment": schema.Comment, "owner": schema.Owner, "location": schema.Location} {
 		if value != "" {
 			properties[key] = value
@@ -141,30 +141,30 @@ func (c *client) LoadNamespace(ctx context.Context, ns driver.Namespace) (iceber
 	return properties, nil
 }
 
-func (c *client) List(ctx context.Context, ns driver.Namespace) iter.Seq2[driver.Entry, error] {
-	return func(yield func(driver.Entry, error) bool) {
+func (c *client) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backend.Entry, error] {
+	return func(yield func(backend.Entry, error) bool) {
 		if c.fullName(1, ns) == "" {
-			yield(driver.Entry{}, ice.ErrNoSuchNamespace)
+			yield(backend.Entry{}, ice.ErrNoSuchNamespace)
 			return
 		}
 		for e, err := range c.list(ctx, "/tables", url.Values{"schema_name": {ns[0]}}) {
-			if !yield(driver.Entry{Name: e.Name, Format: e.format()}, err) {
+			if !yield(backend.Entry{Name: e.Name, Format: e.format()}, err) {
 				return
 			}
 		}
 	}
 }
 
-func (e entry) format() driver.Format {
+func (e entry) format() backend.Format {
 	switch {
 	case strings.HasSuffix(e.Type, "VIEW"):
-		return driver.OtherView
+		return backend.OtherView
 	case strings.HasPrefix(e.Format, "DELTA"):
-		return driver.Delta
+		return backend.Delta
 	case e.Format == "ICEBERG":
-		return driver.OtherIceberg
+		return backend.OtherIceberg
 	case e.Type == "FOREIGN" && strings.HasSuffix(e.Format, "_FORMAT"):
-		return driver.Relational
+		return backend.Relational
 	}
-	return driver.HiveTable
+	return backend.HiveTable
 }

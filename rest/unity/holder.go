@@ -13,15 +13,15 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/mirrored"
-	"github.com/lakedial/lakedial/internal/sparkschema"
-	"github.com/lakedial/lakedial/internal/wait"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/format/sparktype"
 )
 
-var _ mirrored.Holder = (*client)(nil)
+var _ mirroring.Target = (*client)(nil)
 
 const external = "EXTERNAL"
 
@@ -39,112 +39,114 @@ type newTable struct {
 	Properties map[string]string `json:"properties"`
 }
 
-func (c *client) Traits() mirrored.Traits { return mirrored.Traits{Takes: driver.Delta, Copies: true} }
+func (c *client) Traits() mirroring.Traits {
+	return mirroring.Traits{Takes: backend.Delta, Copies: true}
+}
 
-func (t *table) pointer() driver.Pointer {
+func (t *table) pointer() backend.Pointer {
 	if t == nil {
-		return driver.Pointer{}
+		return backend.Pointer{}
 	}
-	p := driver.Pointer{Format: t.format(), Location: t.Location, Stamp: t.ID}
+	p := backend.Pointer{Format: t.format(), Location: t.Location, Stamp: t.ID}
 	if t.Type == external { // deleting any other kind deletes its files
-		p.Mirrored = t.Properties[mirrored.Property]
+		p.Mirrored = t.Properties[mirroring.Property]
 	}
 	return p
 }
 
-func (c *client) Point(ctx context.Context, key driver.Key) (driver.Pointer, error) {
+func (c *client) CurrentPointer(ctx context.Context, key backend.Key) (backend.Pointer, error) {
 	t, err := c.table(ctx, key)
 	return t.pointer(), err
 }
 
-func (c *client) Look(ctx context.Context, key driver.Key, _ string) (mirrored.Entry, error) {
-	p, err := c.Point(ctx, key)
-	return mirrored.Entry{Pointer: p, Mark: mirrored.Parse(p.Mirrored)}, err
+func (c *client) Entry(ctx context.Context, key backend.Key, _ string) (mirroring.Entry, error) {
+	p, err := c.CurrentPointer(ctx, key)
+	return mirroring.Entry{Pointer: p, Mark: mirroring.Parse(p.Mirrored)}, err
 }
 
-// Publish deletes an entry to change it, since the API has no update. It puts the old one back if the new is refused.
-func (c *client) Publish(ctx context.Context, key driver.Key, base mirrored.Entry, next mirrored.State) (driver.Pointer, error) {
+// SetPointer deletes an entry to change it, since the API has no update. It puts the old one back if the new is refused.
+func (c *client) SetPointer(ctx context.Context, key backend.Key, base mirroring.Entry, next mirroring.State) (backend.Pointer, error) {
 	if c.fullName(2, key.Levels()) == "" {
-		return driver.Pointer{}, fmt.Errorf("%w: a name in Unity cannot hold a dot", ice.ErrInvalidIdentifier)
+		return backend.Pointer{}, fmt.Errorf("%w: a name in Unity cannot hold a dot", ice.ErrInvalidIdentifier)
 	}
 	columns, err := columnsOf(next.Delta)
 	if err != nil {
-		return driver.Pointer{}, err
+		return backend.Pointer{}, err
 	}
 	var old *table
 	if base.Exists() {
 		if old, err = c.remove(ctx, key, base); err != nil {
-			return driver.Pointer{}, err
+			return backend.Pointer{}, err
 		}
 		var cancel context.CancelFunc
-		ctx, cancel = wait.CleanUp(ctx)
+		ctx, cancel = retry.CleanUp(ctx)
 		defer cancel()
 	}
-	p, err := c.create(ctx, key, &table{Location: hadoopScheme.ReplaceAllString(next.Delta.Location, "s3://"), Columns: columns, Comment: next.Delta.Comment, Properties: map[string]string{mirrored.Property: next.Mark.String()}})
-	if err != nil && old != nil && !errors.Is(err, driver.ErrConflict) {
-		if _, undo := c.create(ctx, key, old); undo != nil && !errors.Is(undo, driver.ErrConflict) {
+	p, err := c.create(ctx, key, &table{Location: hadoopScheme.ReplaceAllString(next.Delta.Location, "s3://"), Columns: columns, Comment: next.Delta.Comment, Properties: map[string]string{mirroring.Property: next.Mark.String()}})
+	if err != nil && old != nil && !errors.Is(err, backend.ErrConflict) {
+		if _, undo := c.create(ctx, key, old); undo != nil && !errors.Is(undo, backend.ErrConflict) {
 			err = fmt.Errorf("%w; the old entry is deleted, and could not be put back: %s", err, undo.Error())
 		}
 	}
 	return p, err
 }
 
-func (c *client) create(ctx context.Context, key driver.Key, t *table) (driver.Pointer, error) {
+func (c *client) create(ctx context.Context, key backend.Key, t *table) (backend.Pointer, error) {
 	created := &table{}
-	request := webapi.Request{Method: http.MethodPost, Path: "/tables", Changes: true, Into: created,
+	request := httpx.Request{Method: http.MethodPost, Path: "/tables", Changes: true, Into: created,
 		Body: newTable{entry{key.Name, external, "DELTA"}, c.catalog, key.Namespace[0], t.Location, t.Columns, t.Comment, t.Properties}}
 	err := c.Do(ctx, request)
 	if errors.Is(err, ice.ErrNoSuchNamespace) {
-		err = c.Do(ctx, webapi.Request{Method: http.MethodPost, Path: "/schemas", Changes: true, Body: map[string]string{"name": key.Namespace[0], "catalog_name": c.catalog}})
+		err = c.Do(ctx, httpx.Request{Method: http.MethodPost, Path: "/schemas", Changes: true, Body: map[string]string{"name": key.Namespace[0], "catalog_name": c.catalog}})
 		if err == nil || errors.Is(err, ice.ErrNamespaceAlreadyExists) || errors.Is(err, ice.ErrTableAlreadyExists) {
 			err = c.Do(ctx, request)
 		}
 	}
 	if errors.Is(err, ice.ErrTableAlreadyExists) {
-		err = fault.Mark(driver.ErrConflict, err)
+		err = errs.Tag(backend.ErrConflict, err)
 	}
 	return created.pointer(), err
 }
 
-func (c *client) Release(ctx context.Context, key driver.Key, base mirrored.Entry) error {
+func (c *client) Unregister(ctx context.Context, key backend.Key, base mirroring.Entry) error {
 	_, err := c.remove(ctx, key, base)
 	return err
 }
 
 // remove returns the record that it deleted. The deletion takes no condition, so it looks just before.
-func (c *client) remove(ctx context.Context, key driver.Key, base mirrored.Entry) (*table, error) {
+func (c *client) remove(ctx context.Context, key backend.Key, base mirroring.Entry) (*table, error) {
 	t, err := c.table(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	if base.Mark == nil || t.pointer() != base.Pointer {
-		return nil, driver.ErrConflict
+		return nil, backend.ErrConflict
 	}
-	ctx, cancel := wait.InFlight(ctx)
+	ctx, cancel := retry.InFlight(ctx)
 	defer cancel()
-	err = c.Do(ctx, webapi.Request{Method: http.MethodDelete, Path: "/tables/" + c.fullName(2, key.Levels()), Changes: true})
+	err = c.Do(ctx, httpx.Request{Method: http.MethodDelete, Path: "/tables/" + c.fullName(2, key.Levels()), Changes: true})
 	if errors.Is(err, ice.ErrNoSuchTable) {
-		return nil, driver.ErrConflict
+		return nil, backend.ErrConflict
 	}
 	return t, err
 }
 
 // columnsOf keeps each field's own JSON, which holds its physical name.
-func columnsOf(d *driver.Description) ([]column, error) {
+func columnsOf(d *backend.Description) ([]column, error) {
 	var schema struct{ Fields []json.RawMessage }
 	if err := json.Unmarshal([]byte(d.Delta.SchemaJSON), &schema); err != nil {
-		return nil, fault.Mark(iceberg.ErrInvalidArgument, err)
+		return nil, errs.Tag(iceberg.ErrInvalidArgument, err)
 	}
 	columns := make([]column, len(schema.Fields))
 	for i, text := range schema.Fields {
-		f, err := sparkschema.ParseField(string(text))
+		f, err := sparktype.ParseField(string(text))
 		if err != nil {
-			return nil, fault.Errorf(iceberg.ErrInvalidArgument, "column %d: %w", i, err)
+			return nil, errs.Errorf(iceberg.ErrInvalidArgument, "column %d: %w", i, err)
 		}
 		c := column{Name: f.Name, Text: f.SQLType(), JSON: string(text), Position: i, Comment: f.Comment(), Nullable: new(f.Nullable == nil || *f.Nullable)}
 		word := strings.ToUpper(f.Type.Name[:strings.IndexAny(f.Type.Name+" ", "( ")])
 		if c.Kind = typeNames[word]; c.Kind == "" {
-			return nil, fault.Errorf(errors.ErrUnsupported, "Unity has no type for the column %q, which is %s", f.Name, c.Text)
+			return nil, errs.Errorf(errors.ErrUnsupported, "Unity has no type for the column %q, which is %s", f.Name, c.Text)
 		}
 		_, _ = fmt.Sscanf(strings.ReplaceAll(c.Text, " ", ""), "decimal(%d,%d)", &c.Precision, &c.Scale) // other types have neither
 		if at := slices.Index(d.PartitionKeys, f.Name); at >= 0 {

@@ -8,33 +8,33 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/renew"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // principal logs in by OAuth2's client credentials.
 type principal struct{ id, secret, tokenURI, scope string }
 
-func (p *principal) tokens(web *webapi.Client) *renew.Source[string] {
+func (p *principal) tokens(web *httpx.Client) *credential.Source[string] {
 	login := clientcredentials.Config{ClientID: p.id, ClientSecret: p.secret, TokenURL: p.tokenURI, Scopes: []string{p.scope}}
-	return &renew.Source[string]{Fetch: func(ctx context.Context, _ *renew.Lease[string]) (lease renew.Lease[string], _ error) {
+	return &credential.Source[string]{Fetch: func(ctx context.Context, _ *credential.Lease[string]) (lease credential.Lease[string], _ error) {
 		ctx, cancel := web.Bound(ctx)
 		defer cancel()
 		token, err := login.Token(context.WithValue(ctx, oauth2.HTTPClient, web.HTTP))
 		refused, answered := errors.AsType[*oauth2.RetrieveError](err)
 		switch {
 		case err == nil:
-			return renew.Lease[string]{Value: token.AccessToken, Expires: token.Expiry}, nil
+			return credential.Lease[string]{Value: token.AccessToken, Expires: token.Expiry}, nil
 		case !answered:
-			return lease, fault.Errorf(fault.ErrUnavailable, "no token could be had; check %s: %s", tokenURIKey.Name, webapi.Tidy(err.Error(), []string{p.secret}))
+			return lease, errs.Errorf(errs.ErrUnavailable, "no token could be had; check %s: %s", tokenURIKey.Name, httpx.Tidy(err.Error(), []string{p.secret}))
 		}
-		kind, status := fault.ErrUnauthenticated, refused.Response.StatusCode
+		kind, status := errs.ErrUnauthenticated, refused.Response.StatusCode
 		if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
-			kind = fault.ErrUnavailable
+			kind = errs.ErrUnavailable
 		}
 		// The error's own text has the whole body.
-		return lease, fault.Errorf(kind, "no token was issued; check %s, %s and %s: the answer was %d %s",
-			credentialKey.Name, scopeKey.Name, tokenURIKey.Name, status, webapi.Tidy(refused.ErrorCode, []string{p.secret}))
+		return lease, errs.Errorf(kind, "no token was issued; check %s, %s and %s: the answer was %d %s",
+			credentialKey.Name, scopeKey.Name, tokenURIKey.Name, status, httpx.Tidy(refused.ErrorCode, []string{p.secret}))
 	}}
 }

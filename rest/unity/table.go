@@ -14,14 +14,14 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/delta"
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/hivetype"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/sparkschema"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/delta"
+	"github.com/lakedial/lakedial/internal/format/hivetype"
+	"github.com/lakedial/lakedial/internal/format/sparktype"
 )
 
 type table struct {
@@ -49,7 +49,7 @@ type column struct {
 }
 
 // table returns nil if there is none.
-func (c *client) table(ctx context.Context, key driver.Key) (*table, error) {
+func (c *client) table(ctx context.Context, key backend.Key) (*table, error) {
 	name := c.fullName(2, key.Levels())
 	if name == "" {
 		return nil, nil
@@ -64,21 +64,21 @@ func (c *client) table(ctx context.Context, key driver.Key) (*table, error) {
 	return t, nil
 }
 
-func (c *client) Get(ctx context.Context, key driver.Key) (driver.Pointer, error) {
+func (c *client) Get(ctx context.Context, key backend.Key) (backend.Pointer, error) {
 	t, err := c.table(ctx, key)
 	if t == nil {
-		return driver.Pointer{}, err
+		return backend.Pointer{}, err
 	}
-	return driver.Pointer{Format: t.format()}, nil
+	return backend.Pointer{Format: t.format()}, nil
 }
 
-func (c *client) Describe(ctx context.Context, key driver.Key) (*driver.Description, error) {
+func (c *client) Describe(ctx context.Context, key backend.Key) (*backend.Description, error) {
 	t, err := c.table(ctx, key)
 	if t == nil {
 		return nil, err
 	}
 	d := t.describe()
-	if d.Access = c.storage(t); d.Format != driver.Delta || !c.readsLog || t.Location == "" || t.commitsThroughUnity() {
+	if d.Access = c.storage(t); d.Format != backend.Delta || !c.readsLog || t.Location == "" || t.commitsThroughUnity() {
 		return d, nil
 	}
 	logged, err := delta.Describe(ctx, d.Access, t.Location)
@@ -99,10 +99,10 @@ func (t *table) commitsThroughUnity() bool {
 }
 
 // describe gives Unity's own record.
-func (t *table) describe() *driver.Description {
-	d := &driver.Description{Format: t.format(), Location: t.Location, Comment: t.Comment, ViewText: t.Query, Properties: props.Hide(t.Properties)}
-	if d.Format == driver.HiveTable {
-		d.Hive = &driver.HiveInfo{Storage: driver.Storage{FileFormat: strings.ToLower(t.Format)}, Owner: t.Owner, External: t.Type == "EXTERNAL", Rows: -1, Files: -1, Bytes: -1}
+func (t *table) describe() *backend.Description {
+	d := &backend.Description{Format: t.format(), Location: t.Location, Comment: t.Comment, ViewText: t.Query, Properties: config.Hide(t.Properties)}
+	if d.Format == backend.HiveTable {
+		d.Hive = &backend.HiveInfo{Storage: backend.StorageFormat{FileFormat: strings.ToLower(t.Format)}, Owner: t.Owner, External: t.Type == "EXTERNAL", Rows: -1, Files: -1, Bytes: -1}
 	}
 	slices.SortStableFunc(t.Columns, func(a, b column) int { return a.Position - b.Position })
 	d.Schema, d.RawTypes = schemaOf(t.Columns)
@@ -117,11 +117,11 @@ func (t *table) describe() *driver.Description {
 // schemaOf goes by the columns' JSON, which also says what may be null inside them. Some clients register only the SQL.
 func schemaOf(columns []column) (*iceberg.Schema, []string) {
 	var (
-		fields []sparkschema.Field
+		fields []sparktype.Field
 		texts  []hivetype.Column
 	)
 	for _, c := range columns {
-		if field, err := sparkschema.ParseField(c.JSON); err == nil {
+		if field, err := sparktype.ParseField(c.JSON); err == nil {
 			fields = append(fields, field)
 		}
 		texts = append(texts, hivetype.Column{Name: c.Name, Type: c.Text})
@@ -129,7 +129,7 @@ func schemaOf(columns []column) (*iceberg.Schema, []string) {
 	schema, raw := hivetype.Schema(texts)
 	exact := len(fields) == len(columns)
 	if exact {
-		schema, _ = sparkschema.Schema(fields)
+		schema, _ = sparktype.Schema(fields)
 	}
 	described := schema.Fields()
 	for i, c := range columns {
@@ -142,15 +142,15 @@ func schemaOf(columns []column) (*iceberg.Schema, []string) {
 	return iceberg.NewSchema(0, described...), raw
 }
 
-func (c *client) Partitions(ctx context.Context, key driver.Key, filter iceberg.BooleanExpression) iter.Seq2[driver.Partition, error] {
-	return driver.Each(func() ([]driver.Partition, error) {
+func (c *client) Partitions(ctx context.Context, key backend.Key, filter iceberg.BooleanExpression) iter.Seq2[backend.Partition, error] {
+	return backend.Each(func() ([]backend.Partition, error) {
 		switch t, err := c.table(ctx, key); {
 		case t == nil:
 			return nil, cmp.Or(err, ice.ErrNoSuchTable)
-		case t.format() == driver.Delta && t.Location != "":
+		case t.format() == backend.Delta && t.Location != "":
 			return delta.Partitions(ctx, c.storage(t), t.Location, filter)
-		case t.format() == driver.OtherIceberg, len(t.describe().PartitionKeys) > 0:
-			return nil, fault.Errorf(errors.ErrUnsupported, "Unity's API does not list partitions, and only a Delta table has them in a log; this one's format is %s", t.Format)
+		case t.format() == backend.OtherIceberg, len(t.describe().PartitionKeys) > 0:
+			return nil, errs.Errorf(errors.ErrUnsupported, "Unity's API does not list partitions, and only a Delta table has them in a log; this one's format is %s", t.Format)
 		}
 		return nil, nil
 	})
@@ -159,11 +159,11 @@ func (c *client) Partitions(ctx context.Context, key driver.Key, filter iceberg.
 var errNotVended = errors.New("no credentials are vended")
 
 // storage asks for credentials only once a file is wanted.
-func (c *client) storage(t *table) *files.Store {
+func (c *client) storage(t *table) *fileio.FileSystem {
 	if vended := cmp.Or(c.vended, new(!c.env.Storage.HasIdentity())); !*vended {
 		return c.env.Files
 	}
-	return c.env.Files.VendedOnUse(func(ctx context.Context) (files.Grant, error) {
+	return c.env.Files.VendedOnUse(func(ctx context.Context) (fileio.Grant, error) {
 		var given struct {
 			AWS struct {
 				ID     string `json:"access_key_id"`
@@ -178,12 +178,12 @@ func (c *client) storage(t *table) *files.Store {
 			} `json:"gcp_oauth_token"`
 			Expires int64 `json:"expiration_time"`
 		}
-		err := c.Do(ctx, webapi.Request{Method: http.MethodPost, Path: "/temporary-table-credentials", Body: map[string]string{"table_id": t.ID, "operation": "READ"}, Into: &given})
-		if errors.Is(err, fault.ErrPermissionDenied) {
-			err = fault.Errorf(errNotVended, "Unity gives no credentials for the table's files; on Databricks, that needs external access and EXTERNAL USE SCHEMA: %w", err)
+		err := c.Do(ctx, httpx.Request{Method: http.MethodPost, Path: "/temporary-table-credentials", Body: map[string]string{"table_id": t.ID, "operation": "READ"}, Into: &given})
+		if errors.Is(err, errs.ErrPermissionDenied) {
+			err = errs.Errorf(errNotVended, "Unity gives no credentials for the table's files; on Databricks, that needs external access and EXTERNAL USE SCHEMA: %w", err)
 		}
 		expires := strconv.FormatInt(given.Expires, 10)
-		return files.Grant{Config: map[string]string{
+		return fileio.Grant{Config: map[string]string{
 			"s3.access-key-id": given.AWS.ID, "s3.secret-access-key": given.AWS.Secret, "s3.session-token": given.AWS.Token, "s3.session-token-expires-at-ms": expires,
 			"adls.sas-token": given.Azure.SAS, "adls.sas-token-expires-at-ms": expires, "gcs.oauth2.token": given.GCP.Token, "gcs.oauth2.token-expires-at": expires,
 		}}, err

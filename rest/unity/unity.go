@@ -9,49 +9,49 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/driver"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/webapi"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
-func init() { driver.Register("rest/unity", configure) }
+func init() { backend.Register("rest/unity", configure) }
 
 const apiPath = "/api/2.1/unity-catalog"
 
 var (
-	keys = props.NewGroup("Driver: rest/unity")
+	keys = config.NewGroup("Driver: rest/unity")
 
-	uriKey = props.Declare(keys, props.Key{Name: "unity.uri", Aliases: []string{"uri"}, Required: true,
-		Help: "The workspace or the server, with or without the final " + apiPath + "."}, "an http or https URL", webapi.ParseURI)
-	catalogKey    = keys.String(props.Key{Name: "unity.catalog", Aliases: []string{"warehouse"}, Required: true, Help: "The name of the catalog in Unity. Its schemas are the namespaces."})
-	tokenKey      = webapi.DeclareToken(keys, props.Key{Name: "unity.token", Aliases: []string{"token"}, Help: "A bearer token."})
-	credentialKey = keys.String(props.Key{Name: "unity.credential", Aliases: []string{"credential"}, Secret: true,
+	uriKey = config.Declare(keys, config.Key{Name: "unity.uri", Aliases: []string{"uri"}, Required: true,
+		Help: "The workspace or the server, with or without the final " + apiPath + "."}, "an http or https URL", httpx.ParseURI)
+	catalogKey    = keys.String(config.Key{Name: "unity.catalog", Aliases: []string{"warehouse"}, Required: true, Help: "The name of the catalog in Unity. Its schemas are the namespaces."})
+	tokenKey      = httpx.DeclareToken(keys, config.Key{Name: "unity.token", Aliases: []string{"token"}, Help: "A bearer token."})
+	credentialKey = keys.String(config.Key{Name: "unity.credential", Aliases: []string{"credential"}, Secret: true,
 		Help: "A service principal's id and secret, with a colon between."})
-	tokenURIKey = props.Declare(keys, props.Key{Name: "unity.oauth2-server-uri", Aliases: []string{"oauth2-server-uri"},
-		Help: "Where the credential gets its tokens. By default the workspace's /oidc/v1/token."}, "an http or https URL", webapi.ParseURI)
-	scopeKey  = keys.String(props.Key{Name: "unity.scope", Aliases: []string{"scope"}, Default: "all-apis", Help: "The scope to ask for."})
-	vendedKey = keys.Bool(props.Key{Name: "unity.vended-credentials-enabled",
+	tokenURIKey = config.Declare(keys, config.Key{Name: "unity.oauth2-server-uri", Aliases: []string{"oauth2-server-uri"},
+		Help: "Where the credential gets its tokens. By default the workspace's /oidc/v1/token."}, "an http or https URL", httpx.ParseURI)
+	scopeKey  = keys.String(config.Key{Name: "unity.scope", Aliases: []string{"scope"}, Default: "all-apis", Help: "The scope to ask for."})
+	vendedKey = keys.Bool(config.Key{Name: "unity.vended-credentials-enabled",
 		Help: "Read a table's files with temporary credentials from Unity. By default, unless the block has storage keys."})
-	logKey = keys.Bool(props.Key{Name: "unity.read-delta-log", Default: "true",
+	logKey = keys.Bool(config.Key{Name: "unity.read-delta-log", Default: "true",
 		Help: "If false, DescribeTable gives Unity's own copy of a Delta table's columns, and needs no storage."})
 )
 
-// config is what the properties say.
-type config struct {
+// driverConfig is what the properties say.
+type driverConfig struct {
 	host, catalog string
 	header        http.Header
-	requests      webapi.Settings
+	requests      httpx.Settings
 	token         string
 	principal     *principal
 	vended        *bool // nil if the block does not say
 	readsLog      bool
 }
 
-func configure(b *props.Block, _ driver.Supplied) (_ driver.Plan, err error) {
-	if err := b.Bind(keys, webapi.Keys); err != nil {
-		return driver.Plan{}, err
+func configure(b *config.Properties, _ backend.Options) (_ backend.Opener, err error) {
+	if err := b.Bind(keys, httpx.Keys); err != nil {
+		return backend.Opener{}, err
 	}
-	c := config{catalog: catalogKey.Get(b), token: tokenKey.Get(b), readsLog: logKey.Get(b), requests: webapi.Configure(b, uriKey.Name)}
+	c := driverConfig{catalog: catalogKey.Get(b), token: tokenKey.Get(b), readsLog: logKey.Get(b), requests: httpx.Configure(b, uriKey.Name)}
 	var below string
 	c.host, below, _ = strings.Cut(uriKey.Get(b), apiPath)
 	if vendedKey.Given(b) != "" {
@@ -63,15 +63,15 @@ func configure(b *props.Block, _ driver.Supplied) (_ driver.Plan, err error) {
 	}
 	switch {
 	case below != "":
-		err = props.Invalid("%s must end at %s; Unity's Iceberg endpoint below that is for iceberg.catalog.type=rest", uriKey.Given(b), apiPath)
+		err = config.Invalid("%s must end at %s; Unity's Iceberg endpoint below that is for iceberg.catalog.type=rest", uriKey.Given(b), apiPath)
 	case strings.ContainsAny(c.catalog, "./"):
-		err = props.Invalid("%s is the name of one catalog in Unity, with no dot or slash", catalogKey.Given(b))
+		err = config.Invalid("%s is the name of one catalog in Unity, with no dot or slash", catalogKey.Given(b))
 	case id != "" && !paired:
-		err = props.Invalid("%s needs an id and a secret, with a colon between; a token alone goes in %s", credentialKey.Given(b), tokenKey.Name)
+		err = config.Invalid("%s needs an id and a secret, with a colon between; a token alone goes in %s", credentialKey.Given(b), tokenKey.Name)
 	case paired && c.token != "":
-		err = props.Invalid("%s and %s exclude each other; keep one", tokenKey.Given(b), credentialKey.Given(b))
+		err = config.Invalid("%s and %s exclude each other; keep one", tokenKey.Given(b), credentialKey.Given(b))
 	default:
-		c.header, err = webapi.Headers(b)
+		c.header, err = httpx.Headers(b)
 	}
-	return driver.Plan{OpenShelf: func(env driver.Env) (driver.Shelf, error) { return open(c, env), nil }}, err
+	return backend.Opener{OpenShelf: func(env backend.Env) (backend.Reader, error) { return open(c, env), nil }}, err
 }

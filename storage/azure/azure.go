@@ -18,18 +18,18 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/lakedial/lakedial/internal/cloudhttp"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
 
-func init() { files.RegisterAzure(open) }
+func init() { fileio.RegisterAzure(open) }
 
-func open(c files.AzureConfig, client *http.Client) func(context.Context, string) (files.Bucket, error) {
+func open(c fileio.AzureConfig, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
 	service := newService(c, client)
 	// The service retries, and adds any signature or token, so the SDK never has one to print.
 	options := &container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: service, Retry: policy.RetryOptions{MaxRetries: -1}}}
-	return func(_ context.Context, name string) (files.Bucket, error) {
+	return func(_ context.Context, name string) (fileio.Bucket, error) {
 		if err := cloudhttp.CheckName(name); err != nil {
 			return nil, err
 		}
@@ -41,18 +41,18 @@ func open(c files.AzureConfig, client *http.Client) func(context.Context, string
 	}
 }
 
-func connect(c files.AzureConfig, address string, options *container.ClientOptions) (*container.Client, error) {
+func connect(c fileio.AzureConfig, address string, options *container.ClientOptions) (*container.Client, error) {
 	if c.Key == "" {
 		return container.NewClientWithNoCredential(address, options)
 	}
 	key, err := container.NewSharedKeyCredential(c.Account, c.Key)
 	if err != nil {
-		return nil, props.Invalid("the azure account's key is not in base64")
+		return nil, config.Invalid("the azure account's key is not in base64")
 	}
 	return container.NewClientWithSharedKeyCredential(address, key, options)
 }
 
-func newService(c files.AzureConfig, client *http.Client) *cloudhttp.Service {
+func newService(c fileio.AzureConfig, client *http.Client) *cloudhttp.Service {
 	s := &cloudhttp.Service{Client: client, Endpoint: c.Endpoint, EndpointKey: "azure.endpoint", Attach: cloudhttp.Bearer, Unaccepted: unaccepted}
 	switch {
 	case c.Key != "":
@@ -83,7 +83,7 @@ func attachSignature(r *http.Request, sas string) []string {
 }
 
 // application asks in the terms of the endpoint's version: the first takes a resource, and the second a scope.
-func application(c files.AzureClient) *clientcredentials.Config {
+func application(c fileio.AzureClient) *clientcredentials.Config {
 	const resource = "https://storage.azure.com/"
 	config := &clientcredentials.Config{ClientID: c.ID, ClientSecret: c.Secret, TokenURL: c.TokenURL, AuthStyle: oauth2.AuthStyleInParams}
 	if strings.HasSuffix(c.TokenURL, "/oauth2/token") {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/hadoop"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 	_ "github.com/lakedial/lakedial/storage/azure"
 )
@@ -34,7 +34,7 @@ var (
 	withClient = []string{"azure.oauth2_client_id", "app", "azure.oauth2_client_secret", "hunter2~&", "azure.oauth2_client_tenant_id", "tenant"}
 )
 
-func open(t *testing.T, handler http.HandlerFunc, keys ...string) (*files.Store, *testkit.Web) {
+func open(t *testing.T, handler http.HandlerFunc, keys ...string) (*fileio.FileSystem, *testkit.Web) {
 	web := testkit.NewWeb(t, handler)
 	return testkit.Storage(t, testkit.With(nil, keys...), storage.WithHTTPClient(web.Client())), web
 }
@@ -171,7 +171,7 @@ func TestExpiredClientSecretIsTypedAndNotPrinted(t *testing.T) {
 	}, withClient...)
 	err := store.WriteNew(t.Context(), root+"/f", nil)
 	require.ErrorIs(t, err, storage.ErrUnauthenticated)
-	require.ErrorIs(t, err, files.ErrNotWritten)
+	require.ErrorIs(t, err, fileio.ErrNotWritten)
 	require.ErrorContains(t, err, "azure.oauth2_client_secret")
 	require.NotContains(t, err.Error(), "hunter2")
 	require.Len(t, web.Sent(), 1)
@@ -202,9 +202,9 @@ func TestFolderIsListedOnceAcrossPages(t *testing.T) {
 	store, _ := open(t, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "<EnumerationResults>%s</EnumerationResults>", pages[r.FormValue("marker")])
 	}, withSAS...)
-	file := files.Info{Path: root + "/d/b", Length: 3}
-	require.ElementsMatch(t, []files.Info{{Path: root + "/d/a", Dir: true}, file}, testkit.All(t, store.List(t.Context(), root+"/d", "")))
-	require.Equal(t, []files.Info{file}, testkit.All(t, store.Walk(t.Context(), root+"/d")))
+	file := fileio.Info{Path: root + "/d/b", Length: 3}
+	require.ElementsMatch(t, []fileio.Info{{Path: root + "/d/a", Dir: true}, file}, testkit.All(t, store.List(t.Context(), root+"/d", "")))
+	require.Equal(t, []fileio.Info{file}, testkit.All(t, store.Walk(t.Context(), root+"/d")))
 }
 
 // A warehouse that is reached as an application of Microsoft Entra ID. catalog.Open takes the same block.

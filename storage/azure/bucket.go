@@ -20,11 +20,11 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/lakedial/lakedial/internal/cloudhttp"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
 
-// bucket is files.Objects on a container. gocloud's azureblob is not used: it rewrites keys, which other
+// bucket is fileio.Objects on a container. gocloud's azureblob is not used: it rewrites keys, which other
 // engines would then not find, and it links the whole of Azure's identity library.
 type bucket struct {
 	*cloudhttp.Service
@@ -34,7 +34,7 @@ type bucket struct {
 }
 
 var (
-	asBinary = &blob.HTTPHeaders{BlobContentType: new(files.ContentType)}
+	asBinary = &blob.HTTPHeaders{BlobContentType: new(fileio.ContentType)}
 	ifAbsent = &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}}
 )
 
@@ -45,7 +45,7 @@ func value[T any](p *T) (v T) {
 	return v
 }
 
-func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, files.Info, error) {
+func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, fileio.Info, error) {
 	var response *http.Response
 	got, err := b.sdk.NewBlobClient(key).DownloadStream(policy.WithCaptureResponse(ctx, &response),
 		&blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: max(length, 0)}})
@@ -53,24 +53,24 @@ func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64)
 	case offset == 0 && length > 0 && bloberror.HasCode(err, bloberror.InvalidRange): // an empty blob has no range
 		return b.ReadRange(ctx, key, 0, -1)
 	case err != nil:
-		return nil, files.Info{}, b.classify(err)
+		return nil, fileio.Info{}, b.classify(err)
 	case isFolder(got.Metadata):
 		_ = got.Body.Close()
-		return nil, files.Info{}, fs.ErrNotExist
+		return nil, fileio.Info{}, fs.ErrNotExist
 	}
 	return cloudhttp.Download(response, key, offset)
 }
 
-func (b bucket) Stat(ctx context.Context, key string) (files.Info, error) {
+func (b bucket) Stat(ctx context.Context, key string) (fileio.Info, error) {
 	name, wantsFolder := strings.CutSuffix(key, "/")
 	found, err := b.sdk.NewBlobClient(name).GetProperties(ctx, nil)
 	if err != nil {
-		return files.Info{}, b.classify(err)
+		return fileio.Info{}, b.classify(err)
 	}
 	if isFolder(found.Metadata) != wantsFolder {
-		return files.Info{}, fs.ErrNotExist
+		return fileio.Info{}, fs.ErrNotExist
 	}
-	return files.Info{Path: key, Length: value(found.ContentLength), Modified: value(found.LastModified)}, nil
+	return fileio.Info{Path: key, Length: value(found.ContentLength), Modified: value(found.LastModified)}, nil
 }
 
 func (b bucket) put(ctx context.Context, name string, data []byte, options blockblob.UploadOptions) error {

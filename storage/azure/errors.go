@@ -11,8 +11,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
-	"github.com/lakedial/lakedial/internal/cloudhttp"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
 
 // unaccepted recognises a wrong key or an expired signature, for which Azure has the status of a denial.
@@ -32,7 +32,7 @@ func (b bucket) classify(err error) error {
 	case code == bloberror.ContainerNotFound, code == bloberror.ContainerBeingDeleted, code == "FilesystemNotFound":
 		return b.NoBucket("container", b.name, err)
 	case code == bloberror.BlobAlreadyExists, code == "PathAlreadyExists", code == bloberror.ConditionNotMet:
-		return fault.Mark(fs.ErrExist, err)
+		return errs.Tag(fs.ErrExist, err)
 	case code == bloberror.InvalidResourceName, code == bloberror.OutOfRangeInput, code == bloberror.InvalidURI: // the second is for a name's length
 		return cloudhttp.BadName(err)
 	case b.anonymous && (code == bloberror.ResourceNotFound || code == "PublicAccessNotPermitted" || failed.StatusCode == http.StatusForbidden):
@@ -40,7 +40,7 @@ func (b bucket) classify(err error) error {
 	case failed.StatusCode == http.StatusNotFound && failed.RawResponse.Request.URL.Query().Get("comp") == "list": // it has no blob to miss
 		return b.NoBucket("container", b.name, err)
 	case failed.StatusCode == http.StatusPreconditionFailed:
-		return fault.Errorf(fault.ErrPermissionDenied, "the storage refused, as it does while another client holds a lease: %w", err)
+		return errs.Errorf(errs.ErrPermissionDenied, "the storage refused, as it does while another client holds a lease: %w", err)
 	}
 	return b.Refusal(failed.RawResponse, err)
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // folderMark is the metadata of an empty blob that stands for the folder of its name. Hadoop writes such blobs,
@@ -63,18 +63,18 @@ func (b bucket) removeFolder(ctx context.Context, key string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case bloberror.HasCode(err, "DirectoryIsNotEmpty"):
-		return fault.Mark(files.ErrNotEmpty, err)
+		return errs.Tag(fileio.ErrNotEmpty, err)
 	}
 	return err
 }
 
-func (b bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq2[files.Info, error] {
-	return func(yield func(files.Info, error) bool) {
+func (b bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq2[fileio.Info, error] {
+	return func(yield func(fileio.Info, error) bool) {
 		folders := map[string]bool{} // one that has a marker and files is listed twice
 		for marker := (*string)(nil); ; {
 			page, next, err := b.page(ctx, prefix, deep, marker)
 			if err != nil {
-				yield(files.Info{}, err)
+				yield(fileio.Info{}, err)
 				return
 			}
 			for _, info := range page {
@@ -109,7 +109,7 @@ func (b bucket) items(ctx context.Context, prefix string, deep bool, marker *str
 	return items, got.NextMarker, err
 }
 
-func (b bucket) page(ctx context.Context, prefix string, deep bool, marker *string) (page []files.Info, next *string, _ error) {
+func (b bucket) page(ctx context.Context, prefix string, deep bool, marker *string) (page []fileio.Info, next *string, _ error) {
 	var response *http.Response
 	items, next, err := b.items(policy.WithCaptureResponse(ctx, &response), prefix, deep, marker)
 	if response != nil && response.StatusCode == http.StatusOK { // the SDK takes any XML, such as a web page, for an empty listing
@@ -122,7 +122,7 @@ func (b bucket) page(ctx context.Context, prefix string, deep bool, marker *stri
 	}
 	for _, item := range items {
 		p := value(item.Properties)
-		info := files.Info{Path: value(item.Name), Length: value(p.ContentLength), Modified: value(p.LastModified), Digest: string(value(p.ETag))}
+		info := fileio.Info{Path: value(item.Name), Length: value(p.ContentLength), Modified: value(p.LastModified), Digest: string(value(p.ETag))}
 		if isFolder(item.Metadata) && !strings.HasSuffix(info.Path, "/") {
 			info.Path += "/"
 		}

@@ -17,11 +17,11 @@ import (
 
 	"google.golang.org/api/googleapi"
 
-	"github.com/lakedial/lakedial/internal/cloudhttp"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
 
-// bucket is files.Objects on the JSON API.
+// bucket is fileio.Objects on the JSON API.
 type bucket struct {
 	*cloudhttp.Service
 	name string
@@ -36,8 +36,8 @@ type object struct {
 
 const objectFields = "name,size,updated,generation"
 
-func (o object) info() files.Info {
-	return files.Info{Path: o.Name, Length: o.Size, Modified: o.Updated, Digest: o.Generation}
+func (o object) info() fileio.Info {
+	return fileio.Info{Path: o.Name, Length: o.Size, Modified: o.Updated, Digest: o.Generation}
 }
 
 func (b bucket) objects() string { return "/storage/v1/b/" + url.PathEscape(b.name) + "/o" }
@@ -87,7 +87,7 @@ func get[T any](ctx context.Context, b bucket, address string) (result T, _ erro
 	return result, nil
 }
 
-func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, files.Info, error) {
+func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, fileio.Info, error) {
 	// Unless gzip is accepted, GCS unpacks an object that is stored so, and ignores the range.
 	header := http.Header{"Accept-Encoding": {"gzip"}}
 	if length > 0 {
@@ -100,16 +100,16 @@ func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64)
 		return b.ReadRange(ctx, key, 0, -1) // an empty object has no range
 	}
 	if err != nil {
-		return nil, files.Info{}, err
+		return nil, fileio.Info{}, err
 	}
 	if response.Header.Get("Content-Encoding") == "gzip" && response.Header.Get("X-Goog-Stored-Content-Encoding") == "identity" {
 		_ = response.Body.Close()
-		return nil, files.Info{}, b.Refusal(response, errors.New("a gateway compressed the file on its way"))
+		return nil, fileio.Info{}, b.Refusal(response, errors.New("a gateway compressed the file on its way"))
 	}
 	return cloudhttp.Download(response, key, offset)
 }
 
-func (b bucket) Stat(ctx context.Context, key string) (files.Info, error) {
+func (b bucket) Stat(ctx context.Context, key string) (fileio.Info, error) {
 	found, err := get[object](ctx, b, b.object(key)+"?fields="+objectFields)
 	return found.info(), err
 }
@@ -127,8 +127,8 @@ type listing struct {
 	NextPageToken string
 }
 
-func (b bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq2[files.Info, error] {
-	return func(yield func(files.Info, error) bool) {
+func (b bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq2[fileio.Info, error] {
+	return func(yield func(fileio.Info, error) bool) {
 		query := url.Values{"prefix": {prefix}, "fields": {"items(" + objectFields + "),prefixes,nextPageToken"}}
 		if !deep {
 			query.Set("delimiter", "/")
@@ -136,7 +136,7 @@ func (b bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq
 		for {
 			page, err := get[listing](ctx, b, b.Endpoint+b.objects()+"?"+query.Encode())
 			if err != nil {
-				yield(files.Info{}, err)
+				yield(fileio.Info{}, err)
 				return
 			}
 			for _, folder := range page.Prefixes {

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/cloudhttp"
-	"github.com/lakedial/lakedial/internal/fault"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
 
 // GCS has one reason, "invalid", for every bad argument, and tells only in words that it is a name.
@@ -24,9 +24,9 @@ func (b bucket) classify(response *http.Response, err error) error {
 	case status == http.StatusBadRequest && aboutAName.MatchString(text):
 		return cloudhttp.BadName(err)
 	case status == http.StatusPreconditionFailed && asked.Query().Has("ifGenerationMatch") && !strings.Contains(text, "orgPolicyConstraintFailed"):
-		return fault.Mark(fs.ErrExist, err)
+		return errs.Tag(fs.ErrExist, err)
 	case status == http.StatusPreconditionFailed:
-		return fault.Errorf(fault.ErrPermissionDenied, "the storage refused, as it does when an organization's policy forbids a request: %w", err)
+		return errs.Errorf(errs.ErrPermissionDenied, "the storage refused, as it does when an organization's policy forbids a request: %w", err)
 	}
 	return b.Refusal(response, err)
 }

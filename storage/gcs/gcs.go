@@ -14,16 +14,16 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/lakedial/lakedial/internal/cloudhttp"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
 
-func init() { files.RegisterGCS(open) }
+func init() { fileio.RegisterGCS(open) }
 
-func open(c files.GCSConfig, client *http.Client) func(context.Context, string) (files.Bucket, error) {
+func open(c fileio.GCSConfig, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
 	service := &cloudhttp.Service{Client: client, Endpoint: c.Endpoint, EndpointKey: "gcs.service.host", Attach: cloudhttp.Bearer}
 	service.Secrets, service.Advice = identity(c, client)
-	return func(_ context.Context, name string) (files.Bucket, error) {
+	return func(_ context.Context, name string) (fileio.Bucket, error) {
 		if err := cloudhttp.CheckName(name); err != nil {
 			return nil, err
 		}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/hadoop"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 	_ "github.com/lakedial/lakedial/storage/gcs"
 )
@@ -30,7 +30,7 @@ type object = map[string]any
 
 var withToken = []string{"gcs.oauth2.token", "hunter2"}
 
-func open(t *testing.T, handler http.HandlerFunc, keys ...string) (*files.Store, *testkit.Web) {
+func open(t *testing.T, handler http.HandlerFunc, keys ...string) (*fileio.FileSystem, *testkit.Web) {
 	web := testkit.NewWeb(t, handler)
 	return testkit.Storage(t, testkit.With(nil, keys...), storage.WithHTTPClient(web.Client())), web
 }
@@ -87,7 +87,7 @@ func TestListingFollowsItsPages(t *testing.T) {
 	store, _ := open(t, func(w http.ResponseWriter, r *http.Request) {
 		testkit.Reply(w, http.StatusOK, pages[r.FormValue("pageToken")])
 	}, withToken...)
-	require.Equal(t, []files.Info{{Path: "gs://lake/d/a", Length: 3}, {Path: "gs://lake/d/b", Dir: true}}, testkit.All(t, store.List(t.Context(), "gs://lake/d", "")))
+	require.Equal(t, []fileio.Info{{Path: "gs://lake/d/a", Length: 3}, {Path: "gs://lake/d/b", Dir: true}}, testkit.All(t, store.List(t.Context(), "gs://lake/d", "")))
 }
 
 func TestFileIsReadAsItIsStoredOrNotAtAll(t *testing.T) {

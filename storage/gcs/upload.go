@@ -13,9 +13,9 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/lakedial/lakedial/internal/cloudhttp"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -31,7 +31,7 @@ func (b bucket) upload(key, kind string) string {
 }
 
 func (b bucket) put(ctx context.Context, address string, data []byte) error {
-	header := withChecksum(http.Header{"Content-Type": {files.ContentType}}, crc32.Checksum(data, castagnoli))
+	header := withChecksum(http.Header{"Content-Type": {fileio.ContentType}}, crc32.Checksum(data, castagnoli))
 	_, err := b.call(ctx, http.MethodPost, address, header, data)
 	return err
 }
@@ -47,7 +47,7 @@ func (b bucket) WriteNew(ctx context.Context, key string, data []byte) error {
 // Stream makes a resumable upload. One that is abandoned never becomes an object.
 func (b bucket) Stream(ctx context.Context, key string) (io.WriteCloser, error) {
 	started, err := b.call(ctx, http.MethodPost, b.upload(key, "resumable"),
-		http.Header{"Content-Type": {"application/json"}, "X-Upload-Content-Type": {files.ContentType}}, []byte("{}"))
+		http.Header{"Content-Type": {"application/json"}, "X-Upload-Content-Type": {fileio.ContentType}}, []byte("{}"))
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +61,9 @@ func (b bucket) Stream(ctx context.Context, key string) (io.WriteCloser, error) 
 		_, _ = sum.Write(part)
 		err := b.sendPart(ctx, address, part, offset, last, sum.Sum32())
 		if errors.Is(err, fs.ErrNotExist) {
-			err = fault.Errorf(fault.ErrUnavailable, "the storage has lost the upload: %s", err.Error())
+			err = errs.Errorf(errs.ErrUnavailable, "the storage has lost the upload: %s", err.Error())
 		}
-		return fault.Scrub(err, session.Query().Get("upload_id"))
+		return errs.Scrub(err, session.Query().Get("upload_id"))
 	}), nil
 }
 
@@ -90,7 +90,7 @@ func (b bucket) sendPart(ctx context.Context, address string, part []byte, offse
 		case kept == end && !last:
 			return nil
 		case kept <= offset || kept >= end:
-			return fault.Errorf(fault.ErrUnavailable, "the storage holds %d bytes of the upload after %d were sent, and does not go on", kept, end)
+			return errs.Errorf(errs.ErrUnavailable, "the storage holds %d bytes of the upload after %d were sent, and does not go on", kept, end)
 		}
 		part, offset = part[kept-offset:], kept
 	}

@@ -13,17 +13,17 @@ import (
 	"github.com/apache/iceberg-go"
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-// bucket is one file system, as a files.Bucket.
+// bucket is one file system, as a fileio.Bucket.
 type bucket struct{ *pool }
 
 // pathOf refuses what HDFS cannot name. The client would resolve ".." in some calls, and reach another file.
 func pathOf(key string) (string, error) {
 	if strings.Contains(key, ":") || slices.ContainsFunc(strings.Split(key, "/"), func(name string) bool { return name == "." || name == ".." }) {
-		return "", fault.Errorf(iceberg.ErrInvalidArgument, `a name in HDFS cannot hold ":", or be "." or ".."`)
+		return "", errs.Errorf(iceberg.ErrInvalidArgument, `a name in HDFS cannot hold ":", or be "." or ".."`)
 	}
 	return path.Clean("/" + key), nil
 }
@@ -39,12 +39,12 @@ func (b bucket) at(ctx context.Context, key string, call func(s *session, name s
 
 // describe gives the inode's number as the digest. It is never used twice, so it tells apart two files that
 // had one name and one length within a millisecond.
-func describe(key string, info fs.FileInfo) files.Info {
+func describe(key string, info fs.FileInfo) fileio.Info {
 	status, _ := info.Sys().(*gohdfs.FileStatus)
-	return files.Info{Path: key, Length: info.Size(), Modified: info.ModTime(), Dir: info.IsDir(), Digest: strconv.FormatUint(status.GetFileId(), 10)}
+	return fileio.Info{Path: key, Length: info.Size(), Modified: info.ModTime(), Dir: info.IsDir(), Digest: strconv.FormatUint(status.GetFileId(), 10)}
 }
 
-func (b bucket) Stat(ctx context.Context, key string) (found files.Info, _ error) {
+func (b bucket) Stat(ctx context.Context, key string) (found fileio.Info, _ error) {
 	err := b.at(ctx, key, func(s *session, name string) error {
 		info, err := s.client.Stat(name)
 		if err == nil {
@@ -55,7 +55,7 @@ func (b bucket) Stat(ctx context.Context, key string) (found files.Info, _ error
 	return found, err
 }
 
-func (b bucket) Find(ctx context.Context, keys []string) (info files.Info, err error) {
+func (b bucket) Find(ctx context.Context, keys []string) (info fileio.Info, err error) {
 	for _, key := range keys {
 		if info, err = b.Stat(ctx, key); !errors.Is(err, fs.ErrNotExist) {
 			break
@@ -75,11 +75,11 @@ func unlessMissing(err error) error {
 	return err
 }
 
-func (b bucket) List(ctx context.Context, prefix string, deep bool) iter.Seq2[files.Info, error] {
-	return func(yield func(files.Info, error) bool) { b.list(ctx, prefix, deep, yield) }
+func (b bucket) List(ctx context.Context, prefix string, deep bool) iter.Seq2[fileio.Info, error] {
+	return func(yield func(fileio.Info, error) bool) { b.list(ctx, prefix, deep, yield) }
 }
 
-func (b bucket) list(ctx context.Context, prefix string, deep bool, yield func(files.Info, error) bool) (more bool) {
+func (b bucket) list(ctx context.Context, prefix string, deep bool, yield func(fileio.Info, error) bool) (more bool) {
 	dir, start := path.Split(prefix)
 	var entries []fs.FileInfo
 	err := b.at(ctx, dir, func(s *session, name string) error {
@@ -90,7 +90,7 @@ func (b bucket) list(ctx context.Context, prefix string, deep bool, yield func(f
 		return err
 	})
 	if unlessMissing(err) != nil {
-		yield(files.Info{}, err)
+		yield(fileio.Info{}, err)
 		return false
 	}
 	for _, entry := range entries {
@@ -131,7 +131,7 @@ func (b bucket) RemoveDir(ctx context.Context, key string) error {
 	case err != nil:
 		return unlessMissing(err)
 	case !info.Dir:
-		return files.ErrNotEmpty
+		return fileio.ErrNotEmpty
 	}
 	return b.Remove(ctx, key) // which is not recursive
 }

@@ -10,8 +10,8 @@ import (
 	gohdfs "github.com/colinmarc/hdfs/v2"
 	krb "github.com/jcmturner/gokrb5/v8/client"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/hadoopconf"
+	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // connect returns a session with a namenode that is active. Each has a login of its own, so none starts with a
@@ -83,7 +83,7 @@ func (s *session) greet(options gohdfs.ClientOptions) (none gohdfs.ServerDefault
 	}
 	context.AfterFunc(s.life, func() { _ = s.client.Close() })
 	if least := weakest(hadoopconf.ProtectionKey.Get(s.config.block)); login != nil && s.link.offered() < least {
-		return none, fault.Errorf(fault.ErrUnauthenticated, "the namenode %s offers only the protection level %s, and %s asks for %s",
+		return none, errs.Errorf(errs.ErrUnauthenticated, "the namenode %s offers only the protection level %s, and %s asks for %s",
 			s.address, s.link.offered(), hadoopconf.ProtectionKey.Name, least)
 	}
 	defaults, err := s.client.ServerDefaults()
@@ -113,11 +113,11 @@ func (s *session) getTicket(login *krb.Client) (principal string, err error) {
 			return principal, nil
 		}
 		if strings.Contains(err.Error(), "Networking_Error") {
-			return principal, fault.Errorf(fault.ErrUnavailable, "the KDC did not answer; check the realm in Kerberos's configuration: %w", err)
+			return principal, errs.Errorf(errs.ErrUnavailable, "the KDC did not answer; check the realm in Kerberos's configuration: %w", err)
 		}
 		tried = append(tried, principal)
 	}
-	return principal, fault.Errorf(fault.ErrUnauthenticated, "the KDC gave no ticket for %s; set %s to the namenode's principal: %w",
+	return principal, errs.Errorf(errs.ErrUnauthenticated, "the KDC gave no ticket for %s; set %s to the namenode's principal: %w",
 		strings.Join(tried, " or "), namenodePrincipalKey.Name, err)
 }
 
@@ -131,21 +131,21 @@ func (s *session) hostName() string {
 	return strings.ToLower(host)
 }
 
-var errNoKerberos = fault.Errorf(fault.ErrUnauthenticated, "it has no Kerberos")
+var errNoKerberos = errs.Errorf(errs.ErrUnauthenticated, "it has no Kerberos")
 
 // explainGreeting goes by text, since the client keeps nothing else of a failed handshake.
 func (s *session) explainGreeting(err, ticketErr error) error {
 	text := err.Error()
 	switch {
 	case strings.Contains(s.link.firstReply(), "SIMPLE authentication is not enabled"):
-		return fault.Errorf(fault.ErrUnauthenticated, "the namenode %s requires Kerberos; set %s=kerberos, with %s and %s",
+		return errs.Errorf(errs.ErrUnauthenticated, "the namenode %s requires Kerberos; set %s=kerberos, with %s and %s",
 			s.address, hadoopconf.AuthenticationKey.Name, hadoopconf.PrincipalKey.Name, hadoopconf.KeytabKey.Name)
 	case strings.Contains(text, "unexpected SASL state: SUCCESS"), strings.Contains(text, "kerberos authentication not supported"):
-		return fault.Errorf(errNoKerberos, "the namenode %s does not use Kerberos; set %s=simple", s.address, hadoopconf.AuthenticationKey.Name)
+		return errs.Errorf(errNoKerberos, "the namenode %s does not use Kerberos; set %s=simple", s.address, hadoopconf.AuthenticationKey.Name)
 	case ticketErr != nil && s.link.firstReply() != "":
 		return ticketErr
 	case strings.Contains(text, "SASL handshake") && !strings.Contains(text, "StandbyException") && !s.link.broken.Load():
-		return fault.Errorf(fault.ErrUnauthenticated, "the namenode %s did not accept the ticket; check %s, and that the clocks agree: %w",
+		return errs.Errorf(errs.ErrUnauthenticated, "the namenode %s did not accept the ticket; check %s, and that the clocks agree: %w",
 			s.address, namenodePrincipalKey.Name, err)
 	}
 	return err

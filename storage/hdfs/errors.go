@@ -11,28 +11,28 @@ import (
 	"github.com/apache/iceberg-go"
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/hadoopconf"
+	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 var (
-	errSafeMode = fault.Errorf(fault.ErrUnavailable, "safe mode")
-	errFolder   = fault.Errorf(iceberg.ErrInvalidArgument, "it is a folder")
+	errSafeMode = errs.Errorf(errs.ErrUnavailable, "safe mode")
+	errFolder   = errs.Errorf(iceberg.ErrInvalidArgument, "it is a folder")
 )
 
 // exceptions are those that the client passes on as they are, by the last part of their names.
 var exceptions = map[string]error{
 	"FileNotFoundException":                          fs.ErrNotExist,
 	"ParentNotDirectoryException":                    fs.ErrNotExist,
-	"AccessControlException":                         fault.ErrPermissionDenied,
-	"AuthorizationException":                         fault.ErrPermissionDenied,
-	"SnapshotAccessControlException":                 fault.ErrPermissionDenied,
+	"AccessControlException":                         errs.ErrPermissionDenied,
+	"AuthorizationException":                         errs.ErrPermissionDenied,
+	"SnapshotAccessControlException":                 errs.ErrPermissionDenied,
 	"InvalidPathException":                           iceberg.ErrInvalidArgument,
 	"FSLimitException$PathComponentTooLongException": iceberg.ErrInvalidArgument,
 	"SafeModeException":                              errSafeMode,
-	"RetriableException":                             fault.ErrUnavailable,
-	"NotReplicatedYetException":                      fault.ErrUnavailable,
+	"RetriableException":                             errs.ErrUnavailable,
+	"NotReplicatedYetException":                      errs.ErrUnavailable,
 }
 
 // classify gives a type to an error of a session with the namenode at address.
@@ -48,11 +48,11 @@ func classify(err error, address string) error {
 		reason, _, _ := strings.Cut(remote.Message(), "\n") // a stack trace follows
 		kind := exceptions[name]
 		if strings.Contains(reason, "could only be") { // replicated, or written, to too few datanodes
-			kind = fault.ErrUnavailable
+			kind = errs.ErrUnavailable
 		}
-		return fault.Mark(kind, fmt.Errorf("the namenode %s answered: %s: %w", address, reason, remote))
+		return errs.Tag(kind, fmt.Errorf("the namenode %s answered: %s: %w", address, reason, remote))
 	}
-	for _, typed := range []error{fault.ErrInvalidConfig, fault.ErrUnauthenticated, fault.ErrUnavailable, iceberg.ErrInvalidArgument} {
+	for _, typed := range []error{errs.ErrInvalidConfig, errs.ErrUnauthenticated, errs.ErrUnavailable, iceberg.ErrInvalidArgument} {
 		if errors.Is(err, typed) {
 			return err
 		}
@@ -63,19 +63,19 @@ func classify(err error, address string) error {
 	case fs.ErrNotExist, fs.ErrExist:
 		return err
 	case syscall.ENOTEMPTY:
-		return files.ErrNotEmpty
+		return fileio.ErrNotEmpty
 	case fs.ErrInvalid:
-		return fault.Mark(iceberg.ErrInvalidArgument, err)
+		return errs.Tag(iceberg.ErrInvalidArgument, err)
 	case fs.ErrPermission:
-		return fault.Errorf(fault.ErrPermissionDenied, "%w by HDFS; check the path's owner and mode, and %s or the Kerberos principal", err, hadoopconf.UserKey.Name)
+		return errs.Errorf(errs.ErrPermissionDenied, "%w by HDFS; check the path's owner and mode, and %s or the Kerberos principal", err, hadoopconf.UserKey.Name)
 	}
 	switch text := err.Error(); {
 	case strings.Contains(text, "StandbyException"):
-		return fault.Errorf(fault.ErrUnavailable, "the namenode %s is a standby; %s and its keys must name the active one too", address, files.NameServicesKey.Name)
+		return errs.Errorf(errs.ErrUnavailable, "the namenode %s is a standby; %s and its keys must name the active one too", address, fileio.NameServicesKey.Name)
 	case strings.Contains(text, "invalid qop"):
-		return fault.Errorf(fault.ErrUnauthenticated, "a datanode offers less protection than %s asks for: %w", transferProtectionKey.Name, err)
+		return errs.Errorf(errs.ErrUnauthenticated, "a datanode offers less protection than %s asks for: %w", transferProtectionKey.Name, err)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // which a reader must not take for the file's end
 		err = errors.New("the connection was closed before the reply ended")
 	}
-	return fault.Errorf(fault.ErrUnavailable, "HDFS at %s did not answer; check the address, and that its datanodes can be reached: %w", address, err)
+	return errs.Errorf(errs.ErrUnavailable, "HDFS at %s did not answer; check the address, and that its datanodes can be reached: %w", address, err)
 }

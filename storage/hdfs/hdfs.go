@@ -10,31 +10,31 @@ import (
 	"context"
 	"sync"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/hadoopconf"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-func init() { files.RegisterHDFS(configure) }
+func init() { fileio.RegisterHDFS(configure) }
 
-func configure(b *props.Block, declared bool) (func() files.HDFS, error) {
+func configure(b *config.Properties, declared bool) (func() fileio.HDFS, error) {
 	err := b.Bind(hadoopconf.Keys)
-	if err == nil && declared && files.HDFSResourcesKey.Given(b) == "" { // the files may complete the block
+	if err == nil && declared && fileio.HDFSResourcesKey.Given(b) == "" { // the files may complete the block
 		err = check(b)
 	}
-	return func() files.HDFS {
+	return func() fileio.HDFS {
 		s := &service{block: b}
 		s.life, s.end = context.WithCancel(context.Background())
 		return s
 	}, err
 }
 
-var errClosed = fault.Errorf(fault.ErrClosed, "the storage is closed")
+var errClosed = errs.Errorf(errs.ErrClosed, "the storage is closed")
 
 // service is the HDFS of one store.
 type service struct {
-	block *props.Block
+	block *config.Properties
 	life  context.Context // every connection ends with it
 	end   context.CancelFunc
 
@@ -42,12 +42,12 @@ type service struct {
 	loaded *settings
 }
 
-// Bucket implements files.HDFS.
-func (s *service) Bucket(authority string) files.Bucket {
+// Bucket implements fileio.HDFS.
+func (s *service) Bucket(authority string) fileio.Bucket {
 	return bucket{&pool{service: s, authority: authority}}
 }
 
-// Close implements files.HDFS.
+// Close implements fileio.HDFS.
 func (s *service) Close() { s.end() }
 
 // settings reads the XML files. A failure is not remembered, so that a file can be put right.
@@ -57,9 +57,9 @@ func (s *service) settings() (*settings, error) {
 	if s.loaded != nil {
 		return s.loaded, nil
 	}
-	merged, err := hadoopconf.Merge(s.block, files.HDFSResourcesKey)
+	merged, err := hadoopconf.Merge(s.block, fileio.HDFSResourcesKey)
 	if err == nil {
-		err = merged.Bind(hadoopconf.Keys, files.HDFSKeys)
+		err = merged.Bind(hadoopconf.Keys, fileio.HDFSKeys)
 	}
 	if err == nil {
 		s.loaded, err = readSettings(merged)

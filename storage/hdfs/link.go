@@ -12,7 +12,7 @@ import (
 
 	"github.com/jcmturner/gokrb5/v8/types"
 
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
 )
 
 const (
@@ -89,7 +89,7 @@ func (l *link) exchange() error {
 	}
 	length := binary.BigEndian.Uint32(l.replies.Bytes())
 	if length > longestReply {
-		return props.Invalid("%s does not answer as a namenode; use its RPC port, which is often %s", l.session.address, defaultPort)
+		return config.Invalid("%s does not answer as a namenode; use its RPC port, which is often %s", l.session.address, defaultPort)
 	}
 	if _, err := io.CopyN(&l.replies, l.socket, int64(length)); err != nil {
 		return err

@@ -8,22 +8,22 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 const defaultPort = "8020"
 
 // namenodes returns the addresses that a location's authority stands for.
-func namenodes(b *props.Block, authority string) ([]string, error) {
-	if authority = cmp.Or(authority, files.DefaultAuthority(b)); authority == "" {
-		return nil, props.Invalid("the location names no namenode; set fs.defaultFS to hdfs://host:port, or write file:// for a local path")
+func namenodes(b *config.Properties, authority string) ([]string, error) {
+	if authority = cmp.Or(authority, fileio.DefaultAuthority(b)); authority == "" {
+		return nil, config.Invalid("the location names no namenode; set fs.defaultFS to hdfs://host:port, or write file:// for a local path")
 	}
 	service, _, _ := strings.Cut(authority, ":") // Java ignores a port after a name service too
-	if !slices.Contains(files.NameServicesKey.Get(b), service) {
+	if !slices.Contains(fileio.NameServicesKey.Get(b), service) {
 		address, ok := withPort(authority)
 		if !ok {
-			return nil, props.Invalid("the location's namenode is not valid; write hdfs://host:port/path, or a name from %s", files.NameServicesKey.Name)
+			return nil, config.Invalid("the location's namenode is not valid; write hdfs://host:port/path, or a name from %s", fileio.NameServicesKey.Name)
 		}
 		return []string{address}, nil
 	}
@@ -36,7 +36,7 @@ func namenodes(b *props.Block, authority string) ([]string, error) {
 	}
 	if names == nil {
 		if given[service] == "" {
-			return nil, props.Invalid("the name service %s has no namenodes; set %s%[1]s", service, namenodesKey.Name)
+			return nil, config.Invalid("the name service %s has no namenodes; set %s%[1]s", service, namenodesKey.Name)
 		}
 		names = []string{service} // a member of a federation need not be highly available
 	}
@@ -44,7 +44,7 @@ func namenodes(b *props.Block, authority string) ([]string, error) {
 	for i, name := range names {
 		var ok bool
 		if addresses[i], ok = withPort(strings.TrimPrefix(given[name], "hdfs://")); !ok {
-			return nil, props.Invalid("%s%s must be set to a namenode's host:port", addressKey.Name, name)
+			return nil, config.Invalid("%s%s must be set to a namenode's host:port", addressKey.Name, name)
 		}
 	}
 	return addresses, nil

@@ -9,11 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 const (
@@ -51,7 +51,7 @@ func (p *pool) take(ctx context.Context) (*session, error) {
 	}
 	s, err := p.findActive(ctx)
 	if errors.Is(err, fs.ErrNotExist) { // a missing keytab or XML file must not pass for a missing table
-		return nil, props.Invalid("%s", err.Error())
+		return nil, config.Invalid("%s", err.Error())
 	}
 	return s, err
 }
@@ -70,10 +70,10 @@ func (p *pool) findActive(ctx context.Context) (*session, error) {
 		case err == nil:
 			p.active.Store(int64(at))
 			return s, nil
-		case ctx.Err() != nil, errors.Is(err, fault.ErrClosed):
+		case ctx.Err() != nil, errors.Is(err, errs.ErrClosed):
 			p.active.CompareAndSwap(int64(first), int64(at+1)) // or callers with short deadlines would never get past a silent one
 			return nil, err
-		case errors.Is(err, fault.ErrUnavailable):
+		case errors.Is(err, errs.ErrUnavailable):
 			outages = append(outages, err)
 		default:
 			refusals = append(refusals, err)
@@ -102,7 +102,7 @@ func (p *pool) give(s *session) {
 	s.closeDatanodes()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.life.Err() != nil || time.Since(s.started) > longestReuse || len(p.idle) >= files.Parallelism {
+	if s.life.Err() != nil || time.Since(s.started) > longestReuse || len(p.idle) >= fileio.Parallelism {
 		s.end()
 		return
 	}
@@ -114,7 +114,7 @@ func (p *pool) give(s *session) {
 func (p *pool) retry(ctx context.Context, attempt func() error) error {
 	for n, start := 1, time.Now(); ; n++ {
 		err := attempt()
-		if !errors.Is(err, fault.ErrUnavailable) {
+		if !errors.Is(err, errs.ErrUnavailable) {
 			return err
 		}
 		for s := p.takeIdle(); s != nil; s = p.takeIdle() { // they lead to the same namenode
@@ -128,7 +128,7 @@ func (p *pool) retry(ctx context.Context, attempt func() error) error {
 		if n >= limit || n > 1 && time.Since(start) > config.replyTimeout {
 			return err
 		}
-		if ended := wait.Retry(ctx, telemetry.Storage, wait.Delay(n, 100*time.Millisecond, 5*time.Second)); ended != nil {
+		if ended := retry.Retry(ctx, telemetry.Storage, retry.Delay(n, 100*time.Millisecond, 5*time.Second)); ended != nil {
 			return errors.Join(ended, err)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 )
 
@@ -68,12 +68,12 @@ func stalling(stalled chan<- struct{}) replier {
 func TestStalledCallEnds(t *testing.T) {
 	for name, c := range map[string]struct {
 		timeout string
-		end     func(context.CancelFunc, *files.Store)
+		end     func(context.CancelFunc, *fileio.FileSystem)
 		want    error
 	}{
-		"ByItsContext": {"", func(cancel context.CancelFunc, _ *files.Store) { cancel() }, context.Canceled},
-		"ByClose":      {"", func(_ context.CancelFunc, s *files.Store) { _ = s.Close() }, storage.ErrClosed},
-		"ByTimeOut":    {"100", func(context.CancelFunc, *files.Store) {}, storage.ErrUnavailable},
+		"ByItsContext": {"", func(cancel context.CancelFunc, _ *fileio.FileSystem) { cancel() }, context.Canceled},
+		"ByClose":      {"", func(_ context.CancelFunc, s *fileio.FileSystem) { _ = s.Close() }, storage.ErrClosed},
+		"ByTimeOut":    {"100", func(context.CancelFunc, *fileio.FileSystem) {}, storage.ErrUnavailable},
 	} {
 		t.Run(name, func(t *testing.T) {
 			stalled := make(chan struct{}, 1)
@@ -107,6 +107,6 @@ func TestWebPortIsNamedAsAMistake(t *testing.T) {
 	n := startNamenode(t, func(uint64, string, []byte) []byte { return []byte("HTTP/1.1 400 Bad Request\r\n\r\n") })
 	err := testkit.Storage(t, nil).WriteNew(t.Context(), "hdfs://"+n.address+"/a", nil)
 	require.ErrorIs(t, err, storage.ErrInvalidConfig)
-	require.ErrorIs(t, err, files.ErrNotWritten)
+	require.ErrorIs(t, err, fileio.ErrNotWritten)
 	require.ErrorContains(t, err, "RPC port")
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/apache/iceberg-go"
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-var errReplaced = fault.Errorf(fs.ErrNotExist, "the file was replaced while it was being read")
+var errReplaced = errs.Errorf(fs.ErrNotExist, "the file was replaced while it was being read")
 
-func (b bucket) Open(ctx context.Context, key string) (files.File, error) {
+func (b bucket) Open(ctx context.Context, key string) (fileio.File, error) {
 	name, err := pathOf(key)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (b bucket) ReadFile(ctx context.Context, key string, most limit.Size) ([]by
 		if err != nil {
 			return nil, err
 		}
-		data, err := files.ReadAll(f, most)
+		data, err := fileio.ReadAll(f, most)
 		_ = f.Close() // it only lends the session on
 		if err == nil {
 			return data, nil
@@ -74,7 +74,7 @@ func (s *session) openWhole(name string) (*gohdfs.FileReader, error) {
 			return r, err
 		}
 	}
-	return nil, fault.Errorf(fault.ErrUnavailable, "the file is replaced faster than it can be opened")
+	return nil, errs.Errorf(errs.ErrUnavailable, "the file is replaced faster than it can be opened")
 }
 
 // file is open for reading. After a failure it goes on in a new session.
@@ -83,7 +83,7 @@ type file struct {
 	ctx       context.Context
 	pool      *pool
 	key, name string
-	info      files.Info
+	info      fileio.Info
 	stop      func() bool
 
 	mu      sync.Mutex
@@ -138,7 +138,7 @@ func (f *file) Stat() (fs.FileInfo, error) { return f.info, nil }
 
 func (f *file) ReadAt(p []byte, offset int64) (int, error) {
 	if offset < 0 {
-		return 0, fault.Errorf(iceberg.ErrInvalidArgument, "the offset is negative")
+		return 0, errs.Errorf(iceberg.ErrInvalidArgument, "the offset is negative")
 	}
 	return f.SectionReader.ReadAt(p, offset)
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // From Hadoop's ProtobufRpcEngine.proto and ClientNamenodeProtocol.proto.
@@ -23,8 +23,8 @@ func (s *session) renameNew(ctx context.Context, from, to string) error {
 	defer s.link.exclusive.Store(false)
 	err := s.run(ctx, func() error { return s.client.Rename(from, to) })
 	// Any other refusal could come from a router that had passed the request on.
-	if !s.link.renameSent.Load() || errors.Is(err, fs.ErrExist) || errors.Is(err, fault.ErrPermissionDenied) || errors.Is(err, errSafeMode) {
-		return fault.Mark(files.ErrNotWritten, err)
+	if !s.link.renameSent.Load() || errors.Is(err, fs.ErrExist) || errors.Is(err, errs.ErrPermissionDenied) || errors.Is(err, errSafeMode) {
+		return errs.Tag(fileio.ErrNotWritten, err)
 	}
 	return err
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/types"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/lakedial/lakedial/internal/kerberos"
+	"github.com/lakedial/lakedial/internal/auth/kerberos"
 )
 
 // From Hadoop's RpcHeader.proto.

@@ -10,14 +10,14 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/props"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 )
 
-func block(t *testing.T, given map[string]string) *props.Block {
-	b, err := props.NewBlock(given)
+func block(t *testing.T, given map[string]string) *config.Properties {
+	b, err := config.NewProperties(given)
 	require.NoError(t, err)
 	return b
 }
@@ -37,7 +37,7 @@ func TestBlocksOfDorisDeclareHDFSOrDoNot(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text, &blocks))
 	declared := 0
 	for _, b := range blocks {
-		config, err := files.Configure(block(t, b.Props), b.Props["warehouse"])
+		config, err := fileio.Configure(block(t, b.Props), b.Props["warehouse"])
 		if b.Storage != "hdfs" && b.Storage != "viewfs" {
 			require.NotContains(t, config.Stores(), "hdfs", b.Name)
 			continue

@@ -13,9 +13,9 @@ import (
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 func (b bucket) Create(ctx context.Context, key string) (io.WriteCloser, error) {
@@ -46,7 +46,7 @@ func (b bucket) WriteFile(ctx context.Context, key string, data []byte) error {
 func (b bucket) WriteNew(ctx context.Context, key string, data []byte) error {
 	var d *draft
 	if err := b.retry(ctx, func() (err error) { d, err = b.stage(ctx, key, data); return err }); err != nil {
-		return fault.Mark(files.ErrNotWritten, err)
+		return errs.Tag(fileio.ErrNotWritten, err)
 	}
 	return d.release(d.session.renameNew(ctx, d.temp, d.name))
 }
@@ -138,7 +138,7 @@ func (d *draft) complete() error {
 			if !errors.Is(err, gohdfs.ErrReplicating) || time.Since(start) > s.config.replyTimeout {
 				return err
 			}
-			if err := wait.Sleep(s.life, wait.Delay(attempt, 4*time.Millisecond, time.Second)); err != nil {
+			if err := retry.Sleep(s.life, retry.Delay(attempt, 4*time.Millisecond, time.Second)); err != nil {
 				return gohdfs.ErrReplicating
 			}
 		}
@@ -157,7 +157,7 @@ func (d *draft) release(outcome error) error {
 	}
 	d.pool.give(d.session)
 	if outcome != nil {
-		ctx, cancel := wait.InFlight(d.ctx)
+		ctx, cancel := retry.InFlight(d.ctx)
 		defer cancel()
 		_ = d.pool.once(ctx, func(s *session) error { return s.client.Remove(d.temp) }) // harmless if it is left
 	}

@@ -17,11 +17,11 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // bucket reads, lists and streams through gocloud. Small writes and deletions go to the SDK: gocloud
@@ -34,25 +34,25 @@ type bucket struct {
 
 // connection is a bucket as reached in one region.
 type connection struct {
-	files.Blob
+	fileio.Blob
 	sdk       *s3.Client
 	region    string
 	confirmed atomic.Bool // a request has succeeded, so the region is right
 }
 
-func (s *service) open(ctx context.Context, name string) (files.Bucket, error) {
+func (s *service) open(ctx context.Context, name string) (fileio.Bucket, error) {
 	b := &bucket{service: s, name: name}
 	if err := b.connect(ctx, awsauth.Region(s.config)); err != nil {
 		return nil, err
 	}
-	return files.NewObjectBucket(b), nil
+	return fileio.NewObjectBucket(b), nil
 }
 
 func (b *bucket) connect(ctx context.Context, region string) error {
 	sdk := b.client(region)
 	opened, err := s3blob.OpenBucket(ctx, sdk, b.name, &s3blob.Options{RequestChecksumCalculation: sdk.Options().RequestChecksumCalculation})
 	if err == nil {
-		b.current.Store(&connection{Blob: files.Blob{Bucket: opened, Classify: b.classify, StoredKey: storedKey}, sdk: sdk, region: region})
+		b.current.Store(&connection{Blob: fileio.Blob{Bucket: opened, Classify: b.classify, StoredKey: storedKey}, sdk: sdk, region: region})
 	}
 	return err
 }
@@ -83,7 +83,7 @@ func (b *bucket) inRegion(ctx context.Context, request func(context.Context, *co
 	return err
 }
 
-func (b *bucket) ReadRange(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, info files.Info, err error) {
+func (b *bucket) ReadRange(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, info fileio.Info, err error) {
 	err = b.inRegion(ctx, func(ctx context.Context, c *connection) (err error) {
 		body, info, err = c.ReadRange(withKey(ctx, key), key, offset, length)
 		return err
@@ -94,7 +94,7 @@ func (b *bucket) ReadRange(ctx context.Context, key string, offset, length int64
 	return body, info, err
 }
 
-func (b *bucket) Stat(ctx context.Context, key string) (info files.Info, err error) {
+func (b *bucket) Stat(ctx context.Context, key string) (info fileio.Info, err error) {
 	err = b.inRegion(ctx, func(ctx context.Context, c *connection) (err error) {
 		info, err = c.Stat(withKey(ctx, key), key)
 		return err
@@ -102,8 +102,8 @@ func (b *bucket) Stat(ctx context.Context, key string) (info files.Info, err err
 	return info, err
 }
 
-func (b *bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq2[files.Info, error] {
-	return func(yield func(files.Info, error) bool) {
+func (b *bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq2[fileio.Info, error] {
+	return func(yield func(fileio.Info, error) bool) {
 		// A listing fails only between pages, which come in the order of their keys. One that starts again goes on
 		// after the greatest key so far, and not by count: files may have come or gone.
 		reached := ""
@@ -123,7 +123,7 @@ func (b *bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Se
 			return nil
 		})
 		if err != nil {
-			yield(files.Info{}, err)
+			yield(fileio.Info{}, err)
 		}
 	}
 }
@@ -145,14 +145,14 @@ func (b *bucket) WriteNew(ctx context.Context, key string, data []byte) error {
 		err := b.put(ctx, key, data, new("*"), func(o *s3.Options) { o.Retryer = aws.NopRetryer{} })
 		switch {
 		case awsauth.Status(err) == http.StatusPreconditionFailed:
-			return fault.Mark(fs.ErrExist, err)
+			return errs.Tag(fs.ErrExist, err)
 		case err == nil || !refused(err):
 			return err
 		}
 		// A 409 means that a rival's write was in progress, not that it succeeded.
-		again := awsauth.Status(err) == http.StatusConflict || errors.Is(err, fault.ErrUnavailable)
-		if !again || attempt == attempts || wait.Retry(ctx, telemetry.Storage, wait.Delay(attempt, 50*time.Millisecond, time.Second)) != nil {
-			return fault.Mark(files.ErrNotWritten, fault.Mark(ctx.Err(), err))
+		again := awsauth.Status(err) == http.StatusConflict || errors.Is(err, errs.ErrUnavailable)
+		if !again || attempt == attempts || retry.Retry(ctx, telemetry.Storage, retry.Delay(attempt, 50*time.Millisecond, time.Second)) != nil {
+			return errs.Tag(fileio.ErrNotWritten, errs.Tag(ctx.Err(), err))
 		}
 	}
 }
@@ -160,7 +160,7 @@ func (b *bucket) WriteNew(ctx context.Context, key string, data []byte) error {
 func (b *bucket) put(ctx context.Context, key string, data []byte, ifNoneMatch *string, opts ...func(*s3.Options)) error {
 	return b.inRegion(ctx, func(ctx context.Context, c *connection) error {
 		_, err := c.sdk.PutObject(ctx, &s3.PutObjectInput{
-			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentType: new(files.ContentType), IfNoneMatch: ifNoneMatch,
+			Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentType: new(fileio.ContentType), IfNoneMatch: ifNoneMatch,
 		}, opts...)
 		return b.classify(err)
 	})

@@ -8,23 +8,23 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awsretry "github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/telemetry"
-	"github.com/lakedial/lakedial/internal/wait"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // service is one S3-compatible store. Its buckets share an identity and a transport.
 type service struct {
-	config   files.S3Config
+	config   fileio.S3Config
 	http     *http.Client
 	identity aws.CredentialsProvider // nil for anonymous
 }
@@ -36,9 +36,9 @@ func (s *service) client(region string) *s3.Client {
 		HTTPClient:   s.http,
 		UsePathStyle: s.config.PathStyle,
 		Logger:       logging.Nop{},
-		Retryer: retry.NewStandard(func(o *retry.StandardOptions) {
+		Retryer: awsretry.NewStandard(func(o *awsretry.StandardOptions) {
 			o.MaxAttempts = 5
-			o.Backoff = retry.BackoffDelayerFunc(retryDelay)
+			o.Backoff = awsretry.BackoffDelayerFunc(retryDelay)
 			o.RateLimiter = awsauth.Unlimited(telemetry.Storage)
 		}),
 		// Buckets with Object Lock need checksums, and most other stores refuse the way the SDK sends them.
@@ -60,7 +60,7 @@ func (s *service) client(region string) *s3.Client {
 }
 
 func retryDelay(attempt int, _ error) (time.Duration, error) {
-	return wait.Delay(attempt, 100*time.Millisecond, 2*time.Second), nil
+	return retry.Delay(attempt, 100*time.Millisecond, 2*time.Second), nil
 }
 
 // literalKey carries a key past gocloud's S3 driver, which rewrites "../" and control characters.
@@ -111,9 +111,9 @@ func (s *service) completeInput(stack *middleware.Stack) error {
 
 func (s *service) managedKey() (types.ServerSideEncryption, *string) {
 	kind := map[string]types.ServerSideEncryption{
-		files.SSES3:      types.ServerSideEncryptionAes256,
-		files.SSEKMS:     types.ServerSideEncryptionAwsKms,
-		files.SSEDualKMS: types.ServerSideEncryptionAwsKmsDsse,
+		fileio.SSES3:      types.ServerSideEncryptionAes256,
+		fileio.SSEKMS:     types.ServerSideEncryptionAwsKms,
+		fileio.SSEDualKMS: types.ServerSideEncryptionAwsKmsDsse,
 	}[s.config.SSEType]
 	if kind == "" || s.config.SSEKey == "" {
 		return kind, nil
@@ -122,7 +122,7 @@ func (s *service) managedKey() (types.ServerSideEncryption, *string) {
 }
 
 func (s *service) customerKey() (algorithm, key, digest *string) {
-	if s.config.SSEType != files.SSECustom {
+	if s.config.SSEType != fileio.SSECustom {
 		return nil, nil, nil
 	}
 	raw, _ := base64.StdEncoding.DecodeString(s.config.SSEKey) // checked with the properties

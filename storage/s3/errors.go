@@ -12,9 +12,9 @@ import (
 	"github.com/apache/iceberg-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // classify says what an SDK error means and what to change. gocloud's own codes would report a
@@ -24,18 +24,18 @@ func (b *bucket) classify(err error) error {
 		return err
 	}
 	c := b.config
-	err = fault.Scrub(err, c.AccessKey, c.SecretKey, c.SessionToken, c.SSEKey)
+	err = errs.Scrub(err, c.AccessKey, c.SecretKey, c.SessionToken, c.SSEKey)
 	switch awsauth.Code(err) {
 	case "NoSuchBucket":
-		return fault.Errorf(fault.ErrInvalidConfig, "the bucket %q does not exist at %s; create it or correct the location: %w", b.name, b.address(), err)
+		return errs.Errorf(errs.ErrInvalidConfig, "the bucket %q does not exist at %s; create it or correct the location: %w", b.name, b.address(), err)
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken", "TokenRefreshRequired", "InvalidSecurity",
 		"SecurityTokenExpired", "InvalidSecurityToken": // the last two are OSS's
 		if c.Keys != nil || c.Sign != nil {
-			return fault.Errorf(fault.ErrUnauthenticated, "the storage did not accept the access that the catalog's server gave: %w", err)
+			return errs.Errorf(errs.ErrUnauthenticated, "the storage did not accept the access that the catalog's server gave: %w", err)
 		}
-		return fault.Errorf(fault.ErrUnauthenticated, "the storage did not accept the keys; check %[1]s.access_key, %[1]s.secret_key and %[1]s.session_token: %[2]w", c.Prefix, err)
+		return errs.Errorf(errs.ErrUnauthenticated, "the storage did not accept the keys; check %[1]s.access_key, %[1]s.secret_key and %[1]s.session_token: %[2]w", c.Prefix, err)
 	case "KeyTooLongError", "InvalidObjectName", "InvalidBucketName":
-		return fault.Errorf(iceberg.ErrInvalidArgument, "the storage refused the name: %w", err)
+		return errs.Errorf(iceberg.ErrInvalidArgument, "the storage refused the name: %w", err)
 	case "PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException":
 		return b.inAnotherRegion(err)
 	case "AccessDenied":
@@ -45,30 +45,30 @@ func (b *bucket) classify(err error) error {
 	}
 	switch s := awsauth.Status(err); {
 	case s == http.StatusNotFound:
-		return fault.Mark(fs.ErrNotExist, err)
+		return errs.Tag(fs.ErrNotExist, err)
 	case s == http.StatusUnauthorized:
-		return fault.Errorf(fault.ErrUnauthenticated, "the storage asks for an identity; set %[1]s.access_key and %[1]s.secret_key: %[2]w", c.Prefix, err)
+		return errs.Errorf(errs.ErrUnauthenticated, "the storage asks for an identity; set %[1]s.access_key and %[1]s.secret_key: %[2]w", c.Prefix, err)
 	case s == http.StatusForbidden:
-		return fault.Errorf(fault.ErrPermissionDenied, "the storage denied access to this identity: %w", err)
+		return errs.Errorf(errs.ErrPermissionDenied, "the storage denied access to this identity: %w", err)
 	case s == http.StatusNotImplemented:
-		return fault.Mark(errors.ErrUnsupported, err)
+		return errs.Tag(errors.ErrUnsupported, err)
 	case s == http.StatusTooManyRequests, s >= http.StatusInternalServerError:
-		return fault.Errorf(fault.ErrUnavailable, "the storage at %s failed or is throttling: %w", b.address(), err)
+		return errs.Errorf(errs.ErrUnavailable, "the storage at %s failed or is throttling: %w", b.address(), err)
 	case errors.As(err, new(*smithyhttp.RequestSendError)):
-		return fault.Errorf(fault.ErrUnavailable, "the storage at %s did not answer; check %[2]s.endpoint and %[2]s.use_path_style: %[3]w", b.address(), c.Prefix, err)
+		return errs.Errorf(errs.ErrUnavailable, "the storage at %s did not answer; check %[2]s.endpoint and %[2]s.use_path_style: %[3]w", b.address(), c.Prefix, err)
 	}
 	return err
 }
 
 func (b *bucket) inAnotherRegion(err error) error {
-	return fault.Errorf(fault.ErrInvalidConfig, "the storage has the bucket %q in another region; check %[2]s.region and %[2]s.endpoint: %[3]w", b.name, b.config.Prefix, err)
+	return errs.Errorf(errs.ErrInvalidConfig, "the storage has the bucket %q in another region; check %[2]s.region and %[2]s.endpoint: %[3]w", b.name, b.config.Prefix, err)
 }
 
 func (b *bucket) address() string { return cmp.Or(b.config.Endpoint, "Amazon S3") }
 
 // refused reports whether a request that was sent once is known to have had no effect.
 func refused(err error) bool {
-	return awsauth.NeverSent(err) || files.TurnedAway(awsauth.Status(err)) || awsauth.Code(err) == "SlowDown"
+	return awsauth.NeverSent(err) || fileio.TurnedAway(awsauth.Status(err)) || awsauth.Code(err) == "SlowDown"
 }
 
 var (

@@ -10,22 +10,22 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/storage"
 )
 
-func init() { files.RegisterS3(opener(nil)) }
+func init() { fileio.RegisterS3(opener(nil)) }
 
 // WithCredentials signs requests with the caller's own identity, in place of the keys and the provider
 // type in the properties. A role in the properties is still assumed, with this identity as its source.
 func WithCredentials(p aws.CredentialsProvider) storage.Option {
-	return func(o *files.Options) { o.S3 = opener(p) }
+	return func(o *fileio.Options) { o.S3 = opener(p) }
 }
 
-func opener(own aws.CredentialsProvider) files.S3Opener {
-	return func(c files.S3Config, client *http.Client) func(context.Context, string) (files.Bucket, error) {
-		s := &service{config: c, http: files.Direct(client)}
+func opener(own aws.CredentialsProvider) fileio.S3Opener {
+	return func(c fileio.S3Config, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
+		s := &service{config: c, http: fileio.Direct(client)}
 		switch {
 		case c.Keys != nil:
 			s.identity = vendedKeys(c.Keys)

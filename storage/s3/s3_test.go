@@ -20,8 +20,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 	"github.com/lakedial/lakedial/storage/s3"
 )
@@ -229,8 +229,8 @@ func TestListingGoesOnAfterItsLastKeyWhenKeysExpire(t *testing.T) {
 		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "max-keys=1000", "max-keys=2", 1)
 		s3.ServeHTTP(w, r)
 	})
-	store := testkit.Storage(t, keys).VendedOnUse(func(context.Context) (files.Grant, error) {
-		return files.Grant{Config: map[string]string{"s3.access-key-id": "vended", "s3.secret-access-key": "vended"}}, nil
+	store := testkit.Storage(t, keys).VendedOnUse(func(context.Context) (fileio.Grant, error) {
+		return fileio.Grant{Config: map[string]string{"s3.access-key-id": "vended", "s3.secret-access-key": "vended"}}, nil
 	})
 	want := []string{"s3://lake/d/1", "s3://lake/d/2", "s3://lake/d/3", "s3://lake/d/4", "s3://lake/d/5"}
 	for _, name := range want {
@@ -251,7 +251,7 @@ func TestCreateThatWasCancelledAtTheServerIsLeftOpen(t *testing.T) {
 	store := testkit.Storage(t, testkit.S3(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(499) }))
 	err := store.WriteNew(t.Context(), "s3://lake/f", []byte("x"))
 	require.Error(t, err)
-	require.NotErrorIs(t, err, files.ErrNotWritten)
+	require.NotErrorIs(t, err, fileio.ErrNotWritten)
 }
 
 type roundTrip func(*http.Request) (*http.Response, error)
@@ -266,5 +266,5 @@ func TestCreateThatIsCancelledBetweenAttemptsSaysSo(t *testing.T) {
 	})
 	err := testkit.Storage(t, testkit.S3(t, nil), storage.WithHTTPClient(&http.Client{Transport: busy})).WriteNew(ctx, "s3://lake/f", []byte("x"))
 	require.ErrorIs(t, err, context.Canceled)
-	require.ErrorIs(t, err, files.ErrNotWritten)
+	require.ErrorIs(t, err, fileio.ErrNotWritten)
 }

@@ -8,13 +8,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // vendedKeys asks for the keys before each request. It caches nothing: their source does.
-type vendedKeys func(context.Context) (files.S3Keys, error)
+type vendedKeys func(context.Context) (fileio.S3Keys, error)
 
 // usedKeys is the context's key for where a request notes the keys that signed it.
 type usedKeys struct{}
@@ -24,7 +24,7 @@ func (v vendedKeys) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	if err != nil {
 		return aws.Credentials{}, notSigned{err}
 	}
-	if used, ok := ctx.Value(usedKeys{}).(*atomic.Pointer[files.S3Keys]); ok {
+	if used, ok := ctx.Value(usedKeys{}).(*atomic.Pointer[fileio.S3Keys]); ok {
 		used.Store(&keys)
 	}
 	return aws.Credentials{AccessKeyID: keys.AccessKey, SecretAccessKey: keys.SecretKey, SessionToken: keys.SessionToken}, nil
@@ -35,7 +35,7 @@ func (b *bucket) withFreshKeys(ctx context.Context, request func(context.Context
 	if b.config.Keys == nil {
 		return request(ctx)
 	}
-	var used atomic.Pointer[files.S3Keys]
+	var used atomic.Pointer[fileio.S3Keys]
 	ctx = context.WithValue(ctx, usedKeys{}, &used)
 	for attempt := 1; ; attempt++ {
 		err, keys := request(ctx), used.Load()
@@ -43,7 +43,7 @@ func (b *bucket) withFreshKeys(ctx context.Context, request func(context.Context
 			return err
 		}
 		if attempt == 3 || !mayHaveExpired(err) {
-			return fault.Scrub(err, keys.AccessKey, keys.SecretKey, keys.SessionToken)
+			return errs.Scrub(err, keys.AccessKey, keys.SecretKey, keys.SessionToken)
 		}
 		keys.Reject()
 	}
@@ -56,7 +56,7 @@ func mayHaveExpired(err error) bool {
 	// A reply to HEAD has no body to give the reason.
 	r := awsauth.Reply(err)
 	unexplained := r != nil && r.Request != nil && r.Request.Method == http.MethodHead && (r.StatusCode == http.StatusBadRequest || r.StatusCode == http.StatusForbidden)
-	return unexplained || errors.Is(err, fault.ErrUnauthenticated)
+	return unexplained || errors.Is(err, errs.ErrUnauthenticated)
 }
 
 // remoteSigner has a catalog's server sign each request.

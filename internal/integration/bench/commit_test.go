@@ -13,7 +13,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/ingest"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 // Each commit adds one file that has been written already. The tables start at 1,000 snapshots, and grow alike if -benchtime is a count.

@@ -21,7 +21,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/ingest"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/storage"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog/ingest"
 	_ "github.com/lakedial/lakedial/hadoop"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	_ "github.com/lakedial/lakedial/storage/s3"
 )
 

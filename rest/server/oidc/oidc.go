@@ -14,9 +14,9 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -36,16 +36,16 @@ type Config struct {
 }
 
 // New fetches the provider's description. Its keys are fetched on first use, and again when it changes them.
-func New(ctx context.Context, config Config) (server.IdentityProvider, error) {
-	if !isProtected(config.Issuer) || config.Audience == "" {
-		return nil, props.Invalid("oidc: it needs an audience, and an issuer that is an https URL without credentials")
+func New(ctx context.Context, cfg Config) (server.IdentityProvider, error) {
+	if !isProtected(cfg.Issuer) || cfg.Audience == "" {
+		return nil, config.Invalid("oidc: it needs an audience, and an issuer that is an https URL without credentials")
 	}
-	ctx = oidc.ClientContext(ctx, limit.Page.Client(cmp.Or(config.HTTPClient, &http.Client{Timeout: 30 * time.Second})))
-	described, err := oidc.NewProvider(ctx, config.Issuer)
+	ctx = oidc.ClientContext(ctx, limit.Page.Client(cmp.Or(cfg.HTTPClient, &http.Client{Timeout: 30 * time.Second})))
+	described, err := oidc.NewProvider(ctx, cfg.Issuer)
 	if err != nil {
-		return nil, fmt.Errorf("oidc: the provider at %s did not describe itself: %w", config.Issuer, err)
+		return nil, fmt.Errorf("oidc: the provider at %s did not describe itself: %w", cfg.Issuer, err)
 	}
-	return &provider{config, described.Verifier(&oidc.Config{ClientID: config.Audience})}, nil
+	return &provider{cfg, described.Verifier(&oidc.Config{ClientID: cfg.Audience})}, nil
 }
 
 func isProtected(issuer string) bool {
@@ -66,13 +66,13 @@ func (p *provider) Verify(ctx context.Context, token string) (server.Caller, err
 	}
 	if err != nil {
 		if strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys") { // go-oidc keeps only the text
-			return server.Caller{}, fault.Errorf(catalog.ErrUnavailable, "oidc: %s: %w", p.Issuer, err)
+			return server.Caller{}, errs.Errorf(catalog.ErrUnavailable, "oidc: %s: %w", p.Issuer, err)
 		}
-		return server.Caller{}, fault.Mark(catalog.ErrUnauthenticated, err)
+		return server.Caller{}, errs.Tag(catalog.ErrUnauthenticated, err)
 	}
 	caller := server.Caller{Issuer: p.Issuer}
 	if caller.Name, _ = claim(claims, cmp.Or(p.NameClaim, "sub")).(string); caller.Name == "" {
-		return server.Caller{}, fault.Errorf(catalog.ErrUnauthenticated, "oidc: the token has no name")
+		return server.Caller{}, errs.Errorf(catalog.ErrUnauthenticated, "oidc: the token has no name")
 	}
 	if p.RolesClaim != "" {
 		caller.Roles = words(claim(claims, p.RolesClaim))

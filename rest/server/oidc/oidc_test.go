@@ -16,7 +16,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	_ "github.com/lakedial/lakedial/hadoop"
-	"github.com/lakedial/lakedial/internal/testkit"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/rest/server"
 	"github.com/lakedial/lakedial/rest/server/oidc"
 )

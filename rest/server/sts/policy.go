@@ -8,8 +8,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/lakedial/lakedial/internal/fault"
-	"github.com/lakedial/lakedial/internal/files"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 type statement struct {
@@ -27,15 +27,15 @@ var (
 )
 
 // policy allows the objects under one folder, and nothing else.
-func (v *vendor) policy(folder files.Location, write bool) (string, error) {
+func (v *vendor) policy(folder fileio.Location, write bool) (string, error) {
 	prefix := strings.TrimRight(folder.Key, "/")
 	if !bucketName.MatchString(folder.Bucket) || prefix == "" {
-		return "", fault.Errorf(fault.ErrPermissionDenied, "its location is not a folder in a bucket")
+		return "", errs.Errorf(errs.ErrPermissionDenied, "its location is not a folder in a bucket")
 	}
 	if v.store.OnAWS() {
 		prefix = literally.Replace(prefix)
 	} else if special.MatchString(prefix) { // a store that lacks AWS's escapes would find wildcards in them
-		return "", fault.Errorf(fault.ErrPermissionDenied, "its location holds *, ? or ${, which this store may take for a pattern")
+		return "", errs.Errorf(errs.ErrPermissionDenied, "its location holds *, ? or ${, which this store may take for a pattern")
 	}
 	cloud := "aws"
 	if match := partition.FindStringSubmatch(v.store.Role); match != nil {

@@ -19,10 +19,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/maypok86/otter/v2"
 
-	"github.com/lakedial/lakedial/internal/awsauth"
-	"github.com/lakedial/lakedial/internal/files"
-	"github.com/lakedial/lakedial/internal/limit"
-	"github.com/lakedial/lakedial/internal/props"
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -41,7 +41,7 @@ type Config struct {
 type shownConfig Config
 
 func (c Config) shown() shownConfig {
-	c.Properties = props.Hide(c.Properties)
+	c.Properties = config.Hide(c.Properties)
 	return shownConfig(c)
 }
 
@@ -54,11 +54,11 @@ func (c Config) LogValue() slog.Value { return slog.AnyValue(c.shown()) }
 const shortestLife, longestLife = 15 * time.Minute, 12 * time.Hour
 
 // New makes no request.
-func New(config Config) (server.Vendor, error) {
-	store, err := configure(config.Properties)
-	life := cmp.Or(config.Lifetime, shortestLife)
+func New(cfg Config) (server.Vendor, error) {
+	store, err := configure(cfg.Properties)
+	life := cmp.Or(cfg.Lifetime, shortestLife)
 	if life < shortestLife || life > longestLife {
-		err = errors.Join(err, props.Invalid("the lifetime must be from 15 minutes to 12 hours"))
+		err = errors.Join(err, config.Invalid("the lifetime must be from 15 minutes to 12 hours"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("sts: %w", err)
@@ -67,36 +67,36 @@ func New(config Config) (server.Vendor, error) {
 	if service.Identity.Role = ""; service.Endpoint == "" && !store.OnAWS() {
 		service.Endpoint = store.Endpoint
 	}
-	client, _ := service.Config(config.HTTPClient, limit.Page) // its idle connections time out
+	client, _ := service.Config(cfg.HTTPClient, limit.Page) // its idle connections time out
 	return &vendor{store: &store, life: life, client: sts.NewFromConfig(client),
 		recent: otter.Must(&otter.Options[session, lease]{MaximumSize: 10_000})}, nil
 }
 
-func configure(given map[string]string) (files.S3Config, error) {
-	block, err := props.NewBlock(given)
+func configure(given map[string]string) (fileio.S3Config, error) {
+	block, err := config.NewProperties(given)
 	if err != nil {
-		return files.S3Config{}, err
+		return fileio.S3Config{}, err
 	}
-	stores, err := files.Configure(block, "s3://bucket")
+	stores, err := fileio.Configure(block, "s3://bucket")
 	if err != nil {
-		return files.S3Config{}, block.Explain(err)
+		return fileio.S3Config{}, block.Explain(err)
 	}
 	switch store, err := stores.S3(); {
 	case err != nil:
 		return store, err
 	case len(block.Unused()) > 0:
-		return store, props.Invalid("these are not properties of S3: %q", block.Unused())
+		return store, config.Invalid("these are not properties of S3: %q", block.Unused())
 	case store.Role == "":
-		return store, props.Invalid("s3.role_arn must name the role whose credentials are vended")
-	case store.SSEType == files.SSECustom:
-		return store, props.Invalid("s3.sse.type=custom would have its key sent to every client")
+		return store, config.Invalid("s3.role_arn must name the role whose credentials are vended")
+	case store.SSEType == fileio.SSECustom:
+		return store, config.Invalid("s3.sse.type=custom would have its key sent to every client")
 	default:
 		return store, nil
 	}
 }
 
 type vendor struct {
-	store  *files.S3Config // out of the reach of fmt, which prints a Server's vendor under %s
+	store  *fileio.S3Config // out of the reach of fmt, which prints a Server's vendor under %s
 	life   time.Duration
 	client *sts.Client
 	recent *otter.Cache[session, lease]
@@ -114,7 +114,7 @@ type lease struct {
 }
 
 func (v *vendor) Vend(ctx context.Context, access server.StorageAccess) (map[string]string, error) {
-	folder, err := files.Parse(access.Location)
+	folder, err := fileio.Parse(access.Location)
 	if err != nil || !slices.Contains([]string{"s3", "s3a", "s3n"}, folder.Scheme) {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (v *vendor) assume(ctx context.Context, s session) (lease, error) {
 	if v.store.PathStyle {
 		config["s3.path-style-access"] = "true"
 	}
-	if v.store.SSEType != files.SSENone {
+	if v.store.SSEType != fileio.SSENone {
 		config["s3.sse.type"], config["s3.sse.key"] = v.store.SSEType, v.store.SSEKey
 	}
 	maps.DeleteFunc(config, func(_, value string) bool { return value == "" })

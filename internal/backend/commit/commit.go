@@ -1,0 +1,223 @@
+package commit
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	ice "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+)
+
+// CommitTable implements backend.Backend.
+func (e *Engine) CommitTable(ctx context.Context, c backend.Commit) (*backend.Table, error) {
+	tables, err := e.CommitTables(ctx, []backend.Commit{c})
+	if err != nil {
+		return nil, err
+	}
+	return tables[0], nil
+}
+
+// CommitTables implements backend.Backend.
+func (e *Engine) CommitTables(ctx context.Context, commits []backend.Commit) ([]*backend.Table, error) {
+	changes := make([]change, len(commits))
+	err := retrying(ctx, func() (err error) {
+		for i, c := range commits {
+			if changes[i], err = e.prepare(ctx, c); err != nil {
+				if len(commits) > 1 {
+					err = fmt.Errorf("%s: %w", c.Key, err)
+				}
+				return err
+			}
+		}
+		if len(changes) == 1 && !changes[0].moves() {
+			return nil
+		}
+		return e.apply(ctx, changes...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	tables := make([]*backend.Table, len(changes))
+	for i, c := range changes {
+		tables[i] = e.tableAfter(c)
+	}
+	return tables, nil
+}
+
+func (e *Engine) tableAfter(c change) *backend.Table {
+	return &backend.Table{Metadata: c.Next.Table, Location: c.Next.Location, Access: backend.Access{Files: e.files}}
+}
+
+// prepare works out a commit on the table's current state.
+func (e *Engine) prepare(ctx context.Context, c backend.Commit) (change, error) {
+	if metadata.Creates(c.Requirements) {
+		return e.prepareCreation(ctx, c)
+	}
+	base, previous, err := e.loadOwn(ctx, c.Key)
+	if err != nil {
+		return change{}, err
+	}
+	unchanged := change{Move: backend.Move{Key: c.Key, Base: base, Next: backend.Revision{Location: base.Location, Table: previous, Mirrored: base.Mirrored}}}
+	added := metadata.AddedSnapshots(c.Updates)
+	if isRepeat(previous, c.Updates, added) {
+		return unchanged, nil
+	}
+	if err := checkFresh(c, base, previous, added); err != nil {
+		return change{}, fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
+	}
+	next, err := previous.Revise(base.Location, c.Updates)
+	switch {
+	case err != nil:
+		return change{}, errs.Tag(iceberg.ErrInvalidArgument, err)
+	case next == previous:
+		return unchanged, nil
+	case previous.TableUUID() != uuid.Nil && next.TableUUID() != previous.TableUUID():
+		return change{}, fmt.Errorf("%w: a table's UUID cannot be changed", iceberg.ErrInvalidArgument)
+	}
+	return e.revise(c, base, previous, next)
+}
+
+// isRepeat recognises a commit that has applied already and is sent again, as after an unknown outcome.
+// Refusing it as a conflict would tell the sender to delete files that are live.
+func isRepeat(meta table.Metadata, updates []table.Update, added []*table.Snapshot) bool {
+	if len(added) == 0 || slices.ContainsFunc(added, func(s *table.Snapshot) bool { return !metadata.Holds(meta, s) }) {
+		return false
+	}
+	return !slices.ContainsFunc(updates, func(u table.Update) bool {
+		ref, ok := metadata.As(table.NewSetSnapshotRefUpdate("", 0, "", 0, 0, 0), u)
+		if !ok {
+			return false
+		}
+		head := meta.SnapshotByName(ref.RefName)
+		return head == nil || !table.IsAncestorOf(head.SnapshotID, ref.SnapshotID, meta.SnapshotByID)
+	})
+}
+
+// checkFresh returns why the commit no longer fits the table, if a rival has got in first.
+func checkFresh(c backend.Commit, base backend.Pointer, meta table.Metadata, added []*table.Snapshot) error {
+	if metadata.HoldsAny(meta, added) {
+		return nil // not a conflict, for the reason isRepeat gives; adding the snapshot again is refused
+	}
+	for _, r := range c.Requirements {
+		if err := r.Validate(meta); err != nil {
+			return err
+		}
+	}
+	if c.MetadataLocation != "" && c.MetadataLocation != base.Location {
+		return errors.New("the table has changed since it was loaded")
+	}
+	if ref := metadata.OrphanedRef(meta, c.Updates); ref != "" {
+		return fmt.Errorf("the branch or tag %q is at a snapshot that this commit would expire", ref)
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	// Both go stale when another branch moves, which no requirement notices.
+	first := added[0]
+	if last := meta.LastSequenceNumber(); last > 0 && first.SequenceNumber <= last {
+		return fmt.Errorf("sequence number %d has been used", first.SequenceNumber)
+	}
+	if first.FirstRowID != nil && *first.FirstRowID < meta.NextRowID() {
+		return fmt.Errorf("row id %d has been used", *first.FirstRowID)
+	}
+	return nil
+}
+
+// prepareCreation builds a table from nothing but the commit's updates.
+func (e *Engine) prepareCreation(ctx context.Context, c backend.Commit) (change, error) {
+	if err := e.vacant(ctx, c.Key, backend.IcebergTable); errors.Is(err, ice.ErrTableAlreadyExists) {
+		return e.prepareRepeatedCreation(ctx, c, err)
+	} else if err != nil {
+		return change{}, err
+	}
+	for _, r := range c.Requirements {
+		if err := r.Validate(nil); err != nil {
+			return change{}, errs.Errorf(iceberg.ErrInvalidArgument, "%s cannot go with assert-create: %w", r.GetType(), err)
+		}
+	}
+	location, err := e.locate(ctx, c.Key, "")
+	if err != nil {
+		return change{}, err
+	}
+	version := table.DefaultFormatVersion
+	for _, u := range slices.Backward(c.Updates) {
+		if upgrade, ok := metadata.As(table.NewUpgradeFormatVersionUpdate(0), u); ok {
+			version = upgrade.FormatVersion
+		}
+	}
+	defaults := []table.Update{table.NewAssignUUIDUpdate(uuid.New()), table.NewSetLocationUpdate(location)}
+	meta, err := metadata.Create(version, append(defaults, c.Updates...))
+	if err != nil {
+		return change{}, errs.Tag(iceberg.ErrInvalidArgument, err)
+	}
+	return e.revise(c, backend.Pointer{}, nil, meta)
+}
+
+// prepareRepeatedCreation returns taken as a failed requirement, unless this very commit made the table.
+func (e *Engine) prepareRepeatedCreation(ctx context.Context, c backend.Commit, taken error) (change, error) {
+	if added := metadata.AddedSnapshots(c.Updates); len(added) > 0 {
+		base, meta, err := e.tables.load(ctx, e, c.Key)
+		if err != nil && !errors.Is(err, ice.ErrNoSuchTable) { // not a conflict, for the reason isRepeat gives
+			return change{}, err
+		}
+		if err == nil && isRepeat(meta, c.Updates, added) {
+			return change{Move: backend.Move{Key: c.Key, Base: base, Next: backend.Revision{Location: base.Location, Table: meta}}}, nil
+		}
+	}
+	return change{}, errs.Tag(table.ErrCommitFailed, taken)
+}
+
+// revise names and encodes the file that takes a table from previous, which may be nil, to next.
+func (e *Engine) revise(c backend.Commit, base backend.Pointer, previous table.Metadata, next *metadata.Document) (change, error) {
+	key := c.Key
+	gzip, err := metadata.WantsGzip(next.Properties(), false)
+	if err == nil {
+		err = e.checkPlacement(key, previous, next)
+	}
+	if err != nil {
+		return change{}, err
+	}
+	gzip = gzip && e.managed == nil // the service wants such a file named .metadata.json.gz, which PyIceberg cannot read
+	revision := backend.Revision{Table: next}
+	if previous != nil {
+		revision.Replaces = previous.Properties()
+	}
+	var trailer []byte
+	if e.folders == nil {
+		revision.Location = metadata.NextLocation(next.Location(), next.Properties(), base.Location, c.CommitToken, gzip)
+	} else {
+		if previous != nil { // rivals must collide on one name, so a new codec starts with the version after this
+			gzip, _ = metadata.WantsGzip(previous.Properties(), false)
+		}
+		if revision.Location, err = e.folders.NextLocation(key, base, gzip); err != nil {
+			return change{}, err
+		}
+		trailer = blankNonce()
+	}
+	text := append(append(make([]byte, 0, len(next.Text())+len(trailer)), next.Text()...), trailer...)
+	addsSchema := slices.ContainsFunc(c.Updates, func(u table.Update) bool { return u.Action() == table.UpdateAddSchema })
+	if err := metadata.CheckLoadable(text, previous == nil || addsSchema, e.files.Limits()); err != nil {
+		return change{}, err
+	}
+	revision.Content, err = metadata.Pack(text, gzip)
+	return change{Move: backend.Move{Key: key, Base: base, Next: revision}, previous: previous, written: next, added: metadata.AddedSnapshots(c.Updates)}, err
+}
+
+// blankNonce is random white space. It keeps two writers that make the same change in the same millisecond
+// from each taking the other's file for its own.
+func blankNonce() []byte {
+	nonce := []byte(rand.Text())
+	for i, b := range nonce {
+		nonce[i] = " \t\n\r"[b%4]
+	}
+	return nonce
+}

@@ -1,0 +1,101 @@
+package metastore
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+)
+
+// The parameters that make a record Iceberg's, and the type of a table.
+const (
+	LocationParameter = "metadata_location"
+	PreviousParameter = "previous_metadata_location"
+	TypeParameter     = "table_type"
+	IcebergType       = "ICEBERG"
+)
+
+func (t *Table) storage() *Storage { return cmp.Or(t.Storage, &Storage{}) }
+
+func (s *Storage) serDe() *SerDe { return cmp.Or(s.SerDe, &SerDe{}) }
+
+func (t *Table) has(parameter, value string) bool {
+	return strings.EqualFold(t.Parameters[parameter], value)
+}
+
+// Format goes in an order that matters: some views have a metadata location, and lake tables have Hive's formats as placeholders.
+func (t *Table) Format() backend.Format {
+	const provider = "spark.sql.sources.provider"
+	input, handler := t.storage().InputFormat, t.Parameters["storage_handler"]
+	switch {
+	case t.has(TypeParameter, "ICEBERG-VIEW"), t.has(TypeParameter, "ICEBERG_VIEW"):
+		return backend.IcebergView
+	case t.IsView(), t.has("presto_view", "true"):
+		return backend.OtherView
+	case t.has(TypeParameter, IcebergType) && (t.Parameters[LocationParameter] != "" || !t.isPaimon()):
+		return backend.IcebergTable
+	case t.isPaimon():
+		return backend.Paimon
+	case t.has(provider, "delta"), t.has(TypeParameter, "DELTA"), strings.HasSuffix(handler, "DeltaStorageHandler"):
+		return backend.Delta
+	case strings.Contains(input, ".Hoodie") && strings.HasSuffix(input, "InputFormat"), t.has("flink.connector", "hudi"), t.has(provider, "hudi"):
+		return backend.Hudi
+	}
+	return backend.HiveTable
+}
+
+// isPaimon holds as well once the table has published Iceberg metadata into its own record.
+func (t *Table) isPaimon() bool {
+	return strings.HasSuffix(t.storage().InputFormat, ".PaimonInputFormat") || strings.HasSuffix(t.Parameters["storage_handler"], ".PaimonStorageHandler") || t.has(TypeParameter, "PAIMON")
+}
+
+// Partial reports whether a record has Iceberg's storage classes, and lacks its type or its pointer.
+func (t *Table) Partial() bool {
+	if t == nil || t.Parameters[TypeParameter] != "" && t.Parameters[LocationParameter] != "" {
+		return false
+	}
+	input := t.storage().InputFormat
+	return input == placeholderClasses.InputFormat || strings.HasSuffix(input, ".HiveIcebergInputFormat")
+}
+
+// Pointer is the zero Pointer for a nil record.
+func (t *Table) Pointer() backend.Pointer {
+	if t == nil {
+		return backend.Pointer{}
+	}
+	return backend.Pointer{Format: t.Format(), Location: t.Parameters[LocationParameter], Mirrored: t.Parameters[mirroring.Property]}
+}
+
+// isExternal is false for a table whose folder the metastore moves on a rename.
+func (t *Table) isExternal() bool { return t.has("EXTERNAL", "TRUE") || t.Type == ExternalTable }
+
+const (
+	hive      = "org.apache.hadoop.hive."
+	textInput = "org.apache.hadoop.mapred.TextInputFormat"
+	textOut   = hive + "ql.io.HiveIgnoreKeyTextOutputFormat"
+	lazySerDe = hive + "serde2.lazy.LazySimpleSerDe"
+)
+
+// fileFormats are Hive's classes for each kind of file.
+var fileFormats = []backend.StorageFormat{
+	{FileFormat: "parquet", InputFormat: hive + "ql.io.parquet.MapredParquetInputFormat", OutputFormat: hive + "ql.io.parquet.MapredParquetOutputFormat", SerDe: hive + "ql.io.parquet.serde.ParquetHiveSerDe"},
+	{FileFormat: "orc", InputFormat: hive + "ql.io.orc.OrcInputFormat", OutputFormat: hive + "ql.io.orc.OrcOutputFormat", SerDe: hive + "ql.io.orc.OrcSerde"},
+	{FileFormat: "avro", InputFormat: hive + "ql.io.avro.AvroContainerInputFormat", OutputFormat: hive + "ql.io.avro.AvroContainerOutputFormat", SerDe: hive + "serde2.avro.AvroSerDe"},
+	{FileFormat: "text", InputFormat: textInput, OutputFormat: textOut, SerDe: lazySerDe},
+	{FileFormat: "csv", InputFormat: textInput, OutputFormat: textOut, SerDe: hive + "serde2.OpenCSVSerde"},
+	{FileFormat: "json", InputFormat: textInput, OutputFormat: textOut, SerDe: "org.apache.hive.hcatalog.data.JsonSerDe"},
+	{FileFormat: "sequence", InputFormat: "org.apache.hadoop.mapred.SequenceFileInputFormat", OutputFormat: hive + "ql.io.HiveSequenceFileOutputFormat", SerDe: lazySerDe},
+	{FileFormat: "rcfile", InputFormat: hive + "ql.io.RCFileInputFormat", OutputFormat: hive + "ql.io.RCFileOutputFormat", SerDe: hive + "serde2.columnar.LazyBinaryColumnarSerDe"},
+}
+
+func (s *Storage) describe() backend.StorageFormat {
+	d := backend.StorageFormat{InputFormat: s.InputFormat, OutputFormat: s.OutputFormat, SerDe: s.serDe().Library, SerDeProperties: s.serDe().Parameters}
+	simpleName := func(class string) string { return class[strings.LastIndex(class, ".")+1:] }
+	for _, f := range fileFormats {
+		if f.InputFormat == d.InputFormat && (f.InputFormat != textInput || simpleName(f.SerDe) == simpleName(d.SerDe)) {
+			d.FileFormat = f.FileFormat
+		}
+	}
+	return d
+}

@@ -1,0 +1,167 @@
+package metastore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	ice "github.com/apache/iceberg-go/catalog"
+
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/partition"
+)
+
+// hiveTable returns the record of a plain Hive table.
+func (s *Store) hiveTable(ctx context.Context, key backend.Key) (*Table, error) {
+	t, err := s.record(ctx, key)
+	return t, cmp.Or(err, t.requireHive())
+}
+
+func (t *Table) requireHive() error {
+	switch {
+	case t == nil:
+		return ice.ErrNoSuchTable
+	case t.Format() != backend.HiveTable:
+		return errs.Errorf(errors.ErrUnsupported, "this is for Hive tables, and the entry's format is %s", t.Format())
+	}
+	return nil
+}
+
+// plainFiles is hiveTable for work that takes a folder's files to be the table's rows.
+func (s *Store) plainFiles(ctx context.Context, key backend.Key) (*Table, error) {
+	t, err := s.hiveTable(ctx, key)
+	if err == nil && t.has("transactional", "true") {
+		return nil, errs.Errorf(errors.ErrUnsupported, "the table is transactional: which of its base and delta files count depends on Hive's transactions, so use Hive for this")
+	}
+	return t, err
+}
+
+// Partitions implements backend.Foreign.
+func (s *Store) Partitions(ctx context.Context, key backend.Key, filter iceberg.BooleanExpression) iter.Seq2[backend.Partition, error] {
+	return func(yield func(backend.Partition, error) bool) {
+		t, err := s.record(ctx, key)
+		synced := s.config.HudiSync && t.Pointer().Format == backend.Hudi
+		if format, ok := lakeFormats[t.Pointer().Format]; ok && !synced {
+			backend.Each(func() ([]backend.Partition, error) { return s.lakePartitions(ctx, t, format, filter) })(yield)
+			return
+		}
+		if !synced {
+			err = cmp.Or(err, t.requireHive())
+		}
+		var keep Filter
+		if err == nil {
+			keep, err = t.partitionFilter(filter)
+		}
+		if err != nil {
+			yield(backend.Partition{}, err)
+			return
+		}
+		if len(t.PartitionKeys) == 0 {
+			return
+		}
+		for p, err := range s.metastore.Partitions(ctx, t, keep) {
+			if err != nil {
+				yield(backend.Partition{}, err)
+				return
+			}
+			if !yield(t.describePartition(p), nil) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) describePartition(p *Partition) backend.Partition {
+	storage := cmp.Or(p.Storage, &Storage{})
+	d := backend.Partition{Name: t.PartitionName(p.Values), Location: storage.Location, Storage: t.describeStorage(storage)}
+	d.Rows, d.Files, d.Bytes = statistics(p.Parameters)
+	for i, value := range p.Values[:min(len(p.Values), len(t.PartitionKeys))] {
+		if value == partition.Null {
+			value = ""
+		}
+		d.Values = append(d.Values, backend.PartitionValue{Key: t.PartitionKeys[i].Name, Value: value, Null: value == ""})
+	}
+	return d
+}
+
+func (s *Store) partition(ctx context.Context, t *Table, name string) (*Partition, error) {
+	values := t.PartitionValues(name)
+	if values == nil {
+		return nil, fmt.Errorf("%w: %q is not the name of a partition of this table, which has %d partition keys; take one from ListPartitions",
+			iceberg.ErrInvalidArgument, name, len(t.PartitionKeys))
+	}
+	p, err := s.metastore.Partition(ctx, t, values)
+	if err == nil && p == nil {
+		err = fmt.Errorf("%w: %s", errs.ErrNoSuchPartition, name)
+	}
+	return p, err
+}
+
+// AddPartitions implements backend.Foreign.
+func (s *Store) AddPartitions(ctx context.Context, key backend.Key, given []backend.Partition) error {
+	t, err := s.plainFiles(ctx, key)
+	if err != nil {
+		return err
+	}
+	partitions, locations := make([]*Partition, 0, len(given)), map[string]string{}
+	for _, d := range given {
+		p, err := s.newPartition(t, d)
+		if err != nil {
+			return err
+		}
+		name := t.PartitionName(p.Values)
+		if earlier, repeated := locations[name]; !repeated {
+			partitions, locations[name] = append(partitions, p), p.Storage.Location
+		} else if earlier != p.Storage.Location {
+			return fmt.Errorf("%w: the partition %s is given twice, with two locations", iceberg.ErrInvalidArgument, name)
+		}
+	}
+	return settled(s.metastore.AddPartitions(ctx, t, partitions))
+}
+
+func (s *Store) newPartition(t *Table, d backend.Partition) (_ *Partition, err error) {
+	storage := *t.storage()
+	p := &Partition{Database: t.Database, Table: t.Name, Catalog: t.Catalog, Storage: &storage, Parameters: map[string]string{}}
+	keys, _ := schemaOf(t.PartitionKeys)
+	for _, key := range keys.Fields() {
+		i := slices.IndexFunc(d.Values, func(v backend.PartitionValue) bool { return strings.EqualFold(v.Key, key.Name) })
+		if i < 0 {
+			break
+		}
+		value := d.Values[i].Value
+		if d.Values[i].Null || value == "" {
+			value = partition.Null
+		} else if _, err := partition.Parse(value, key.Type); err != nil && !key.Type.Equals(iceberg.UnknownType{}) {
+			return nil, fmt.Errorf("%w: the partition value %q is not a %s, as %s is", iceberg.ErrInvalidArgument, value, key.Type, key.Name)
+		}
+		p.Values = append(p.Values, value)
+	}
+	if len(p.Values) == 0 || len(p.Values) != len(t.PartitionKeys) || len(d.Values) != len(p.Values) {
+		return nil, fmt.Errorf("%w: a partition needs one value for each of the table's partition keys, %v", iceberg.ErrInvalidArgument, t.describe(nil).PartitionKeys)
+	}
+	if storage.Location = fileio.Join(t.location(), t.PartitionName(p.Values)); d.Location != "" {
+		storage.Location, err = s.env.Files.Root(d.Location)
+	}
+	storage.Location = withScheme(storage.Location)
+	return p, err
+}
+
+// DropPartition implements backend.Foreign.
+func (s *Store) DropPartition(ctx context.Context, key backend.Key, name string) error {
+	t, err := s.plainFiles(ctx, key)
+	if err != nil {
+		return err
+	}
+	p, err := s.partition(ctx, t, name)
+	if err != nil {
+		return err
+	}
+	return settled(s.metastore.DropPartition(ctx, t, p.Values))
+}

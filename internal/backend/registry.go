@@ -1,0 +1,91 @@
+package backend
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	ice "github.com/apache/iceberg-go/catalog"
+
+	"github.com/lakedial/lakedial/internal/base/cache"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/fileio"
+)
+
+// Driver checks a block without touching the network or a file, and returns what would open it.
+type Driver func(*config.Properties, Options) (Opener, error)
+
+// Opener is a backend that is configured and not yet opened.
+type Opener struct {
+	// Warehouse is the folder for new tables, or "" if the backend decides.
+	Warehouse string
+	// Storage, if set, takes the place of what the block alone says of storage, once that has proved valid.
+	Storage func() (fileio.Config, error)
+	// One of these is set. None makes a request: that is left to Ping or to first use.
+	OpenStore   func(Env) (PointerStore, error)
+	OpenBackend func(Env) (Backend, error)
+	OpenShelf   func(Env) (Reader, error)
+}
+
+// Env is what the catalog lends to its backend.
+type Env struct {
+	Warehouse string // Plan.Warehouse, made absolute
+	Files     *fileio.FileSystem
+	Logger    *slog.Logger
+	Caches    *cache.Set
+	ReadOnly  bool
+	// Storage is what the block says of storage, whether or not Files follows it.
+	Storage fileio.Config
+	// StatusTimeout bounds the search for the outcome of a change whose reply was lost.
+	StatusTimeout time.Duration
+	Options
+}
+
+// Options is what the caller's options give a backend. Each is nil unless one did.
+type Options struct {
+	HTTPClient *http.Client
+	// Token returns a bearer token.
+	Token func() (credential.Lease[string], error)
+	// KeepFilesOpen reports, at Close, whether the tables that were loaded are to keep their access to files.
+	// Then only idle connections are closed, and any that such a table opens later time out by themselves.
+	KeepFilesOpen func() bool
+}
+
+// drivers is written only while packages initialize.
+var drivers = map[string]Driver{}
+
+// Register links a driver. Its name is its package's path in the module, and then a space and a word if that has several.
+func Register(name string, d Driver) { drivers[name] = d }
+
+// Lookup returns a linked driver.
+func Lookup(name string) (Driver, error) {
+	if d, ok := drivers[name]; ok {
+		return d, nil
+	}
+	path, _, _ := strings.Cut(name, " ")
+	return nil, config.Invalid(`the %[1]s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/%[1]s"`, path)
+}
+
+// CatalogType is iceberg-go's name for a backend.
+func CatalogType(backend string) ice.Type {
+	return cmp.Or(map[string]ice.Type{"jdbc": ice.SQL, "hms": ice.Hive}[backend], ice.Type(backend))
+}
+
+var (
+	// WarehouseKeys is bound for every backend.
+	WarehouseKeys = config.NewGroup("Catalog: warehouse")
+	// WarehouseKey is shared, since its name is the same everywhere.
+	WarehouseKey = WarehouseKeys.String(config.Key{Name: "warehouse",
+		Help: "For jdbc and hadoop, which require it, the folder that holds new tables; a relative path is taken from the working directory. For rest, whatever the server takes. For s3tables, the table bucket's ARN."})
+)
+
+// RequireWarehouse returns the warehouse, for a backend that cannot do without one.
+func RequireWarehouse(b *config.Properties) (string, error) {
+	if warehouse := WarehouseKey.Get(b); warehouse != "" {
+		return warehouse, nil
+	}
+	return "", config.Invalid("warehouse is required: the folder that holds the tables, such as s3://bucket/warehouse or /data/warehouse")
+}

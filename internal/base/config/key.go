@@ -1,0 +1,191 @@
+// Package config declares each property key once. Binding, validation, the hiding of secrets and the
+// reference page all come from that declaration.
+package config
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Key describes one property.
+type Key struct {
+	Name     string
+	Aliases  []string // looked up after Name, in order
+	Default  string
+	Help     string
+	Required bool
+	Secret   bool
+	// Immutable keys keep their value for as long as a registry has the catalog. Reserved ones cannot be given, and Help says why.
+	Immutable, Reserved bool
+}
+
+func (k Key) names() []string { return append([]string{k.Name}, k.Aliases...) }
+
+type declaration struct {
+	Key
+	accepts string
+	prefix  bool
+	check   func(string) error
+}
+
+// Group is the keys that one part of the library reads.
+type Group struct {
+	title   string
+	keys    []declaration
+	ignored []string
+}
+
+// groups is written only while packages initialize.
+var groups []*Group
+
+// NewGroup starts a group. Call it, and declare its keys, in package-level variables.
+func NewGroup(title string) *Group {
+	g := &Group{title: title}
+	groups = append(groups, g)
+	return g
+}
+
+// Ignoring accepts keys that mean something only to Doris or to Java. A final "*" matches any ending.
+func (g *Group) Ignoring(names ...string) *Group {
+	g.ignored = append(g.ignored, names...)
+	return g
+}
+
+// Value is a declared key that yields a T.
+type Value[T any] struct {
+	Key
+	parse func(string) (T, error)
+}
+
+// Declare adds a key of any type. accepts completes the sentence "it accepts ...".
+func Declare[T any](g *Group, k Key, accepts string, parse func(string) (T, error)) Value[T] {
+	check := func(s string) error { _, err := parse(s); return err }
+	g.keys = append(g.keys, declaration{Key: k, accepts: accepts, check: check})
+	return Value[T]{k, parse}
+}
+
+// Get returns the key's value in b, or its default. Block.Bind has reported a malformed one already.
+func (v Value[T]) Get(b *Properties) (value T) {
+	_, text := b.lookup(v.Key)
+	if text == "" {
+		text = v.Default
+	}
+	if text != "" {
+		value, _ = v.parse(text)
+	}
+	return value
+}
+
+// Given returns the name under which b sets the key, or "".
+func (v Value[T]) Given(b *Properties) string {
+	name, _ := b.lookup(v.Key)
+	return name
+}
+
+// Valid reports whether the key is absent from b or well formed.
+func (v Value[T]) Valid(b *Properties) bool {
+	_, text := b.lookup(v.Key)
+	_, err := v.parse(text)
+	return text == "" || err == nil
+}
+
+// ErrMalformed is what a parser returns when it has nothing to add to what the key accepts.
+var ErrMalformed = errors.New("malformed")
+
+const anyText = "text"
+
+// String declares a key that takes any text.
+func (g *Group) String(k Key) Value[string] {
+	return Declare(g, k, anyText, func(s string) (string, error) { return s, nil })
+}
+
+// Bool declares a switch.
+func (g *Group) Bool(k Key) Value[bool] {
+	return Declare(g, k, "true or false", func(s string) (bool, error) {
+		switch strings.ToLower(s) {
+		case "true", "yes", "y", "on":
+			return true, nil
+		case "false", "no", "n", "off":
+			return false, nil
+		}
+		return false, ErrMalformed
+	})
+}
+
+// Int declares a whole number that is least or more.
+func (g *Group) Int(k Key, least int) Value[int] {
+	return Declare(g, k, "a whole number from "+strconv.Itoa(least), func(s string) (int, error) {
+		n, err := strconv.ParseInt(s, 10, 32)
+		if err != nil || int(n) < least {
+			return 0, ErrMalformed
+		}
+		return int(n), nil
+	})
+}
+
+// Millis declares a length of time, given in milliseconds.
+func (g *Group) Millis(k Key) Value[time.Duration] {
+	return Declare(g, k, "milliseconds, from 1", func(s string) (time.Duration, error) {
+		n, err := strconv.ParseInt(s, 10, 40)
+		if err != nil || n < 1 {
+			return 0, ErrMalformed
+		}
+		return time.Duration(n) * time.Millisecond, nil
+	})
+}
+
+// Enum declares a choice. Letter case is ignored and "-" equals "_"; Get returns the choice as spelt here.
+func (g *Group) Enum(k Key, choices ...string) Value[string] {
+	fold := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "-", "_") }
+	return Declare(g, k, Choices(choices), func(s string) (string, error) {
+		i := slices.IndexFunc(choices, func(c string) bool { return fold(c) == fold(s) })
+		if i < 0 {
+			return "", ErrMalformed
+		}
+		return choices[i], nil
+	})
+}
+
+// Choices spells a list as "a, b or c".
+func Choices(choices []string) string {
+	last := len(choices) - 1
+	if last < 1 {
+		return strings.Join(choices, "")
+	}
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
+}
+
+// List declares a comma-separated list.
+func (g *Group) List(k Key) Value[[]string] {
+	return Declare(g, k, "names, separated by commas", func(s string) (items []string, _ error) {
+		for item := range strings.SplitSeq(s, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, item)
+			}
+		}
+		return items, nil
+	})
+}
+
+// Prefix is a declared family of keys that share a beginning.
+type Prefix struct{ Key }
+
+// Prefix declares every key that starts with k.Name.
+func (g *Group) Prefix(k Key) Prefix {
+	g.keys = append(g.keys, declaration{Key: k, accepts: anyText, prefix: true})
+	return Prefix{k}
+}
+
+// Get returns the family's entries in b, with the prefix cut off.
+func (p Prefix) Get(b *Properties) map[string]string {
+	found := map[string]string{}
+	for name, value := range b.values {
+		if rest, ok := strings.CutPrefix(name, p.Name); ok && rest != "" && value != "" {
+			found[rest] = value
+		}
+	}
+	return found
+}

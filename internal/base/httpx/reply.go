@@ -1,0 +1,99 @@
+package httpx
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+)
+
+// Reply is zero if there was none.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+
+	from   *url.URL
+	uriKey string
+}
+
+// Decode reads the body into a pointer, unless that is nil. It refuses a success that cannot be the server's own,
+// such as a proxy's page. It quotes none of the body, which may hold credentials.
+func (r Reply) Decode(into any) error {
+	var err error
+	if into != nil {
+		err = json.Unmarshal(r.Body, into)
+	} else if body := bytes.TrimSpace(r.Body); len(body) > 0 && !json.Valid(body) {
+		err = errors.New("a body where none was due")
+	}
+	if err == nil {
+		return nil
+	}
+	if errors.As(err, new(*json.SyntaxError)) || into == nil {
+		return errs.Errorf(errs.ErrUnavailable, "%s answered %d with %s, which is not whole JSON; check %s, and any proxy before it", r.from.Host, r.Status, r.DescribeBody(), r.uriKey)
+	}
+	return fmt.Errorf("the reply of %s does not follow the protocol: %w", r.from.Host, err)
+}
+
+var mediaType = regexp.MustCompile(`^[\w.+/-]{1,64}`)
+
+// DescribeBody quotes none of it.
+func (r Reply) DescribeBody() string {
+	if len(r.Body) == 0 {
+		return "an empty body"
+	}
+	return fmt.Sprintf("%d bytes of %s", len(r.Body), cmp.Or(mediaType.FindString(r.Header.Get("Content-Type")), "unknown type"))
+}
+
+// DescribeRedirect gives only the host that it leads to.
+func (r Reply) DescribeRedirect() string {
+	text := "a redirect, which is not followed"
+	if target, _ := r.from.Parse(r.Header.Get("Location")); target != nil {
+		text += ", to " + target.Scheme + "://" + target.Host
+	}
+	return text
+}
+
+// Tidy makes a server's text fit for one line of a log.
+func Tidy(text string, secrets []string) string {
+	const longest = 1000
+	text = strings.Join(strings.Fields(errs.ScrubText(text, secrets...)), " ")
+	if len(text) > longest {
+		text = strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return text
+}
+
+// longestPause is the longest Retry-After that is waited for.
+const longestPause = time.Minute
+
+// Pause waits before the request is sent again. It fails at once if the wait would outlast ctx.
+func (r Reply) Pause(ctx context.Context, attempt int) error {
+	asked, _ := r.RetryAfter()
+	delay := asked + retry.Delay(attempt, 50*time.Millisecond, 2*time.Second)
+	if deadline, ok := ctx.Deadline(); asked > longestPause || ok && time.Until(deadline) < delay {
+		return context.DeadlineExceeded
+	}
+	return retry.Retry(ctx, telemetry.Request, delay)
+}
+
+// RetryAfter is the wait that the server asks for, if it does.
+func (r Reply) RetryAfter() (time.Duration, bool) {
+	text := r.Header.Get("Retry-After")
+	if at, err := http.ParseTime(text); err == nil {
+		return max(time.Until(at), 0), true
+	}
+	delay, err := time.ParseDuration(text + "s")
+	return max(delay, 0), err == nil
+}

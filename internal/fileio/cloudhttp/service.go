@@ -1,0 +1,179 @@
+// Package cloudhttp sends the requests of GCS and Azure. It adds the current secret to each, renews one that
+// is refused, and decides what may be sent again, so that the drivers only translate verbs.
+package cloudhttp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/fileio"
+)
+
+const (
+	attempts = 5
+	renewals = 2
+)
+
+// Service is one store under one identity.
+type Service struct {
+	Client *http.Client
+	// Endpoint, the key that sets it, and what to check if the identity is refused, are for messages.
+	Endpoint, EndpointKey, Advice string
+	// Secrets is nil if requests need none.
+	Secrets fileio.Secrets
+	// Attach puts a secret into a request, and returns the text that no error may hold.
+	Attach func(r *http.Request, secret string) (hidden []string)
+	// Unaccepted, if set, recognises a refusal of the identity that has another status than 401.
+	Unaccepted func(*http.Response) bool
+}
+
+// VendedAdvice is the Advice for an identity that is not the block's.
+const VendedAdvice = "it came from the catalog's server"
+
+// Bearer is the Attach of an OAuth2 token.
+func Bearer(r *http.Request, token string) []string {
+	r.Header.Set("Authorization", "Bearer "+token)
+	return []string{token}
+}
+
+// creation is the context's key for the state of a conditional create.
+type creation struct{}
+
+type creationState struct{ mayHaveApplied bool }
+
+// create runs a conditional create, whose request is sent again only after it was plainly refused: a second
+// copy would take the first one's file for a rival's. Its error matches fileio.ErrNotWritten where that is known.
+func create(ctx context.Context, write func(context.Context) error) error {
+	state := &creationState{}
+	err := write(context.WithValue(ctx, creation{}, state))
+	if state.mayHaveApplied {
+		return err
+	}
+	return errs.Tag(fileio.ErrNotWritten, err)
+}
+
+// streamed is the context's key for a read of a file, whose reply Do leaves for the caller to read and close.
+type streamed struct{}
+
+// Do sends a request until it has a lasting answer. Neither the response nor the error holds the secret.
+func (s *Service) Do(r *http.Request) (*http.Response, error) {
+	ctx := r.Context()
+	body, err := bodyOf(r)
+	if err != nil {
+		return nil, err
+	}
+	once, _ := ctx.Value(creation{}).(*creationState)
+	for attempt, renewed := 1, 0; ; {
+		var secret fileio.Secret
+		if s.Secrets != nil {
+			if secret, err = s.Secrets(ctx); err != nil {
+				return nil, noAccess(ctx, err)
+			}
+		}
+		response, err := s.send(r, body, secret.Value)
+		if once != nil && !refused(response, err) {
+			once.mayHaveApplied = true
+			return response, err
+		}
+		switch {
+		case err == nil && secret.Reject != nil && renewed < renewals && s.unaccepted(response):
+			renewed++
+			secret.Reject()
+		case attempt == attempts || ctx.Err() != nil || err == nil && !passing(response.StatusCode):
+			return response, err
+		default:
+			if err := retry.Retry(ctx, telemetry.Storage, retry.Delay(attempt, 100*time.Millisecond, 2*time.Second)); err != nil {
+				return nil, err
+			}
+			attempt++
+		}
+	}
+}
+
+// bodyOf copies the body, since net/http may still be reading one attempt's when the next starts.
+func bodyOf(r *http.Request) ([]byte, error) {
+	if r.Body == nil {
+		return nil, nil
+	}
+	defer r.Body.Close()
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	_, err := body.ReadFrom(r.Body)
+	return body.Bytes(), err
+}
+
+// bodyTimeout bounds a reply that stalls after its headers.
+const bodyTimeout = time.Minute
+
+// send makes one attempt. Unless it is a file's content, the reply has been read, and needs no closing.
+func (s *Service) send(original *http.Request, body []byte, secret string) (*http.Response, error) {
+	ctx, giveUp := original.Context(), func() {}
+	if ctx.Value(streamed{}) == nil {
+		ctx, giveUp = context.WithCancel(ctx)
+		defer giveUp()
+	}
+	r := original.Clone(ctx)
+	r.Body, r.GetBody, r.ContentLength = nil, nil, int64(len(body))
+	if len(body) > 0 {
+		// net/http uses GetBody only for a request that the server cannot have acted on.
+		r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		r.Body, _ = r.GetBody()
+	}
+	if r.Header.Get("Accept-Encoding") == "" {
+		r.Header.Set("Accept-Encoding", "identity") // or net/http would unpack a file that is stored as gzip
+	}
+	var hidden []string
+	if secret != "" {
+		hidden = s.Attach(r, secret)
+	}
+	response, err := fileio.Direct(s.Client).Do(r) //nolint:gosec // the address is the store's, or what the catalog's server vends
+	if err != nil {
+		if withURL, ok := errors.AsType[*url.Error](err); ok { // its query may hold a signature or an upload's id
+			err = withURL.Err
+		}
+		return nil, s.unanswered(r.Context(), errs.Scrub(err, hidden...))
+	}
+	defer time.AfterFunc(bodyTimeout, giveUp).Stop()
+	response.Request = original
+	switch {
+	case response.StatusCode >= http.StatusMultipleChoices:
+		text, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
+		_ = response.Body.Close()
+		response.Body = io.NopCloser(bytes.NewBufferString(errs.ScrubText(string(text), hidden...)))
+		response.Status = errs.ScrubText(response.Status, hidden...)
+	case r.Context().Value(streamed{}) == nil:
+		text, err := limit.Page.ReadAll(response.Body, -1)
+		_ = response.Body.Close()
+		if err != nil && r.Method == http.MethodGet { // for a change, the status says all
+			return nil, s.unanswered(original.Context(), errors.New(err.Error()))
+		}
+		response.Body = io.NopCloser(bytes.NewReader(text))
+	}
+	return response, nil
+}
+
+func (s *Service) unaccepted(r *http.Response) bool {
+	return r.StatusCode == http.StatusUnauthorized || s.Unaccepted != nil && s.Unaccepted(r)
+}
+
+// passing reports whether a status may be gone on the next attempt.
+func passing(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
+}
+
+// refused reports whether an attempt is known to have had no effect.
+func refused(r *http.Response, err error) bool {
+	if err != nil {
+		return fileio.NeverLeft(err)
+	}
+	return fileio.TurnedAway(r.StatusCode)
+}

@@ -1,0 +1,242 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/limit"
+)
+
+// Config is the storage that a block declares.
+type Config struct {
+	s3        []S3Config
+	fallback  S3Config // for s3:// when no store is declared
+	hdfs      hdfsConfig
+	gcs       gcsConfig
+	azure     azureConfig
+	ossHDFS   bool
+	defaultFS string
+	limits    limit.Limits
+
+	connections                  int
+	connectTimeout, replyTimeout time.Duration
+}
+
+// Configure reads a block's storage keys. warehouse, which may be empty, hints at a store as it does in Doris.
+func Configure(b *config.Properties, warehouse string) (Config, error) {
+	if err := b.Bind(commonKeys, ossHDFSKeys, limit.Keys); err != nil {
+		return Config{}, err
+	}
+	c := Config{
+		ossHDFS:        declaresOSSHDFS(b),
+		defaultFS:      defaultFSKey.Get(b),
+		limits:         limit.Configure(b),
+		connections:    connectionsKey.Get(b),
+		connectTimeout: connectTimeoutKey.Get(b),
+		replyTimeout:   replyTimeoutKey.Get(b),
+		fallback:       S3Config{Flavor: s3Flavor.name, Prefix: s3Flavor.prefix, Provider: ProviderDefault, SSEType: SSENone},
+	}
+	hint, _ := Parse(warehouse)
+	for _, f := range declaredFlavors(b, hint.Scheme) {
+		if f == ossFlavor && c.ossHDFS {
+			if err := b.Bind(f.keys); err != nil {
+				return Config{}, err
+			}
+			continue
+		}
+		s3, err := f.configure(b)
+		if err != nil {
+			return Config{}, err
+		}
+		c.s3 = append(c.s3, s3)
+	}
+	if err := errors.Join(c.configureGCS(b), c.configureAzure(b, hint.Scheme), c.configureHDFS(b, hint.Scheme)); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// Stores names the stores that the block declares.
+func (c Config) Stores() (names []string) {
+	for _, s3 := range c.s3 {
+		names = append(names, s3.Flavor)
+	}
+	if c.azure.declared {
+		names = append(names, cloudAzure)
+	}
+	if c.hdfs.declared {
+		names = append(names, "hdfs")
+	}
+	if c.ossHDFS {
+		names = append(names, "oss-hdfs")
+	}
+	return names
+}
+
+// S3 returns the store that serves s3://.
+func (c Config) S3() (S3Config, error) { return c.s3For("s3") }
+
+// Identity returns the first store for which the block chooses an identity, if there is one.
+func (c Config) Identity() (S3Config, bool) {
+	if i := slices.IndexFunc(c.s3, S3Config.HasIdentity); i >= 0 {
+		return c.s3[i], true
+	}
+	return c.fallback, false
+}
+
+// declaredFlavors follows Doris: flags if there are any, else what the keys and the warehouse suggest.
+func declaredFlavors(b *config.Properties, scheme string) []*flavor {
+	flagged := slices.DeleteFunc(slices.Clone(flavors), func(f *flavor) bool { return !f.flag.Get(b) })
+	if anyFlag(b) {
+		return flagged
+	}
+	if genericIsAzure(b) {
+		return slices.DeleteFunc(slices.Clone(flavors), func(f *flavor) bool { return f == s3Flavor || !f.hasOwnKeys(b) })
+	}
+	if scheme == "gs" && googleIdentity(b) != "" {
+		scheme = "" // any generic keys are another store's
+	}
+	generic := genericFlavor(b)
+	found := slices.DeleteFunc(slices.Clone(flavors), func(f *flavor) bool {
+		// A flag that is malformed selects its store, so that the mistake is reported.
+		return f != generic && (f == s3Flavor || !f.hasOwnKeys(b)) && f.flag.Valid(b)
+	})
+	if len(found) > 0 {
+		if generic == nil && b.Has(s3Flavor.accessKey.Name) && allHaveOwnIdentity(b, found) {
+			return append([]*flavor{s3Flavor}, found...)
+		}
+		return found
+	}
+	if impliesOSS(b) {
+		return []*flavor{ossFlavor}
+	}
+	for _, f := range flavors {
+		if slices.Contains(f.schemes, scheme) {
+			return []*flavor{f}
+		}
+	}
+	if s3Flavor.region.Given(b) != "" || s3Flavor.accessKey.Given(b) != "" || s3Flavor.secretKey.Given(b) != "" ||
+		roleKey.Given(b) != "" || providerKey.Given(b) != "" || profileKey.Given(b) != "" || sseTypeKey.Given(b) != "" {
+		return []*flavor{s3Flavor}
+	}
+	return nil
+}
+
+// genericFlavor is the store that s3.endpoint points at, or nil if that key is not set.
+func genericFlavor(b *config.Properties) *flavor {
+	if s3Flavor.endpoint.Given(b) == "" {
+		return nil
+	}
+	host := hostOf(s3Flavor.endpoint.Get(b))
+	for _, f := range flavors {
+		if f.host != "" && strings.Contains(host, f.host) {
+			return f
+		}
+	}
+	for _, f := range flavors {
+		if f != s3Flavor && f.hasOwnKeys(b) && !b.Has(f.endpoint.Name) && !b.Has(f.region.Name) {
+			return f
+		}
+	}
+	if b.Has(minioFlavor.endpoint.Name) {
+		return s3Flavor
+	}
+	return minioFlavor
+}
+
+func (f *flavor) hasOwnKeys(b *config.Properties) bool {
+	return b.Has(f.endpoint.Name) || b.Has(f.region.Name) || b.Has(f.accessKey.Name) || b.Has(f.secretKey.Name)
+}
+
+func allHaveOwnIdentity(b *config.Properties, found []*flavor) bool {
+	return !slices.ContainsFunc(found, func(f *flavor) bool { return !b.Has(f.accessKey.Name) })
+}
+
+// s3For picks the store for a scheme. As in Doris, any S3-compatible store stands in for a missing one.
+func (c Config) s3For(scheme string) (S3Config, error) {
+	var wanted *flavor
+	for _, f := range flavors {
+		if !slices.Contains(f.schemes, scheme) {
+			continue
+		}
+		if i := slices.IndexFunc(c.s3, func(s S3Config) bool { return s.Flavor == f.name }); i >= 0 {
+			return c.s3[i], nil
+		}
+		if wanted == nil {
+			wanted = f
+		}
+	}
+	switch {
+	case wanted == nil:
+		return S3Config{}, unsupported("the scheme " + scheme + "://")
+	case len(c.s3) > 0:
+		return c.s3[0], nil
+	case wanted == s3Flavor:
+		return c.fallback, nil
+	}
+	return S3Config{}, config.Invalid("no store is configured for %s://; set %s and its keys", scheme, wanted.endpoint.Name)
+}
+
+func (c Config) parse(location string) (Location, error) {
+	l, err := Parse(location)
+	if err == nil && l.Scheme == "" && c.defaultFS != "" {
+		return Parse(c.qualify(location))
+	}
+	return l, err
+}
+
+func (c Config) qualify(path string) string {
+	return strings.TrimSuffix(c.defaultFS, "/") + "/" + strings.TrimLeft(path, "/")
+}
+
+// Root checks, without any request, that the store can reach a location that the user gave.
+// It returns a form that means the same to every process: a relative path becomes absolute.
+func (s *FileSystem) Root(location string) (string, error) {
+	return s.resolver.root(location)
+}
+
+func (r *router) root(location string) (string, error) {
+	if trimmed := strings.TrimRight(location, "/"); trimmed != "" && !strings.HasSuffix(trimmed, ":") {
+		location = trimmed
+	}
+	if _, ok := mounted(r.options.Mounts, location+"/"); ok {
+		return location, nil
+	}
+	l, err := Parse(location)
+	if err == nil && l.Scheme == "" && r.config.defaultFS != "" {
+		location = r.config.qualify(location)
+		l, err = Parse(location)
+	}
+	if err != nil {
+		return "", config.Invalid("%w", err)
+	}
+	switch l.Scheme {
+	case "":
+		if strings.HasPrefix(location, "~") {
+			return "", config.Invalid("%q starts with ~, which only a shell expands; write the full path", location)
+		}
+		location, err = filepath.Abs(location)
+		return filepath.ToSlash(location), err
+	case "file", "mem":
+		return location, nil
+	case "hdfs", "viewfs":
+		return r.hdfsRoot(l, location)
+	}
+	if r.config.isOSSHDFS(l) {
+		return location, nil
+	}
+	if r.config.cloudFor(l.Scheme) != "" {
+		_, err := r.objectBucket(context.Background(), l)
+		return location, err
+	}
+	config, err := r.config.s3For(l.Scheme)
+	if err == nil && r.options.S3 == nil {
+		err = missingS3(config.Flavor)
+	}
+	return location, err
+}

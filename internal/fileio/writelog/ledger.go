@@ -1,0 +1,77 @@
+// Package writelog records the files that a piece of work writes, so that they can be removed if it comes to nothing.
+package writelog
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	icebergio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
+)
+
+// Log is safe for concurrent use.
+type Log struct {
+	mu    sync.Mutex
+	names []string
+}
+
+func (l *Log) add(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.names = append(l.names, name)
+}
+
+// Files returns every file that was begun.
+func (l *Log) Files() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.names)
+}
+
+// Recording returns a file system with every write recorded.
+func (l *Log) Recording(open table.FSysF) table.FSysF {
+	return func(ctx context.Context) (icebergio.IO, error) {
+		fs, err := open(ctx)
+		if writable, ok := fs.(icebergio.WriteFileIO); ok {
+			return recordingFS{writable, l}, err
+		}
+		return fs, err
+	}
+}
+
+type recordingFS struct {
+	icebergio.WriteFileIO
+	ledger *Log
+}
+
+func (r recordingFS) Create(name string) (icebergio.FileWriter, error) {
+	r.ledger.add(name)
+	return r.WriteFileIO.Create(name)
+}
+
+func (r recordingFS) WriteFile(name string, p []byte) error {
+	r.ledger.add(name)
+	return r.WriteFileIO.WriteFile(name, p)
+}
+
+// Remove deletes files.
+func Remove(ctx context.Context, open table.FSysF, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	fs, err := open(ctx)
+	if err != nil {
+		return err
+	}
+	if bulk, ok := fs.(icebergio.BulkRemovableIO); ok {
+		_, err := bulk.DeleteFiles(ctx, names)
+		return err
+	}
+	for _, name := range names {
+		if err := fs.Remove(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/partition"
+)
+
+// Partitions returns, by name, the partitions of the latest version that may hold a row that matches filter, which may be nil.
+func Partitions(ctx context.Context, store *fileio.FileSystem, location string, filter iceberg.BooleanExpression) ([]backend.Partition, error) {
+	return read(ctx, store, location, func(s segment) ([]backend.Partition, error) {
+		sum, err := s.checksum(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d, storedKeys, err := s.describe(ctx, sum)
+		if err != nil {
+			return nil, err
+		}
+		t := &tally{table: d, storedKeys: storedKeys, bySpelling: map[string]int{}, byValue: map[string]int{}}
+		if len(storedKeys) > 0 {
+			if err = s.liveFiles(ctx, t.add); err == nil {
+				err = sum.checkFiles(t.partitions)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		return partition.Select(d, t.partitions, filter)
+	})
+}
+
+// liveFiles visits the files that the table has now. Only the files of commits are remembered: a checkpoint has each once.
+func (s segment) liveFiles(ctx context.Context, visit func(location string, f *dataFile)) error {
+	type identity struct {
+		location string
+		vector   deletionVector
+	}
+	removed, added := map[identity]bool{}, map[string]bool{}
+	for a, err := range s.actions(ctx, true) {
+		if err != nil {
+			return err
+		}
+		if a.Remove != nil && !a.checkpointed {
+			removed[identity{place(s.locate(a.Remove.Path)), a.Remove.Vector}] = true
+		}
+		if a.Add == nil {
+			continue
+		}
+		location := s.locate(a.Add.Path)
+		if id := (identity{place(location), a.Add.Vector}); !removed[id] && !added[id.location] {
+			if visit(location, a.Add); !a.checkpointed {
+				added[id.location] = true
+			}
+		}
+	}
+	return nil
+}
+
+// locate resolves a path, which is absolute for a file that a shallow clone shares.
+func (s segment) locate(uri string) string {
+	if first, _, nested := strings.Cut(uri, "/"); first == "" || nested && strings.HasSuffix(first, ":") && !strings.Contains(first, "=") {
+		return unescape(uri)
+	}
+	return fileio.Join(s.table, unescape(uri))
+}
+
+// place is the same for /a, file:/a and file:///a.
+func place(location string) string {
+	return strings.TrimLeft(strings.TrimPrefix(location, "file:"), "/")
+}
+
+// tally sums files by partition. Writers spell one value in several ways, such as 1.5 and 1.50; the newest spelling is kept.
+type tally struct {
+	table               *backend.Description
+	storedKeys          []string
+	partitions          []backend.Partition
+	bySpelling, byValue map[string]int
+}
+
+func (t *tally) add(location string, f *dataFile) {
+	folder := location[:max(strings.LastIndex(location, "/"), 0)]
+	p := t.partitionOf(f, folder)
+	if p.Location != folder {
+		p.Location = ""
+	}
+	if p.Files, p.Bytes = p.Files+1, p.Bytes+f.Size; p.Rows >= 0 && f.Rows.known {
+		p.Rows += f.Rows.n
+	} else {
+		p.Rows = -1
+	}
+}
+
+func (t *tally) partitionOf(f *dataFile, folder string) *backend.Partition {
+	var spelling, meaning []byte
+	values := make([]backend.PartitionValue, len(t.storedKeys))
+	for i, key := range t.storedKeys {
+		text := f.value(key)
+		values[i], spelling = backend.PartitionValue{Key: t.table.PartitionKeys[i], Value: text, Null: text == ""}, strconv.AppendQuote(spelling, text)
+	}
+	if i, ok := t.bySpelling[string(spelling)]; ok {
+		return &t.partitions[i]
+	}
+	for _, v := range values {
+		column, _ := t.table.Schema.FindFieldByName(v.Key)
+		if typed, err := partition.Parse(v.Value, column.Type); err == nil {
+			v.Value = fmt.Sprint(typed.Any())
+		}
+		meaning = strconv.AppendQuote(meaning, v.Value)
+	}
+	i, ok := t.byValue[string(meaning)]
+	if !ok {
+		i, t.partitions = len(t.partitions), append(t.partitions, backend.Partition{Name: partition.Name(values), Location: folder, Values: values})
+	}
+	t.bySpelling[string(spelling)], t.byValue[string(meaning)] = i, i
+	return &t.partitions[i]
+}
+
+// value ignores the case of a column's name, as Delta does.
+func (f *dataFile) value(key string) string {
+	if value, ok := f.Values[key]; ok {
+		return value
+	}
+	for stored, value := range f.Values {
+		if strings.EqualFold(stored, key) {
+			return value
+		}
+	}
+	return ""
+}

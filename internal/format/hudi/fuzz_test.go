@@ -1,0 +1,31 @@
+package hudi_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/format/hudi"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
+)
+
+func FuzzHudi(f *testing.F) {
+	const nested = `,{"name":"at","type":{"type":"record","name":"point","fields":[{"name":"x","type":{"type":"fixed","name":"d","size":4,"logicalType":"decimal","precision":9,"scale":2}}]}},
+		{"name":"path","type":["null",{"type":"array","items":"point"}]},{"name":"tags","type":{"type":"map","values":["int","string"]}}`
+	tbl := table{f, testkit.Storage(f, map[string]string{"limit.file-size": "1MB"}), "mem://lake/t"}
+	tbl.write(properties, "#saved\nhoodie.table.name=t\nhoodie.table.version=8\nhoodie.table.partition.fields=day,id\\:SIMPLE\nhoodie.timeline.path=timeline\nhoodie.table.create.schema="+record(idAndDay))
+	tbl.write(".hoodie/timeline/10_11.commit", commit(idAndDay))
+	tbl.write(".hoodie/timeline/20_21.replacecommit", tbl.avroCommit(idAndDay, map[string][]string{"b/2": {"g"}}))
+	tbl.write(".hoodie/timeline/30_31.deltacommit", commit(idAndDay+nested))
+	tbl.data("day=a/id=1/f_0_10.parquet", "b/2/g_0_10.parquet")
+	testkit.FuzzFiles(f, tbl.store, tbl.dir, func(ctx context.Context, t *testing.T) error {
+		d, err := hudi.Describe(ctx, tbl.store, tbl.dir)
+		if err != nil {
+			return err
+		}
+		partitions, err := hudi.Partitions(ctx, tbl.store, tbl.dir, iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
+		testkit.RequireSoundTable(t, d, partitions)
+		return err
+	})
+}

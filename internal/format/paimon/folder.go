@@ -1,0 +1,192 @@
+package paimon
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakedial/lakedial/internal/fileio"
+)
+
+// folder is the Metadata in a table's own files.
+type folder struct {
+	store *fileio.FileSystem
+	table string
+	root  string // the table's folder, or a branch's
+}
+
+// Holds reports whether a folder is a table's.
+func Holds(ctx context.Context, store *fileio.FileSystem, location string) (bool, error) {
+	id, err := folder{store, location, location}.highest(ctx, "schema")
+	return id >= 0, err
+}
+
+// names returns what follows "kind-" in the names in the folder kind of root.
+func (f folder) names(ctx context.Context, root, kind string) (names []string, _ error) {
+	for file, err := range f.store.List(ctx, fileio.Join(root, kind), kind+"-") {
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, strings.TrimPrefix(file.Name(), kind+"-"))
+	}
+	return names, nil
+}
+
+// highest returns -1 if no file of that kind has a number.
+func (f folder) highest(ctx context.Context, kind string) (int64, error) {
+	names, err := f.names(ctx, f.root, kind)
+	highest := int64(-1)
+	for _, name := range names {
+		if n, err := strconv.ParseInt(name, 10, 64); err == nil {
+			highest = max(highest, n)
+		}
+	}
+	return highest, err
+}
+
+func (f folder) path(kind, name string) string { return fileio.Join(f.root, kind, kind+"-"+name) }
+
+func (f folder) read(ctx context.Context, location string, into interface{ Check() error }) error {
+	text, err := f.store.ReadFile(ctx, location)
+	if err != nil {
+		return err
+	}
+	if err := f.store.Limits().Depth.CheckJSON(text); err != nil {
+		return fmt.Errorf("the Paimon file %s is not read: %w", location, err)
+	}
+	if err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err == nil {
+		err = into.Check()
+	}
+	if err != nil {
+		return damaged(location, err)
+	}
+	return nil
+}
+
+func damaged(location string, cause error) error {
+	return fmt.Errorf("the Paimon file %s is cut short or damaged: %w", location, cause)
+}
+
+func (f folder) Schema(ctx context.Context) (*Schema, error) {
+	id, err := f.highest(ctx, "schema")
+	if err != nil {
+		return nil, err
+	} else if id < 0 {
+		return nil, fmt.Errorf("%s holds no Paimon schema: %w", fileio.Join(f.root, "schema"), fs.ErrNotExist)
+	}
+	s := &Schema{}
+	return s, f.read(ctx, f.path("schema", strconv.FormatInt(id, 10)), s)
+}
+
+// Latest makes sure of the snapshot's schema, whose loss would leave an older one as the newest.
+func (f folder) Latest(ctx context.Context) (latest *Snapshot, _ error) {
+	err := f.withLatest(ctx, func(s *Snapshot) error {
+		latest = s
+		_, err := f.store.Stat(ctx, f.path("schema", strconv.Itoa(s.SchemaID)))
+		return err
+	})
+	return latest, err
+}
+
+// withLatest calls use, unless there is no snapshot. If a file has expired under it, it starts again from the newer snapshot.
+func (f folder) withLatest(ctx context.Context, use func(*Snapshot) error) (failure error) {
+	const maxAttempts = 20
+	failed := int64(-1)
+	for range maxAttempts {
+		id, err := f.latestID(ctx)
+		switch {
+		case err != nil:
+			return err
+		case id == failed:
+			return failure
+		case id < 0:
+			return nil
+		}
+		var s Snapshot
+		if failure = f.read(ctx, f.path("snapshot", strconv.FormatInt(id, 10)), &s); failure == nil {
+			failure = use(&s)
+		}
+		if failed = id; !errors.Is(failure, fs.ErrNotExist) {
+			break
+		}
+	}
+	return failure
+}
+
+// latestID believes the hint only if that snapshot is there and the next is not. It looks for the next first, since the oldest expire first.
+// Paimon lowers or deletes the hint before it deletes the newest snapshots, so one that is above them all names a file that is lost.
+func (f folder) latestID(ctx context.Context) (int64, error) {
+	dir := fileio.Join(f.root, "snapshot")
+	text, err := f.store.ReadFile(ctx, fileio.Join(dir, "LATEST"))
+	hint, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 63)
+	if hint > 0 {
+		hinted := fmt.Sprint("snapshot-", hint)
+		var found fileio.Info
+		if found, err = f.store.Find(ctx, dir, []string{fmt.Sprint("snapshot-", hint+1), hinted}); err == nil && found.Name() == hinted {
+			return hint, nil
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	highest, err := f.highest(ctx, "snapshot")
+	if hint > max(highest, 0) {
+		return hint, err
+	}
+	return highest, err
+}
+
+func (f folder) Tags(ctx context.Context) (map[string]*Snapshot, error) {
+	names, err := f.names(ctx, f.root, "tag")
+	if err != nil {
+		return nil, err
+	}
+	return ReadTags(ctx, names, func(ctx context.Context, name string, into *Snapshot) error {
+		return f.read(ctx, f.path("tag", name), into)
+	})
+}
+
+// ReadTags reads several at once, and leaves out one that has been deleted since it was listed.
+func ReadTags(ctx context.Context, names []string, read func(ctx context.Context, name string, into *Snapshot) error) (map[string]*Snapshot, error) {
+	snapshots := make([]*Snapshot, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fileio.Parallelism)
+	for i, name := range names {
+		group.Go(func() error {
+			s := &Snapshot{}
+			err := read(ctx, name, s)
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			snapshots[i] = s
+			return err
+		})
+	}
+	err := group.Wait()
+	tags := map[string]*Snapshot{}
+	for i, s := range snapshots {
+		if s != nil {
+			tags[names[i]] = s
+		}
+	}
+	return tags, err
+}
+
+func (f folder) Branches(ctx context.Context) ([]string, error) {
+	return f.names(ctx, f.table, "branch")
+}
+
+func (f folder) Branch(ctx context.Context, name string) (Metadata, error) {
+	f.root = fileio.Join(f.table, "branch", "branch-"+name)
+	if exists, err := Holds(ctx, f.store, f.root); !exists {
+		return nil, err
+	}
+	return f, nil
+}

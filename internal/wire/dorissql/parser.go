@@ -1,0 +1,133 @@
+// Package dorissql parses Apache Doris's statements about catalogs, and qualified names.
+package dorissql
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Create is a CREATE CATALOG statement.
+type Create struct {
+	Name, Comment string
+	IfNotExists   bool
+	Properties    map[string]string
+}
+
+// parser keeps its first error, and reads nothing after it.
+type parser struct {
+	lexer
+	current token
+	err     error
+}
+
+func newParser(sql string) *parser {
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), sql)
+	p := &parser{lexer: lexer{source: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)}, err: err}
+	if i := strings.IndexAny(p.source, "\x00"+string(utf8.RuneError)); i >= 0 {
+		p.err = p.errorAt(i, "this is not UTF-8 text; save the file as UTF-8")
+	}
+	p.advance()
+	return p
+}
+
+// Parse reads one CREATE CATALOG.
+func Parse(sql string) (Create, error) {
+	p := newParser(sql)
+	s := p.create()
+	for p.accept(";") {
+	}
+	if p.current.kind != end {
+		p.fail("the end: only one statement is read")
+	}
+	return s, p.err
+}
+
+func (p *parser) create() (s Create) {
+	p.expect("CREATE")
+	p.expect("CATALOG")
+	if s.IfNotExists = p.accept("IF"); s.IfNotExists {
+		p.expect("NOT")
+		p.expect("EXISTS")
+	}
+	if p.is("PROPERTIES") {
+		p.fail("the catalog's name")
+	}
+	s.Name = p.text("the catalog's name")
+	if p.is("WITH") {
+		p.fail("PROPERTIES: a resource is stored in Doris, so copy its properties here")
+	}
+	if p.accept("COMMENT") {
+		s.Comment = p.text("a comment in quotes")
+	}
+	p.expect("PROPERTIES")
+	s.Properties = p.properties()
+	return s
+}
+
+func (p *parser) properties() map[string]string {
+	properties := map[string]string{}
+	p.expect("(")
+	for p.err == nil && !p.accept(")") {
+		at := p.current.offset
+		key := p.text("a key in quotes, or )")
+		p.expect("=")
+		value := p.text("a value in quotes")
+		if earlier, ok := properties[key]; ok && earlier != value && p.err == nil {
+			p.err = p.errorAt(at, fmt.Sprintf("%q is given twice, with different values; keep one", key))
+		}
+		properties[key] = value
+		if !p.accept(",") && !p.is(")") {
+			p.fail("a comma or ); check the quotes before this, too")
+		}
+	}
+	return properties
+}
+
+func (p *parser) advance() {
+	if p.err == nil {
+		p.current, p.err = p.next()
+	}
+}
+
+func (p *parser) is(text string) bool {
+	return p.err == nil && p.current.kind != quoted && strings.EqualFold(p.current.text, text)
+}
+
+func (p *parser) accept(text string) bool {
+	if !p.is(text) {
+		return false
+	}
+	p.advance()
+	return true
+}
+
+func (p *parser) expect(text string) {
+	if !p.accept(text) {
+		p.fail(text)
+	}
+}
+
+func (p *parser) text(what string) string {
+	t := p.current
+	if t.kind != word && t.kind != quoted {
+		p.fail(what)
+	}
+	p.advance()
+	return t.text
+}
+
+func (p *parser) fail(expected string) {
+	switch {
+	case p.err != nil:
+	case p.current.kind != end:
+		p.err = p.errorAt(p.current.offset, "expected "+expected)
+	case blank.FindString(p.source) == p.source:
+		p.err = p.errorAt(p.current.offset, "the text is empty, or all comments: expected "+expected)
+	default:
+		p.err = p.errorAt(p.current.offset, "the text ends too soon: expected "+expected)
+	}
+}

@@ -1,0 +1,131 @@
+// Package relational shows a SQL database's own schemas, tables and views as a catalog. It sends only SELECTs, and
+// reads no table's rows.
+package relational
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	ice "github.com/apache/iceberg-go/catalog"
+
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/sqldb"
+)
+
+// NewShelf returns a catalog that owns the pool. With onlyCurrent, it has just the schema that a connection starts in.
+func NewShelf(pool *sqldb.Pool, onlyCurrent bool) backend.Reader {
+	return &shelf{pool, dialects[pool.Product], onlyCurrent}
+}
+
+type shelf struct {
+	pool        *sqldb.Pool
+	dialect     dialect
+	onlyCurrent bool
+}
+
+func (*shelf) Connect(context.Context) error { return nil }
+
+func (*shelf) Features() backend.Features { return backend.Features{ReadOnly: true} }
+
+func (s *shelf) Ping(ctx context.Context) error {
+	_, err := s.schemas(ctx)
+	return err
+}
+
+func (s *shelf) Close() error { return s.pool.Close() }
+
+func (s *shelf) schemas(ctx context.Context) ([]schemaRow, error) {
+	rows, err := sqldb.Select[schemaRow](ctx, s.pool, s.dialect.schemas)
+	return slices.DeleteFunc(rows, func(r schemaRow) bool { return s.onlyCurrent && !r.Current }), err
+}
+
+// ListNamespaces leaves out the server's own schemas, which can still be asked for by name.
+func (s *shelf) ListNamespaces(ctx context.Context, parent backend.Namespace) (names []string, _ error) {
+	if len(parent) > 0 {
+		_, err := s.LoadNamespace(ctx, parent)
+		return nil, err
+	}
+	rows, err := s.schemas(ctx)
+	for _, row := range rows {
+		if !row.System || row.Current {
+			names = append(names, row.Name)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+func (s *shelf) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
+	rows, err := s.schemas(ctx)
+	i := slices.IndexFunc(rows, func(r schemaRow) bool { return len(ns) == 1 && r.Name == ns[0] })
+	switch {
+	case i < 0:
+		return nil, cmp.Or(err, ice.ErrNoSuchNamespace)
+	case rows[i].Comment == "":
+		return iceberg.Properties{}, nil
+	}
+	return iceberg.Properties{"comment": rows[i].Comment}, nil
+}
+
+func (s *shelf) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backend.Entry, error] {
+	return backend.Each(func() (entries []backend.Entry, _ error) {
+		if _, err := s.LoadNamespace(ctx, ns); err != nil {
+			return nil, err
+		}
+		rows, err := sqldb.Select[tableRow](ctx, s.pool, s.dialect.tables, ns[0])
+		for _, row := range rows {
+			if row.Schema == ns[0] {
+				entries = append(entries, backend.Entry{Name: row.Table, Format: row.format()})
+			}
+		}
+		slices.SortFunc(entries, func(a, b backend.Entry) int { return cmp.Compare(a.Name, b.Name) })
+		return entries, err
+	})
+}
+
+func (t tableRow) format() backend.Format {
+	if t.View {
+		return backend.OtherView
+	}
+	return backend.Relational
+}
+
+// withTable calls use unless there is no such table.
+func (s *shelf) withTable(ctx context.Context, key backend.Key, use func(context.Context, sqldb.Session, tableRow) error) error {
+	if len(key.Namespace) != 1 || s.dialect.cannotName != nil && slices.ContainsFunc(key.Levels(), s.dialect.cannotName) {
+		return nil
+	}
+	if s.onlyCurrent {
+		if rows, err := s.schemas(ctx); !slices.ContainsFunc(rows, func(r schemaRow) bool { return r.Name == key.Namespace[0] }) {
+			return err
+		}
+	}
+	return s.pool.Read(ctx, func(ctx context.Context, db sqldb.Session) error {
+		rows, err := rowsOf[tableRow](ctx, db, s.dialect.table, owner{key.Namespace[0], key.Name})
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		return use(ctx, db, rows[0])
+	})
+}
+
+func (s *shelf) Get(ctx context.Context, key backend.Key) (p backend.Pointer, _ error) {
+	err := s.withTable(ctx, key, func(_ context.Context, _ sqldb.Session, t tableRow) error {
+		p.Format = t.format()
+		return nil
+	})
+	return p, err
+}
+
+// Partitions gives none: a database's partitions are not folders that an engine could choose among.
+func (s *shelf) Partitions(ctx context.Context, key backend.Key, _ iceberg.BooleanExpression) iter.Seq2[backend.Partition, error] {
+	return backend.Each(func() ([]backend.Partition, error) {
+		if p, err := s.Get(ctx, key); !p.Exists() {
+			return nil, cmp.Or(err, ice.ErrNoSuchTable)
+		}
+		return nil, nil
+	})
+}

@@ -34,16 +34,15 @@ func (s *FileSystem) FS(ctx context.Context) FS { return FS{ctx, s} }
 // IO is FS as a table.FSysF.
 func (s *FileSystem) IO(ctx context.Context) (icebergio.IO, error) { return s.FS(ctx), nil }
 
+// Store returns the store that f is a view of.
+func (f FS) Store() *FileSystem { return f.store }
+
 // Open implements icebergio.IO.
 func (f FS) Open(name string) (icebergio.File, error) {
-	screens, isManifest := f.ctx.Value(manifestsKey{}).([]Screen)
-	if !isManifest {
+	if f.ctx.Value(manifestsKey{}) == nil {
 		return f.store.Open(f.ctx, name)
 	}
 	content, err := f.store.ReadAvro(f.ctx, name)
-	for i := 0; i < len(screens) && err == nil; i++ {
-		err = screens[i](name, content)
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -37,12 +37,9 @@ type manifestsKey struct{}
 
 // ForManifests returns a context under which an FS holds each file that it opens to the limits. iceberg-go opens
 // manifests as it does data files, which may be of any size, so only the caller can tell them apart.
-func ForManifests(ctx context.Context, screens ...Screen) context.Context {
-	return context.WithValue(ctx, manifestsKey{}, screens)
+func ForManifests(ctx context.Context) context.Context {
+	return context.WithValue(ctx, manifestsKey{}, true)
 }
-
-// Screen may refuse a file before it is opened. It is called concurrently.
-type Screen func(name string, content []byte) error
 
 type heldFile struct {
 	*bytes.Reader

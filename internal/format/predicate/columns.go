@@ -70,3 +70,10 @@ func (c *columns) find(p parts) (Leaf, error) {
 func missing(name, hint string) error {
 	return errs.Tag(iceberg.ErrInvalidSchema, invalid("the filter names the column %q, which the table lacks%s", name, hint))
 }
+
+// Column describes a column by a leaf that has no test. It reports false for one that a filter could not name.
+func Column(schema *iceberg.Schema, fieldID int) (*Leaf, bool) {
+	c := columns{schema: schema}
+	leaf, err := c.find(parts{bound: true, fieldID: fieldID})
+	return &leaf, err == nil
+}

@@ -146,3 +146,17 @@ func (l *Leaf) mayMatchBetween(f *Facts) bool {
 	allStartWith := f.HasLower && f.HasUpper && bytes.HasPrefix(f.Lower.Bytes, v.Bytes) && bytes.HasPrefix(f.Upper.Bytes, v.Bytes)
 	return !allStartWith
 }
+
+// MayShare reports false only if no row of one set has the same value as a row of the other. Here, as in an equality delete,
+// a null is the same as a null, and NaN as NaN.
+func (f *Facts) MayShare(other *Facts, kind Kind) bool {
+	if !f.NoNulls && !other.NoNulls || kind == Floating && !f.NoNaNs && !other.NoNaNs {
+		return true
+	}
+	if f.NoValues || other.NoValues {
+		return false
+	}
+	below := f.HasUpper && other.HasLower && kind.Compare(f.Upper, other.Lower) < 0
+	above := f.HasLower && other.HasUpper && kind.Compare(f.Lower, other.Upper) > 0
+	return !below && !above || f.hasBrokenBounds(kind) || other.hasBrokenBounds(kind)
+}

@@ -226,10 +226,8 @@ func amongFloats(number sqlfilter.Number, t iceberg.Type) (Value, place) {
 		f, _ := exact.Float32()
 		nearest, below, bits = float64(f), float64(math.Nextafter32(f, float32(math.Inf(-1)))), 32
 	}
-	for _, precision := range []int{-1, len(number.Digits) - 1} {
-		if printed, err := sqlfilter.ParseNumber(strconv.FormatFloat(nearest, 'e', precision, bits)); err == nil && printed == number {
-			return Value{Float: nearest}, at
-		}
+	if number.Names(nearest, bits) {
+		return Value{Float: nearest}, at
 	}
 	if math.IsInf(nearest, 1) || !math.IsInf(nearest, -1) && new(big.Rat).SetFloat64(nearest).Cmp(exact) > 0 {
 		return Value{Float: below}, justAbove

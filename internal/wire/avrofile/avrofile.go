@@ -21,6 +21,7 @@ var errMalformed = errors.New("it is not a whole Avro file")
 type File struct {
 	Header  map[string][]byte
 	Records int64
+	Blocks  int
 	Data    []byte
 }
 
@@ -30,7 +31,7 @@ func Unpack(content []byte, most limit.Size) (f File, err error) {
 	if err == nil {
 		f.Data, err = most.Unpack(c.unpack)
 	}
-	f.Header, f.Records = c.header, c.records
+	f.Header, f.Records, f.Blocks = c.header, c.records, c.count
 	return f, err
 }
 
@@ -61,6 +62,7 @@ type container struct {
 	marker  []byte
 	blocks  cursor
 	records int64
+	count   int // of the blocks
 }
 
 const markerSize = 16
@@ -131,8 +133,8 @@ func (c *container) unpackWith(codec ocf.Codec, to io.Writer) error {
 }
 
 func (c *container) eachBlock(use func([]byte) error) error {
-	c.records = 0
-	for in := c.blocks; len(in.rest) > 0; {
+	c.records, c.count = 0, 0
+	for in := c.blocks; len(in.rest) > 0; c.count++ {
 		records := in.long()
 		block := in.take(in.long())
 		if !bytes.Equal(in.take(markerSize), c.marker) || records < 0 || records > math.MaxInt32 {

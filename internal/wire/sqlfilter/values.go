@@ -52,6 +52,16 @@ func (n Number) Rat() *big.Rat {
 	return r
 }
 
+// Names reports whether a float of so many bits prints as the number: at its shortest, or to as many digits as the number has.
+func (n Number) Names(f float64, bits int) bool {
+	for _, precision := range []int{-1, len(n.Digits) - 1} {
+		if printed, err := ParseNumber(strconv.FormatFloat(f, 'e', precision, bits)); err == nil && printed == n {
+			return true
+		}
+	}
+	return false
+}
+
 const clockForm = `(\d\d?:\d\d)(:\d\d(?:\.\d{1,9})?)?`
 
 var (

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 )
 
 // reader reads Avro's binary encoding in place. Once it is broken, it gives zeros.
@@ -64,4 +66,21 @@ func (r *reader) items(yield func() bool) {
 			}
 		}
 	}
+}
+
+func (r *reader) int() int       { return int(r.long()) }
+func (r *reader) string() string { return string(r.bytes()) }
+func (r *reader) copied() []byte { return bytes.Clone(r.bytes()) }
+
+func (r *reader) bool() bool {
+	b := r.fixed(1)
+	return len(b) == 1 && b[0] != 0
+}
+
+// finished is for after the last record.
+func (r *reader) finished() error {
+	if r.at < len(r.data) {
+		return errors.New("it has more bytes than its entries take")
+	}
+	return nil
 }

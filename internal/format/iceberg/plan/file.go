@@ -6,17 +6,18 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// unassigned is in place of a sequence number or a row id that a file does not have.
+// unassigned is in place of a number that a manifest or a list does not give.
 const unassigned = -1
 
-// file is a data file in a manifest. It never changes, and each getter returns a copy.
+// file is a data file or a delete file in a manifest. It never changes, and each getter returns a copy.
 type file struct {
 	manifest                 *manifest
 	path                     string
 	format                   iceberg.FileFormat
 	rows, size               int64
 	sequence, inheritedRowID int64
-	partition                int32
+	content                  iceberg.ManifestEntryContent
+	partition                int32             // its index in the manifest
 	at                       [optionals]uint32 // where each is in the manifest's data, or 0 if it is null
 }
 
@@ -29,7 +30,7 @@ func formatOf(name []byte) iceberg.FileFormat {
 	if string(name) == string(iceberg.ParquetFile) {
 		return iceberg.ParquetFile
 	}
-	return iceberg.FileFormat(name)
+	return iceberg.FileFormat(bytes.ToUpper(name))
 }
 
 func (f *file) open(field optional) (reader, bool) {
@@ -65,11 +66,7 @@ func mapOf[T any](f *file, field optional, read func(*reader) T) (byID map[int]T
 	return byID
 }
 
-func (r *reader) int() int       { return int(r.long()) }
-func (r *reader) string() string { return string(r.bytes()) }
-func (r *reader) copied() []byte { return bytes.Clone(r.bytes()) }
-
-func (f *file) ContentType() iceberg.ManifestEntryContent { return iceberg.EntryContentData }
+func (f *file) ContentType() iceberg.ManifestEntryContent { return f.content }
 func (f *file) FilePath() string                          { return f.path }
 func (f *file) FileFormat() iceberg.FileFormat            { return f.format }
 func (f *file) Count() int64                              { return f.rows }
@@ -77,7 +74,7 @@ func (f *file) FileSizeBytes() int64                      { return f.size }
 func (f *file) SpecID() int32                             { return f.manifest.specID }
 
 func (f *file) Partition() map[int]any {
-	return f.manifest.layout.byID(f.manifest.partitions[f.partition])
+	return f.manifest.partitions[f.partition].byID()
 }
 
 func (f *file) ColumnSizes() map[int]int64         { return mapOf(f, columnSizes, (*reader).long) }
@@ -114,9 +111,10 @@ func (f *file) MarshalAvroEntry(spec iceberg.PartitionSpec, schema *iceberg.Sche
 	return b.Build().(iceberg.AvroEntryMarshaler).MarshalAvroEntry(spec, schema, version)
 }
 
-// Rebuild copies a data file, less its row id, into iceberg-go's own type, the only one that it can write.
+// Rebuild copies a file, less its row id, into iceberg-go's own type, the only one that it can write.
 func Rebuild(f iceberg.DataFile, spec iceberg.PartitionSpec) (*iceberg.DataFileBuilder, error) {
-	b, err := iceberg.NewDataFileBuilder(spec, f.ContentType(), f.FilePath(), f.FileFormat(), f.Partition(), nil, nil, f.Count(), f.FileSizeBytes())
+	b, err := iceberg.NewDataFileBuilder(spec, f.ContentType(), f.FilePath(), f.FileFormat(), f.Partition(), nil, nil,
+		f.Count(), f.FileSizeBytes())
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +128,15 @@ func Rebuild(f iceberg.DataFile, spec iceberg.PartitionSpec) (*iceberg.DataFileB
 	}
 	if id := f.SortOrderID(); id != nil {
 		b.SortOrderID(*id)
+	}
+	if ids := f.EqualityFieldIDs(); ids != nil {
+		b.EqualityFieldIDs(ids)
+	}
+	if path := f.ReferencedDataFile(); path != nil {
+		b.ReferencedDataFile(*path)
+	}
+	if offset, size := f.ContentOffset(), f.ContentSizeInBytes(); offset != nil && size != nil {
+		b.ContentOffset(*offset).ContentSizeInBytes(*size)
 	}
 	return b, nil
 }

@@ -1,29 +1,35 @@
 package plan
 
 import (
-	"slices"
+	"fmt"
+	"maps"
+	"sync"
 
-	"github.com/apache/iceberg-go/table"
-	"github.com/twmb/avro"
-
-	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/apache/iceberg-go"
 )
 
 // layout is how to read the entries of the manifests that have one Avro schema.
 type layout struct {
-	steps     []step
+	read      step[entry]
 	partition partitionLayout
 }
 
-// step reads one field into the entry.
-type step func(*reader, *entry)
+// layouts remembers each layout for the length of one plan. Most manifests of a table have the same.
+type layouts struct{ sync.Map }
+
+func (l *layouts) of(header map[string][]byte) (*layout, error) {
+	schema, spec := header["avro.schema"], header["partition-spec"]
+	fresh := sync.OnceValues(func() (*layout, error) { return newLayout(schema, spec) })
+	once, _ := l.LoadOrStore([2]string{string(schema), string(spec)}, fresh)
+	return once.(func() (*layout, error))()
+}
 
 // entry is one that is being read.
 type entry struct {
 	file
-	status, content int64
-	partition       []byte
-	columns         int // the length of its longest list of statistics
+	status, kind int64
+	tuple        []byte // its partition, still encoded
+	columns      int    // the length of its longest list of statistics
 }
 
 // optional is a field that is left encoded until it is asked for.
@@ -48,41 +54,41 @@ const (
 	optionals
 )
 
-// The shapes of the fields' types.
-const (
-	number  = "number"
-	text    = "text"
-	numbers = "list of numbers"
-	counts  = "list of counts"
-	bounds  = "list of bounds"
-)
+var fileFields = map[string]field[entry]{
+	"content":            shaped(number, func(r *reader, e *entry) { e.kind = r.long() }),
+	"file_path":          shaped(text, func(r *reader, e *entry) { e.path = r.string() }),
+	"file_format":        shaped(text, func(r *reader, e *entry) { e.format = formatOf(r.bytes()) }),
+	"record_count":       shaped(number, func(r *reader, e *entry) { e.rows = r.long() }),
+	"file_size_in_bytes": shaped(number, func(r *reader, e *entry) { e.size = r.long() }),
 
-var optionalFields = map[string]struct {
-	field optional
-	shape string
-}{
-	"column_sizes": {columnSizes, counts}, "value_counts": {valueCounts, counts}, "null_value_counts": {nullCounts, counts},
-	"nan_value_counts": {nanCounts, counts}, "distinct_counts": {distinctCounts, counts},
-	"lower_bounds": {lowerBounds, bounds}, "upper_bounds": {upperBounds, bounds},
-	"key_metadata": {keyMetadata, text}, "split_offsets": {splitOffsets, numbers}, "equality_ids": {equalityIDs, numbers},
-	"sort_order_id": {sortOrderID, number}, "first_row_id": {firstRowID, number}, "referenced_data_file": {referencedFile, text},
-	"content_offset": {contentOffset, number}, "content_size_in_bytes": {contentSize, number},
+	"column_sizes":          deferred(columnSizes, counts),
+	"value_counts":          deferred(valueCounts, counts),
+	"null_value_counts":     deferred(nullCounts, counts),
+	"nan_value_counts":      deferred(nanCounts, counts),
+	"distinct_counts":       deferred(distinctCounts, counts),
+	"lower_bounds":          deferred(lowerBounds, bounds),
+	"upper_bounds":          deferred(upperBounds, bounds),
+	"key_metadata":          deferred(keyMetadata, text),
+	"split_offsets":         deferred(splitOffsets, numbers),
+	"equality_ids":          deferred(equalityIDs, numbers),
+	"sort_order_id":         deferred(sortOrderID, number),
+	"first_row_id":          deferred(firstRowID, number),
+	"referenced_data_file":  deferred(referencedFile, text),
+	"content_offset":        deferred(contentOffset, number),
+	"content_size_in_bytes": deferred(contentSize, number),
 }
 
-var otherFields = map[string]struct {
-	shape string
-	read  step
-}{
-	"status":             {number, func(r *reader, e *entry) { e.status = r.long() }},
-	"sequence_number":    {number, func(r *reader, e *entry) { e.sequence = r.long() }},
-	"content":            {number, func(r *reader, e *entry) { e.content = r.long() }},
-	"file_path":          {text, func(r *reader, e *entry) { e.path = string(r.bytes()) }},
-	"file_format":        {text, func(r *reader, e *entry) { e.format = formatOf(r.bytes()) }},
-	"record_count":       {number, func(r *reader, e *entry) { e.rows = r.long() }},
-	"file_size_in_bytes": {number, func(r *reader, e *entry) { e.size = r.long() }},
+// deferred notes where a field is, and passes over it.
+func deferred(which optional, want shape) field[entry] {
+	skip := skips[want]
+	return shaped(want, func(r *reader, e *entry) {
+		e.at[which] = uint32(r.at) //nolint:gosec // a file's limit is at most 2GB
+		skip(r, e)
+	})
 }
 
-var skips = map[string]step{
+// skips are faster than reader.skip, and most of a manifest's bytes pass through them.
+var skips = map[shape]step[entry]{
 	number: func(r *reader, _ *entry) { r.long() },
 	text:   func(r *reader, _ *entry) { r.bytes() },
 	numbers: func(r *reader, _ *entry) {
@@ -110,107 +116,34 @@ var skips = map[string]step{
 	},
 }
 
-// newLayout declines a schema that it does not fully understand.
-func newLayout(schema, spec string) (*layout, error) {
-	parsed, err := avro.Parse(schema)
+func newLayout(schema, spec []byte) (*layout, error) {
+	root, err := parseAvroType(schema)
 	if err != nil {
-		return nil, ErrDeclined
+		return nil, err
 	}
-	var fields, ofFile []avro.SchemaField
-	for _, field := range parsed.Root().Fields {
-		if field.Name == "data_file" && field.Type.Type == "record" {
-			fields, ofFile = append(fields, field.Type.Fields...), field.Type.Fields // a record is only its fields, one after another
-		} else {
-			fields = append(fields, field)
-		}
+	l, ofFile := &layout{}, maps.Clone(fileFields)
+	ofFile["partition"] = func(t *avroType) (_ step[entry], err error) {
+		l.partition, err = newPartitionLayout(t, spec)
+		return func(r *reader, e *entry) { e.tuple = r.encoded(t) }, err
 	}
-	first := func(name string) int {
-		return slices.IndexFunc(fields, func(f avro.SchemaField) bool { return f.Name == name })
-	}
-	for _, required := range []string{"status", "file_path", "file_format", "partition", "record_count", "file_size_in_bytes"} {
-		if first(required) < 0 {
-			return nil, errs.Errorf(table.ErrInvalidMetadata, "its schema has no field %s", required)
-		}
-	}
-	if !slices.ContainsFunc(ofFile, func(f avro.SchemaField) bool { return f.Name == "partition" }) {
-		return nil, ErrDeclined
-	}
-	l := &layout{}
-	for i, field := range fields {
-		read := l.stepFor(field, spec)
-		if read == nil || first(field.Name) < i {
-			return nil, ErrDeclined
-		}
-		l.steps = append(l.steps, read)
+	l.read, err = recordStep(root, map[string]field[entry]{
+		"status":          shaped(number, func(r *reader, e *entry) { e.status = r.long() }),
+		"sequence_number": shaped(number, func(r *reader, e *entry) { e.sequence = r.long() }),
+		"data_file": func(t *avroType) (step[entry], error) {
+			return recordStep(t, ofFile, "file_path", "file_format", "partition", "record_count", "file_size_in_bytes")
+		},
+	}, "status", "data_file")
+	if err != nil {
+		return nil, fmt.Errorf("its Avro schema %w", err)
 	}
 	return l, nil
 }
 
-func (l *layout) stepFor(field avro.SchemaField, spec string) step {
-	if field.Name == "partition" {
-		var ok bool
-		if l.partition, ok = newPartitionLayout(field.Type, spec); !ok {
-			return nil
-		}
-		return func(r *reader, e *entry) { e.partition = l.partition.skip(r) }
-	}
-	node, nullable := withoutNull(field.Type)
-	shape := shapeOf(node)
-	read := skips[shape]
-	if known, ok := otherFields[field.Name]; ok {
-		if read = known.read; shape != known.shape {
-			return nil
-		}
-	} else if known, ok := optionalFields[field.Name]; ok {
-		skip := read
-		read = func(r *reader, e *entry) {
-			e.at[known.field] = uint32(r.at) //nolint:gosec // a file's limit is at most 2GB
-			skip(r, e)
-		}
-		if shape != known.shape {
-			return nil
-		}
-	}
-	if read == nil || !nullable {
-		return read
-	}
-	return func(r *reader, e *entry) {
-		if r.present() {
-			read(r, e)
-		}
-	}
+// encoded passes over a value, and returns its bytes.
+func (r *reader) encoded(t *avroType) []byte {
+	start := r.at
+	r.skip(t)
+	return r.data[start:r.at]
 }
 
-// withoutNull takes apart the union in which Iceberg writes an optional value.
-func withoutNull(node avro.SchemaNode) (_ avro.SchemaNode, nullable bool) {
-	if node.Type == "union" && len(node.Branches) == 2 && node.Branches[0].Type == "null" {
-		return node.Branches[1], true
-	}
-	return node, false
-}
-
-// present reads which branch of such a union follows.
-func (r *reader) present() bool {
-	branch := r.long()
-	if branch != 0 && branch != 1 {
-		r.fail()
-	}
-	return branch == 1
-}
-
-func shapeOf(node avro.SchemaNode) string {
-	switch node.Type {
-	case "int", "long":
-		return number
-	case "string", "bytes":
-		return text
-	case "array":
-		pair := node.Items.Fields
-		if shapeOf(*node.Items) == number {
-			return numbers
-		} else if len(pair) == 2 && pair[0].Name == "key" && pair[1].Name == "value" && shapeOf(pair[0].Type) == number {
-			return map[string]string{number: counts, text: bounds}[shapeOf(pair[1].Type)]
-		}
-	}
-	return ""
-}
+func (e *entry) is(status iceberg.ManifestEntryStatus) bool { return e.status == int64(status) }

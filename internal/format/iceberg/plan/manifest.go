@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -9,186 +10,170 @@ import (
 	"unsafe"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/wire/avrofile"
 )
 
-// manifest is the live data files of one manifest. Their statistics stay in Avro's encoding, which takes
+// manifest is the live files of one manifest. Their statistics stay in Avro's encoding, which takes
 // an eighth of the memory of maps.
 type manifest struct {
+	path       string
 	data       []byte
-	files      []file
 	specID     int32
-	layout     partitionLayout
-	partitions []tuple // each one once
+	files      []file
+	deletes    []deleteFile // one for each file, if they are delete files
+	partitions []*partition // each one once
 	size       int
-	// hasEmptyValue counts the partitions of deleted entries too, as the manifest's summary does.
-	hasEmptyValue bool
 
-	// columns has the statistics of each column that a filter has named, for each file.
+	// columns has the statistics of each column that a plan has asked for, for each file.
 	columns sync.Map
 }
 
-// layouts remembers each layout for the length of one plan. Most manifests of a table have the same.
-type layouts struct{ sync.Map }
-
-func (l *layouts) of(header map[string][]byte) (*layout, error) {
-	key := [2]string{string(header["avro.schema"]), string(header["partition-spec"])}
-	once, _ := l.LoadOrStore(key, sync.OnceValues(func() (*layout, error) { return newLayout(key[0], key[1]) }))
-	return once.(func() (*layout, error))()
-}
-
-// decodeManifest refuses the damage that iceberg-go would pass over or crash on, and declines any other.
-func decodeManifest(content []byte, listed *listedManifest, known *layouts, most limit.Size) (*manifest, error) {
-	c, err := avrofile.Unpack(content, most)
-	if errors.Is(err, limit.ErrExceeded) {
-		return nil, fmt.Errorf("the manifest %s is not read: %w", listed.path, err)
+func readManifest(ctx context.Context, files *fileio.FileSystem, listed *listedManifest, known *layouts) (*manifest, error) {
+	if listed.encrypted {
+		return nil, encrypted("manifest", listed.path)
 	}
-	if err != nil || !holdsData(c.Header, listed.formatVersion) {
-		return nil, ErrDeclined
-	}
-	l, err := known.of(c.Header)
+	content, size, err := readAvro(ctx, files, "manifest", listed.path)
 	if err != nil {
-		return nil, fmt.Errorf("the manifest %s cannot be used: %w", listed.path, err)
+		return nil, err
 	}
-	m := decodeEntries(c, l, listed)
-	if m == nil {
-		return nil, ErrDeclined
+	m, err := decodeManifest(content, listed, known)
+	if err != nil {
+		return nil, damaged("manifest", listed.path, err)
 	}
-	if int64(len(m.files)) < listed.files && int64(len(content)) < listed.length {
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "the manifest %s is cut short: it has %d of its %d files", listed.path, len(m.files), listed.files)
-	}
-	return m, nil
+	return m, damaged("manifest", listed.path, listed.shortfall(int64(len(m.files)), content.Records, size))
 }
 
-func decodeEntries(c avrofile.File, l *layout, listed *listedManifest) *manifest {
-	const smallestEntry = 32
-	var (
-		m          = &manifest{data: c.Data, specID: listed.specID, layout: l.partition, files: make([]file, 0, min(c.Records, int64(len(c.Data)/smallestEntry)))}
-		r          = &reader{data: c.Data}
-		e          = &entry{}
-		partitions = map[string]int32{}
-		nextRowID  = listed.firstRowID
-	)
-	for range c.Records {
+// shortfall says how a manifest has less than its list says, if it does. The length alone does not count against one
+// that has every entry: tools that move a table rewrite its manifests, and leave the old lengths in the list.
+func (m *listedManifest) shortfall(live, entries, size int64) error {
+	if live < m.live() {
+		return fmt.Errorf("it is cut short: it has %d of its %d files", live, m.live())
+	}
+	hasEveryEntry := m.live() != unassigned && entries == m.live()+max(m.deleted, 0)
+	if size < m.length && !hasEveryEntry {
+		return fmt.Errorf("it is cut short: it has %d of its %d bytes", size, m.length)
+	}
+	return nil
+}
+
+// decoder builds a manifest.
+type decoder struct {
+	*manifest
+	listed    *listedManifest
+	layout    *layout
+	indexes   map[string]int32 // of the partitions, by their encoding
+	nextRowID int64
+}
+
+func decodeManifest(content avrofile.File, listed *listedManifest, known *layouts) (*manifest, error) {
+	layout, err := known.of(content.Header)
+	if err != nil {
+		return nil, err
+	}
+	specID, err := specOf(listed, content.Header)
+	if err != nil {
+		return nil, err
+	}
+	const smallestEntry, overhead = 32, 1024
+	m := &manifest{path: listed.path, data: content.Data, specID: specID}
+	m.files = make([]file, 0, min(content.Records, int64(len(m.data)/smallestEntry)))
+	d := decoder{m, listed, layout, map[string]int32{}, listed.firstRowID}
+	r, e := &reader{data: m.data}, &entry{}
+	for i := range content.Records {
 		*e = entry{file: file{manifest: m, sequence: unassigned, inheritedRowID: unassigned}}
-		for _, read := range l.steps {
-			read(r, e)
+		layout.read(r, e)
+		if r.broken {
+			return nil, fmt.Errorf("its entry %d is damaged", i+1)
 		}
-		if r.broken || e.content != int64(iceberg.EntryContentData) || e.status < 0 || e.status > int64(iceberg.EntryStatusDELETED) {
-			return nil
-		} else if e.status == int64(iceberg.EntryStatusDELETED) {
-			m.hasEmptyValue = m.hasEmptyValue || m.layout.decode(e.partition).hasEmptyValue()
-			continue
+		if err := d.add(e); err != nil {
+			return nil, fmt.Errorf("its entry %d is damaged: %w", i+1, err)
 		}
-		if e.sequence == unassigned && (e.status == int64(iceberg.EntryStatusADDED) || listed.sequence == 0) {
-			e.sequence = listed.sequence
-		}
-		if nextRowID != unassigned && e.at[firstRowID] == 0 {
-			if e.rows < 0 || e.rows > math.MaxInt64-nextRowID {
-				return nil
-			}
-			e.inheritedRowID, nextRowID = nextRowID, nextRowID+e.rows
-		}
-		m.add(e, partitions)
 	}
-	if m.size += cap(m.data) + cap(m.files)*int(unsafe.Sizeof(file{})) + 1024; r.at < len(r.data) {
+	if listed.holdsDeletes() {
+		if err := m.describeDeletes(); err != nil {
+			return nil, err
+		}
+	}
+	m.size += cap(m.data) + cap(m.files)*int(unsafe.Sizeof(file{})) + overhead
+	return m, r.finished()
+}
+
+// specOf goes by the header only where there is no list. The first writers had one spec, and did not name it.
+func specOf(listed *listedManifest, header map[string][]byte) (int32, error) {
+	id := listed.specID
+	if id == unassigned {
+		given, ok := header["partition-spec-id"]
+		if !ok {
+			return 0, nil
+		}
+		var err error
+		if id, err = strconv.ParseInt(string(given), 10, 64); err != nil {
+			return 0, fmt.Errorf("its header's partition spec id: %w", err)
+		}
+	}
+	if id < 0 || id > math.MaxInt32 {
+		return 0, fmt.Errorf("it has the partition spec id %d", id)
+	}
+	return int32(id), nil
+}
+
+func (d *decoder) add(e *entry) error {
+	switch {
+	case e.is(iceberg.EntryStatusDELETED):
 		return nil
+	case !e.is(iceberg.EntryStatusADDED) && !e.is(iceberg.EntryStatusEXISTING):
+		return fmt.Errorf("it has the status %d", e.status)
+	case e.kind < 0 || e.kind > int64(iceberg.EntryContentEqDeletes) || (e.kind != 0) != d.listed.holdsDeletes():
+		return fmt.Errorf("it has the content %d, in a manifest that is listed with the content %d", e.kind, d.listed.content)
+	case e.path == "":
+		return errors.New("it has no path")
 	}
-	return m
-}
-
-func holdsData(header map[string][]byte, listVersion int) bool {
-	version, content := 1, string(header["content"])
-	if given := string(header["format-version"]); given != "" {
-		version, _ = strconv.Atoi(given)
+	e.content = iceberg.ManifestEntryContent(e.kind)
+	if err := d.inherit(e); err != nil {
+		return err
 	}
-	return version >= 1 && version <= listVersion && (content == "data" || content == "" && version == 1)
-}
-
-func (m *manifest) add(e *entry, partitions map[string]int32) {
-	const perValue, rounding = 48, 16
-	index, seen := partitions[string(e.partition)]
-	if !seen {
-		index = int32(len(m.partitions)) //nolint:gosec // a file's limit is at most 2GB
-		partitions[string(e.partition)], m.partitions = index, append(m.partitions, m.layout.decode(e.partition))
-		m.hasEmptyValue = m.hasEmptyValue || m.partitions[index].hasEmptyValue()
-		m.size += len(e.partition) + perValue*(1+len(m.layout))
+	if err := d.place(e); err != nil {
+		return err
 	}
-	e.file.partition = index
-	m.files = append(m.files, e.file)
+	d.files = append(d.files, e.file)
 	// The columns are counted in advance, since a cached value's size cannot change.
-	m.size += len(e.path) + rounding + e.columns*int(unsafe.Sizeof(statistics{}))
+	const rounding = 16
+	d.size += len(e.path) + rounding + e.columns*int(unsafe.Sizeof(statistics{}))
+	return nil
 }
 
-// statistics is what one file says of one column.
-type statistics struct {
-	claims
-	lower, upper uint32 // where each is in the manifest's data, or 0
-}
-
-// column returns nil if no file says anything of it.
-func (m *manifest) column(id int) []statistics {
-	found, ok := m.columns.Load(id)
-	if !ok {
-		all, said := make([]statistics, len(m.files)), false
-		for i := range m.files {
-			all[i] = m.files[i].statistics(int64(id))
-			said = said || all[i].claims&^noNullListed != 0 || all[i].lower != 0 || all[i].upper != 0
-		}
-		if !said {
-			all = nil
-		}
-		found, _ = m.columns.LoadOrStore(id, all)
+// inherit fills in what a writer cannot know before its commit.
+func (d *decoder) inherit(e *entry) error {
+	if e.sequence == unassigned && (e.is(iceberg.EntryStatusADDED) || d.listed.sequence == 0) {
+		e.sequence = d.listed.sequence
 	}
-	return found.([]statistics)
-}
-
-func (f *file) statistics(id int64) (s statistics) {
-	values, hasValues := f.count(valueCounts, id)
-	nulls, hasNulls := f.count(nullCounts, id)
-	nans, hasNaNs := f.count(nanCounts, id)
-	onlyNulls, onlyNaNs := hasValues && hasNulls && nulls == values, hasValues && hasNaNs && nans == values
-	s.claims = allNull.when(onlyNulls) | allNaN.when(onlyNaNs) | noValue.when(onlyNulls || onlyNaNs) |
-		noNull.when(hasNulls && nulls == 0) | noNaN.when(hasNaNs && nans == 0 || onlyNulls) | noNullListed.when(f.at[nullCounts] != 0 && !hasNulls)
-	s.lower, s.upper = f.bound(lowerBounds, id), f.bound(upperBounds, id)
-	return s
-}
-
-func (f *file) count(field optional, id int64) (count int64, found bool) {
-	if r, ok := f.open(field); ok {
-		for range r.items {
-			if key, value := r.long(), r.long(); key == id {
-				count, found = value, true
-			}
-		}
-	}
-	return count, found
-}
-
-func (f *file) bound(field optional, id int64) (at uint32) {
-	if r, ok := f.open(field); ok {
-		for range r.items {
-			if r.long() == id {
-				at = uint32(r.at) //nolint:gosec // a file's limit is at most 2GB
-			}
-			r.bytes()
-		}
-	}
-	return at
-}
-
-func (m *manifest) facts(s statistics) facts {
-	return facts{s.claims, m.bytesAt(s.lower), m.bytesAt(s.upper)}
-}
-
-func (m *manifest) bytesAt(at uint32) []byte {
-	if at == 0 {
+	if d.nextRowID == unassigned || e.at[firstRowID] != 0 || d.listed.holdsDeletes() {
 		return nil
 	}
-	r := reader{data: m.data, at: int(at)}
-	return r.bytes()
+	if e.rows < 0 || e.rows > math.MaxInt64-d.nextRowID {
+		return fmt.Errorf("its %d rows cannot be given ids", e.rows)
+	}
+	e.inheritedRowID = d.nextRowID
+	d.nextRowID += e.rows
+	return nil
+}
+
+// place finds the entry's partition.
+func (d *decoder) place(e *entry) error {
+	if index, seen := d.indexes[string(e.tuple)]; seen {
+		e.partition = index
+		return nil
+	}
+	p, err := d.layout.partition.decode(d.specID, e.tuple)
+	if err != nil {
+		return err
+	}
+	e.partition = int32(len(d.partitions)) //nolint:gosec // a file's limit is at most 2GB
+	d.indexes[string(e.tuple)] = e.partition
+	d.partitions = append(d.partitions, p)
+	const perValue = 80
+	d.size += 2*len(p.key) + perValue*(1+len(p.values))
+	return nil
 }

@@ -2,188 +2,248 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
-	"github.com/twmb/avro"
+
+	"github.com/lakedial/lakedial/internal/format/predicate"
 )
 
-// tuple is a partition's values, in the Go types that iceberg-go gives them.
-type tuple []any
+// partition is one tuple of partition values, in the order of their field ids.
+type partition struct {
+	values []partitionValue
+	// key is the same for two tuples just if they have one spec and equal values, whatever was widened between them.
+	key string
+}
 
-func (t tuple) hasEmptyValue() bool {
-	return slices.ContainsFunc(t, func(value any) bool {
-		raw, isBinary := value.([]byte)
-		return isBinary && len(raw) == 0 || !isBinary && value == ""
-	})
+type partitionValue struct {
+	fieldID int
+	literal iceberg.Literal // nil for a null
+	raw     []byte          // in Iceberg's binary form for single values
 }
 
 // partitionLayout is how a manifest holds a tuple.
 type partitionLayout []partitionField
 
 type partitionField struct {
-	id       int
-	nullable bool
-	size     int64 // of a value that has a fixed one, or else varint or counted
-	convert  func(raw []byte) any
+	id         int
+	nullBranch int64
+	read       func(*reader) iceberg.Literal
 }
-
-const varint, counted = -1, -2
 
 // newPartitionLayout takes the partition's Avro type, and the spec from the manifest's header.
-func newPartitionLayout(record avro.SchemaNode, spec string) (l partitionLayout, ok bool) {
-	var specFields []iceberg.PartitionField
-	if json.Unmarshal([]byte(spec), &specFields) != nil {
-		specFields = nil
+func newPartitionLayout(record *avroType, spec []byte) (partitionLayout, error) {
+	if record.kind != "record" {
+		return nil, errors.New("is not a record")
 	}
-	for _, field := range record.Fields {
-		var f partitionField
-		switch id := field.Props["field-id"].(type) {
-		case int64:
-			f.id = int(id)
-		case float64:
-			f.id = int(id)
-		default:
-			return nil, false
-		}
-		var node avro.SchemaNode
-		node, f.nullable = withoutNull(field.Type)
-		// Writers differ on whether a day is an int or a date.
-		if slices.ContainsFunc(specFields, func(s iceberg.PartitionField) bool {
-			return s.FieldID == f.id && s.Transform == iceberg.Transform(iceberg.DayTransform{})
-		}) {
-			node.LogicalType = "date"
-		}
-		if f.size, f.convert = conversionOf(node); f.convert == nil {
-			return nil, false
-		}
-		l = append(l, f)
+	var declared []struct {
+		ID        *int   `json:"field-id"`
+		Transform string `json:"transform"`
 	}
-	return l, record.Type == "record"
+	if json.Unmarshal(spec, &declared) != nil || len(declared) != len(record.fields) {
+		declared = nil
+	}
+	l := make(partitionLayout, len(record.fields))
+	for i, f := range record.fields {
+		t, nullBranch := f.of.withoutNull()
+		id := iceberg.PartitionDataIDStart + i // as format 1 numbers them
+		if declared != nil && declared[i].ID != nil {
+			id = *declared[i].ID
+		}
+		if f.id != unassigned {
+			id = f.id
+		}
+		if declared != nil && declared[i].Transform == "day" && t.kind == "int" { // writers differ on whether it is an int or a date
+			t = &avroType{kind: "int", logical: "date"}
+		}
+		l[i] = partitionField{id, nullBranch, literalReader(t)}
+		if l[i].read == nil {
+			return nil, fmt.Errorf("gives %s the type %s %s, which no partition has", f.name, t.kind, t.logical)
+		}
+	}
+	return l, nil
 }
 
-func integer[T ~int32 | ~int64](raw []byte) any {
-	n, _ := binary.Varint(raw)
-	return T(n)
-}
-
-func conversionOf(node avro.SchemaNode) (size int64, convert func([]byte) any) {
-	switch size = int64(node.Size); node.Type + " " + node.LogicalType {
+// literalReader returns nil for a type that Iceberg does not have.
+func literalReader(t *avroType) func(*reader) iceberg.Literal {
+	const microsPerMilli = 1000
+	switch t.kind + " " + t.logical {
 	case "null ":
-		return 0, func([]byte) any { return nil }
+		return func(*reader) iceberg.Literal { return nil }
 	case "boolean ":
-		return 1, func(raw []byte) any { return raw[0] != 0 }
+		return func(r *reader) iceberg.Literal { return iceberg.BoolLiteral(r.bool()) }
 	case "int ":
-		return varint, integer[int32]
+		return scaled[int32](1)
 	case "int date":
-		return varint, integer[iceberg.Date]
+		return scaled[iceberg.Date](1)
 	case "long ":
-		return varint, integer[int64]
+		return scaled[int64](1)
+	case "int time-millis":
+		return scaled[iceberg.Time](microsPerMilli)
 	case "long time-micros":
-		return varint, integer[iceberg.Time]
-	case "long timestamp-micros":
-		return varint, integer[iceberg.Timestamp]
-	case "long timestamp-nanos":
-		return varint, integer[iceberg.TimestampNano]
+		return scaled[iceberg.Time](1)
+	case "long timestamp-millis", "long local-timestamp-millis":
+		return scaled[iceberg.Timestamp](microsPerMilli)
+	case "long timestamp-micros", "long local-timestamp-micros":
+		return scaled[iceberg.Timestamp](1)
+	case "long timestamp-nanos", "long local-timestamp-nanos":
+		return scaled[iceberg.TimestampNano](1)
 	case "float ":
-		return 4, func(raw []byte) any { return math.Float32frombits(binary.LittleEndian.Uint32(raw)) }
+		return fromBytes(t, iceberg.Float32Type{})
 	case "double ":
-		return 8, func(raw []byte) any { return math.Float64frombits(binary.LittleEndian.Uint64(raw)) }
+		return fromBytes(t, iceberg.Float64Type{})
 	case "string ":
-		return counted, func(raw []byte) any { return string(raw) }
-	case "bytes ":
-		return counted, func(raw []byte) any { return raw }
-	case "fixed ":
-		return size, func(raw []byte) any { return raw }
-	case "fixed uuid":
-		if node.Size == len(uuid.Nil) {
-			return size, func(raw []byte) any { return uuid.UUID(raw) }
+		return func(r *reader) iceberg.Literal { return iceberg.StringLiteral(r.bytes()) }
+	case "bytes ", "fixed ":
+		return func(r *reader) iceberg.Literal { return iceberg.BinaryLiteral(r.payload(t)) }
+	case "fixed uuid", "string uuid":
+		return func(r *reader) iceberg.Literal { return r.uuid(t) }
+	case "fixed decimal", "bytes decimal":
+		return func(r *reader) iceberg.Literal { return r.decimal(t) }
+	}
+	return nil
+}
+
+func scaled[T int32 | int64 | iceberg.Date | iceberg.Time | iceberg.Timestamp | iceberg.TimestampNano](
+	by int64,
+) func(*reader) iceberg.Literal {
+	return func(r *reader) iceberg.Literal { return iceberg.NewLiteral(T(r.long() * by)) }
+}
+
+func fromBytes(t *avroType, as iceberg.Type) func(*reader) iceberg.Literal {
+	return func(r *reader) iceberg.Literal {
+		literal, err := iceberg.LiteralFromBytes(as, r.encoded(t))
+		if err != nil {
+			r.fail()
+			return nil
 		}
-	case "fixed decimal":
-		if size > 0 && size <= 16 {
-			return size, func(raw []byte) any {
-				d := iceberg.DecimalLiteral{Scale: node.Scale}
-				_ = d.UnmarshalBinary(raw) // any 16 bytes are a decimal
-				return d
-			}
-		}
+		return literal
 	}
-	return 0, nil
 }
 
-func (f partitionField) raw(r *reader) (_ []byte, present bool) {
-	if f.nullable && !r.present() {
-		return nil, false
+// payload reads a fixed, or else bytes.
+func (r *reader) payload(t *avroType) []byte {
+	if t.kind == "fixed" {
+		return r.fixed(int64(t.size))
 	}
-	switch start := r.at; f.size {
-	case varint:
-		r.long()
-		return r.data[start:r.at], true
-	case counted:
-		return r.bytes(), true
-	}
-	return r.fixed(f.size), true
+	return r.bytes()
 }
 
-// skip returns a tuple's encoding.
-func (l partitionLayout) skip(r *reader) []byte {
-	start := r.at
-	for _, f := range l {
-		f.raw(r)
+func (r *reader) uuid(t *avroType) iceberg.Literal {
+	parse := uuid.FromBytes
+	if t.kind == "string" {
+		parse = uuid.ParseBytes
 	}
-	return r.data[start:r.at]
+	id, err := parse(r.payload(t))
+	if err != nil {
+		r.fail()
+	}
+	return iceberg.UUIDLiteral(id)
 }
 
-func (l partitionLayout) decode(encoded []byte) tuple {
-	r, values := reader{data: encoded}, make(tuple, len(l))
+func (r *reader) decimal(t *avroType) iceberg.Literal {
+	v, ok := predicate.Decode(iceberg.DecimalType{}, r.payload(t))
+	if !ok {
+		r.fail()
+	}
+	return iceberg.DecimalLiteral{Val: v.Decimal, Scale: t.scale}
+}
+
+func (l partitionLayout) decode(specID int32, encoded []byte) (*partition, error) {
+	r, p := reader{data: encoded}, &partition{values: make([]partitionValue, len(l))}
 	for i, f := range l {
-		if raw, present := f.raw(&r); present {
-			values[i] = f.convert(raw)
+		p.values[i].fieldID = f.id
+		if !r.present(f.nullBranch) {
+			continue
 		}
+		literal := f.read(&r)
+		if r.broken {
+			return nil, fmt.Errorf("a value of the partition field %d does not fit its type", f.id)
+		}
+		if literal == nil {
+			continue
+		}
+		raw, err := literal.MarshalBinary()
+		if err != nil {
+			return nil, fmt.Errorf("a value of the partition field %d: %w", f.id, err)
+		}
+		p.values[i].literal, p.values[i].raw = literal, raw
 	}
-	return values
+	slices.SortFunc(p.values, func(a, b partitionValue) int { return cmp.Compare(a.fieldID, b.fieldID) })
+	p.key = keyOf(specID, p.values)
+	return p, nil
 }
 
-// byID returns a copy of a tuple.
-func (l partitionLayout) byID(values tuple) map[int]any {
-	if len(l) == 0 {
+// keyOf leaves nulls out, since a writer may leave out a field that is always null. An empty value is not a null.
+func keyOf(specID int32, values []partitionValue) string {
+	key := binary.AppendVarint(nil, int64(specID))
+	for _, v := range values {
+		if v.literal == nil {
+			continue
+		}
+		wide := v.widened()
+		key = binary.AppendVarint(key, int64(v.fieldID))
+		key = binary.AppendVarint(key, int64(len(wide)))
+		key = append(key, wide...)
+	}
+	return string(key)
+}
+
+// widened is the same for a value before and after a promotion. As the spec says, all NaNs are one, and the zeros are two.
+func (v partitionValue) widened() []byte {
+	t := v.literal.Type()
+	decoded, _ := predicate.Decode(t, v.raw)
+	switch predicate.KindOf(t) {
+	case predicate.Integer:
+		return binary.AppendVarint(nil, decoded.Int)
+	case predicate.Floating:
+		if math.IsNaN(decoded.Float) {
+			return nil
+		}
+		return binary.AppendUvarint(nil, math.Float64bits(decoded.Float))
+	}
+	return v.raw // a decimal's has the fewest bytes that hold it
+}
+
+// facts describes a leaf's column, whose value is that of a partition field.
+func (p *partition) facts(fieldID int, leaf *predicate.Leaf) predicate.Facts {
+	i := slices.IndexFunc(p.values, func(v partitionValue) bool { return v.fieldID == fieldID })
+	if i < 0 {
+		return predicate.Facts{}
+	}
+	if p.values[i].literal == nil {
+		return predicate.OnlyNulls()
+	}
+	if v, ok := predicate.Decode(leaf.Type, p.values[i].raw); ok {
+		return predicate.Only(v)
+	}
+	return predicate.Facts{}
+}
+
+// byID returns a copy of the values, in the Go types that iceberg-go gives them.
+func (p *partition) byID() map[int]any {
+	if len(p.values) == 0 {
 		return nil
 	}
-	copied := make(map[int]any, len(l))
-	for i, value := range values {
-		if raw, ok := value.([]byte); ok {
-			value = bytes.Clone(raw)
+	copied := make(map[int]any, len(p.values))
+	for _, v := range p.values {
+		switch literal := v.literal.(type) {
+		case nil:
+			copied[v.fieldID] = nil
+		case iceberg.BinaryLiteral:
+			copied[v.fieldID] = bytes.Clone(literal)
+		case iceberg.DecimalLiteral:
+			copied[v.fieldID] = literal
+		default:
+			copied[v.fieldID] = literal.Any()
 		}
-		copied[l[i].id] = value
 	}
 	return copied
 }
-
-// partitionRecord shows a tuple to iceberg-go's evaluator, in the order of the spec's fields.
-type partitionRecord struct {
-	values    tuple
-	positions []int // -1 for a field that the manifest lacks
-}
-
-func (l partitionLayout) record(fields []iceberg.NestedField) *partitionRecord {
-	p := &partitionRecord{}
-	for _, field := range fields {
-		p.positions = append(p.positions, slices.IndexFunc(l, func(f partitionField) bool { return f.id == field.ID }))
-	}
-	return p
-}
-
-func (p *partitionRecord) Size() int { return len(p.positions) }
-
-func (p *partitionRecord) Get(i int) any {
-	if p.positions[i] < 0 {
-		return nil
-	}
-	return p.values[p.positions[i]]
-}
-
-func (p *partitionRecord) Set(i int, value any) { p.values[p.positions[i]] = value }

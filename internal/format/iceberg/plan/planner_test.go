@@ -19,7 +19,6 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
@@ -198,7 +197,6 @@ func TestManifestOfAnotherShapeFailsScansAndPurges(t *testing.T) {
 		require.NoError(t, testkit.FS(t, g.t).WriteFile(g.listed[0].FilePath(), content))
 		_, err := catalog.Scan(g.t).PlanFiles(t.Context())
 		require.ErrorContains(t, err, g.listed[0].FilePath(), name)
-		require.ErrorContains(t, plan.Screen(g.t.CurrentSnapshot())(g.listed[0].FilePath(), content), "cannot be used", name)
 		require.ErrorContains(t, g.c.PurgeTable(t.Context(), orders), g.listed[0].FilePath(), name)
 	}
 }

@@ -1,0 +1,92 @@
+// Package iceberg chooses one version of an Iceberg table, and tells the planner and the reader what they need of it.
+package iceberg
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
+	"github.com/lakedial/lakedial/internal/format/predicate"
+)
+
+// Version is a table as of one snapshot. It never changes, and is safe for concurrent use.
+type Version struct {
+	Metadata table.Metadata
+	// Snapshot is nil for a table that has none yet.
+	Snapshot *table.Snapshot
+	// Schema is the one that its rows are read with.
+	Schema *iceberg.Schema
+
+	schemas func() []*iceberg.Schema // the newest first
+}
+
+func newVersion(meta table.Metadata, snapshot *table.Snapshot, schema *iceberg.Schema) *Version {
+	return &Version{meta, snapshot, schema, sync.OnceValue(func() []*iceberg.Schema {
+		all := slices.SortedFunc(slices.Values(meta.Schemas()), func(a, b *iceberg.Schema) int { return cmp.Compare(b.ID, a.ID) })
+		return slices.Insert(all, 0, meta.CurrentSchema()) // whose id may be an old one, taken up again
+	})}
+}
+
+// ID is the same in any process for the same table, snapshot and schema. It is what a split names its version by.
+func (v *Version) ID() string {
+	name := v.Metadata.TableUUID()
+	if name == uuid.Nil { // format 1 needs none
+		name = uuid.NewHash(sha256.New(), uuid.NameSpaceURL, []byte(v.Metadata.Location()), 8)
+	}
+	snapshot := "none"
+	if v.Snapshot != nil {
+		snapshot = fmt.Sprint(v.Snapshot.SnapshotID)
+	}
+	return fmt.Sprintf("iceberg %s snapshot %s schema %d", name, snapshot, v.Schema.ID)
+}
+
+// NameMapping gives ids to the columns of files that have none. It is nil if the table has no mapping.
+// One that cannot be parsed is an error, since such files would be read as nulls without it.
+func (v *Version) NameMapping() (iceberg.NameMapping, error) {
+	mapping := v.Metadata.NameMapping()
+	stored := v.Metadata.Properties()[table.DefaultNameMappingKey]
+	if mapping != nil || stored == "" {
+		return mapping, nil
+	}
+	if err := json.Unmarshal([]byte(stored), &mapping); err != nil {
+		return nil, errs.Errorf(table.ErrInvalidMetadata, "the property %s is not a name mapping: %w", table.DefaultNameMappingKey, err)
+	}
+	return mapping, nil
+}
+
+// SchemaWith returns the newest schema that has a field, or nil if none has. An equality delete may compare a column
+// that has been dropped, and the schema also tells which structs it was in.
+func (v *Version) SchemaWith(fieldID int) *iceberg.Schema {
+	for _, schema := range v.schemas() {
+		if _, ok := schema.FindColumnName(fieldID); ok {
+			return schema
+		}
+	}
+	return nil
+}
+
+// Field returns the newest definition of a field, whose type is the widest that any file has for it.
+func (v *Version) Field(id int) (iceberg.NestedField, bool) {
+	schema := v.SchemaWith(id)
+	if schema == nil {
+		return iceberg.NestedField{}, false
+	}
+	return schema.FindFieldByID(id)
+}
+
+// Request asks a planner for the files of the version. filter was bound to v.Schema, or is nil.
+func (v *Version) Request(source plan.Source, filter *predicate.Expr) plan.Request {
+	return plan.Request{Source: source, Metadata: v.Metadata, Snapshot: v.Snapshot, Schema: v.Schema, Filter: filter}
+}
+
+// Splitter turns the version's tasks into splits. It is there that an encrypted file is refused.
+func (v *Version) Splitter() *plan.Splitter { return plan.NewSplitter(v.Metadata, v.ID()) }

@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/apache/iceberg-go"
@@ -70,13 +69,13 @@ func (r Revision) Format() Format {
 
 var (
 	// ErrConflict means that the entry is not as base saw it, and that nothing changed.
-	ErrConflict = errors.New("another writer changed the entry first")
+	ErrConflict = errs.ErrConflict
 	// ErrRefused is the mark that Refused leaves.
-	ErrRefused = errors.New("refused")
+	ErrRefused = errs.ErrRefused
 )
 
 // Refused marks the error of a request that had no effect, and never will have.
-func Refused(err error) error { return errs.Tag(ErrRefused, err) }
+func Refused(err error) error { return errs.Refused(err) }
 
 // Move is the arguments of one Swap.
 type Move struct {

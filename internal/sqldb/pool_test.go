@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
@@ -45,7 +44,7 @@ func TestBorrowedDatabaseIsUnderstoodAndLeftOpen(t *testing.T) {
 	require.ErrorContains(t, send("INSERT INTO notes VALUES ('a')"), "SQLite holds no notes")
 	require.NoError(t, send("CREATE TABLE notes (name TEXT PRIMARY KEY); INSERT INTO notes VALUES ('a')"))
 	err = send("INSERT INTO notes VALUES ('a')")
-	require.ErrorIs(t, err, backend.ErrRefused)
+	require.ErrorIs(t, err, errs.ErrRefused)
 	require.Equal(t, DuplicateKey, p.Diagnose(err))
 	require.NoError(t, p.Close())
 	require.NoError(t, db.PingContext(t.Context()))
@@ -53,7 +52,7 @@ func TestBorrowedDatabaseIsUnderstoodAndLeftOpen(t *testing.T) {
 
 func TestErrorsAreKnownThroughWrappersAndNotByTheirText(t *testing.T) {
 	for product, err := range map[Product]error{MySQL: &mysql.MySQLError{Number: 1062}, PostgreSQL: &pgconn.PgError{Code: "23505"}} {
-		require.Equal(t, DuplicateKey, product.Diagnose(backend.Refused(fmt.Errorf("insert: %w", err))))
+		require.Equal(t, DuplicateKey, product.Diagnose(errs.Refused(fmt.Errorf("insert: %w", err))))
 		require.Equal(t, Unanswered, product.Diagnose(fmt.Errorf("%s", err.Error())))
 		require.Equal(t, Unanswered, product.Diagnose(nil))
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
@@ -32,7 +31,7 @@ func (s Session) Exec(ctx context.Context, statement string, args ...any) error 
 	return err
 }
 
-// ChangeOne gives backend.ErrConflict if the statement matches no row.
+// ChangeOne gives errs.ErrConflict if the statement matches no row.
 func (s Session) ChangeOne(ctx context.Context, statement string, args ...any) error {
 	result, err := s.conn.ExecContext(ctx, s.product.rebind(statement), args...)
 	if err != nil {
@@ -40,7 +39,7 @@ func (s Session) ChangeOne(ctx context.Context, statement string, args ...any) e
 	}
 	n, err := result.RowsAffected()
 	if err == nil && n == 0 {
-		return backend.ErrConflict
+		return errs.ErrConflict
 	}
 	return err
 }
@@ -62,4 +61,4 @@ var errOurs = errors.New("refused by the driver")
 // returns it as it is.
 func Refuse(err error) error { return errs.Tag(errOurs, err) }
 
-func isOurs(err error) bool { return errors.Is(err, errOurs) || errors.Is(err, backend.ErrConflict) }
+func isOurs(err error) bool { return errors.Is(err, errOurs) || errors.Is(err, errs.ErrConflict) }

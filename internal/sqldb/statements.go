@@ -8,7 +8,6 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
@@ -41,7 +40,7 @@ func Select[Row any](ctx context.Context, p *Pool, statement string, args ...any
 }
 
 // Send runs one statement that changes something, and never repeats it while its outcome is open.
-// Its errors are those of backend.PointerStore's Swap.
+// An error that matches errs.ErrRefused proves that it had no effect; any other leaves the outcome open.
 func (p *Pool) Send(ctx context.Context, run func(context.Context, Session) error) error {
 	return p.change(ctx, func(ctx context.Context, conn *sqlx.Conn, sending func()) error {
 		ctx, cancel := retry.InFlight(ctx)
@@ -80,7 +79,7 @@ func (p *Pool) change(ctx context.Context, attempt func(ctx context.Context, con
 	if open {
 		return err
 	}
-	return backend.Refused(err)
+	return errs.Refused(err)
 }
 
 // retrying runs attempt, and again while the database is busy.

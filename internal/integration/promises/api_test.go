@@ -1,110 +1,126 @@
 package promises_test
 
 import (
-	"bytes"
-	"compress/gzip"
-	"flag"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
-	"os"
-	"path/filepath"
-	"regexp"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/exp/apidiff"
-	"golang.org/x/tools/go/gcexportdata"
 	"golang.org/x/tools/go/packages"
 )
 
-var record = flag.Bool("record", false, "add what is new to the baseline")
-
-const (
-	module     = "github.com/lakedial/lakedial"
-	unrecorded = "these are new, and promised once they are released; run: go -C internal/integration test ./promises -record"
-)
-
-var private = regexp.MustCompile(`/(internal|examples|docs)(/|$)`)
-
-// A package's baseline is its export data, gzipped: what `apidiff -w` writes, less the first line.
-func baselineFile(path string) string {
-	return filepath.Join("testdata", "api", strings.ReplaceAll(strings.TrimPrefix(path, "github.com/lakedial/"), "/", "-")+".gz")
+func TestAPIIsAsRecorded(t *testing.T) {
+	const file = "testdata/api.txt"
+	config := &packages.Config{Context: t.Context(), Dir: *root, Mode: packages.NeedName}
+	all, err := packages.Load(config, "./...")
+	require.NoError(t, err)
+	var paths, names []string
+	for _, pkg := range all {
+		if pkg.Name != "main" && !private.MatchString(pkg.PkgPath) {
+			require.NotContains(t, names, pkg.Name, "the baseline and the changelog know a package by its name")
+			paths, names = append(paths, pkg.PkgPath), append(names, pkg.Name)
+		}
+	}
+	config.Mode |= packages.NeedTypes
+	loaded, err := packages.Load(config, paths...)
+	require.NoError(t, err)
+	slices.SortFunc(loaded, func(a, b *packages.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) })
+	var public []*types.Package
+	for _, pkg := range loaded {
+		require.Empty(t, pkg.Errors)
+		public = append(public, pkg.Types)
+	}
+	released, err := readLines(file)
+	require.NoError(t, err)
+	requireRecorded(t, file, describe(public, released))
 }
 
-func TestAPIIsAsRecorded(t *testing.T) {
-	loaded, err := packages.Load(&packages.Config{Context: t.Context(), Dir: "../../..", Mode: packages.NeedName | packages.NeedTypes}, "./...")
-	require.NoError(t, err)
-	var files []string
-	for _, pkg := range loaded {
-		if private.MatchString(pkg.PkgPath) {
+// sample is a module of three packages. Each may import those before it.
+type sample struct{ core, lake, p string }
+
+type importer map[string]*types.Package
+
+func (i importer) Import(path string) (*types.Package, error) { return i[path], nil }
+
+func (s sample) describe(t *testing.T, released []string) []string {
+	compiled, imports := importer{}, ""
+	var public []*types.Package
+	for _, source := range [][2]string{{"/internal/core", s.core}, {"/lake", s.lake}, {"/p", s.p}} {
+		if source[1] == "" {
 			continue
 		}
-		file := baselineFile(pkg.PkgPath)
-		files = append(files, file)
-		t.Run(pkg.PkgPath, func(t *testing.T) {
-			require.Empty(t, pkg.Errors)
-			added := []string{"the package"}
-			if compressed, err := os.ReadFile(file); !os.IsNotExist(err) {
-				require.NoError(t, err)
-				var broken []string
-				added, broken = changes(decode(t, compressed, pkg.PkgPath), pkg.Types)
-				require.Empty(t, broken, "these would break programs that use the released API")
-			}
-			if !*record {
-				require.Empty(t, added, unrecorded)
-			} else if len(added) > 0 {
-				require.NoError(t, os.WriteFile(file, encode(t, pkg.Types), 0o600))
-			}
-		})
-	}
-	recorded, err := filepath.Glob(baselineFile("*"))
-	require.NoError(t, err)
-	require.Contains(t, files, baselineFile(module+"/catalog"))
-	require.Subset(t, files, recorded, "a released package is gone")
-}
-
-func TestBreakIsToldFromAddition(t *testing.T) {
-	compile := func(declarations string) *types.Package {
-		fset := token.NewFileSet()
-		file, err := parser.ParseFile(fset, "p.go", "package p\n"+declarations, 0)
+		fset, importPath := token.NewFileSet(), module+source[0]
+		file, err := parser.ParseFile(fset, "sample.go", "package "+path.Base(importPath)+"\n"+imports+source[1], 0)
 		require.NoError(t, err)
-		pkg, err := new(types.Config).Check("p", fset, []*ast.File{file}, nil)
-		require.NoError(t, err)
-		return pkg
-	}
-	released := encode(t, compile("type Batch struct{ Sequence int64 }\nfunc Open() {}"))
-	added, broken := changes(decode(t, released, "p"), compile("type Batch struct{ Sequence int; Writer string }"))
-	require.Equal(t, []string{"Batch.Writer: added"}, added)
-	require.Equal(t, []string{"Batch.Sequence: changed from int64 to int", "Open: removed"}, broken)
-}
-
-func changes(released, current *types.Package) (added, broken []string) {
-	for _, change := range apidiff.Changes(released, current).Changes {
-		if change.Compatible {
-			added = append(added, change.Message)
-		} else {
-			broken = append(broken, change.Message)
+		config := types.Config{Importer: compiled, Error: func(err error) { require.ErrorContains(t, err, "and not used") }}
+		compiled[importPath], _ = config.Check(importPath, fset, []*ast.File{file}, nil)
+		imports += `import "` + importPath + "\"\n"
+		if !private.MatchString(importPath) {
+			public = append(public, compiled[importPath])
 		}
 	}
-	return added, broken
+	return describe(public, released)
 }
 
-// encode leaves out positions, which would name the folders of this machine.
-func encode(t *testing.T, pkg *types.Package) []byte {
-	var compressed bytes.Buffer
-	w := gzip.NewWriter(&compressed)
-	require.NoError(t, gcexportdata.Write(w, token.NewFileSet(), pkg))
-	require.NoError(t, w.Close())
-	return compressed.Bytes()
+func TestPlantedBreaksAreFound(t *testing.T) {
+	for _, c := range []struct{ broken, before, after string }{
+		{"p.F", "func F() {}", "func G() {}"},
+		{"p.F", "func F(int) {}", "func F(int, ...string) {}"},
+		{"p.F", "func F(...int) {}", "func F([]int) {}"},
+		{"p.F", "func F() chan int", "func F() <-chan int"},
+		{"p.F", "func F[T any](T) {}", "func F[T comparable](T) {}"},
+		{"p.F", "type T int; func F(T) {}", "type T int; type t int; func F(t) {}"},
+		{"p.C", "const C = 1", "const C = 2"},
+		{"p.C", "const C = 1", "const C int = 1"},
+		{"p.V", "var V error", "var V string"},
+		{"p.T", "type T int", "type T string"},
+		{"p.T", "type T []string", "type T = []string"},
+		{"p.T", "type T struct{ A int }", "type T struct{ A int; b []int }"},
+		{"p.T.A", "type T struct{ A int64 }", "type T struct{ A int }"},
+		{"p.T.A", "type T struct{ A int }", "type T struct{ t }; type t struct{ A int }"},
+		{"p.T.A", "type T struct{ *t }; type t struct{ A int }", "type T struct{ *t }; type t struct{}"},
+		{"p.T.M", "type T int; func (T) M() {}", "type T int; func (*T) M() {}"},
+		{"p.T.M", "type T int; func (*T) M() {}", "type T int"},
+		{"p.I", "type I interface{ A() }", "type I interface{ A(); B() }"},
+		{"p.I", "type I interface{ A() }", "type I interface{ A(); sealed() }"},
+		{"p.I.A", "type I interface{ A(); sealed() }", "type I interface{ sealed() }"},
+		{"p.B", "type A int; type B = A", "type A int; type B int"},
+		{"p.B", "type A int; type B int", "type A int; type B = A"},
+	} {
+		released := sample{p: c.before}.describe(t, nil)
+		broken := breaks(released, sample{p: c.after}.describe(t, released))
+		require.Len(t, broken, 1, c.after)
+		require.Equal(t, c.broken, nameOf(broken[0]), c.after)
+	}
 }
 
-func decode(t *testing.T, compressed []byte, path string) *types.Package {
-	r, err := gzip.NewReader(bytes.NewReader(compressed))
-	require.NoError(t, err)
-	pkg, err := gcexportdata.Read(r, token.NewFileSet(), map[string]*types.Package{}, path)
-	require.NoError(t, err)
-	return pkg
+func TestBreakBehindAnAliasIsFound(t *testing.T) {
+	released := sample{p: "type T struct{ A, B int }"}.describe(t, nil)
+	moved := sample{core: "type Info struct{ A int }", p: "type T = core.Info"}
+	require.Equal(t, []string{"p.T.B: field int"}, breaks(released, moved.describe(t, released)))
+}
+
+func TestHarmlessChangesAreNoBreak(t *testing.T) {
+	const info = "type Info struct{ Kind Kind }; type Kind string; func (Info) Clone() *Info; const Hive Kind = `hive`;"
+	const aliases = "type Info = X.Info; type Kind = X.Kind; const Hive = X.Hive; func F() []Info"
+	for before, after := range map[string]sample{
+		info + "func F() []Info":                   {lake: info, p: strings.ReplaceAll(aliases, "X", "lake")},
+		info + "func F() (all []Info)":             {core: info, p: strings.ReplaceAll(aliases, "X", "core")},
+		"type Option func(*set); type set int":     {core: "type Options struct{}", p: "type Option func(*core.Options)"},
+		"type I interface{ A(); sealed() }":        {core: "type P interface{ core() }", p: "type I interface{ A(); B(); core.P }"},
+		"type T struct{ A int }":                   {p: "type T struct{ B string; A int; c bool }; func (T) M() {}"},
+		"type T int; func (*T) M() {}":             {p: "type T int; func (T) M() {}"},
+		"func F[T any](a T, b []byte, c any) {}":   {p: "func F[U any](x U, y []uint8, z interface{}) {}"},
+		"type T struct{ t }; type t struct{A int}": {p: "type T struct{ A int }"},
+	} {
+		released := sample{p: before}.describe(t, nil)
+		recorded := after.describe(t, released)
+		require.Empty(t, breaks(released, recorded), before)
+		require.Equal(t, recorded, after.describe(t, recorded), "recording it changes no name")
+	}
 }

@@ -4,10 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,21 +32,4 @@ func TestRoutesAreAsRecorded(t *testing.T) {
 	var config struct{ Endpoints []string }
 	require.NoError(t, json.Unmarshal(reply.Body.Bytes(), &config))
 	requireRecorded(t, "testdata/routes.txt", config.Endpoints)
-}
-
-func requireRecorded(t *testing.T, file string, names []string) {
-	text, err := os.ReadFile(file)
-	require.NoError(t, err)
-	released := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	require.Empty(t, without(released, names), "these were released, and are gone")
-	if *record {
-		slices.Sort(names)
-		require.NoError(t, os.WriteFile(file, []byte(strings.Join(slices.Compact(names), "\n")+"\n"), 0o600))
-		return
-	}
-	require.Empty(t, without(names, released), unrecorded)
-}
-
-func without(names, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }

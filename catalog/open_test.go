@@ -51,7 +51,7 @@ func TestMistakesSayWhatToChange(t *testing.T) {
 		{[]string{"type", "hadoop"}, "name different backends"},
 		{[]string{"type", "jdbc", "jdbc_url", "jdbc:mysql://127.0.0.1/db"}, "ambiguous"},
 		{[]string{"uri", ""}, "uri or iceberg.jdbc.uri is required"},
-		{[]string{"uri", "jdbc:oracle:thin:scott/" + secret + "@db"}, "must start with jdbc:postgresql:"},
+		{[]string{"uri", "jdbc:oracle:thin:scott/" + secret + "@db"}, "jdbc:postgresql: or jdbc:sqlite:"},
 		{[]string{"test_connection", "maybe"}, "it accepts true or false"},
 		{[]string{"lower_case_table_names", "3"}, "it accepts 0, 1 or 2"},
 		{[]string{"meta_names_mapping", `{"database": []}`}, `"databases"`},

@@ -85,7 +85,7 @@ func (s *store) holder(ctx context.Context, key backend.Key) (row *entryRow, exa
 
 func (s *store) find(ctx context.Context, key backend.Key, query string, args ...any) (row *entryRow, exact bool, _ error) {
 	err := s.inNamespace(ctx, key.Namespace, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) error {
-		if s.pool.Product == sqldb.SQLite { // one row comes at once, and watching ctx meanwhile would take two goroutines
+		if s.pool.InProcess { // one row comes at once, and watching ctx meanwhile would take two goroutines
 			ctx = context.WithoutCancel(ctx)
 		}
 		rows, err := sqldb.Query[entryRow](ctx, db, query, args...)

@@ -14,9 +14,6 @@ import (
 )
 
 func init() {
-	sqldb.Register(sqldb.PostgreSQL, newPostgres)
-	sqldb.Register(sqldb.MySQL, newMySQL)
-	sqldb.Register(sqldb.SQLite, newSQLite)
 	backend.Register("jdbc", configure)
 	backend.Register("jdbc relational", configureRelational)
 	backend.Register("jdbc paimon", configurePaimon)

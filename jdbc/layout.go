@@ -89,7 +89,7 @@ func (s *store) ensureTable(ctx context.Context, db sqldb.Session, table, create
 	if err == nil || s.pool.Diagnose(err) != sqldb.MissingTable || !s.create || s.env.ReadOnly {
 		return columns, err
 	}
-	return alter(ctx, db, table, create+s.pool.TableOptions(), "catalog_name")
+	return alter(ctx, db, table, create+s.pool.TableOptions, "catalog_name")
 }
 
 // alter forgives a statement that fails because another process has just made the same change.

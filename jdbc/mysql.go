@@ -2,19 +2,36 @@ package jdbc
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/apache/iceberg-go"
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/lakedial/lakedial/internal/format/hivetype"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
+
+func init() {
+	d := sqldb.MySQL
+	d.Schemes, d.Parse, d.Diagnose, d.Catalog = []string{"mysql", "mariadb", "oceanbase"}, newMySQL, diagnoseMySQL, mySQLCatalog
+	sqldb.Register(d)
+}
+
+func diagnoseMySQL(err error) sqldb.Diagnosis {
+	if failure, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return sqldb.MySQLDiagnosis(uint64(failure.Number))
+	}
+	return sqldb.Unanswered
+}
 
 type mySQL struct {
 	sqldb.Server
@@ -32,6 +49,8 @@ func newMySQL(a *sqldb.Address) (sqldb.Database, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case s.Name == "" && !a.Config.DatabaseOptional:
+		return nil, fmt.Errorf("it names no database; write jdbc:%s://host:port/database", a.Scheme)
 	case len(s.Hosts) > 1:
 		return nil, errors.New("it names several hosts; name the primary, or a proxy in front of it")
 	}
@@ -118,3 +137,80 @@ func (m *mySQL) tlsConfig() (*tls.Config, error) {
 }
 
 func (m *mySQL) Traits() sqldb.Traits { return sqldb.Traits{ReplyTimeout: m.replyTimeout} }
+
+// These use only the part of information_schema that MariaDB, Doris, StarRocks and OceanBase have too, and join
+// nothing: a server opens every table unless both names are constants.
+const (
+	mySQLOwner = `SELECT table_schema AS owner_schema, table_name AS owner_table, `
+	mySQLNamed = ` WHERE table_schema = ? AND table_name = ?`
+
+	mySQLTable   = mySQLOwner + `table_type LIKE '%VIEW' AS is_view`
+	mySQLTables  = ` FROM information_schema.tables WHERE table_type <> 'SEQUENCE' AND table_schema = ?`
+	mySQLView    = mySQLOwner + `COALESCE(view_definition, '') AS definition FROM information_schema.views` + mySQLNamed
+	mySQLColumns = mySQLOwner + `column_name AS name, COALESCE(column_type, '') AS raw_type, is_nullable = 'NO' AS required,
+		COALESCE(column_comment, '') AS remark, CASE WHEN column_key IN ('PRI', 'UNI') THEN ordinal_position ELSE 0 END AS key_position
+		FROM information_schema.columns` + mySQLNamed + ` ORDER BY ordinal_position`
+	mySQLKey = mySQLOwner + `column_name AS name FROM information_schema.statistics` + mySQLNamed + ` AND index_name = 'PRIMARY' ORDER BY seq_in_index`
+)
+
+var mySQLCatalog = sqldb.Catalog{
+	Schemas: `SELECT schema_name AS name, COALESCE(HEX(schema_name) = HEX(DATABASE()), 0) AS is_current,
+		schema_name IN ('information_schema', 'performance_schema', 'mysql', 'sys', '__internal_schema', '_statistics_', 'oceanbase') AS is_system
+		FROM information_schema.schemata`,
+	Tables: mySQLTable + mySQLTables,
+	Table: mySQLTable + `, COALESCE(engine, '') AS engine,
+		CASE WHEN table_type = 'VIEW' AND table_comment = 'VIEW' THEN '' ELSE COALESCE(table_comment, '') END AS remark` + mySQLTables + ` AND table_name = ?`,
+	Inspect:     inspectMySQL,
+	IcebergType: mySQLType,
+	CannotName:  func(name string) bool { return strings.ContainsFunc(name, func(r rune) bool { return r > 0xffff }) },
+}
+
+func inspectMySQL(ctx context.Context, db sqldb.Session, t sqldb.TableRow) (sqldb.Contents, error) {
+	c, err := sqldb.ReadContents(ctx, db, t, mySQLColumns, mySQLView)
+	if err == nil && len(c.Columns) == 0 {
+		return c, whyNoColumns(ctx, db, t)
+	}
+	// These two list no indexes, and mark the columns that identify a row. MySQL marks those of other unique indexes too.
+	if err != nil || strings.EqualFold(t.Engine, "Doris") || strings.EqualFold(t.Engine, "StarRocks") {
+		return c, err
+	}
+	key, err := sqldb.RowsOf[sqldb.ColumnRow](ctx, db, mySQLKey, t.Owner)
+	for i, column := range c.Columns {
+		c.Columns[i].KeyPosition = 1 + slices.IndexFunc(key, func(k sqldb.ColumnRow) bool { return k.Name == column.Name })
+	}
+	return c, err
+}
+
+// whyNoColumns asks the table itself, since information_schema passes over a damaged one in silence.
+func whyNoColumns(ctx context.Context, db sqldb.Session, t sqldb.TableRow) error {
+	quote := func(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+	_, err := db.Columns(ctx, quote(t.Schema)+"."+quote(t.Table))
+	return cmp.Or(err, sqldb.Refuse(errors.New("information_schema shows none of its columns to this user")))
+}
+
+var mySQLTypes = sqldb.TypesByName(map[iceberg.Type]string{
+	primitive.Bool: "boolean", primitive.Int32: "tinyint, smallint, mediumint, int, year", primitive.Int64: "bigint", primitive.Float32: "float", primitive.Float64: "double",
+	primitive.String: "char, varchar, tinytext, text, mediumtext, longtext, string, enum, set, json, jsonb, inet4, inet6, ipv4, ipv6",
+	primitive.Binary: "binary, varbinary, tinyblob, blob, mediumblob, longblob, bit", primitive.UUID: "uuid",
+	primitive.Date: "date, datev2", primitive.Time: "time", primitive.Timestamp: "datetime, datetimev2", primitive.TimestampTz: "timestamp",
+})
+
+func mySQLType(text string) iceberg.Type {
+	words, numbers := sqldb.SplitType(text)
+	name, attributes, _ := strings.Cut(words, " ")
+	switch unsigned := strings.Contains(attributes, "unsigned"); {
+	case strings.Contains(name, "<"): // a collection of Doris or StarRocks
+		if t := hivetype.Parse(text); !t.Equals(iceberg.UnknownType{}) {
+			return t
+		}
+	case strings.HasPrefix(name, "decimal"): // they also have decimalv3 and decimal128
+		return sqldb.Decimal(numbers)
+	case name == "int" && unsigned:
+		return primitive.Int64
+	case name == "bigint" && unsigned:
+		return iceberg.DecimalTypeOf(20, 0)
+	case text == "bit(1)":
+		return primitive.Bool
+	}
+	return mySQLTypes[name]
+}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/apache/iceberg-go"
+
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -42,18 +44,21 @@ var (
 		Help: "Ping the connections that are kept open, twice a minute."})
 )
 
-// otherProduct matches the URLs of the databases that Doris reaches and we do not.
-var otherProduct = regexp.MustCompile(`(?i)^jdbc:(oracle|sqlserver|clickhouse|ch|db2|sap|trino|presto|gbase):`)
+// primitive is short for the dialects' tables of types.
+var primitive = iceberg.PrimitiveTypes
+
+// otherProduct matches the URLs of the other databases that Doris reaches. Such a block is valid, even if no dialect is linked for it.
+var otherProduct = regexp.MustCompile(`^jdbc:(oracle|sqlserver|clickhouse|ch|db2|sap|trino|presto|gbase):`)
 
 func configureRelational(b *config.Properties, _ backend.Options) (backend.Opener, error) {
 	if err := b.Bind(relationalKeys); err != nil {
 		return backend.Opener{}, err
 	}
 	options, err := relationalPool(b)
-	if scheme := otherProduct.FindString(ownURLKey.Get(b)); scheme != "" {
+	if other := otherProduct.FindStringSubmatch(strings.ToLower(ownURLKey.Get(b))); other != nil && !sqldb.Registered(other[1]) {
 		return backend.Opener{OpenShelf: func(backend.Env) (backend.Reader, error) {
 			return nil, errs.Errorf(errors.ErrUnsupported, "%s URLs are not supported; type=jdbc reaches PostgreSQL, MySQL, SQLite "+
-				"and the databases that speak their protocols", strings.ToLower(scheme))
+				"and the databases that speak their protocols", other[0])
 		}}, err
 	}
 	onlySpecified := onlySpecifiedKey.Get(b)

@@ -133,7 +133,7 @@ func TestRelationalKeysAreChecked(t *testing.T) {
 		`jdbc.pool.max-size="0" is not valid`:                             {"jdbc.pool.max-size", "0"},
 		"jdbc-url is not valid: it names no database":                     {"only_specified_database", "true"},
 		"jdbc-url is not valid: it and jdbc-database name different":      {"jdbc-url", "jdbc:postgresql://db.example.com/a", "jdbc-database", "b"},
-		"jdbc-url is not valid: it must start with jdbc:postgresql:, jdb": {"jdbc-url", "jdbc:mysq://db.example.com/a"},
+		"jdbc-url is not valid: it must start with jdbc:mariadb:, jdbc:m": {"jdbc-url", "jdbc:mysq://db.example.com/a"},
 	} {
 		_, err := catalog.Validate(testkit.With(block, pairs...))
 		require.ErrorIs(t, err, catalog.ErrInvalidConfig)

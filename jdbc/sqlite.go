@@ -2,17 +2,26 @@ package jdbc
 
 import (
 	"cmp"
+	"context"
 	sqldriver "database/sql/driver"
 	"errors"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
+	"github.com/apache/iceberg-go"
 	"modernc.org/sqlite"
 
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
+
+func init() {
+	d := sqldb.SQLite
+	d.Schemes, d.Aliases, d.Parse, d.Catalog = []string{"sqlite"}, []string{"file"}, newSQLite, sqLiteCatalog
+	sqldb.Register(d)
+}
 
 type sqLite struct {
 	path                       string // empty for a database in memory
@@ -91,4 +100,64 @@ func (s *sqLite) Connector(readOnly bool) (sqldriver.Connector, error) {
 
 func (s *sqLite) Traits() sqldb.Traits {
 	return sqldb.Traits{ReplyTimeout: s.busyTimeout, OneConnection: s.path == "", RelativeFile: s.relativeFile}
+}
+
+const (
+	sqLiteOwner    = `SELECT 'main' AS owner_schema, m.name AS owner_table, `
+	sqLiteInSchema = ` WHERE m.type IN ('table', 'view') AND m.name NOT GLOB 'sqlite_*' AND 'main' = ?`
+	sqLiteNamed    = sqLiteInSchema + ` AND m.name = ?`
+
+	sqLiteTables = sqLiteOwner + `m.type = 'view' AS is_view FROM sqlite_master m`
+	sqLiteView   = sqLiteOwner + `m.sql AS definition FROM sqlite_master m` + sqLiteNamed
+	// A primary key can hold NULL, unless it is the row id, which has no index.
+	sqLiteColumns = sqLiteOwner + `c.name AS name, c.type AS raw_type, c.pk AS key_position,
+		c."notnull" OR c.pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(m.name) WHERE origin = 'pk') AS required
+		FROM sqlite_master m CROSS JOIN pragma_table_xinfo(m.name) c` + sqLiteNamed + ` AND c.hidden <> 1 ORDER BY c.cid`
+)
+
+var sqLiteCatalog = sqldb.Catalog{
+	Schemas: `SELECT 'main' AS name, 1 AS is_current, count(*) FROM sqlite_master`, // counting proves that the file is a database
+	Tables:  sqLiteTables + sqLiteInSchema,
+	Table:   sqLiteTables + sqLiteNamed,
+	Inspect: func(ctx context.Context, db sqldb.Session, t sqldb.TableRow) (sqldb.Contents, error) {
+		c, err := sqldb.ReadContents(ctx, db, t, sqLiteColumns, sqLiteView)
+		c.ViewText = viewQuery(c.ViewText)
+		return c, err
+	},
+	IcebergType: sqLiteType,
+}
+
+var sqLiteTokens = regexp.MustCompile(`(?s)"[^"]*"|'[^']*'|` + "`[^`]*`" + `|\[[^\]]*\]|--[^\n]*|/\*.*?\*/|[\w$[:^ascii:]]+`)
+
+// viewQuery cuts the query out of a CREATE VIEW, which is all that SQLite keeps.
+func viewQuery(statement string) string {
+	for _, token := range sqLiteTokens.FindAllStringIndex(statement, -1) {
+		if strings.EqualFold(statement[token[0]:token[1]], "AS") {
+			return strings.TrimSpace(statement[token[1]:])
+		}
+	}
+	return statement
+}
+
+var sqLiteTypes = sqldb.TypesByName(map[iceberg.Type]string{
+	primitive.Bool: "boolean, bool", primitive.String: "json", primitive.Date: "date", primitive.Time: "time", primitive.Timestamp: "datetime, timestamp",
+})
+
+// sqLiteType follows SQLite's rules of affinity, in their order, and goes by the name where those say only "numeric".
+func sqLiteType(text string) iceberg.Type {
+	name, numbers := sqldb.SplitType(text)
+	has := func(part string) bool { return strings.Contains(name, part) }
+	switch {
+	case has("int"):
+		return primitive.Int64
+	case has("char"), has("clob"), has("text"):
+		return primitive.String
+	case has("blob"):
+		return primitive.Binary
+	case has("real"), has("floa"), has("doub"): //nolint:misspell // as SQLite has it
+		return primitive.Float64
+	case name == "decimal", name == "numeric":
+		return sqldb.Decimal(numbers)
+	}
+	return sqLiteTypes[name]
 }

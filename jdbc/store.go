@@ -36,7 +36,7 @@ func open(c driverConfig, env backend.Env) (backend.PointerStore, error) {
 func (s *store) Features() backend.Features {
 	return backend.Features{
 		NestedNamespaces: true, NamespaceProperties: true, Rename: true, Register: true, Drop: true, Purge: true, StagedCreate: true, MultiTableCommit: true,
-		MayFoldCase: s.pool.Product == sqldb.MySQL,
+		MayFoldCase: s.pool.MayFoldCase(),
 		Views:       s.hasTypes.Load(), ViewsAdvice: "set " + layoutKey.Name + "=V1 to add the column that they need",
 	}
 }

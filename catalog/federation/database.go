@@ -25,16 +25,12 @@ type database struct{ pool *sqldb.Pool }
 
 // openDatabase looks before it creates, since most users may not create. Another process may create the table first.
 func openDatabase(ctx context.Context, pool *sqldb.Pool) (store, error) {
-	text := "TEXT"
-	if pool.Product == sqldb.MySQL { // whose TEXT ends at 64 KB
-		text = "LONGTEXT"
-	}
 	err := pool.Read(ctx, func(ctx context.Context, db sqldb.Session) error {
 		if _, err := db.Columns(ctx, storeTable); pool.Diagnose(err) != sqldb.MissingTable {
 			return err
 		}
 		failure := db.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+storeTable+" (id VARCHAR(36) NOT NULL PRIMARY KEY, name VARCHAR(128) NOT NULL UNIQUE, "+
-			"version BIGINT NOT NULL, definition "+text+" NOT NULL)"+pool.TableOptions())
+			"version BIGINT NOT NULL, definition "+pool.LongText+" NOT NULL)"+pool.TableOptions)
 		if _, err := db.Columns(ctx, storeTable); err != nil {
 			return cmp.Or(failure, err)
 		}

@@ -65,14 +65,16 @@ const (
 	MySQL      Dialect = "MySQL"
 )
 
+var dialects = map[Dialect]*sqldb.Dialect{SQLite: &sqldb.SQLite, PostgreSQL: &sqldb.PostgreSQL, MySQL: &sqldb.MySQL}
+
 // WithDB is [WithStore] for a database that the caller has opened, and closes after the registry.
 func WithDB(db *sql.DB, dialect Dialect) Option {
 	return func(s *settings) {
 		s.openPool = func(*slog.Logger) (*sqldb.Pool, error) {
-			if db == nil || dialect != SQLite && dialect != PostgreSQL && dialect != MySQL {
+			if db == nil || dialects[dialect] == nil {
 				return nil, config.Invalid("WithDB needs a database, and the dialect SQLite, PostgreSQL or MySQL")
 			}
-			return sqldb.Borrow(db, sqldb.Product(dialect), storeAdvice), nil
+			return sqldb.Borrow(db, dialects[dialect], storeAdvice), nil
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
@@ -20,23 +21,20 @@ type Address struct {
 	Scheme string // in lower case, such as mariadb
 	Java   bool   // it began with jdbc:
 	Rest   string // between the scheme's colon and the parameters
+	Config Config
 
-	config Config
 	// parameters have lower-case names. Reading one takes it out, so those left have no effect.
 	parameters map[string]string
 	secrets    []string
 	errs       []error
 }
 
-var (
-	// SQLAlchemy, and so PyIceberg, names its own driver after a plus.
-	schemePattern = regexp.MustCompile(`(?i)^(jdbc:)?([a-z]+)(?:\+\w+)?:`)
-	errScheme     = errors.New("it must start with jdbc:postgresql:, jdbc:mysql:, jdbc:mariadb:, jdbc:oceanbase: or jdbc:sqlite:, followed by the database")
-)
+// SQLAlchemy, and so PyIceberg, names its own driver after a plus.
+var schemePattern = regexp.MustCompile(`(?i)^(jdbc:)?([a-z]+)(?:\+\w+)?:`)
 
 func (a *Address) errEscaping() error {
 	const escape = "percent-encode any of @ / ? & % in a user name or a password"
-	if advice := a.config.Advice; advice.Password != "" {
+	if advice := a.Config.Advice; advice.Password != "" {
 		return fmt.Errorf("%s, or give them as %s and %s", escape, advice.User, advice.Password)
 	}
 	return errors.New(escape)
@@ -44,10 +42,16 @@ func (a *Address) errEscaping() error {
 
 func parseAddress(c Config) (*Address, error) {
 	match := schemePattern.FindStringSubmatch(c.URL)
-	if match == nil || schemes[strings.ToLower(match[2])] == "" {
-		return nil, errScheme
+	if match == nil || !Registered(strings.ToLower(match[2])) {
+		var prefixes []string
+		for _, scheme := range slices.Sorted(maps.Keys(dialects)) {
+			if slices.Contains(dialects[scheme].Schemes, scheme) {
+				prefixes = append(prefixes, "jdbc:"+scheme+":")
+			}
+		}
+		return nil, fmt.Errorf("it must start with %s, followed by the database", config.Choices(prefixes))
 	}
-	a := &Address{Scheme: strings.ToLower(match[2]), Java: match[1] != "", config: c, parameters: map[string]string{}}
+	a := &Address{Scheme: strings.ToLower(match[2]), Java: match[1] != "", Config: c, parameters: map[string]string{}}
 	rest, query, _ := strings.Cut(c.URL[len(match[0]):], "?")
 	a.Rest = rest
 	for pair := range strings.SplitSeq(query, "&") {
@@ -146,11 +150,9 @@ func (a *Address) Server(defaultPort string) (Server, error) {
 		s.Hosts, s.Ports = append(s.Hosts, cmp.Or(match[1], match[2], "localhost")), append(s.Ports, cmp.Or(match[3], defaultPort))
 	}
 	s.User, s.Password = cmp.Or(a.Take("user"), s.User), cmp.Or(a.Take("password"), s.Password)
-	switch s.Name = cmp.Or(s.Name, a.config.Database); {
-	case a.config.Database != "" && s.Name != a.config.Database:
-		return s, fmt.Errorf("it and %s name different databases; keep one", a.config.Advice.Database)
-	case s.Name == "" && schemes[a.Scheme] == MySQL && !a.config.DatabaseOptional:
-		return s, fmt.Errorf("it names no database; write jdbc:%s://host:port/database", a.Scheme)
+	s.Name = cmp.Or(s.Name, a.Config.Database)
+	if a.Config.Database != "" && s.Name != a.Config.Database {
+		return s, fmt.Errorf("it and %s name different databases; keep one", a.Config.Advice.Database)
 	}
 	return s, nil
 }

@@ -35,7 +35,7 @@ type Options struct {
 
 // Pool runs statements, and knows which may be sent again.
 type Pool struct {
-	Product
+	*Dialect
 
 	db           *sqlx.DB
 	name         string
@@ -52,6 +52,9 @@ type Pool struct {
 
 // Open makes no request.
 func (s *Source) Open(o Options) (*Pool, error) {
+	if !o.ReadOnly && !s.Dialect.Transactional {
+		return nil, config.Invalid("%s names %s, which can only be read and cannot hold a catalog", s.advice.URL, s.Dialect.Name)
+	}
 	connector, err := s.Database.Connector(o.ReadOnly)
 	if err != nil {
 		return nil, config.Invalid("%s: %w", s.Database, errs.Scrub(err, s.secrets...))
@@ -68,7 +71,7 @@ func (s *Source) Open(o Options) (*Pool, error) {
 	}
 	db.SetMaxOpenConns(o.Size)
 	db.SetMaxIdleConns(o.Size)
-	p := Borrow(db, s.Product, s.advice)
+	p := Borrow(db, s.Dialect, s.advice)
 	p.name, p.borrowed, p.options, p.replyTimeout, p.secrets = s.Database.String(), false, o, traits.ReplyTimeout, s.secrets
 	if o.MaxWait > 0 {
 		p.turns = make(chan struct{}, o.Size)
@@ -76,11 +79,12 @@ func (s *Source) Open(o Options) (*Pool, error) {
 	return p, nil
 }
 
-// Borrow returns a pool over a caller's own, which it neither configures nor closes. It needs no product registered.
+// Borrow returns a pool over a caller's own, which it neither configures nor closes. It needs no dialect registered.
 // On MySQL, such connections may count only the rows that an UPDATE changes, and may not commit by themselves.
-func Borrow(db *sql.DB, product Product, advice Advice) *Pool {
+func Borrow(db *sql.DB, dialect *Dialect, advice Advice) *Pool {
 	// Unsafe lets a row have columns that we do not know.
-	return &Pool{Product: product, db: sqlx.NewDb(db, "").Unsafe(), name: string(product), borrowed: true, replyTimeout: DefaultReplyTimeout, advice: advice}
+	return &Pool{Dialect: dialect, db: sqlx.NewDb(db, "").Unsafe(), name: dialect.Name,
+		borrowed: true, replyTimeout: DefaultReplyTimeout, advice: advice}
 }
 
 // String names the database in messages, and holds no secret.

@@ -37,7 +37,7 @@ func TestBorrowedDatabaseIsUnderstoodAndLeftOpen(t *testing.T) {
 	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "a.db"))
 	require.NoError(t, err)
 	defer db.Close()
-	p := Borrow(db, SQLite, Advice{MissingTable: "holds no notes"})
+	p := Borrow(db, &SQLite, Advice{MissingTable: "holds no notes"})
 	send := func(statement string) error {
 		return p.Send(t.Context(), func(ctx context.Context, s Session) error { return s.Exec(ctx, statement) })
 	}
@@ -51,7 +51,7 @@ func TestBorrowedDatabaseIsUnderstoodAndLeftOpen(t *testing.T) {
 }
 
 func TestErrorsAreKnownThroughWrappersAndNotByTheirText(t *testing.T) {
-	for product, err := range map[Product]error{MySQL: &mysql.MySQLError{Number: 1062}, PostgreSQL: &pgconn.PgError{Code: "23505"}} {
+	for product, err := range map[*Dialect]error{&MySQL: &mysql.MySQLError{Number: 1062}, &PostgreSQL: &pgconn.PgError{Code: "23505"}} {
 		require.Equal(t, DuplicateKey, product.Diagnose(errs.Refused(fmt.Errorf("insert: %w", err))))
 		require.Equal(t, Unanswered, product.Diagnose(fmt.Errorf("%s", err.Error())))
 		require.Equal(t, Unanswered, product.Diagnose(nil))
@@ -93,7 +93,7 @@ func (c counted) Ping(context.Context) error {
 
 func openCounted(t *testing.T, o Options) (*Pool, *counter) {
 	c := &counter{}
-	p, err := (&Source{Product: MySQL, Database: countedDatabase{c}, advice: Advice{PoolSize: "size", MaxWait: "wait"}}).Open(o)
+	p, err := (&Source{Dialect: &MySQL, Database: countedDatabase{c}, advice: Advice{PoolSize: "size", MaxWait: "wait"}}).Open(o)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, p.Close()); require.Zero(t, c.open()) })
 	return p, c

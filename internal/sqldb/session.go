@@ -16,24 +16,24 @@ type Session struct {
 		sqlx.QueryerContext
 		sqlx.ExecerContext
 	}
-	product Product
+	placeholders int
 }
 
 // Query returns every row. A Row that is a struct may leave columns out.
 func Query[Row any](ctx context.Context, s Session, statement string, args ...any) (rows []Row, _ error) {
-	err := sqlx.SelectContext(ctx, s.conn, &rows, s.product.rebind(statement), args...)
+	err := sqlx.SelectContext(ctx, s.conn, &rows, sqlx.Rebind(s.placeholders, statement), args...)
 	return rows, err
 }
 
 // Exec runs a statement that returns no rows.
 func (s Session) Exec(ctx context.Context, statement string, args ...any) error {
-	_, err := s.conn.ExecContext(ctx, s.product.rebind(statement), args...)
+	_, err := s.conn.ExecContext(ctx, sqlx.Rebind(s.placeholders, statement), args...)
 	return err
 }
 
 // ChangeOne gives errs.ErrConflict if the statement matches no row.
 func (s Session) ChangeOne(ctx context.Context, statement string, args ...any) error {
-	result, err := s.conn.ExecContext(ctx, s.product.rebind(statement), args...)
+	result, err := s.conn.ExecContext(ctx, sqlx.Rebind(s.placeholders, statement), args...)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ type Config struct {
 	Parameters     map[string]string
 	// Database is for a URL that names none. It is an error if the URL names another.
 	Database string
-	// DatabaseOptional admits a MySQL URL that names only its server.
+	// DatabaseOptional admits a URL that names only its server, where a product would need more.
 	DatabaseOptional bool
 	Advice           Advice
 }
@@ -36,7 +37,7 @@ type Advice struct {
 
 // Source is a database that is configured and not yet opened.
 type Source struct {
-	Product  Product
+	Dialect  *Dialect
 	Database Database
 
 	unread  int
@@ -48,32 +49,55 @@ var securityParameter = regexp.MustCompile(`^[a-z]*(ssl|tls|keystore|truststore)
 
 // Parse touches no network and no file. Its errors match errs.ErrInvalidConfig.
 func Parse(c Config) (*Source, error) {
-	a, err := parseAddress(c)
+	if len(dialects) == 0 {
+		return nil, config.Invalid(`the SQL driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/jdbc"`)
+	}
+	s, err := parse(c)
 	if err != nil {
 		return nil, config.Invalid("%s is not valid: %w", c.Advice.URL, err)
 	}
-	s := &Source{Product: schemes[a.Scheme], advice: c.Advice}
-	read := drivers[s.Product]
-	if read == nil {
-		return nil, config.Invalid(`the %s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/jdbc"`, s.Product)
+	return s, nil
+}
+
+func parse(c Config) (*Source, error) {
+	a, err := parseAddress(c)
+	if err != nil {
+		return nil, err
 	}
 	a.override("user", c.User)
 	a.override("password", c.Password)
 	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
 		a.override(strings.ToLower(name), c.Parameters[name])
 	}
-	if s.Database, err = read(a); err == nil {
-		for _, name := range slices.Sorted(maps.Keys(a.parameters)) {
-			if securityParameter.MatchString(name) {
-				a.errs = append(a.errs, fmt.Errorf("the parameter %s is not supported, and passing over it could weaken TLS; "+
-					"use sslmode, with PEM files in sslrootcert, sslcert and sslkey", name))
-			}
-		}
-		err = errors.Join(a.errs...)
-	}
+	database, err := dialects[a.Scheme].Parse(a)
 	if err != nil {
-		return nil, config.Invalid("%s is not valid: %w", c.Advice.URL, err)
+		return nil, err
 	}
-	s.unread, s.secrets = len(a.parameters), a.secrets
-	return s, nil
+	for _, name := range slices.Sorted(maps.Keys(a.parameters)) {
+		if securityParameter.MatchString(name) {
+			a.errs = append(a.errs, fmt.Errorf("the parameter %s is not supported, and passing over it could weaken TLS; "+
+				"use sslmode, with PEM files in sslrootcert, sslcert and sslkey", name))
+		}
+	}
+	s := &Source{Dialect: dialects[a.Scheme], Database: database, unread: len(a.parameters), secrets: a.secrets, advice: c.Advice}
+	return s, errors.Join(a.errs...)
+}
+
+// Anchor returns a sqlite: URL with its relative path written in full, and any other text as it is.
+func Anchor(text string) string {
+	if match := schemePattern.FindStringSubmatch(text); match == nil || !strings.EqualFold(match[2], "sqlite") {
+		return text
+	}
+	source, err := Parse(Config{URL: text})
+	if err != nil || source.Database.Traits().RelativeFile == "" {
+		return text
+	}
+	path := filepath.ToSlash(source.Database.Traits().RelativeFile)
+	if strings.ContainsAny(path, "?@") { // which would be read as parameters, or hidden as a login
+		path = "file:" + strings.NewReplacer("%", "%25", "?", "%3F", "@", "%40").Replace(path)
+	}
+	if _, parameters, has := strings.Cut(text, "?"); has {
+		path += "?" + parameters
+	}
+	return "jdbc:sqlite:" + path
 }

@@ -18,7 +18,7 @@ import (
 func (p *Pool) Read(ctx context.Context, run func(context.Context, Session) error) error {
 	broken := 0
 	return p.retrying(ctx, func(ctx context.Context, conn *sqlx.Conn) (again bool, _ error) {
-		err := run(ctx, Session{conn, p.Product})
+		err := run(ctx, Session{conn, p.Placeholders})
 		if err == nil || isOurs(err) || p.Diagnose(err) != Unanswered {
 			return false, err
 		}
@@ -46,7 +46,7 @@ func (p *Pool) Send(ctx context.Context, run func(context.Context, Session) erro
 		ctx, cancel := retry.InFlight(ctx)
 		defer cancel()
 		sending()
-		return run(ctx, Session{conn, p.Product})
+		return run(ctx, Session{conn, p.Placeholders})
 	})
 }
 
@@ -60,7 +60,7 @@ func (p *Pool) Transact(ctx context.Context, run func(context.Context, Session) 
 			return err
 		}
 		defer tx.Rollback() //nolint:errcheck // the server rolls back by itself if the connection is lost
-		if err := run(ctx, Session{tx, p.Product}); err != nil {
+		if err := run(ctx, Session{tx, p.Placeholders}); err != nil {
 			return err
 		}
 		sending()

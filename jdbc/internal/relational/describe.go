@@ -12,15 +12,15 @@ import (
 )
 
 func (s *shelf) Describe(ctx context.Context, key backend.Key) (d *backend.Description, _ error) {
-	err := s.withTable(ctx, key, func(ctx context.Context, db sqldb.Session, t tableRow) error {
-		c, err := s.dialect.inspect(ctx, db, t)
-		if err != nil || len(c.columns) == 0 {
-			if still, again := rowsOf[tableRow](ctx, db, s.dialect.table, t.owner); len(still) == 0 { // it may just have been dropped
+	err := s.withTable(ctx, key, func(ctx context.Context, db sqldb.Session, t sqldb.TableRow) error {
+		c, err := s.pool.Catalog.Inspect(ctx, db, t)
+		if err != nil || len(c.Columns) == 0 {
+			if still, again := sqldb.RowsOf[sqldb.TableRow](ctx, db, s.pool.Catalog.Table, t.Owner); len(still) == 0 { // it may just have been dropped
 				return again
 			}
 		}
 		if err == nil {
-			d = s.dialect.describe(t, c)
+			d = describe(s.pool.Catalog, t, c)
 		}
 		return err
 	})
@@ -28,17 +28,17 @@ func (s *shelf) Describe(ctx context.Context, key backend.Key) (d *backend.Descr
 }
 
 // describe numbers the columns from 1, in their order.
-func (dl dialect) describe(t tableRow, c contents) *backend.Description {
-	d := &backend.Description{Format: t.format(), Comment: t.Comment, ViewText: c.viewText}
-	fields, ids := make([]iceberg.NestedField, len(c.columns)), counter(len(c.columns))
-	for i, column := range c.columns {
+func describe(catalog sqldb.Catalog, t sqldb.TableRow, c sqldb.Contents) *backend.Description {
+	d := &backend.Description{Format: formatOf(t), Comment: t.Comment, ViewText: c.ViewText}
+	fields, ids := make([]iceberg.NestedField, len(c.Columns)), counter(len(c.Columns))
+	for i, column := range c.Columns {
 		fields[i] = iceberg.NestedField{ID: i + 1, Name: column.Name, Doc: column.Comment, Type: iceberg.UnknownType{}} // which is always optional
-		if known := dl.icebergType(cmp.Or(column.BaseType, column.Type)); known != nil {
+		if known := catalog.IcebergType(cmp.Or(column.BaseType, column.Type)); known != nil {
 			fields[i].Type, fields[i].Required = ids.number(known), column.Required
 		}
 		d.RawTypes = append(d.RawTypes, column.Type)
 	}
-	for _, column := range slices.SortedFunc(slices.Values(c.columns), func(a, b columnRow) int { return a.KeyPosition - b.KeyPosition }) {
+	for _, column := range slices.SortedFunc(slices.Values(c.Columns), func(a, b sqldb.ColumnRow) int { return a.KeyPosition - b.KeyPosition }) {
 		if column.KeyPosition > 0 {
 			d.PrimaryKeys = append(d.PrimaryKeys, column.Name)
 		}

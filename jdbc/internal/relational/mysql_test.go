@@ -11,17 +11,23 @@ import (
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
+func mySQL(t *testing.T) *sqldb.Dialect {
+	source, err := sqldb.Parse(sqldb.Config{URL: "jdbc:mysql://127.0.0.1/db"})
+	require.NoError(t, err)
+	return source.Dialect
+}
+
 // No server of these runs in the tests. internal/integration has the types of PostgreSQL and MariaDB.
 func TestTypesOfDorisAndStarRocks(t *testing.T) {
 	want := [][2]string{
 		{"array<int(11)>", "list<int>"}, {"map<varchar(10),array<bigint(20)>>", "map<string, list<long>>"}, {"decimalv3(20, 4)", "decimal(20, 4)"},
 		{"decimalv3(76, 0)", "unknown"}, {"datetimev2(3)", "timestamp"}, {"struct<a:array<int>>", "struct<15: a: optional list<int>>"}, {"largeint", "unknown"}, {"hll", "unknown"}, {"array<", "unknown"}, {"", "unknown"},
 	}
-	var c contents
+	var c sqldb.Contents
 	for _, pair := range want {
-		c.columns = append(c.columns, columnRow{Name: "c" + pair[0], Type: pair[0], Required: true})
+		c.Columns = append(c.Columns, sqldb.ColumnRow{Name: "c" + pair[0], Type: pair[0], Required: true})
 	}
-	d := mySQL.describe(tableRow{}, c)
+	d := describe(mySQL(t).Catalog, sqldb.TableRow{}, c)
 	for i, field := range d.Schema.Fields() {
 		require.Equal(t, want[i], [2]string{d.RawTypes[i], field.Type.String()})
 		require.Equal(t, i+1, field.ID)
@@ -45,7 +51,7 @@ func TestKeysOfDorisAndStarRocksComeFromTheirColumns(t *testing.T) {
 		INSERT INTO information_schema.columns (table_name, column_name, column_key, ordinal_position) VALUES ('unique', 'b', 'UNI', 2), ('unique', 'a', 'UNI', 1),
 			('unique', 'c', '', 3), ('duplicate', 'a', 'DUP', 1), ('primary', 'a', 'PRI', 1), ('indexed', 'a', 'UNI', 1)`)
 	require.NoError(t, err)
-	s := NewShelf(sqldb.Borrow(db, sqldb.MySQL, sqldb.Advice{}), false)
+	s := NewShelf(sqldb.Borrow(db, mySQL(t), sqldb.Advice{}), false)
 	for name, want := range map[string][]string{"unique": {"a", "b"}, "duplicate": nil, "primary": {"a"}, "indexed": nil} {
 		d, err := s.Describe(t.Context(), backend.Key{Namespace: backend.Namespace{"db"}, Name: name})
 		require.NoError(t, err)

@@ -17,12 +17,11 @@ import (
 
 // NewShelf returns a catalog that owns the pool. With onlyCurrent, it has just the schema that a connection starts in.
 func NewShelf(pool *sqldb.Pool, onlyCurrent bool) backend.Reader {
-	return &shelf{pool, dialects[pool.Product], onlyCurrent}
+	return &shelf{pool, onlyCurrent}
 }
 
 type shelf struct {
 	pool        *sqldb.Pool
-	dialect     dialect
 	onlyCurrent bool
 }
 
@@ -37,9 +36,9 @@ func (s *shelf) Ping(ctx context.Context) error {
 
 func (s *shelf) Close() error { return s.pool.Close() }
 
-func (s *shelf) schemas(ctx context.Context) ([]schemaRow, error) {
-	rows, err := sqldb.Select[schemaRow](ctx, s.pool, s.dialect.schemas)
-	return slices.DeleteFunc(rows, func(r schemaRow) bool { return s.onlyCurrent && !r.Current }), err
+func (s *shelf) schemas(ctx context.Context) ([]sqldb.SchemaRow, error) {
+	rows, err := sqldb.Select[sqldb.SchemaRow](ctx, s.pool, s.pool.Catalog.Schemas)
+	return slices.DeleteFunc(rows, func(r sqldb.SchemaRow) bool { return s.onlyCurrent && !r.Current }), err
 }
 
 // ListNamespaces leaves out the server's own schemas, which can still be asked for by name.
@@ -60,7 +59,7 @@ func (s *shelf) ListNamespaces(ctx context.Context, parent backend.Namespace) (n
 
 func (s *shelf) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	rows, err := s.schemas(ctx)
-	i := slices.IndexFunc(rows, func(r schemaRow) bool { return len(ns) == 1 && r.Name == ns[0] })
+	i := slices.IndexFunc(rows, func(r sqldb.SchemaRow) bool { return len(ns) == 1 && r.Name == ns[0] })
 	switch {
 	case i < 0:
 		return nil, cmp.Or(err, ice.ErrNoSuchNamespace)
@@ -75,10 +74,10 @@ func (s *shelf) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backen
 		if _, err := s.LoadNamespace(ctx, ns); err != nil {
 			return nil, err
 		}
-		rows, err := sqldb.Select[tableRow](ctx, s.pool, s.dialect.tables, ns[0])
+		rows, err := sqldb.Select[sqldb.TableRow](ctx, s.pool, s.pool.Catalog.Tables, ns[0])
 		for _, row := range rows {
 			if row.Schema == ns[0] {
-				entries = append(entries, backend.Entry{Name: row.Table, Format: row.format()})
+				entries = append(entries, backend.Entry{Name: row.Table, Format: formatOf(row)})
 			}
 		}
 		slices.SortFunc(entries, func(a, b backend.Entry) int { return cmp.Compare(a.Name, b.Name) })
@@ -86,7 +85,7 @@ func (s *shelf) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backen
 	})
 }
 
-func (t tableRow) format() backend.Format {
+func formatOf(t sqldb.TableRow) backend.Format {
 	if t.View {
 		return backend.OtherView
 	}
@@ -94,17 +93,17 @@ func (t tableRow) format() backend.Format {
 }
 
 // withTable calls use unless there is no such table.
-func (s *shelf) withTable(ctx context.Context, key backend.Key, use func(context.Context, sqldb.Session, tableRow) error) error {
-	if len(key.Namespace) != 1 || s.dialect.cannotName != nil && slices.ContainsFunc(key.Levels(), s.dialect.cannotName) {
+func (s *shelf) withTable(ctx context.Context, key backend.Key, use func(context.Context, sqldb.Session, sqldb.TableRow) error) error {
+	if len(key.Namespace) != 1 || s.pool.Catalog.CannotName != nil && slices.ContainsFunc(key.Levels(), s.pool.Catalog.CannotName) {
 		return nil
 	}
 	if s.onlyCurrent {
-		if rows, err := s.schemas(ctx); !slices.ContainsFunc(rows, func(r schemaRow) bool { return r.Name == key.Namespace[0] }) {
+		if rows, err := s.schemas(ctx); !slices.ContainsFunc(rows, func(r sqldb.SchemaRow) bool { return r.Name == key.Namespace[0] }) {
 			return err
 		}
 	}
 	return s.pool.Read(ctx, func(ctx context.Context, db sqldb.Session) error {
-		rows, err := rowsOf[tableRow](ctx, db, s.dialect.table, owner{key.Namespace[0], key.Name})
+		rows, err := sqldb.RowsOf[sqldb.TableRow](ctx, db, s.pool.Catalog.Table, sqldb.Owner{Schema: key.Namespace[0], Table: key.Name})
 		if err != nil || len(rows) == 0 {
 			return err
 		}
@@ -113,8 +112,8 @@ func (s *shelf) withTable(ctx context.Context, key backend.Key, use func(context
 }
 
 func (s *shelf) Get(ctx context.Context, key backend.Key) (p backend.Pointer, _ error) {
-	err := s.withTable(ctx, key, func(_ context.Context, _ sqldb.Session, t tableRow) error {
-		p.Format = t.format()
+	err := s.withTable(ctx, key, func(_ context.Context, _ sqldb.Session, t sqldb.TableRow) error {
+		p.Format = formatOf(t)
 		return nil
 	})
 	return p, err

@@ -4,36 +4,22 @@ import (
 	"errors"
 	"reflect"
 	"strings"
+
+	"github.com/jmoiron/sqlx"
 )
 
-// Diagnosis is what a database's error means.
-type Diagnosis int
-
-// The diagnoses. Each but Unanswered proves that the statement had no effect.
-const (
-	Unanswered Diagnosis = iota
-	Rejected
-	Busy // trying again may succeed
-	DuplicateKey
-	MissingTable
-	MissingDatabase
-	BadLogin
-	Denied
-	ReadOnly
-	Overloaded
-)
-
-// Diagnose knows errors by their shape, so that it needs no driver linked. Those of a driver that it does not
-// know are Unanswered.
-func (p Product) Diagnose(err error) Diagnosis {
-	switch p {
-	case PostgreSQL:
-		return diagnosePostgres(err)
-	case MySQL:
-		return diagnoseMySQL(err)
+// These are the parts of three dialects that need no client. They are here because a registry can keep its definitions in a
+// caller's own *sql.DB, in a program that links none of our clients; so they know an error by its shape, and not by its type.
+// The jdbc package completes and registers each. No other product has a part here.
+var (
+	PostgreSQL = Dialect{Name: "PostgreSQL", Diagnose: diagnosePostgres, Placeholders: sqlx.DOLLAR, Transactional: true, LongText: "TEXT"}
+	SQLite     = Dialect{Name: "SQLite", Diagnose: diagnoseSQLite, Transactional: true, LongText: "TEXT", InProcess: true}
+	MySQL      = Dialect{
+		Name: "MySQL", Diagnose: func(err error) Diagnosis { return MySQLDiagnosis(mySQLNumber(err)) },
+		Transactional: true, LongText: "LONGTEXT", ExactFormat: "HEX(%s)",
+		TableOptions: " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin",
 	}
-	return diagnoseSQLite(err)
-}
+)
 
 func diagnosePostgres(err error) Diagnosis {
 	failure, ok := errors.AsType[interface {
@@ -70,8 +56,9 @@ func diagnosePostgres(err error) Diagnosis {
 	return Unanswered
 }
 
-func diagnoseMySQL(err error) Diagnosis {
-	switch mySQLNumber(err) {
+// MySQLDiagnosis is the meaning of a MySQL server's error number.
+func MySQLDiagnosis(number uint64) Diagnosis {
+	switch number {
 	case 1062, 1586:
 		return DuplicateKey
 	case 1146:
@@ -94,7 +81,7 @@ func diagnoseMySQL(err error) Diagnosis {
 	return Unanswered
 }
 
-// mySQLNumber finds the driver's MySQLError, which has no method that tells its number. It returns 0 if there is none.
+// mySQLNumber finds the MySQLError of a caller's own client, which has no method that tells its number. It returns 0 for none.
 func mySQLNumber(err error) uint64 {
 	if v := reflect.Indirect(reflect.ValueOf(err)); v.Kind() == reflect.Struct && v.Type().Name() == "MySQLError" {
 		if number := v.FieldByName("Number"); number.CanUint() {

@@ -51,9 +51,10 @@ var (
 // request has a query or a body, as its action requires.
 type request struct {
 	action
-	query url.Values
-	body  *input
-	lock  int64 // the lock that it is made under, or 0
+	query   url.Values
+	body    *input
+	lock    int64 // the lock that it is made under, or 0
+	changes bool
 }
 
 // subject names a catalog, or something in one.

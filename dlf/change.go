@@ -11,13 +11,14 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 )
 
 // change is one edit of a record. DLF has no conditional update, so only the lock keeps it from overwriting a rival's.
 type change struct {
-	*metastoreClient
+	*client
 	database, name string
 	edit           func(*metastore.Table) (*metastore.Table, error)
 
@@ -25,15 +26,15 @@ type change struct {
 }
 
 // Change implements metastore.Metastore.
-func (m *metastoreClient) Change(ctx context.Context, database, name string, edit func(*metastore.Table) (*metastore.Table, error)) error {
-	c := &change{metastoreClient: m, database: database, name: name, edit: edit}
-	deadline := time.Now().Add(m.lockTimeout)
+func (c *client) Change(ctx context.Context, database, name string, edit func(*metastore.Table) (*metastore.Table, error)) error {
+	ch := &change{client: c, database: database, name: name, edit: edit}
+	deadline := time.Now().Add(c.lockTimeout)
 	for n, failures := 1, 0; ; n++ {
 		// A writer that has been overtaken learns it here, and need not wait its turn.
-		if err := c.prepare(ctx, 0); err != nil {
+		if err := ch.prepare(ctx, 0); err != nil {
 			return err
 		}
-		sent, err := c.attempt(ctx)
+		sent, err := ch.attempt(ctx)
 		switch {
 		case sent || errors.Is(err, backend.ErrConflict):
 			return err
@@ -41,14 +42,18 @@ func (m *metastoreClient) Change(ctx context.Context, database, name string, edi
 			return errs.Tag(backend.ErrConflict, err)
 		case errors.Is(err, errMissing):
 			return backend.Refused(errs.Tag(ice.ErrNoSuchNamespace, err))
-		case errors.Is(err, errs.ErrUnavailable) && failures < m.retries:
+		case errors.Is(err, errs.ErrUnavailable) && failures < c.web.Retries:
 			failures++
+			if httpx.Pause(ctx, failures, err) != nil {
+				return backend.Refused(errs.Tag(ctx.Err(), err))
+			}
+			continue
 		case !errors.Is(err, errBusy):
 			return backend.Refused(err)
 		case time.Now().After(deadline):
-			return backend.Refused(errs.Errorf(errs.ErrUnavailable, "%w, and did not free it within %v (see %s)", err, m.lockTimeout, lockTimeoutKey.Name))
+			return backend.Refused(errs.Errorf(errs.ErrUnavailable, "%w, and did not free it within %v (see %s)", err, c.lockTimeout, lockTimeoutKey.Name))
 		}
-		if err := retry.Retry(ctx, telemetry.Lock, retry.Delay(n, 20*time.Millisecond, time.Second)); err != nil {
+		if err := retry.Retry(ctx, telemetry.Lock, retry.Poll.Delay(n)); err != nil {
 			return backend.Refused(err)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/fileio"
 )
@@ -49,26 +50,14 @@ var (
 	heartbeatKey   = keys.Millis(config.Key{Name: "dlf.lock.heartbeat-interval-ms", Default: "5000", Help: "How often a held lock is renewed."})
 )
 
-// credential refuses what a header cannot carry.
-func credential(k config.Key) config.Value[string] {
-	k.Secret = true
-	return config.Declare(keys, k, "ASCII text with no spaces", func(s string) (string, error) {
-		if strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' }) {
-			return "", config.ErrMalformed
-		}
-		return s, nil
-	})
-}
-
 // driverConfig is what the properties say.
 type driverConfig struct {
 	endpoint         string
 	keys             aliyun.Keys
 	account, catalog string // if both are empty, the service takes the default catalog of the keys' account
 
-	pageSize, batchSize, retries                         int
-	connectTimeout, replyTimeout, lockTimeout, heartbeat time.Duration
-	largestReply                                         limit.Size
+	pageSize, batchSize    int
+	lockTimeout, heartbeat time.Duration
 }
 
 func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
@@ -83,14 +72,18 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	c := driverConfig{
 		endpoint: endpoint(b), keys: aliyun.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: tokenKey.Get(b)},
 		account: accountKey.Get(b), catalog: cmp.Or(catalogKey.Get(b), accountKey.Get(b)),
-		pageSize: pageSizeKey.Get(b), batchSize: batchSizeKey.Get(b), retries: retriesKey.Get(b), largestReply: limit.Configure(b).Reply,
-		connectTimeout: connectTimeoutKey.Get(b), replyTimeout: replyTimeoutKey.Get(b), lockTimeout: lockTimeoutKey.Get(b), heartbeat: heartbeatKey.Get(b),
+		pageSize: pageSizeKey.Get(b), batchSize: batchSizeKey.Get(b), lockTimeout: lockTimeoutKey.Get(b), heartbeat: heartbeatKey.Get(b),
+	}
+	requests := httpx.Settings{
+		Retries: retriesKey.Get(b), Limits: limit.Configure(b), ConnectTimeout: connectTimeoutKey.Get(b),
+		ReplyTimeout: replyTimeoutKey.Get(b), WholeReply: true, TimeoutKey: replyTimeoutKey.Name,
+		URIKey: "dlf.region and dlf.endpoint (outside Aliyun's network set dlf.access.public=true)",
 	}
 	if c.endpoint == "" {
 		return plan, config.Invalid("%s or %s is required, such as cn-beijing or dlf.cn-beijing.aliyuncs.com", fileio.DLFRegionKey.Name, fileio.DLFEndpointKey.Name)
 	}
 	plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) {
-		return metastore.NewStore(&metastoreClient{newClient(c, env.HTTPClient), env}, metastore.Configure(b, ""), env), nil
+		return metastore.NewStore(&client{c, httpx.NewClient(requests, env.HTTPClient, nil), env}, metastore.Configure(b, ""), env), nil
 	}
 	return plan, nil
 }
@@ -104,4 +97,8 @@ func endpoint(b *config.Properties) string {
 	default:
 		return "https://dlf-vpc." + region + ".aliyuncs.com"
 	}
+}
+
+func credential(k config.Key) config.Value[string] {
+	return httpx.DeclareSecret(keys, k, "ASCII text with no spaces")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
@@ -161,4 +162,40 @@ func TestServiceThatIsDownOrSilentIsUnavailable(t *testing.T) {
 	err = second(catalog.Open(testkit.With(s.Block(t), "dlf.catalog.server.read.timeout.mills", "50")))
 	require.ErrorIs(t, err, catalog.ErrUnavailable)
 	require.ErrorContains(t, err, "dlf.catalog.server.read.timeout.mills")
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	throttle := func(seconds string) dlftest.Hook {
+		return func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+			w.Header().Set("Retry-After", seconds)
+			dlftest.Refuse(http.StatusTooManyRequests, "Throttling.User")(w, req, next)
+		}
+	}
+	r := newRig(t, dlftest.Advisory)
+	r.Once("GetTable", throttle("1"))
+	began := time.Now()
+	testkit.Load(t, r.c, orders)
+	require.GreaterOrEqual(t, time.Since(began), time.Second)
+
+	// An hour is not waited for, and the request is not sent sooner.
+	for _, action := range []string{"GetTable", "CreateLock"} {
+		r.Once(action, throttle("3600"))
+		asked := r.Calls(action)
+		require.ErrorIs(t, r.append(1), catalog.ErrUnavailable)
+		require.Equal(t, asked+1, r.Calls(action))
+	}
+	r.holds()
+}
+
+func TestListingStopsOnPagesThatBringNothingNew(t *testing.T) {
+	r := newRig(t, dlftest.Advisory)
+	var pages atomic.Int64
+	r.Always("ListDatabases", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		token := ""
+		if n := pages.Add(1); n < 1000 {
+			token = fmt.Sprint("page-", n)
+		}
+		fmt.Fprintf(w, `{"Success":true,"Databases":[{"Name":"sales"}],"NextPageToken":%q}`, token)
+	})
+	require.ErrorContains(t, second(r.c.ListNamespaces(t.Context(), nil)), "nothing new")
 }

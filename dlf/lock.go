@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
@@ -19,7 +20,7 @@ const releaseTimeout = 30 * time.Second
 // lock is held on a table's name, and on its new one in a rename. It may also be a transaction, which UnLock commits
 // and AbortLock discards.
 type lock struct {
-	*metastoreClient
+	*client
 	table string
 	id    int64
 	stop  func() // ends the heartbeat
@@ -29,26 +30,26 @@ type lock struct {
 
 var errBusy = errors.New("another writer holds the table's lock")
 
-func (m *metastoreClient) lockName(database, table string) subject {
-	return subject{m.catalog, strings.ToLower(database), strings.ToLower(table)}
+func (c *client) lockName(database, table string) subject {
+	return subject{c.catalog, strings.ToLower(database), strings.ToLower(table)}
 }
 
 // tryLock asks once, for all of the names or none.
-func (m *metastoreClient) tryLock(ctx context.Context, names []subject) (*lock, error) {
+func (c *client) tryLock(ctx context.Context, names []subject) (*lock, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	// Only the reply has the lock's id, so it is worth waiting for even if the caller has gone.
 	patient, cancel := retry.CleanUp(ctx)
 	defer cancel()
-	l, newest := &lock{metastoreClient: m, table: names[0].Database + "." + names[0].Table, stop: func() {}}, names[len(names)-1]
-	got, err := m.send(patient, request{action: createLock, body: &input{LockObjList: names}})
+	l, newest := &lock{client: c, table: names[0].Database + "." + names[0].Table, stop: func() {}}, names[len(names)-1]
+	got, err := c.send(patient, request{action: createLock, body: &input{LockObjList: names}}, c.web.Once)
 	// How DLF says that a lock is taken is not documented, so each likely way is understood.
 	switch {
 	case errors.Is(err, errExists), hasCode(err, "TxnOpenError"):
 		return nil, errBusy
 	case err != nil && !errors.Is(err, backend.ErrRefused):
-		m.env.Logger.WarnContext(ctx, "a lock may have been granted with no reply, and would block the table until DLF expires it", "table", l.table, "error", err)
+		c.env.Logger.WarnContext(ctx, "a lock may have been granted with no reply, and would block the table until DLF expires it", "table", l.table, "error", err)
 		return nil, err
 	case err != nil:
 		return nil, blameNames(err, newest.Database, newest.Table)
@@ -63,7 +64,7 @@ func (m *metastoreClient) tryLock(ctx context.Context, names []subject) (*lock, 
 	}
 	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.id, l.stop = got.LockStatus.ID, stop
-	go retry.Every(beating, m.heartbeat, func() bool { return !errors.Is(l.confirm(beating), errLapsed) })
+	go retry.Every(beating, c.heartbeat, func() bool { return !errors.Is(l.confirm(beating), errLapsed) })
 	return l, nil
 }
 
@@ -85,14 +86,14 @@ func (l *lock) end(ctx context.Context, a action) error {
 	defer cancel()
 	var unanswered error
 	for n := 1; ; n++ {
-		_, err := l.send(ctx, l.request(a))
+		_, err := l.send(ctx, l.request(a), l.web.Once)
 		if err = markIf(err, errMissing, errLapsed); err == nil || errors.Is(err, errLapsed) {
 			l.ended = true
 		}
 		if err != nil && !errors.Is(err, backend.ErrRefused) {
 			unanswered = err
 		}
-		if errors.Is(err, errs.ErrUnavailable) && n <= max(l.retries, 3) && backOff(ctx, n) == nil {
+		if errors.Is(err, errs.ErrUnavailable) && n <= max(l.web.Retries, 3) && httpx.Pause(ctx, n, err) == nil {
 			continue
 		}
 		if err != nil && unanswered != nil {

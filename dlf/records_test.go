@@ -48,7 +48,7 @@ func TestListingsReadEveryPage(t *testing.T) {
 	require.Equal(t, 4, r.Calls("ListTables"), "an empty page, two full ones and the rest")
 
 	r.Always("ListTables", reply(http.StatusOK, `{"Success":true,"NextPageToken":"again"}`))
-	require.ErrorContains(t, second(testkit.Collect(r.c.ListTables(t.Context(), sales))), "circle")
+	require.ErrorContains(t, second(testkit.Collect(r.c.ListTables(t.Context(), sales))), "paging is in a loop")
 }
 
 var events = catalog.Identifier{"sales", "events"}

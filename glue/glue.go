@@ -13,6 +13,7 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
 	_ "github.com/lakedial/lakedial/storage/s3" // where nearly all of its tables are
 )
@@ -27,7 +28,7 @@ var (
 		"aws.catalog.credentials.provider.factory.class", "client.credentials-provider", "glue.retry-mode")
 
 	endpointKey = config.Declare(keys, config.Key{Name: "glue.endpoint", Aliases: []string{"aws.endpoint", "aws.glue.endpoint"},
-		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", fileio.ParseEndpoint)
+		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", httpx.ParseEndpoint)
 	regionKey = keys.String(config.Key{Name: "glue.region", Aliases: []string{"aws.region", "aws.glue.region", "client.region"},
 		Help: "By default that of the endpoint, else the storage's, else the environment's."})
 	catalogKey = keys.String(config.Key{Name: "glue.id", Immutable: true, Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},

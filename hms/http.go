@@ -13,7 +13,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // httpLink posts each message. Its client has the connections.
@@ -33,7 +33,7 @@ func (h httpLink) exchange(ctx context.Context, message []byte, receive func(io.
 	maps.Copy(request.Header, h.pool.header)
 	response, err := h.pool.http.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		if fileio.NeverLeft(err) {
+		if httpx.NeverLeft(err) {
 			return backend.Refused(failed.Err)
 		}
 		return failed.Err

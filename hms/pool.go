@@ -17,9 +17,9 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/retry"
-	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // longestIdle is less than the time after which firewalls drop a connection without saying so.
@@ -48,9 +48,9 @@ func newPool(c driverConfig, given *http.Client) (_ *pool, err error) {
 			return nil, config.Invalid("%s=%q is not a PEM file that can be read; Java's key stores are not supported", rootsKey.Name, c.roots)
 		}
 	}
-	transport := fileio.NewTransport(connectTimeout, 0, c.poolSize)
+	transport := httpx.NewTransport(connectTimeout, 0, c.poolSize)
 	transport.TLSClientConfig = p.tlsConfig.Clone()
-	p.http, p.closeIdle = fileio.NewClient(given, transport)
+	p.http, p.closeIdle = httpx.DirectOr(given, transport)
 	p.conns, err = puddle.NewPool(&puddle.Config[*conn]{Constructor: p.connect, Destructor: func(c *conn) { c.close() }, MaxSize: int32(c.poolSize)}) //nolint:gosec // the key is 32-bit
 	return p, err
 }

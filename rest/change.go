@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // change is a request that changes something.
@@ -38,29 +39,28 @@ func (c *client) apply(ctx context.Context, ch change) error {
 		// In its usual spelling, this header would make net/http resend the request by itself.
 		ch.header["idempotency-key"] = []string{uuid.Must(uuid.NewV7()).String()}
 	}
-	last, err := c.sendChange(ctx, ch)
-	if err == nil || errors.Is(err, backend.ErrRefused) || errors.Is(err, errs.ErrFilesLeft) {
-		return err
+	last, failure := c.sendChange(ctx, ch)
+	if failure == nil || errors.Is(failure, errs.ErrRefused) || errors.Is(failure, errs.ErrFilesLeft) {
+		return failure
 	}
-	repeats := 0
-	if ch.timeout == 0 {
-		ch.timeout = c.env.StatusTimeout
-	}
-	return backend.CheckCommitStatus(ctx, ch.timeout, err, func(late context.Context) (backend.CommitStatus, error) {
-		verdict, err := ch.look(late)
-		_, invited := last.RetryAfter()
-		invited = invited && last.Status == http.StatusServiceUnavailable && ch.method != http.MethodDelete && err == nil && verdict == backend.Pending
-		decided := err == nil && (verdict == backend.Applied || verdict == backend.NotApplied)
-		if decided || !idempotent && !invited || repeats >= c.web.Retries || ctx.Err() != nil {
-			return verdict, err
+	repeats, timeout := 0, cmp.Or(ch.timeout, c.env.StatusTimeout)
+	return backend.CheckCommitStatus(ctx, timeout, failure, func(late context.Context) (backend.CommitStatus, error) {
+		status, err := ch.look(late)
+		_, asked := httpx.RetryAfter(failure)
+		invited := asked && last.Status == http.StatusServiceUnavailable && ch.method != http.MethodDelete
+		mayRepeat := idempotent || invited && err == nil && status == backend.Pending
+		decided := err == nil && (status == backend.Applied || status == backend.NotApplied)
+		if decided || !mayRepeat || repeats >= c.web.Retries || ctx.Err() != nil {
+			return status, err
 		}
-		if repeats++; last.Pause(late, repeats) != nil {
+		repeats++
+		if httpx.Pause(late, repeats, failure) != nil {
 			return backend.Pending, err
 		}
-		if last, err = c.sendChange(late, ch); err == nil {
+		if last, failure = c.sendChange(late, ch); failure == nil {
 			return backend.Applied, nil
 		}
-		if errors.Is(err, backend.ErrRefused) && last.Status != 0 {
+		if errors.Is(failure, errs.ErrRefused) && last.Status != 0 {
 			repeats = c.web.Retries
 		}
 		return backend.Pending, nil
@@ -68,24 +68,17 @@ func (c *client) apply(ctx context.Context, ch change) error {
 }
 
 func (c *client) sendChange(ctx context.Context, ch change) (reply, error) {
-	return c.send(ctx, ch.request, false, func() (reply, *bearerLease, error) {
-		if err := ctx.Err(); err != nil {
-			return reply{}, nil, backend.Refused(err)
+	call := c.call(ch.request, func(ctx context.Context, got reply) error {
+		if ch.accept == nil {
+			return got.Decode(nil)
 		}
-		ctx, cancel := retry.InFlight(ctx)
-		defer cancel()
-		got, token, err := c.exchange(ctx, ch.request)
-		switch {
-		case err != nil:
-		case ch.accept == nil:
-			err = got.Decode(nil)
-		default:
-			if err = ch.accept(ctx, got); err != nil { // whatever failed there, the change itself was not refused
-				err = errors.New("the server's answer could not be used: " + err.Error())
-			}
+		if err := ch.accept(ctx, got); err != nil { // whatever failed there, the change itself was not refused
+			return errors.New("the server's answer could not be used: " + err.Error())
 		}
-		return got, token, err
+		return nil
 	})
+	call.Changes = true
+	return c.web.Do(ctx, call)
 }
 
 // verdictOf is for a change that has applied once a condition holds.

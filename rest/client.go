@@ -25,7 +25,7 @@ type client struct {
 }
 
 func open(config driverConfig, env backend.Env) *client {
-	c := &client{driverConfig: config, env: env, web: httpx.NewClient(config.requests, env.Options), connecting: make(chan struct{}, 1), marking: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
+	c := &client{driverConfig: config, env: env, web: httpx.NewClient(config.requests, env.HTTPClient, env.KeepFilesOpen), connecting: make(chan struct{}, 1), marking: make(chan struct{}, 1), tables: newTableMemory(env.Caches)}
 	c.bearer, c.sigV4 = c.newBearer(), newSigV4(config.auth.sigV4, env.Storage, c.web.HTTP)
 	if env.Token != nil {
 		c.auth.advice = "check the token source"

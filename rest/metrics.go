@@ -63,7 +63,7 @@ func report(ctx context.Context, r remote, event metrics.MetricsReport) {
 		defer cancel()
 		request, err := r.withToken(newPost(ctx, r.client, icebergrest.ReportMetrics, target{Key: r.key}, metrics.NewReportMetricsRequest(event)))
 		if err == nil {
-			_, _, err = r.exchange(ctx, request)
+			err = r.sendOnce(ctx, request)
 		}
 		if err != nil {
 			r.env.Logger.DebugContext(ctx, "a metrics report was not delivered", "table", r.key.String(), "error", err)

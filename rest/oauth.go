@@ -43,7 +43,7 @@ func (c *client) newBearer() *bearer {
 	a := c.auth
 	switch {
 	case c.env.Token != nil:
-		return httpx.Tokens(c.env.Options, "")
+		return httpx.Tokens(c.env.Token, "")
 	case cmp.Or(a.token, a.credential, a.subject.token) == "":
 		return nil
 	}

@@ -80,7 +80,7 @@ func (r remote) awaitPlan(ctx context.Context, scan table.ScanPlanningRequest, p
 			problem := cmp.Or(plan.Error, &icebergrest.Problem{})
 			return fmt.Errorf("the server's plan ended as %q: %s", httpx.Tidy(plan.Status, nil), httpx.Tidy(problem.Type+" "+problem.Message, r.auth.secrets))
 		}
-		if err = retry.Sleep(ctx, retry.Delay(n, 20*time.Millisecond, 2*time.Second)); err == nil {
+		if err = retry.Sleep(ctx, retry.Poll.Delay(n)); err == nil {
 			request, err = r.withToken(r.newRequest(ctx, icebergrest.FetchPlan, target{Key: r.key, planID: plan.ID}))
 		}
 	}
@@ -132,7 +132,7 @@ func (r remote) cancelPlan(ctx context.Context, plan icebergrest.Plan) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
 	if request, err := r.withToken(r.newRequest(ctx, icebergrest.CancelPlan, target{Key: r.key, planID: plan.ID})); err == nil {
-		_, _, _ = r.exchange(ctx, request)
+		_ = r.sendOnce(ctx, request)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,10 +38,10 @@ func (e *Error) Error() string {
 const statusTokenExpired = 419
 
 // refusal reads a reply that is not a success, and marks it with what it means.
-func (c *client) refusal(r *request, to *url.URL, got reply, secrets []string) error {
+func (c *client) refusal(r *request, got reply, secrets []string) error {
 	e, structured := parseRefusal(got)
 	secrets = append(secrets, c.headerSecrets()...)
-	e.host, e.Type, e.Message = to.Host, httpx.Tidy(e.Type, secrets), httpx.Tidy(e.Message, secrets)
+	e.host, e.Type, e.Message = got.From.Host, httpx.Tidy(e.Type, secrets), httpx.Tidy(e.Message, secrets)
 
 	var err error = e
 	switch s := e.Status; {

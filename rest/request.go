@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
@@ -49,28 +48,51 @@ func newPost[Body any](ctx context.Context, c *client, route icebergrest.Route, 
 	return r, err
 }
 
-// exchange sends a request once. It returns the token that it used, if any. An error that matches
-// backend.ErrRefused means that the server did not act on the request.
-func (c *client) exchange(caller context.Context, r *request) (_ reply, token *bearerLease, _ error) {
-	ctx, cancel := c.web.Bound(caller)
-	defer cancel()
-	req, token, secrets, err := c.authenticate(ctx, r)
-	if err != nil {
-		return reply{}, nil, backend.Refused(errs.Tag(errLogin, err))
+// call gives a request the protocol's hooks. accept reads a success.
+func (c *client) call(r *request, accept func(context.Context, reply) error) httpx.Call {
+	return httpx.Call{
+		Method: r.method, URL: r.url, Body: r.body, Secrets: slices.Concat(c.auth.secrets, r.secrets),
+		Authorize: func(req *http.Request, _ []byte) (httpx.Identity, error) {
+			id, err := c.authorize(req, r)
+			return id, errs.Tag(errLogin, err)
+		},
+		Read: func(ctx context.Context, got reply, secrets []string) error {
+			unchanged := got.Status == http.StatusNotModified && r.header.Get("If-None-Match") != ""
+			if got.Status >= http.StatusMultipleChoices && !unchanged {
+				return c.refusal(r, got, secrets)
+			}
+			return accept(ctx, got)
+		},
 	}
-	got, err := c.web.Exchange(req, secrets)
-	if got.Status >= http.StatusMultipleChoices && (got.Status != http.StatusNotModified || req.Header.Get("If-None-Match") == "") {
-		err = c.refusal(r, req.URL, got, secrets)
-	}
-	return got, token, err
 }
 
-// authenticate builds the HTTP request. The catalog's own headers and credentials go only to its own origin.
-func (c *client) authenticate(ctx context.Context, r *request) (_ *http.Request, token *bearerLease, secrets []string, _ error) {
-	req, err := httpx.NewRequest(ctx, r.method, r.url, r.body)
+// read sends a request that changes nothing, and decodes its reply into a pointer, unless that is nil.
+func (c *client) read(ctx context.Context, r *request, into any) (reply, error) {
+	return c.web.Do(ctx, c.call(r, func(_ context.Context, got reply) error {
+		if got.Status == http.StatusNotModified {
+			return nil
+		}
+		return got.Decode(into)
+	}))
+}
+
+func (c *client) get(ctx context.Context, route icebergrest.Route, t target, into any) error {
+	r, err := c.newRequest(ctx, route, t)
 	if err != nil {
-		return nil, nil, nil, err
+		return err
 	}
+	_, err = c.read(ctx, r, into)
+	return err
+}
+
+// sendOnce is for a request that is not worth a retry, and whose reply says nothing.
+func (c *client) sendOnce(ctx context.Context, r *request) error {
+	_, err := c.web.Once(ctx, c.call(r, func(context.Context, reply) error { return nil }))
+	return err
+}
+
+// authorize completes the headers. The catalog's own headers and credentials go only to its own origin.
+func (c *client) authorize(req *http.Request, r *request) (id httpx.Identity, _ error) {
 	own := origin(r.url) == origin(c.uri)
 	if own {
 		maps.Copy(req.Header, c.ownHeader())
@@ -79,19 +101,24 @@ func (c *client) authenticate(ctx context.Context, r *request) (_ *http.Request,
 		}
 	}
 	maps.Copy(req.Header, r.header)
-	secrets = slices.Concat(c.auth.secrets, r.secrets)
-	if source := c.bearerFor(r); source != nil {
-		if token, err = source.Get(ctx); err != nil {
-			return nil, nil, nil, err
+	source := r.bearer
+	if source == nil && own && !r.noBearer {
+		source = c.bearer
+	}
+	if source != nil {
+		token, err := httpx.Bearer(source)(req, r.body)
+		if err != nil {
+			return id, err
 		}
-		req.Header.Set("Authorization", "Bearer "+token.Value)
-		secrets = append(secrets, token.Value)
+		id.Secrets = token.Secrets
+		id.Reject = func(status int) bool { return status != http.StatusForbidden && token.Reject(status) } // a 403 blames the signature
 	}
-	if own && c.sigV4 != nil {
-		keys, err := c.sigV4.sign(req, r.body)
-		return req, token, append(secrets, keys...), err
+	if !own || c.sigV4 == nil {
+		return id, nil
 	}
-	return req, token, secrets, nil
+	keys, err := c.sigV4.sign(req, r.body)
+	id.Secrets = append(id.Secrets, keys...)
+	return id, err
 }
 
 // ownHeader is the block's headers, with the server's once it has given them.
@@ -108,11 +135,4 @@ func (c *client) headerSecrets() []string {
 	header.Del(delegationHeader)
 	header.Del(projectHeader)
 	return httpx.HeaderSecrets(header)
-}
-
-func (c *client) bearerFor(r *request) *bearer {
-	if r.bearer != nil || r.noBearer || origin(r.url) != origin(c.uri) {
-		return r.bearer
-	}
-	return c.bearer
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
 	_ "github.com/lakedial/lakedial/storage/s3" // no table can be read without it
 )
@@ -21,7 +22,7 @@ var (
 
 	endpointKey = config.Declare(keys, config.Key{Name: "s3tables.endpoint",
 		Help: "The address of the S3 Tables API; s3.endpoint is that of the files. By default it follows from the table bucket's region."},
-		"a host, or an http or https URL", fileio.ParseEndpoint)
+		"a host, or an http or https URL", httpx.ParseEndpoint)
 )
 
 var bucketARN = regexp.MustCompile(`^arn:aws[-a-z0-9]*:s3tables:([-a-z0-9]+):[0-9]{12}:bucket/[a-z0-9_-]{3,63}$`)

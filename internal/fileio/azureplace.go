@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // azurePlace is what a location says of its container: abfss://container@account.dfs.core.windows.net.
@@ -96,7 +97,7 @@ func (p azurePlace) accessIn(settings map[string]string) azureAccess {
 }
 
 func withScheme(endpoint string) string {
-	parsed, _ := ParseEndpoint(endpoint)
+	parsed, _ := httpx.ParseEndpoint(endpoint)
 	return parsed
 }
 
@@ -105,7 +106,7 @@ func withScheme(endpoint string) string {
 func (p azurePlace) endpoint(a azureAccess) (string, error) {
 	switch {
 	case a.endpoint != "":
-		endpoint, err := ParseEndpoint(a.endpoint)
+		endpoint, err := httpx.ParseEndpoint(a.endpoint)
 		if err != nil {
 			return "", config.Invalid("the azure endpoint is not an http or https URL")
 		}

@@ -1,12 +1,10 @@
 package fileio
 
 import (
-	"errors"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // The names that Doris accepts for any S3-compatible store, after the store's own.
@@ -141,20 +139,5 @@ func newFlavor(name, prefix, host string, schemes []string, more moreAliases) *f
 }
 
 func declareEndpoint(g *config.Group, k config.Key) config.Value[string] {
-	return config.Declare(g, k, "a host, or an http or https URL", ParseEndpoint)
-}
-
-// ParseEndpoint checks a service's address, adds https if it has no scheme, and drops a final "/".
-func ParseEndpoint(s string) (string, error) {
-	if !strings.Contains(s, "://") {
-		s = "https://" + s
-	}
-	u, err := url.Parse(s)
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.Fragment != "" {
-		return "", config.ErrMalformed
-	}
-	if u.User != nil {
-		return "", errors.New("credentials do not belong in the address")
-	}
-	return u.Scheme + strings.TrimRight(s[len(u.Scheme):], "/"), nil
+	return config.Declare(g, k, "a host, or an http or https URL", httpx.ParseEndpoint)
 }

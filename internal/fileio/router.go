@@ -14,6 +14,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // Options is what a program gives a store besides properties.
@@ -84,7 +85,7 @@ func New(cfg Config, options Options) (*FileSystem, error) {
 		buckets:  map[bucketName]Bucket{},
 	}
 	if options.HTTPClient == nil {
-		r.transport = NewTransport(cfg.connectTimeout, cfg.replyTimeout, cfg.connections)
+		r.transport = httpx.NewTransport(cfg.connectTimeout, cfg.replyTimeout, cfg.connections)
 		r.options.HTTPClient = &http.Client{Transport: r.transport}
 	}
 	if cfg.hdfs.open != nil {

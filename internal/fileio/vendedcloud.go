@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 var vendedGCS = vendedKind{
@@ -81,7 +82,7 @@ func openVendedGCS(ctx context.Context, v *vended, l Location, location string, 
 	if registeredGCS == nil {
 		return nil, missingCloud(cloudGCS)
 	}
-	endpoint, err := ParseEndpoint(cmp.Or(first(v.settings(grant), ownNames(gcsHostKey)...), v.config.gcs.Endpoint))
+	endpoint, err := httpx.ParseEndpoint(cmp.Or(first(v.settings(grant), ownNames(gcsHostKey)...), v.config.gcs.Endpoint))
 	if err != nil {
 		return nil, config.Invalid("the catalog's server gave a storage endpoint that is not an http or https URL")
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // The names under which servers vend the keys of an S3-compatible store.
@@ -86,7 +87,7 @@ func placeS3(c S3Config, settings map[string]string, delegated bool) (S3Config, 
 		c.Region, c.AccessKey, c.SecretKey, c.SessionToken, c.Role = cmp.Or(region, c.Region), "", "", "", ""
 	}
 	if endpoint != "" {
-		parsed, err := ParseEndpoint(endpoint)
+		parsed, err := httpx.ParseEndpoint(endpoint)
 		if err != nil {
 			return c, config.Invalid("the catalog's server gave a storage endpoint that is not an http or https URL")
 		}

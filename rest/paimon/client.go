@@ -43,11 +43,11 @@ type session struct {
 }
 
 func open(config driverConfig, env backend.Env) *client {
-	c := &client{driverConfig: config, Client: httpx.NewClient(config.requests, env.Options), env: env}
+	c := &client{driverConfig: config, Client: httpx.NewClient(config.requests, env.HTTPClient, env.KeepFilesOpen), env: env}
 	c.first = httpx.Service{Client: c.Client, URI: c.uri + "/v1", Header: c.header, Explain: explain, Advice: "check " + providerKey.Name + " and " + tokenKey.Name}
 	if c.dlf != nil {
 		c.first.Authorize, c.first.Advice = c.dlf.authorizer(c.Client, c.uri), c.dlf.advice
-	} else if tokens := httpx.Tokens(env.Options, c.token); tokens != nil {
+	} else if tokens := httpx.Tokens(env.Token, c.token); tokens != nil {
 		c.first.Authorize = httpx.Bearer(tokens)
 	}
 	c.session.Fetch, c.session.Unrecorded = c.negotiate, true

@@ -78,10 +78,10 @@ type keysLease = credential.Lease[aliyun.Keys]
 func (c *dlfConfig) authorizer(web *httpx.Client, uri string) httpx.Authorizer {
 	base, _ := url.Parse(uri) // its key has checked it
 	source := &credential.Source[aliyun.Keys]{Fetch: func(ctx context.Context, _ *keysLease) (keysLease, error) { return c.load(ctx, web) }}
-	return func(r *http.Request, body []byte) ([]string, func(), error) {
+	return func(r *http.Request, body []byte) (httpx.Identity, error) {
 		lease, err := source.Get(r.Context())
 		if err != nil {
-			return nil, nil, err
+			return httpx.Identity{}, err
 		}
 		keys, path := lease.Value, strings.TrimPrefix(r.URL.EscapedPath(), base.EscapedPath())
 		if c.openAPI {
@@ -89,7 +89,8 @@ func (c *dlfConfig) authorizer(web *httpx.Client, uri string) httpx.Authorizer {
 		} else {
 			aliyun.SignDLFV4(r, path, body, keys, c.region, time.Now())
 		}
-		return []string{keys.ID, keys.Secret, keys.Token, r.Header.Get("Authorization")}, func() { source.Reject(lease) }, nil
+		secrets := []string{keys.ID, keys.Secret, keys.Token, r.Header.Get("Authorization")}
+		return httpx.Identity{Secrets: secrets, Reject: func(int) bool { source.Reject(lease); return true }}, nil
 	}
 }
 
@@ -123,25 +124,20 @@ func (c *dlfConfig) load(ctx context.Context, web *httpx.Client) (lease keysLeas
 }
 
 func (c *dlfConfig) askMachine(ctx context.Context, web *httpx.Client) ([]byte, error) {
-	ctx, cancel := web.Bound(ctx)
-	defer cancel()
-	get := func(role string) ([]byte, error) {
-		r, err := httpx.NewRequest(ctx, http.MethodGet, c.metadataURL+url.PathEscape(role), nil)
+	check := func(_ context.Context, got httpx.Reply, _ []string) error {
+		if got.Status != http.StatusOK {
+			return fmt.Errorf("it answered %d; check that the machine has a role, and %s", got.Status, roleKey.Name)
+		}
+		return nil
+	}
+	role := c.role
+	if role == "" {
+		got, err := web.Once(ctx, httpx.Call{Method: http.MethodGet, URL: c.metadataURL, Read: check})
 		if err != nil {
 			return nil, err
 		}
-		got, err := web.Exchange(r, nil)
-		if err == nil && got.Status != http.StatusOK {
-			err = fmt.Errorf("it answered %d; check that the machine has a role, and %s", got.Status, roleKey.Name)
-		}
-		return got.Body, err
+		role = strings.TrimSpace(string(got.Body))
 	}
-	if c.role != "" {
-		return get(c.role)
-	}
-	role, err := get("")
-	if err != nil {
-		return nil, err
-	}
-	return get(strings.TrimSpace(string(role)))
+	got, err := web.Once(ctx, httpx.Call{Method: http.MethodGet, URL: c.metadataURL + url.PathEscape(role), Read: check})
+	return got.Body, err
 }

@@ -26,9 +26,9 @@ type client struct {
 }
 
 func open(config driverConfig, env backend.Env) *client {
-	c := &client{config, httpx.Service{Client: httpx.NewClient(config.requests, env.Options), URI: config.host + apiPath, Header: config.header,
+	c := &client{config, httpx.Service{Client: httpx.NewClient(config.requests, env.HTTPClient, env.KeepFilesOpen), URI: config.host + apiPath, Header: config.header,
 		Explain: explain, Advice: "check " + tokenKey.Name + " or " + credentialKey.Name}, env}
-	if tokens := httpx.Tokens(env.Options, c.token); tokens != nil {
+	if tokens := httpx.Tokens(env.Token, c.token); tokens != nil {
 		c.Authorize = httpx.Bearer(tokens)
 	} else if c.principal != nil {
 		c.Authorize = httpx.Bearer(c.principal.tokens(c.Client))

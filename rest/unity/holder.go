@@ -122,8 +122,6 @@ func (c *client) remove(ctx context.Context, key backend.Key, base mirroring.Ent
 	if base.Mark == nil || t.pointer() != base.Pointer {
 		return nil, backend.ErrConflict
 	}
-	ctx, cancel := retry.InFlight(ctx)
-	defer cancel()
 	err = c.Do(ctx, httpx.Request{Method: http.MethodDelete, Path: "/tables/" + c.fullName(2, key.Levels()), Changes: true})
 	if errors.Is(err, ice.ErrNoSuchTable) {
 		return nil, backend.ErrConflict

@@ -128,7 +128,7 @@ func (p *pool) retry(ctx context.Context, attempt func() error) error {
 		if n >= limit || n > 1 && time.Since(start) > config.replyTimeout {
 			return err
 		}
-		if ended := retry.Retry(ctx, telemetry.Storage, retry.Delay(n, 100*time.Millisecond, 5*time.Second)); ended != nil {
+		if ended := retry.Retry(ctx, telemetry.Storage, retry.Outage.Delay(n)); ended != nil {
 			return errors.Join(ended, err)
 		}
 	}

@@ -138,7 +138,7 @@ func (d *draft) complete() error {
 			if !errors.Is(err, gohdfs.ErrReplicating) || time.Since(start) > s.config.replyTimeout {
 				return err
 			}
-			if err := retry.Sleep(s.life, retry.Delay(attempt, 4*time.Millisecond, time.Second)); err != nil {
+			if err := retry.Sleep(s.life, retry.Visibility.Delay(attempt)); err != nil {
 				return gohdfs.ErrReplicating
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"iter"
 	"net/http"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -151,7 +150,7 @@ func (b *bucket) WriteNew(ctx context.Context, key string, data []byte) error {
 		}
 		// A 409 means that a rival's write was in progress, not that it succeeded.
 		again := awsauth.Status(err) == http.StatusConflict || errors.Is(err, errs.ErrUnavailable)
-		if !again || attempt == attempts || retry.Retry(ctx, telemetry.Storage, retry.Delay(attempt, 50*time.Millisecond, time.Second)) != nil {
+		if !again || attempt == attempts || retry.Retry(ctx, telemetry.Storage, retry.Request.Delay(attempt)) != nil {
 			return errs.Tag(fileio.ErrNotWritten, errs.Tag(ctx.Err(), err))
 		}
 	}

@@ -60,7 +60,7 @@ func (s *service) client(region string) *s3.Client {
 }
 
 func retryDelay(attempt int, _ error) (time.Duration, error) {
-	return retry.Delay(attempt, 100*time.Millisecond, 2*time.Second), nil
+	return retry.Cloud.Delay(attempt), nil
 }
 
 // literalKey carries a key past gocloud's S3 driver, which rewrites "../" and control characters.

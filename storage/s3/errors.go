@@ -14,7 +14,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // classify says what an SDK error means and what to change. gocloud's own codes would report a
@@ -68,7 +68,7 @@ func (b *bucket) address() string { return cmp.Or(b.config.Endpoint, "Amazon S3"
 
 // refused reports whether a request that was sent once is known to have had no effect.
 func refused(err error) bool {
-	return awsauth.NeverSent(err) || fileio.TurnedAway(awsauth.Status(err)) || awsauth.Code(err) == "SlowDown"
+	return awsauth.NeverSent(err) || httpx.TurnedAway(awsauth.Status(err)) || awsauth.Code(err) == "SlowDown"
 }
 
 var (

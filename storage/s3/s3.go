@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/storage"
 )
@@ -25,7 +26,7 @@ func WithCredentials(p aws.CredentialsProvider) storage.Option {
 
 func opener(own aws.CredentialsProvider) fileio.S3Opener {
 	return func(c fileio.S3Config, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
-		s := &service{config: c, http: fileio.Direct(client)}
+		s := &service{config: c, http: httpx.Direct(client)}
 		switch {
 		case c.Keys != nil:
 			s.identity = vendedKeys(c.Keys)

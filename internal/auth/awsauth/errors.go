@@ -14,8 +14,8 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Services that speak JSON-RPC, such as Glue, answer nearly everything with a 400, so codes count before statuses.
@@ -62,7 +62,7 @@ func Refused(err error) bool {
 
 // NeverSent reports whether a request that was tried once failed before any of it left.
 func NeverSent(err error) bool {
-	return fileio.NeverLeft(err) || errors.Is(err, ErrNoCredentials) ||
+	return httpx.NeverLeft(err) || errors.Is(err, ErrNoCredentials) ||
 		errors.As(err, new(smithy.InvalidParamsError)) || errors.As(err, new(*smithy.SerializationError))
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
@@ -39,7 +40,7 @@ type Service struct {
 // Config is for an SDK's NewFromConfig, and makes no request. Its retries suit reads: a change must be sent with
 // aws.NopRetryer, under retry.InFlight. given may be nil. release closes the idle connections, if they are our own.
 func (s Service) Config(given *http.Client, largestReply limit.Size) (config aws.Config, release func()) {
-	client, release := fileio.NewClient(given, fileio.NewTransport(connectTimeout, replyTimeout, idleLimit))
+	client, release := httpx.DirectOr(given, httpx.NewTransport(connectTimeout, replyTimeout, idleLimit))
 	if given == nil {
 		client.Timeout = connectTimeout + 2*replyTimeout // for a reply that stalls after its headers
 	}
@@ -69,7 +70,7 @@ func (s Service) CheckAnswered(result middleware.Metadata) error {
 func backOff(o *awsretry.StandardOptions) {
 	o.MaxAttempts = maxAttempts
 	o.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-		return retry.Delay(attempt, 100*time.Millisecond, 2*time.Second), nil
+		return retry.Cloud.Delay(attempt), nil
 	})
 	o.Retryables = append(o.Retryables, awsretry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
 	o.RateLimiter = Unlimited(telemetry.Request)

@@ -1,7 +1,10 @@
 package httpx
 
 import (
+	"cmp"
+	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -9,7 +12,6 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 var (
@@ -29,13 +31,19 @@ var (
 type Settings struct {
 	Retries                      int
 	Limits                       limit.Limits
-	connectTimeout, replyTimeout time.Duration
-	uriKey, timeoutKey           string // for messages
+	ConnectTimeout, ReplyTimeout time.Duration
+	// WholeReply makes ReplyTimeout bound the whole reply, and not each silence in it.
+	WholeReply bool
+	// URIKey and TimeoutKey are the keys that an error tells the user to check.
+	URIKey, TimeoutKey string
 }
 
 // Configure reads Keys. uriKey is the key of the server's address.
 func Configure(b *config.Properties, uriKey string) Settings {
-	return Settings{retriesKey.Get(b), limit.Configure(b), connectTimeoutKey.Get(b), replyTimeoutKey.Get(b), uriKey, replyTimeoutKey.Given(b)}
+	return Settings{
+		Retries: retriesKey.Get(b), Limits: limit.Configure(b), ConnectTimeout: connectTimeoutKey.Get(b), ReplyTimeout: replyTimeoutKey.Get(b),
+		URIKey: uriKey, TimeoutKey: cmp.Or(replyTimeoutKey.Given(b), replyTimeoutKey.Name),
+	}
 }
 
 // Headers returns the block's, over others by their names. One with no value is left out.
@@ -45,7 +53,8 @@ func Headers(b *config.Properties, others ...map[string]string) (http.Header, er
 		for name, value := range given {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 				return nil, config.Invalid("the header %q cannot be sent: its name holds a space or a symbol, or its value a line break", http.CanonicalHeaderKey(name))
-			} else if value != "" {
+			}
+			if value != "" {
 				header.Set(name, value)
 			}
 		}
@@ -70,21 +79,41 @@ func HeaderSecrets(header http.Header) (secrets []string) {
 	return secrets
 }
 
-// ParseURI is fileio.ParseEndpoint for an address that must have its scheme.
+// ParseURI is ParseEndpoint for an address that must have its scheme.
 func ParseURI(text string) (string, error) {
 	if !strings.Contains(text, "://") {
 		return "", config.ErrMalformed
 	}
-	return fileio.ParseEndpoint(text)
+	return ParseEndpoint(text)
 }
 
 // DeclareToken declares a key that takes a bearer token.
 func DeclareToken(g *config.Group, k config.Key) config.Value[string] {
+	return DeclareSecret(g, k, "the token alone, with no white space and without the word Bearer")
+}
+
+// DeclareSecret declares a secret key that refuses what a header cannot carry.
+func DeclareSecret(g *config.Group, k config.Key, accepts string) config.Value[string] {
 	k.Secret = true
-	return config.Declare(g, k, "the token alone, with no white space and without the word Bearer", func(token string) (string, error) {
+	return config.Declare(g, k, accepts, func(token string) (string, error) {
 		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			return "", config.ErrMalformed
 		}
 		return token, nil
 	})
+}
+
+// ParseEndpoint checks a service's address, adds https if it has no scheme, and drops a final "/".
+func ParseEndpoint(s string) (string, error) {
+	if !strings.Contains(s, "://") {
+		s = "https://" + s
+	}
+	u, err := url.Parse(s)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.Fragment != "" {
+		return "", config.ErrMalformed
+	}
+	if u.User != nil {
+		return "", errors.New("credentials do not belong in the address")
+	}
+	return u.Scheme + strings.TrimRight(s[len(u.Scheme):], "/"), nil
 }

@@ -23,8 +23,10 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	// BodyErr says why the body of a refusal is not whole, if it is not. The status may say enough.
+	BodyErr error
+	From    *url.URL
 
-	from   *url.URL
 	uriKey string
 }
 
@@ -41,9 +43,9 @@ func (r Reply) Decode(into any) error {
 		return nil
 	}
 	if errors.As(err, new(*json.SyntaxError)) || into == nil {
-		return errs.Errorf(errs.ErrUnavailable, "%s answered %d with %s, which is not whole JSON; check %s, and any proxy before it", r.from.Host, r.Status, r.DescribeBody(), r.uriKey)
+		return errs.Errorf(errs.ErrUnavailable, "%s answered %d with %s, which is not whole JSON; check %s, and any proxy before it", r.From.Host, r.Status, r.DescribeBody(), r.uriKey)
 	}
-	return fmt.Errorf("the reply of %s does not follow the protocol: %w", r.from.Host, err)
+	return fmt.Errorf("the reply of %s does not follow the protocol: %w", r.From.Host, err)
 }
 
 var mediaType = regexp.MustCompile(`^[\w.+/-]{1,64}`)
@@ -59,7 +61,7 @@ func (r Reply) DescribeBody() string {
 // DescribeRedirect gives only the host that it leads to.
 func (r Reply) DescribeRedirect() string {
 	text := "a redirect, which is not followed"
-	if target, _ := r.from.Parse(r.Header.Get("Location")); target != nil {
+	if target, _ := r.From.Parse(r.Header.Get("Location")); target != nil {
 		text += ", to " + target.Scheme + "://" + target.Host
 	}
 	return text
@@ -78,22 +80,41 @@ func Tidy(text string, secrets []string) string {
 // longestPause is the longest Retry-After that is waited for.
 const longestPause = time.Minute
 
-// Pause waits before the request is sent again. It fails at once if the wait would outlast ctx.
-func (r Reply) Pause(ctx context.Context, attempt int) error {
-	asked, _ := r.RetryAfter()
-	delay := asked + retry.Delay(attempt, 50*time.Millisecond, 2*time.Second)
+// Pause waits before a request that failed with err is sent again: for the back-off, and for as long as the server asked.
+// It fails at once if the wait would outlast ctx.
+func Pause(ctx context.Context, attempt int, err error) error {
+	asked, _ := RetryAfter(err)
+	delay := asked + retry.Request.Delay(attempt)
 	if deadline, ok := ctx.Deadline(); asked > longestPause || ok && time.Until(deadline) < delay {
 		return context.DeadlineExceeded
 	}
 	return retry.Retry(ctx, telemetry.Request, delay)
 }
 
-// RetryAfter is the wait that the server asks for, if it does.
-func (r Reply) RetryAfter() (time.Duration, bool) {
+// RetryAfter is the wait that the server asked for when a call failed with err, if it did.
+func RetryAfter(err error) (_ time.Duration, asked bool) {
+	d, ok := errors.AsType[deferred](err)
+	return max(d.wait, 0), ok
+}
+
+// deferred is the error of a reply that had a Retry-After header.
+type deferred struct {
+	error
+	wait time.Duration
+}
+
+func (d deferred) Unwrap() error { return d.error }
+
+func (r Reply) withRetryAfter(failure error) error {
+	if failure == nil {
+		return nil
+	}
 	text := r.Header.Get("Retry-After")
 	if at, err := http.ParseTime(text); err == nil {
-		return max(time.Until(at), 0), true
+		return deferred{failure, time.Until(at)}
 	}
-	delay, err := time.ParseDuration(text + "s")
-	return max(delay, 0), err == nil
+	if wait, err := time.ParseDuration(text + "s"); err == nil {
+		return deferred{failure, wait}
+	}
+	return failure
 }

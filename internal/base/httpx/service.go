@@ -1,19 +1,16 @@
 package httpx
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"strings"
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/credential"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -32,36 +29,34 @@ type Service struct {
 	Explain func(body []byte) *Refusal
 }
 
-// Authorizer adds an identity to a request. It returns what no error may hold, and the way to report a refusal.
-type Authorizer func(r *http.Request, body []byte) (secrets []string, reject func(), _ error)
-
 // Bearer is the Authorizer of a token.
 func Bearer(source *credential.Source[string]) Authorizer {
-	return func(r *http.Request, _ []byte) ([]string, func(), error) {
+	return func(r *http.Request, _ []byte) (Identity, error) {
 		token, err := source.Get(r.Context())
 		if err != nil {
-			return nil, nil, err
+			return Identity{}, err
 		}
 		r.Header.Set("Authorization", "Bearer "+token.Value)
-		return []string{token.Value}, func() { source.Reject(token) }, nil
+		return Identity{Secrets: []string{token.Value}, Reject: func(int) bool { source.Reject(token); return true }}, nil
 	}
 }
 
 // Tokens returns the caller's own source if there is one, or else a source of one token. It is nil for neither.
-func Tokens(supplied backend.Options, token string) *credential.Source[string] {
-	if supplied.Token == nil && token == "" {
+func Tokens(supplied func() (credential.Lease[string], error), token string) *credential.Source[string] {
+	if supplied == nil && token == "" {
 		return nil
 	}
-	return &credential.Source[string]{Unrecorded: supplied.Token == nil, Fetch: func(context.Context, *credential.Lease[string]) (credential.Lease[string], error) {
-		if supplied.Token == nil {
+	fetch := func(context.Context, *credential.Lease[string]) (credential.Lease[string], error) {
+		if supplied == nil {
 			return credential.Lease[string]{Value: token}, nil
 		}
-		lease, err := supplied.Token()
+		lease, err := supplied()
 		if err != nil {
 			return lease, errs.Errorf(errs.ErrUnauthenticated, "the token source failed: %w", err)
 		}
 		return lease, nil
-	}}
+	}
+	return &credential.Source[string]{Fetch: fetch, Unrecorded: supplied == nil}
 }
 
 // Refusal is a reply that is not a success.
@@ -83,7 +78,7 @@ type Request struct {
 	Method, Path string
 	// Body and Into are JSON messages, or nil.
 	Body, Into any
-	// Changes means that it is sent again only if the server has turned it away unread.
+	// Changes is as in a Call.
 	Changes bool
 }
 
@@ -94,74 +89,32 @@ func (s *Service) Get(ctx context.Context, path string, into any) error {
 
 // Do sends a request until it has a lasting answer.
 func (s *Service) Do(ctx context.Context, r Request) (err error) {
-	ctx, cancel := s.Bound(ctx)
-	defer cancel()
-	var body []byte
+	call := Call{Method: r.Method, URL: s.URI + r.Path, Header: s.Header, Changes: r.Changes, Authorize: s.Authorize}
+	call.Secrets = HeaderSecrets(s.Header)
 	if r.Body != nil {
-		if body, err = json.Marshal(r.Body); err != nil {
-			return backend.Refused(err)
+		if call.Body, err = json.Marshal(r.Body); err != nil {
+			return errs.Refused(err)
 		}
 	}
-	for n, renewed := 1, false; ; n++ {
-		req, secrets, reject, err := s.prepare(ctx, r, body)
-		if err != nil {
-			return backend.Refused(err)
+	call.Read = func(_ context.Context, got Reply, secrets []string) error {
+		if got.Status >= http.StatusMultipleChoices {
+			return s.refusal(got, secrets)
 		}
-		got, err := s.Exchange(req, secrets)
-		if err == nil && got.Status >= http.StatusMultipleChoices {
-			err = s.refusal(got, secrets)
-		} else if err == nil {
-			err = got.Decode(r.Into)
-		}
-		switch {
-		case errors.Is(err, errs.ErrUnauthenticated) && reject != nil && !renewed:
-			renewed = true
-			reject()
-		case !Passing(err, !r.Changes) || n > s.Retries:
-			return err
-		case got.Pause(ctx, n) != nil:
-			return errs.Tag(ctx.Err(), err)
-		}
+		return got.Decode(r.Into)
 	}
-}
-
-// Passing reports whether a request that failed may be sent again. A harmless one may even if the server has acted on it.
-func Passing(err error, harmless bool) bool {
-	return errors.Is(err, errs.ErrUnavailable) && !errors.Is(err, errSilent) && (harmless || errors.Is(err, backend.ErrRefused))
-}
-
-// NewRequest has the headers of a JSON protocol.
-func NewRequest(ctx context.Context, method, address string, body []byte) (*http.Request, error) {
-	req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-	if err != nil {
-		return nil, fmt.Errorf("the address is malformed: %w", errors.Unwrap(err))
-	}
-	req.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"lakedial"}}
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
-	}
-	return req, nil
-}
-
-func (s *Service) prepare(ctx context.Context, r Request, body []byte) (req *http.Request, secrets []string, reject func(), err error) {
-	if req, err = NewRequest(ctx, r.Method, s.URI+r.Path, body); err != nil {
-		return nil, nil, nil, err
-	}
-	if maps.Copy(req.Header, s.Header); s.Authorize != nil {
-		secrets, reject, err = s.Authorize(req, body)
-	}
-	return req, append(secrets, HeaderSecrets(s.Header)...), reject, err
+	_, err = s.Client.Do(ctx, call)
+	return err
 }
 
 func (s *Service) refusal(got Reply, secrets []string) error {
-	own := s.Explain(got.Body)
-	r := cmp.Or(own, &Refusal{})
-	r.Status, r.host, r.Code, r.Message = got.Status, got.from.Host, Tidy(r.Code, secrets), cmp.Or(Tidy(r.Message, secrets), got.DescribeBody())
+	r := cmp.Or(s.Explain(got.Body), &Refusal{})
+	r.Status, r.host = got.Status, got.From.Host
+	r.Code, r.Message = Tidy(r.Code, secrets), cmp.Or(Tidy(r.Message, secrets), got.DescribeBody())
 	var err error = r
 	switch status := r.Status; {
 	case status < http.StatusBadRequest:
 		r.Message = got.DescribeRedirect()
-		return config.Invalid("set %s to the server's own address: %w", s.uriKey, r)
+		return config.Invalid("set %s to the server's own address: %w", s.URIKey, r)
 	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError && status != http.StatusNotImplemented:
 		return errs.Tag(errs.ErrUnavailable, r)
 	case r.Identity != nil:
@@ -175,9 +128,9 @@ func (s *Service) refusal(got Reply, secrets []string) error {
 	case status == http.StatusNotImplemented, status == http.StatusMethodNotAllowed:
 		err = errs.Tag(errors.ErrUnsupported, r)
 	case status == http.StatusNotFound: // and not for something that it could name
-		err = config.Invalid("check %s: %w", s.uriKey, r)
+		err = config.Invalid("check %s: %w", s.URIKey, r)
 	case status == http.StatusBadRequest:
 		err = errs.Tag(iceberg.ErrInvalidArgument, r)
 	}
-	return backend.Refused(err)
+	return errs.Refused(err)
 }

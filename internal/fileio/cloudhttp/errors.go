@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
 // Refusal says what a reply means and what to change. err is the driver's account of it.
@@ -25,7 +26,7 @@ func (s *Service) Refusal(r *http.Response, err error) error {
 		return BadName(err)
 	case status == http.StatusNotImplemented:
 		return errs.Tag(errors.ErrUnsupported, err)
-	case passing(status):
+	case httpx.Transient(status):
 		return errs.Errorf(errs.ErrUnavailable, "the storage at %s failed or is throttling: %w", s.Endpoint, err)
 	case status < http.StatusBadRequest:
 		return errs.Errorf(errs.ErrInvalidConfig, "the storage at %s gave an answer that is not its API's; check %s: %w", s.Endpoint, s.EndpointKey, err)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
@@ -88,10 +89,10 @@ func (s *Service) Do(r *http.Request) (*http.Response, error) {
 		case err == nil && secret.Reject != nil && renewed < renewals && s.unaccepted(response):
 			renewed++
 			secret.Reject()
-		case attempt == attempts || ctx.Err() != nil || err == nil && !passing(response.StatusCode):
+		case attempt == attempts || ctx.Err() != nil || err == nil && !httpx.Transient(response.StatusCode):
 			return response, err
 		default:
-			if err := retry.Retry(ctx, telemetry.Storage, retry.Delay(attempt, 100*time.Millisecond, 2*time.Second)); err != nil {
+			if err := retry.Retry(ctx, telemetry.Storage, retry.Cloud.Delay(attempt)); err != nil {
 				return nil, err
 			}
 			attempt++
@@ -134,7 +135,7 @@ func (s *Service) send(original *http.Request, body []byte, secret string) (*htt
 	if secret != "" {
 		hidden = s.Attach(r, secret)
 	}
-	response, err := fileio.Direct(s.Client).Do(r) //nolint:gosec // the address is the store's, or what the catalog's server vends
+	response, err := httpx.Direct(s.Client).Do(r) //nolint:gosec // the address is the store's, or what the catalog's server vends
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok { // its query may hold a signature or an upload's id
 			err = withURL.Err
@@ -164,16 +165,10 @@ func (s *Service) unaccepted(r *http.Response) bool {
 	return r.StatusCode == http.StatusUnauthorized || s.Unaccepted != nil && s.Unaccepted(r)
 }
 
-// passing reports whether a status may be gone on the next attempt.
-func passing(status int) bool {
-	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
-		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
-}
-
 // refused reports whether an attempt is known to have had no effect.
 func refused(r *http.Response, err error) bool {
 	if err != nil {
-		return fileio.NeverLeft(err)
+		return httpx.NeverLeft(err)
 	}
-	return fileio.TurnedAway(r.StatusCode)
+	return httpx.TurnedAway(r.StatusCode)
 }

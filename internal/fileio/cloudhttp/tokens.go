@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"golang.org/x/oauth2"
 
 	"github.com/lakedial/lakedial/internal/base/credential"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/fileio"
 )
@@ -24,8 +24,8 @@ type Login func(context.Context) (*oauth2.Token, error)
 func Tokens(client *http.Client, login Login, advice string) fileio.Secrets {
 	source := &credential.Source[string]{Fetch: func(ctx context.Context, _ *credential.Lease[string]) (none credential.Lease[string], _ error) {
 		for attempt := 1; ; attempt++ {
-			issuer := &watched{ctx: ctx, client: fileio.Direct(client)}
-			token, err := login(context.WithValue(ctx, oauth2.HTTPClient, fileio.Direct(&http.Client{Transport: issuer})))
+			issuer := &watched{ctx: ctx, client: httpx.Direct(client)}
+			token, err := login(context.WithValue(ctx, oauth2.HTTPClient, httpx.Direct(&http.Client{Transport: issuer})))
 			if err == nil {
 				return credential.Lease[string]{Value: token.AccessToken, Expires: token.Expiry}, nil
 			}
@@ -34,7 +34,7 @@ func Tokens(client *http.Client, login Login, advice string) fileio.Secrets {
 			if !issuer.down {
 				return none, errs.Errorf(errs.ErrUnauthenticated, "the login failed; %s: %s", advice, text)
 			}
-			if attempt == 3 || retry.Sleep(ctx, retry.Delay(attempt, 100*time.Millisecond, time.Second)) != nil {
+			if attempt == 3 || retry.Sleep(ctx, retry.Cloud.Delay(attempt)) != nil {
 				return none, errs.Errorf(errs.ErrUnavailable, "the issuer of tokens failed or did not answer: %s", text)
 			}
 		}
@@ -72,6 +72,6 @@ func (w *watched) RoundTrip(original *http.Request) (*http.Response, error) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	response, err := w.client.Do(r) //nolint:gosec // the address is the block's, or its key's
-	w.down = err != nil || passing(response.StatusCode)
+	w.down = err != nil || httpx.Transient(response.StatusCode)
 	return response, err
 }

@@ -9,6 +9,28 @@ import (
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 )
 
+// Policy is an exponential back-off.
+type Policy struct{ First, Longest time.Duration }
+
+// The policies, by what is waited for. Only a pause that the user configures has numbers of its own.
+var (
+	// Conflict follows a race that a rival won, and that can be run again at once.
+	Conflict = Policy{time.Millisecond, 250 * time.Millisecond}
+	// Visibility waits for a write that was accepted to show.
+	Visibility = Policy{4 * time.Millisecond, time.Second}
+	// Poll asks again about a lock, a plan or a commit's status.
+	Poll = Policy{20 * time.Millisecond, time.Second}
+	// Request follows a request that a catalog's server failed or throttled.
+	Request = Policy{50 * time.Millisecond, 2 * time.Second}
+	// Cloud does so for an object store or another cloud service.
+	Cloud = Policy{100 * time.Millisecond, 2 * time.Second}
+	// Outage waits for a service to fail over or come back.
+	Outage = Policy{100 * time.Millisecond, 5 * time.Second}
+)
+
+// Delay is the policy's pause after a failed attempt, counted from 1.
+func (p Policy) Delay(attempt int) time.Duration { return Delay(attempt, p.First, p.Longest) }
+
 // Delay is the pause after a failed attempt, counted from 1. It doubles from first up to longest,
 // and is jittered so that rivals fall out of step.
 func Delay(attempt int, first, longest time.Duration) time.Duration {

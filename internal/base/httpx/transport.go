@@ -1,4 +1,4 @@
-package fileio
+package httpx
 
 import (
 	"cmp"
@@ -31,8 +31,8 @@ func Direct(client *http.Client) *http.Client {
 	return &direct
 }
 
-// NewClient is Direct for the caller's client or, if that is nil, for one on own. release closes own's idle connections.
-func NewClient(given *http.Client, own *http.Transport) (_ *http.Client, release func()) {
+// DirectOr is Direct for the caller's client or, if that is nil, for one on own. release closes own's idle connections.
+func DirectOr(given *http.Client, own *http.Transport) (_ *http.Client, release func()) {
 	return Direct(cmp.Or(given, &http.Client{Transport: own})), own.CloseIdleConnections
 }
 
@@ -47,4 +47,10 @@ func NeverLeft(err error) bool {
 func TurnedAway(status int) bool {
 	const clientLeft = 499 // Google's word for a request that was cancelled on its way
 	return status >= 300 && status < clientLeft && status != http.StatusRequestTimeout || status == http.StatusNotImplemented
+}
+
+// Transient reports whether a status may be gone on the next attempt.
+func Transient(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
 }

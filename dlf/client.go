@@ -18,7 +18,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // client is a metastore.Metastore.
@@ -99,7 +99,7 @@ func (c *client) decode(r request, raw httpx.Reply, got *reply) error {
 		return nil
 	case succeeded && (err != nil || got.Code == ""):
 		return errs.Errorf(errs.ErrUnavailable, "the reply of %s to %s is not DLF's; check %s, and any proxy before it",
-			c.endpoint, r.name, fileio.DLFEndpointKey.Name)
+			c.endpoint, r.name, settings.DLFEndpointKey.Name)
 	}
 	return c.refusal(r, raw.Status, got, raw.Body)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 func init() { metastore.Register("dlf", configure) }
@@ -63,7 +63,7 @@ type driverConfig struct {
 func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
 	warehouse, err := metastore.Warehouse(b)
 	plan := backend.Opener{Warehouse: warehouse}
-	if err := cmp.Or(err, b.Bind(keys, fileio.DLFKeys, metastore.Keys)); err != nil {
+	if err := cmp.Or(err, b.Bind(keys, settings.DLFKeys, metastore.Keys)); err != nil {
 		return plan, err
 	}
 	if !strings.EqualFold(modeKey.Get(b), modeKey.Default) {
@@ -80,7 +80,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 		URIKey: "dlf.region and dlf.endpoint (outside Aliyun's network set dlf.access.public=true)",
 	}
 	if c.endpoint == "" {
-		return plan, config.Invalid("%s or %s is required, such as cn-beijing or dlf.cn-beijing.aliyuncs.com", fileio.DLFRegionKey.Name, fileio.DLFEndpointKey.Name)
+		return plan, config.Invalid("%s or %s is required, such as cn-beijing or dlf.cn-beijing.aliyuncs.com", settings.DLFRegionKey.Name, settings.DLFEndpointKey.Name)
 	}
 	plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) {
 		return metastore.NewStore(&client{c, httpx.NewClient(requests, env.HTTPClient, nil), env}, metastore.Configure(b, ""), env), nil
@@ -89,10 +89,10 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 }
 
 func endpoint(b *config.Properties) string {
-	switch given, region := fileio.DLFEndpointKey.Get(b), fileio.DLFRegionKey.Get(b); {
+	switch given, region := settings.DLFEndpointKey.Get(b), settings.DLFRegionKey.Get(b); {
 	case given != "" || region == "":
 		return given
-	case fileio.DLFPublicKey.Get(b):
+	case settings.DLFPublicKey.Get(b):
 		return "https://dlf." + region + ".aliyuncs.com"
 	default:
 		return "https://dlf-vpc." + region + ".aliyuncs.com"

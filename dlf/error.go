@@ -15,7 +15,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // Error is an answer in which DLF, or something in front of it, reports a failure. Reach it with errors.As.
@@ -109,7 +109,7 @@ func (c *client) refusal(r request, status int, got *reply, body []byte) error {
 	case errors.Is(kind, errs.ErrPermissionDenied):
 		err = fmt.Errorf("the catalog denied access; this identity needs dlf:%s in RAM, and DLF's own permission if the catalog checks those: %w", r.name, err)
 	case errors.Is(kind, errs.ErrInvalidConfig):
-		err = fmt.Errorf("the catalog is not at %s, and no redirect is followed; check %s and %s: %w", c.endpoint, fileio.DLFEndpointKey.Name, fileio.DLFRegionKey.Name, err)
+		err = fmt.Errorf("the catalog is not at %s, and no redirect is followed; check %s and %s: %w", c.endpoint, settings.DLFEndpointKey.Name, settings.DLFRegionKey.Name, err)
 	}
 	if refused {
 		return backend.Refused(err)

@@ -14,7 +14,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // everything is the pattern that matches any name.
@@ -44,7 +44,7 @@ func (c *client) explainMissingCatalog(err error) error {
 		return err
 	}
 	return config.Invalid("the catalog %q does not exist at %s, and each region has its own; check %s, %s and %s: %w",
-		c.catalog, c.endpoint, catalogKey.Name, fileio.DLFRegionKey.Name, fileio.DLFEndpointKey.Name, err)
+		c.catalog, c.endpoint, catalogKey.Name, settings.DLFRegionKey.Name, settings.DLFEndpointKey.Name, err)
 }
 
 // Limits implements metastore.Metastore. DLF publishes none, so they are the narrowest of any Hive Metastore's.

@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	_ "github.com/lakedial/lakedial/storage/s3" // where nearly all of its tables are
 )
 
@@ -79,7 +80,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	if id := catalogKey.Get(b); id != "" {
 		c.catalog, c.tableBucket = &id, c.tableBucket || tableBucketKey.Given(b) == "" && namesTableBucket(id)
 	}
-	ofEndpoint := fileio.GlueRegion(c.service.Endpoint)
+	ofEndpoint := settings.GlueRegion(c.service.Endpoint)
 	switch c.service.Region = cmp.Or(regionKey.Get(b), ofEndpoint); {
 	case ofEndpoint != "" && ofEndpoint != c.service.Region:
 		return backend.Opener{}, config.Invalid("%s is %s, but the catalog at %s is in %s; correct one or leave it out", regionKey.Given(b), c.service.Region, endpointKey.Given(b), ofEndpoint)
@@ -116,17 +117,17 @@ func storage(b *config.Properties, region string) (fileio.Config, error) {
 
 func open(b *config.Properties, c driverConfig, env backend.Env) (backend.PointerStore, error) {
 	shared, _ := env.Storage.S3() // a block whose only store is another leaves the catalog to its own keys
-	if !shared.OnAWS() && (c.service.Endpoint == "" || fileio.GlueRegion(c.service.Endpoint) != "") {
+	if !shared.OnAWS() && (c.service.Endpoint == "" || settings.GlueRegion(c.service.Endpoint) != "") {
 		// A private store's keys mean nothing to AWS, and should not be shown to it.
 		provider := shared.Provider
-		if shared = (fileio.S3Config{}); b.Has("glue.credentials_provider_type") {
+		if shared = (settings.S3Config{}); b.Has("glue.credentials_provider_type") {
 			shared.Provider = provider
 		}
 	}
 	c.service.Region = cmp.Or(c.service.Region, awsauth.Region(shared))
 	c.service.Identity = identity(b, shared)
 	c.service.Identity.Region = c.service.Region
-	if id := c.service.Identity; id.AccessKey == "" && id.Provider == fileio.ProviderAnonymous {
+	if id := c.service.Identity; id.AccessKey == "" && id.Provider == settings.ProviderAnonymous {
 		return nil, config.Invalid("Glue takes no anonymous requests; set %s and %s, or %s", accessKey.Name, secretKey.Name, roleKey.Name)
 	}
 	m := newMetastore(c, env)
@@ -138,9 +139,9 @@ func open(b *config.Properties, c driverConfig, env backend.Env) (backend.Pointe
 }
 
 // identity is the catalog's own, else the storage's. As in Doris, its keys win over its role.
-func identity(b *config.Properties, shared fileio.S3Config) fileio.S3Config {
+func identity(b *config.Properties, shared settings.S3Config) settings.S3Config {
 	own := shared
-	own.Prefix, own.Provider = "glue", cmp.Or(shared.Provider, fileio.ProviderDefault)
+	own.Prefix, own.Provider = "glue", cmp.Or(shared.Provider, settings.ProviderDefault)
 	switch {
 	case accessKey.Get(b) != "":
 		own.AccessKey, own.SecretKey, own.SessionToken = accessKey.Get(b), secretKey.Get(b), tokenKey.Get(b)

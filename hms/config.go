@@ -17,7 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // driverConfig is what the properties and the XML files say.
@@ -49,7 +49,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 		return backend.Opener{}, err
 	}
 	plan := backend.Opener{Warehouse: warehouse, OpenStore: func(env backend.Env) (backend.PointerStore, error) {
-		merged, err := hadoopconf.Merge(b, fileio.HDFSResourcesKey, resourcesKey)
+		merged, err := hadoopconf.Merge(b, settings.HDFSResourcesKey, resourcesKey)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +69,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 
 // read checks a block. One that is not whole may yet get its addresses from a file.
 func read(b *config.Properties, whole bool) (c driverConfig, err error) {
-	if err := b.Bind(keys, metastore.Keys, hadoopconf.Keys, fileio.HDFSKeys); err != nil {
+	if err := b.Bind(keys, metastore.Keys, hadoopconf.Keys, settings.HDFSKeys); err != nil {
 		return c, err
 	}
 	c = driverConfig{

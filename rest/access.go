@@ -13,11 +13,11 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/credential"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-type grantsLease = credential.Lease[[]fileio.Grant]
+type grantsLease = credential.Lease[[]settings.Grant]
 
 // remote is one table as the server has configured it for us. That configuration is the server's own, and
 // never the table's properties.
@@ -37,7 +37,7 @@ func (c *client) remote(key backend.Key, loaded icebergrest.Loaded) remote {
 // equip gives a table that has just been loaded its access, and its own token if it has one.
 func (c *client) equip(ctx context.Context, state *known, key backend.Key, id uuid.UUID, loaded icebergrest.Loaded) error {
 	r := c.remote(key, loaded)
-	fresh := &leases{table: id, grants: &credential.Source[[]fileio.Grant]{}, bearer: &bearer{Fetch: r.renewToken}}
+	fresh := &leases{table: id, grants: &credential.Source[[]settings.Grant]{}, bearer: &bearer{Fetch: r.renewToken}}
 	fresh.grants.Fetch = func(ctx context.Context, _ *grantsLease) (grantsLease, error) {
 		withToken := r
 		if fresh.bearer.Peek() != nil {
@@ -55,7 +55,7 @@ func (c *client) equip(ctx context.Context, state *known, key backend.Key, id uu
 		r.bearer = held.bearer
 	}
 	held.hasToken.Store(r.bearer != nil)
-	vending := fileio.Vending{Settings: r.settings}
+	vending := settings.Vending{Settings: r.settings}
 	if c.delegation != never {
 		if lease := r.grantsIn(loaded); len(lease.Value) > 0 {
 			held.grants.Set(lease)
@@ -79,10 +79,10 @@ func (c *client) equip(ctx context.Context, state *known, key backend.Key, id uu
 
 // grantsIn falls back on the credentials in the config, which are for any location.
 func (r remote) grantsIn(loaded icebergrest.Loaded) grantsLease {
-	if lease := fileio.Usable(loaded.Grants); len(lease.Value) > 0 {
+	if lease := settings.Usable(loaded.Grants); len(lease.Value) > 0 {
 		return lease
 	}
-	return fileio.Usable([]fileio.Grant{{Config: r.settings}})
+	return settings.Usable([]settings.Grant{{Config: r.settings}})
 }
 
 // tokenIn returns the token that a table's config gives or leads to, or the zero lease.
@@ -128,7 +128,7 @@ func (r remote) renewGrants(ctx context.Context, planID string) (grantsLease, er
 	if err == nil {
 		_, err = r.read(ctx, request, &vended)
 	}
-	if lease := fileio.Usable(vended.Grants); err == nil && len(lease.Value) > 0 {
+	if lease := settings.Usable(vended.Grants); err == nil && len(lease.Value) > 0 {
 		return lease, nil
 	}
 	loaded, err := r.reload(ctx)

@@ -2,7 +2,7 @@ package rest
 
 import (
 	"github.com/lakedial/lakedial/internal/base/config"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 var (
@@ -63,6 +63,6 @@ var (
 	accessKeyKey     = authKeys.String(config.Key{Name: "iceberg.rest.access-key-id", Aliases: []string{"rest.access-key-id"}, Secret: true, Help: "The signing key's id."})
 	secretKeyKey     = authKeys.String(config.Key{Name: "iceberg.rest.secret-access-key", Aliases: []string{"rest.secret-access-key"}, Secret: true, Help: "The signing key."})
 	sessionTokenKey  = authKeys.String(config.Key{Name: "iceberg.rest.session-token", Aliases: []string{"rest.session-token"}, Secret: true, Help: "The token of a temporary signing key."})
-	providerKey      = authKeys.Enum(config.Key{Name: "iceberg.rest.credentials_provider_type", Default: fileio.ProviderDefault, Help: "The signing identity when no keys are given."},
-		fileio.ProviderDefault, fileio.ProviderEnv, fileio.ProviderSystemProperties, fileio.ProviderWebIdentity, fileio.ProviderContainer, fileio.ProviderInstanceProfile, fileio.ProviderAnonymous)
+	providerKey      = authKeys.Enum(config.Key{Name: "iceberg.rest.credentials_provider_type", Default: settings.ProviderDefault, Help: "The signing identity when no keys are given."},
+		settings.ProviderDefault, settings.ProviderEnv, settings.ProviderSystemProperties, settings.ProviderWebIdentity, settings.ProviderContainer, settings.ProviderInstanceProfile, settings.ProviderAnonymous)
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/base/credential"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
@@ -24,7 +24,7 @@ type known struct {
 // leases is the credentials of one table. All of its handles share them, so that one renewal serves all.
 type leases struct {
 	table  uuid.UUID
-	grants *credential.Source[[]fileio.Grant]
+	grants *credential.Source[[]settings.Grant]
 	bearer *bearer
 	// hasToken says whether the last full load gave the table a token.
 	hasToken atomic.Bool

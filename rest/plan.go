@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
@@ -24,7 +25,7 @@ import (
 const planTimeout = 10 * time.Minute
 
 // planner returns nil unless the server is to plan the table's scans.
-func (r remote) planner(vending fileio.Vending) func(context.Context, table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
+func (r remote) planner(vending settings.Vending) func(context.Context, table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
 	if mode := r.settings[planningKey.Name]; mode == "client" || mode != "server" && !r.session.Load().routes[icebergrest.PlanScan] {
 		return nil
 	}
@@ -137,13 +138,13 @@ func (r remote) cancelPlan(ctx context.Context, plan icebergrest.Plan) {
 }
 
 // planIO returns nil unless the plan comes with credentials for its files.
-func (r remote) planIO(plan icebergrest.Plan, vending fileio.Vending) table.PlanIO {
-	lease := fileio.Usable(plan.Grants)
+func (r remote) planIO(plan icebergrest.Plan, vending settings.Vending) table.PlanIO {
+	lease := settings.Usable(plan.Grants)
 	if len(lease.Value) == 0 || r.delegation == never {
 		return nil
 	}
 	id := plan.ID
-	vending.Grants = &credential.Source[[]fileio.Grant]{Fetch: func(ctx context.Context, _ *grantsLease) (grantsLease, error) { return r.renewGrants(ctx, id) }}
+	vending.Grants = &credential.Source[[]settings.Grant]{Fetch: func(ctx context.Context, _ *grantsLease) (grantsLease, error) { return r.renewGrants(ctx, id) }}
 	vending.Grants.Set(lease)
 	return &planFiles{r.env.Files.Vended(vending)}
 }

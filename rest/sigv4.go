@@ -16,18 +16,19 @@ import (
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 type sigV4Config struct {
 	name string
-	own  fileio.S3Config // the identity that the iceberg.rest keys describe
+	own  settings.S3Config // the identity that the iceberg.rest keys describe
 }
 
 // storageSigners are the services that Doris signs for with the storage's identity.
 var storageSigners = []string{"glue", "s3tables", "osstables"}
 
 func configureSigV4(b *config.Properties) (*sigV4Config, error) {
-	c := &sigV4Config{name: signingNameKey.Get(b), own: fileio.S3Config{
+	c := &sigV4Config{name: signingNameKey.Get(b), own: settings.S3Config{
 		Prefix: "s3", Region: signingRegionKey.Get(b), Provider: providerKey.Get(b),
 		AccessKey: accessKeyKey.Get(b), SecretKey: secretKeyKey.Get(b), SessionToken: sessionTokenKey.Get(b),
 	}}

@@ -12,6 +12,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	_ "github.com/lakedial/lakedial/storage/s3" // no table can be read without it
 )
 
@@ -63,7 +64,7 @@ func (c driverConfig) storage(b *config.Properties) (fileio.Config, error) {
 		return storage, err
 	case s3.Region != c.region:
 		return storage, config.Invalid("the storage's region is %s, but the table bucket in %s is in %s; correct %s.region or leave it out", s3.Region, backend.WarehouseKey.Name, c.region, s3.Prefix)
-	case s3.AccessKey == "" && s3.Provider == fileio.ProviderAnonymous:
+	case s3.AccessKey == "" && s3.Provider == settings.ProviderAnonymous:
 		return storage, config.Invalid("S3 Tables takes no anonymous requests; set %[1]s.access_key and %[1]s.secret_key, or another s3.credentials_provider_type", s3.Prefix)
 	}
 	return storage, nil

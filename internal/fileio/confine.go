@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 type confinementKey struct{}
@@ -66,7 +67,7 @@ func SamePaths(a, b iceberg.Properties) bool {
 }
 
 func within(location, folder string) bool {
-	inner, outer := canonical(location), canonical(folder)
+	inner, outer := settings.Canonical(location), settings.Canonical(folder)
 	rest, ok := strings.CutPrefix(inner+"/", strings.TrimRight(outer, "/")+"/")
 	if !ok || inner == "" || outer == "" {
 		return false
@@ -81,25 +82,6 @@ var (
 	unescapeSteps = strings.NewReplacer("%2e", ".", "%2E", ".", "%2f", "/", "%2F", "/", "%5c", "/", "%5C", "/", `\`, "/")
 	climbs        = regexp.MustCompile(`(^|/)\.\. *[/?#;]`)
 )
-
-// canonical writes the several spellings of one place alike. It is empty for a malformed location.
-func canonical(location string) string {
-	l, err := Parse(location)
-	if err != nil {
-		return ""
-	}
-	switch l.Scheme {
-	case "", "file":
-		return "file:" + l.Key
-	case "s3a", "s3n":
-		l.Scheme = "s3"
-	case "cosn":
-		l.Scheme = "cos"
-	case "abfs", "abfss", "wasb", "wasbs":
-		l.Scheme, l.Bucket = "abfss", blobHost(l.Bucket)
-	}
-	return l.Scheme + "://" + l.Bucket + "/" + l.Key
-}
 
 // IsAbsolute reports whether a location means the same to every process.
 func IsAbsolute(location string) bool {

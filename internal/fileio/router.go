@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,7 +15,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // Options is what a program gives a store besides properties.
@@ -22,7 +23,7 @@ type Options struct {
 	Mounts     []Mount
 	HTTPClient *http.Client
 	// S3 replaces the registered opener for this store.
-	S3 S3Opener
+	S3 Opener[settings.S3Config]
 	// KeepFilesOpen, if it is set and holds at Close, leaves the store usable.
 	KeepFilesOpen func() bool
 }
@@ -32,14 +33,6 @@ type Mount struct {
 	Prefix string
 	Bucket *blob.Bucket
 }
-
-// S3Opener prepares an S3-compatible service, without any request, and returns a way to open its buckets.
-type S3Opener func(S3Config, *http.Client) func(ctx context.Context, bucket string) (Bucket, error)
-
-var registeredS3 S3Opener
-
-// RegisterS3 is called by storage/s3 when it is imported.
-func RegisterS3(open S3Opener) { registeredS3 = open }
 
 type bucketName struct{ service, name string }
 
@@ -52,7 +45,7 @@ type router struct {
 
 	mu       sync.RWMutex
 	closed   bool
-	services map[string]func(context.Context, string) (Bucket, error)
+	services map[string]Service
 	buckets  map[bucketName]Bucket
 }
 
@@ -61,10 +54,12 @@ func New(cfg Config, options Options) (*FileSystem, error) {
 	if options.S3 == nil {
 		options.S3 = registeredS3
 	}
-	if err := cfg.checkLinked(options.S3); err != nil {
-		return nil, err
+	for _, route := range cfg.Declared() {
+		if err := options.checkLinked(route); err != nil {
+			return nil, err
+		}
 	}
-	if cfg.hdfs.declared && cfg.hdfs.open == nil {
+	if cfg.HDFSDeclared && cfg.openHDFS == nil {
 		return nil, errMissingHDFS
 	}
 	options.Mounts = slices.Clone(options.Mounts)
@@ -81,21 +76,17 @@ func New(cfg Config, options Options) (*FileSystem, error) {
 	r := &router{
 		config:   &cfg,
 		options:  options,
-		services: map[string]func(context.Context, string) (Bucket, error){},
+		services: map[string]Service{},
 		buckets:  map[bucketName]Bucket{},
 	}
 	if options.HTTPClient == nil {
-		r.transport = httpx.NewTransport(cfg.connectTimeout, cfg.replyTimeout, cfg.connections)
+		r.transport = cfg.NewTransport()
 		r.options.HTTPClient = &http.Client{Transport: r.transport}
 	}
-	if cfg.hdfs.open != nil {
-		r.hdfs = cfg.hdfs.open()
+	if cfg.openHDFS != nil {
+		r.hdfs = cfg.openHDFS()
 	}
-	return &FileSystem{r, cfg.limits}, nil
-}
-
-func missingS3(flavor string) error {
-	return config.Invalid(`%s storage is not linked into this program; add: import _ "github.com/lakedial/lakedial/storage/s3"`, flavor)
+	return &FileSystem{r, cfg.Limits}, nil
 }
 
 func (r *router) resolve(ctx context.Context, location string) (Bucket, string, error) {
@@ -105,12 +96,12 @@ func (r *router) resolve(ctx context.Context, location string) (Bucket, string, 
 	if m, ok := mounted(r.options.Mounts, location); ok {
 		return NewObjectBucket(Blob{Bucket: m.Bucket}), location[len(m.Prefix):], nil
 	}
-	l, err := r.config.parse(location)
+	l, err := Parse(r.config.Qualify(location))
 	if err != nil {
 		return nil, "", err
 	}
-	if r.config.isOSSHDFS(l) {
-		return nil, "", errOSSHDFS
+	if r.config.IsOSSHDFS(l) {
+		return nil, "", settings.ErrOSSHDFS
 	}
 	var bucket Bucket
 	switch l.Scheme {
@@ -148,20 +139,69 @@ func (r *router) usable(ctx context.Context, location string) error {
 	return cmp.Or(ctx.Err(), Permit(ctx, location))
 }
 
-func (r *router) s3Bucket(ctx context.Context, l Location) (Bucket, error) {
-	config, err := r.config.s3For(l.Scheme)
+// objectBucket opens a bucket of whichever object store serves the location, under the block's identity.
+func (r *router) objectBucket(ctx context.Context, l settings.Location) (Bucket, error) {
+	route, err := r.route(l)
 	if err != nil {
 		return nil, err
 	}
-	if r.options.S3 == nil {
-		return nil, missingS3(config.Flavor)
-	}
-	return r.bucket(bucketName{config.Flavor, l.Bucket}, func() (Bucket, error) {
-		if r.services[config.Flavor] == nil {
-			r.services[config.Flavor] = r.options.S3(config, r.options.HTTPClient)
+	return r.bucket(bucketName{route.Service, route.Bucket}, func() (Bucket, error) {
+		if r.services[route.Service] == nil {
+			r.services[route.Service] = r.options.connect(route)
 		}
-		return r.services[config.Flavor](ctx, l.Bucket)
+		return r.services[route.Service](ctx, route.Bucket)
 	})
+}
+
+func (r *router) route(l settings.Location) (settings.Route, error) {
+	route, err := r.config.Route(l)
+	if err != nil {
+		return route, err
+	}
+	return route, r.options.checkLinked(route)
+}
+
+func (r *router) hdfsBucket(l settings.Location) (Bucket, error) {
+	if r.hdfs == nil {
+		return nil, errMissingHDFS
+	}
+	return r.bucket(bucketName{"hdfs", l.Bucket}, func() (Bucket, error) { return r.hdfs.Bucket(l.Bucket), nil })
+}
+
+// Root checks, without any request, that the store can reach a location that the user gave.
+// It returns a form that means the same to every process: a relative path becomes absolute.
+func (s *FileSystem) Root(location string) (string, error) { return s.resolver.root(location) }
+
+func (r *router) root(location string) (string, error) {
+	if trimmed := strings.TrimRight(location, "/"); trimmed != "" && !strings.HasSuffix(trimmed, ":") {
+		location = trimmed
+	}
+	if _, ok := mounted(r.options.Mounts, location+"/"); ok {
+		return location, nil
+	}
+	location = r.config.Qualify(location)
+	l, err := Parse(location)
+	switch onHadoop := l.Scheme == "hdfs" || l.Scheme == "viewfs"; {
+	case err != nil:
+		return "", config.Invalid("%w", err)
+	case l.Scheme == "" && strings.HasPrefix(location, "~"):
+		return "", config.Invalid("%q starts with ~, which only a shell expands; write the full path", location)
+	case l.Scheme == "":
+		location, err = filepath.Abs(location)
+		return filepath.ToSlash(location), err
+	case onHadoop && r.hdfs == nil:
+		return "", errMissingHDFS
+	case onHadoop && l.Bucket == "" && r.config.HDFSAuthority != "": // another engine may have another default cluster
+		return Join("hdfs://"+r.config.HDFSAuthority, l.Key), nil
+	case onHadoop, l.Scheme == "file", l.Scheme == "mem", r.config.IsOSSHDFS(l):
+		return location, nil
+	}
+	route, err := r.route(l)
+	if err != nil || route.S3 != nil {
+		return location, err
+	}
+	_, err = r.objectBucket(context.Background(), l) // which checks the bucket's name
+	return location, err
 }
 
 func (r *router) bucket(name bucketName, open func() (Bucket, error)) (Bucket, error) {
@@ -192,8 +232,4 @@ func (r *router) close() error {
 		r.hdfs.Close()
 	}
 	return nil
-}
-
-func unsupported(what string) error {
-	return errs.Errorf(errors.ErrUnsupported, "%s is not supported; use a local path, HDFS, an S3-compatible store, GCS, Azure, or storage.WithBucket", what)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // FileSystem reaches files by location. Its verbs are those of Bucket.
@@ -25,7 +26,7 @@ type FileSystem struct {
 type resolver interface {
 	resolve(ctx context.Context, location string) (Bucket, string, error)
 	root(location string) (string, error)
-	vend(Vending) resolver
+	vend(settings.Vending) resolver
 	close() error
 }
 
@@ -192,7 +193,7 @@ func (s *FileSystem) RemoveDir(ctx context.Context, dir string) error {
 
 // Probe makes one small request under dir, to show that its store answers and accepts our identity.
 func (s *FileSystem) Probe(ctx context.Context, dir string) error {
-	if strings.HasPrefix(canonical(dir), "file:") {
+	if strings.HasPrefix(settings.Canonical(dir), "file:") {
 		if info, err := s.Stat(ctx, dir); err == nil && !info.Dir {
 			return errs.Errorf(errs.ErrInvalidConfig, "%s is a file, where a folder is needed", dir)
 		}

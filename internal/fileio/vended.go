@@ -2,116 +2,31 @@ package fileio
 
 import (
 	"context"
-	"maps"
-	"net/http"
-	"strconv"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/lakedial/lakedial/internal/base/credential"
-	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
-// Grant is the credentials that a catalog's server hands out for the locations that start with Prefix.
-type Grant struct {
-	Prefix string            `json:"prefix"`
-	Config map[string]string `json:"config"`
-}
-
-// Vending is the storage access that a server gives for one table.
-type Vending struct {
-	// Settings says where the storage is, in Iceberg's property names.
-	Settings map[string]string
-	// Grants is nil if the server gives no credentials.
-	Grants *credential.Source[[]Grant]
-	// SignS3, if set, has the server sign each request that no grant covers.
-	SignS3 func(r *http.Request, region string) error
-}
-
-// vendedKind is a kind of storage that can take vended credentials.
-type vendedKind struct {
-	serves func(scheme string) bool
-	// holds reports whether a config has credentials of this kind.
-	holds func(config map[string]string) bool
-	// expiryKeys have milliseconds since the epoch. Each is the start of a key, since some end in a host's name.
-	expiryKeys []string
-	// implied, if set, reads an expiry from a credential itself.
-	implied func(key, value string) time.Time
-	// open returns a nil Bucket if the catalog's own storage is to be used.
-	open func(ctx context.Context, v *vended, l Location, location string, grant *Grant) (Bucket, error)
-}
-
-var vendedKinds = []vendedKind{vendedS3, vendedGCS, vendedAzure}
-
-// Usable returns the grants that hold credentials that we can use, with the time when the first of them expires.
-func Usable(grants []Grant) (lease credential.Lease[[]Grant]) {
-	for _, g := range grants {
-		usable := false
-		for _, kind := range vendedKinds {
-			if kind.holds(g.Config) {
-				usable, lease.Expires = true, earlier(lease.Expires, kind.expiry(g.Config))
-			}
-		}
-		if usable {
-			lease.Value = append(lease.Value, g)
-		}
-	}
-	return lease
-}
-
-func (k vendedKind) expiry(config map[string]string) (at time.Time) {
-	for key, value := range config {
-		if k.implied != nil {
-			at = earlier(at, k.implied(key, value))
-		}
-		for _, start := range k.expiryKeys {
-			if ms, err := strconv.ParseInt(value, 10, 64); err == nil && ms > 0 && strings.HasPrefix(key, start) {
-				at = earlier(at, time.UnixMilli(ms))
-			}
-		}
-	}
-	return at
-}
-
-// earlier takes the zero time for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// choose returns the grant with the longest prefix of location, or nil. The first wins a tie.
-func (k vendedKind) choose(grants []Grant, location string) (best *Grant) {
-	for i, g := range grants {
-		prefix := g.Prefix
-		if strings.Contains(prefix, "://") && !strings.HasSuffix(prefix, "://") {
-			prefix = canonical(prefix)
-		}
-		covers := prefix != "" && strings.HasPrefix(canonical(location)+"/", prefix) || strings.HasPrefix(location, g.Prefix)
-		if covers && k.holds(g.Config) && (best == nil || len(g.Prefix) > len(best.Prefix)) {
-			best = &grants[i]
-		}
-	}
-	return best
-}
-
 // Vended returns a view of the store that uses what a server vends. It shares the store's connections.
-func (s *FileSystem) Vended(v Vending) *FileSystem { return &FileSystem{s.resolver.vend(v), s.limits} }
-
-func (r *router) vend(v Vending) resolver {
-	return &vended{router: r, Vending: v, opened: map[vendedBucket]Bucket{}}
+func (s *FileSystem) Vended(v settings.Vending) *FileSystem {
+	return &FileSystem{s.resolver.vend(v), s.limits}
 }
 
-func (r readOnlyResolver) vend(v Vending) resolver { return readOnlyResolver{r.resolver.vend(v)} }
+func (r readOnlyResolver) vend(v settings.Vending) resolver {
+	return readOnlyResolver{r.resolver.vend(v)}
+}
+
+func (r *router) vend(v settings.Vending) resolver {
+	return &vended{router: r, vending: v, opened: map[vendedBucket]Bucket{}}
+}
 
 type vended struct {
 	*router
-	Vending
+	vending settings.Vending
 
 	openedMu sync.Mutex
-	opened   map[vendedBucket]Bucket
+	opened   map[vendedBucket]Bucket // nil where the catalog's own storage serves
 }
 
 type vendedBucket struct {
@@ -123,58 +38,81 @@ func (v *vended) resolve(ctx context.Context, location string) (Bucket, string, 
 	if err := v.usable(ctx, location); err != nil {
 		return nil, "", err
 	}
-	l, err := v.config.parse(location)
-	_, isMounted := mounted(v.options.Mounts, location)
-	if kind, ok := v.kindFor(l, location); ok && err == nil && !isMounted {
-		if bucket, err := v.bucketFor(ctx, kind, l, location); bucket != nil || err != nil {
-			return bucket, l.Key, err
-		}
+	l, err := Parse(v.config.Qualify(location))
+	if _, isMounted := mounted(v.options.Mounts, location); err != nil || isMounted {
+		return v.router.resolve(ctx, location)
+	}
+	if bucket, err := v.bucketFor(ctx, l, location); bucket != nil || err != nil {
+		return bucket, l.Key, err
 	}
 	return v.router.resolve(ctx, location)
 }
 
-func (v *vended) bucketFor(ctx context.Context, kind vendedKind, l Location, location string) (Bucket, error) {
+func (v *vended) bucketFor(ctx context.Context, l settings.Location, location string) (Bucket, error) {
+	access, ok := v.vending.Access(&v.config.Config, l, location, registeredGCS != nil)
+	if !ok {
+		return nil, nil
+	}
 	name := vendedBucket{scheme: l.Scheme, name: l.Bucket}
-	var grant *Grant
-	if v.Grants != nil {
-		if grant = kind.choose(v.Grants.Peek().Value, location); grant != nil {
-			name.prefix, name.granted = grant.Prefix, true
-		}
+	if access.Grant != nil {
+		name.prefix, name.granted = access.Grant.Prefix, true
 	}
 	v.openedMu.Lock()
 	defer v.openedMu.Unlock()
 	if bucket, ok := v.opened[name]; ok {
 		return bucket, nil
 	}
-	bucket, err := kind.open(ctx, v, l, location, grant)
+	route, err := access.Route()
+	if err != nil {
+		return nil, err
+	}
+	if route == nil {
+		v.opened[name] = nil
+		return nil, nil
+	}
+	if err := v.options.checkLinked(*route); err != nil {
+		return nil, err
+	}
+	bucket, err := v.options.connect(*route)(ctx, route.Bucket)
 	if err == nil {
 		v.opened[name] = bucket
 	}
 	return bucket, err
 }
 
-// settings returns the server's settings, as a grant refines them.
-func (v *vended) settings(grant *Grant) map[string]string {
-	merged := map[string]string{}
-	maps.Copy(merged, v.Settings)
-	if grant != nil {
-		maps.Copy(merged, grant.Config)
-	}
-	return merged
+// VendedOnUse is Vended for a server that gives a table's credentials only when it is asked for them. fetch first
+// runs when a file that is not local is wanted. If it gives no usable grant then, the store's own identity serves.
+func (s *FileSystem) VendedOnUse(fetch func(context.Context) (settings.Grant, error)) *FileSystem {
+	grants := &credential.Source[[]settings.Grant]{Fetch: func(ctx context.Context, old *credential.Lease[[]settings.Grant]) (credential.Lease[[]settings.Grant], error) {
+		grant, err := fetch(ctx)
+		lease := settings.Usable([]settings.Grant{grant})
+		if err == nil && old != nil && len(old.Value) > 0 && len(lease.Value) == 0 {
+			err = settings.ErrNotGranted
+		}
+		return lease, err
+	}}
+	return &FileSystem{deferredResolver{s.resolver, grants, sync.OnceValue(func() resolver {
+		if len(grants.Peek().Value) == 0 {
+			return s.resolver
+		}
+		return s.resolver.vend(settings.Vending{Grants: grants})
+	})}, s.limits}
 }
 
-// renewed returns the current config of the grant that covers location, and the way to report that it was refused.
-func (v *vended) renewed(ctx context.Context, kind vendedKind, location string) (config map[string]string, reject func(), _ error) {
-	lease, err := v.Grants.Get(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	grant := kind.choose(lease.Value, location)
-	if grant == nil {
-		return nil, nil, errNotGranted
-	}
-	return grant.Config, func() { v.Grants.Reject(lease) }, nil
+type deferredResolver struct {
+	resolver
+	grants *credential.Source[[]settings.Grant]
+	vended func() resolver // once grants has a lease
 }
 
-var errNotGranted = errs.Errorf(errs.ErrPermissionDenied,
-	"the catalog's server vends no credentials for this location, and this machine's own identity is not used in their place; give storage keys for it")
+func (r deferredResolver) resolve(ctx context.Context, location string) (Bucket, string, error) {
+	if l, err := Parse(location); err != nil || l.Scheme == "" || l.Scheme == "file" {
+		return r.resolver.resolve(ctx, location)
+	}
+	if r.grants.Peek() == nil {
+		if _, err := r.grants.Get(ctx); err != nil {
+			return nil, "", err
+		}
+	}
+	return r.vended().resolve(ctx, location)
+}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/auth/aliyun"
 	"github.com/lakedial/lakedial/internal/base/httpx"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
@@ -54,19 +54,19 @@ func (c *client) load(ctx context.Context, main, path string) (*table, error) {
 	return &table{c, main, path, reply.Path, &reply.Schema}, nil
 }
 
-func (t *table) grant(ctx context.Context) (fileio.Grant, error) {
+func (t *table) grant(ctx context.Context) (settings.Grant, error) {
 	var reply struct {
 		Token map[string]string
 		// The first is Java's, and the second the OpenAPI file's.
 		ExpiresAtMillis, ExpiresAt int64
 	}
 	if err := t.get(ctx, t.main+"/token", &reply); err != nil || reply.Token == nil {
-		return fileio.Grant{}, err
+		return settings.Grant{}, err
 	}
 	if reply.Token["expiration-time"] = strconv.FormatInt(max(reply.ExpiresAtMillis, reply.ExpiresAt), 10); t.ossEndpoint != "" {
 		reply.Token["fs.oss.endpoint"] = t.ossEndpoint
 	}
-	return fileio.Grant{Config: reply.Token}, nil
+	return settings.Grant{Config: reply.Token}, nil
 }
 
 func (t *table) Schema(context.Context) (*paimon.Schema, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
+	filesettings "github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/seam"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
@@ -53,7 +54,7 @@ func (c *call) wantsCredentials() bool {
 }
 
 // vend returns at most one grant. A refusal is a *problem.
-func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) ([]fileio.Grant, error) {
+func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) ([]filesettings.Grant, error) {
 	access := StorageAccess{Caller: c.caller, Table: c.entryAt(id), Location: strings.TrimRight(t.Location(), "/")}
 	var err error
 	if !c.server.readOnly && c.catalog.Supports(catalog.FeatureWrite) {
@@ -84,7 +85,7 @@ func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) 
 	if c.record(decision); err != nil {
 		return nil, err
 	}
-	return []fileio.Grant{{Prefix: access.Location + "/", Config: config}}, nil
+	return []filesettings.Grant{{Prefix: access.Location + "/", Config: config}}, nil
 }
 
 func (c *call) checkVendable(ctx context.Context, t *table.Table) error {
@@ -149,7 +150,7 @@ func loadCredentials(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return send(c, map[string][]fileio.Grant{"storage-credentials": append([]fileio.Grant{}, grants...)})
+	return send(c, map[string][]filesettings.Grant{"storage-credentials": append([]filesettings.Grant{}, grants...)})
 }
 
 // takesWrites is false for a mirror's entry, whose files are its source's. A remote catalog refuses a commit to one.

@@ -19,6 +19,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/format/delta"
 	"github.com/lakedial/lakedial/internal/format/hivetype"
 	"github.com/lakedial/lakedial/internal/format/sparktype"
@@ -163,7 +164,7 @@ func (c *client) storage(t *table) *fileio.FileSystem {
 	if vended := cmp.Or(c.vended, new(!c.env.Storage.HasIdentity())); !*vended {
 		return c.env.Files
 	}
-	return c.env.Files.VendedOnUse(func(ctx context.Context) (fileio.Grant, error) {
+	return c.env.Files.VendedOnUse(func(ctx context.Context) (settings.Grant, error) {
 		var given struct {
 			AWS struct {
 				ID     string `json:"access_key_id"`
@@ -183,7 +184,7 @@ func (c *client) storage(t *table) *fileio.FileSystem {
 			err = errs.Errorf(errNotVended, "Unity gives no credentials for the table's files; on Databricks, that needs external access and EXTERNAL USE SCHEMA: %w", err)
 		}
 		expires := strconv.FormatInt(given.Expires, 10)
-		return fileio.Grant{Config: map[string]string{
+		return settings.Grant{Config: map[string]string{
 			"s3.access-key-id": given.AWS.ID, "s3.secret-access-key": given.AWS.Secret, "s3.session-token": given.AWS.Token, "s3.session-token-expires-at-ms": expires,
 			"adls.sas-token": given.Azure.SAS, "adls.sas-token-expires-at-ms": expires, "gcs.oauth2.token": given.GCP.Token, "gcs.oauth2.token-expires-at": expires,
 		}}, err

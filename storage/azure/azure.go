@@ -21,11 +21,12 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 func init() { fileio.RegisterAzure(open) }
 
-func open(c fileio.AzureConfig, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
+func open(c settings.AzureConfig, client *http.Client) fileio.Service {
 	service := newService(c, client)
 	// The service retries, and adds any signature or token, so the SDK never has one to print.
 	options := &container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: service, Retry: policy.RetryOptions{MaxRetries: -1}}}
@@ -41,7 +42,7 @@ func open(c fileio.AzureConfig, client *http.Client) func(context.Context, strin
 	}
 }
 
-func connect(c fileio.AzureConfig, address string, options *container.ClientOptions) (*container.Client, error) {
+func connect(c settings.AzureConfig, address string, options *container.ClientOptions) (*container.Client, error) {
 	if c.Key == "" {
 		return container.NewClientWithNoCredential(address, options)
 	}
@@ -52,7 +53,7 @@ func connect(c fileio.AzureConfig, address string, options *container.ClientOpti
 	return container.NewClientWithSharedKeyCredential(address, key, options)
 }
 
-func newService(c fileio.AzureConfig, client *http.Client) *cloudhttp.Service {
+func newService(c settings.AzureConfig, client *http.Client) *cloudhttp.Service {
 	s := &cloudhttp.Service{Client: client, Endpoint: c.Endpoint, EndpointKey: "azure.endpoint", Attach: cloudhttp.Bearer, Unaccepted: unaccepted}
 	switch {
 	case c.Key != "":
@@ -83,7 +84,7 @@ func attachSignature(r *http.Request, sas string) []string {
 }
 
 // application asks in the terms of the endpoint's version: the first takes a resource, and the second a scope.
-func application(c fileio.AzureClient) *clientcredentials.Config {
+func application(c settings.AzureClient) *clientcredentials.Config {
 	const resource = "https://storage.azure.com/"
 	config := &clientcredentials.Config{ClientID: c.ID, ClientSecret: c.Secret, TokenURL: c.TokenURL, AuthStyle: oauth2.AuthStyleInParams}
 	if strings.HasSuffix(c.TokenURL, "/oauth2/token") {

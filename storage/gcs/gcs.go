@@ -16,11 +16,12 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 func init() { fileio.RegisterGCS(open) }
 
-func open(c fileio.GCSConfig, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
+func open(c settings.GCSConfig, client *http.Client) fileio.Service {
 	service := &cloudhttp.Service{Client: client, Endpoint: c.Endpoint, EndpointKey: "gcs.service.host", Attach: cloudhttp.Bearer}
 	service.Secrets, service.Advice = identity(c, client)
 	return func(_ context.Context, name string) (fileio.Bucket, error) {

@@ -16,8 +16,8 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 // identity returns the source of tokens, which is nil for anonymous access, and what to check if they are refused.
-func identity(c fileio.GCSConfig, client *http.Client) (_ fileio.Secrets, advice string) {
+func identity(c settings.GCSConfig, client *http.Client) (_ settings.Secrets, advice string) {
 	switch {
 	case c.Vended:
 		return c.Token, cloudhttp.VendedAdvice
@@ -36,7 +36,7 @@ func identity(c fileio.GCSConfig, client *http.Client) (_ fileio.Secrets, advice
 		advice = "check gcs.jsonkey"
 	case c.KeyPath != "":
 		advice = "check gcs.keypath"
-	case c.Provider == fileio.ProviderAnonymous:
+	case c.Provider == settings.ProviderAnonymous:
 		return nil, "it is anonymous, and the bucket is not public"
 	default:
 		advice = "check this machine's Google credentials, or set gcs.keypath"
@@ -52,7 +52,7 @@ func identity(c fileio.GCSConfig, client *http.Client) (_ fileio.Secrets, advice
 }
 
 // login starts afresh each time, so that a key file can be replaced, and no library holds on to a refused token.
-func login(ctx context.Context, c fileio.GCSConfig, scope string) (_ *oauth2.Token, err error) {
+func login(ctx context.Context, c settings.GCSConfig, scope string) (_ *oauth2.Token, err error) {
 	key := []byte(c.KeyJSON)
 	if c.KeyPath != "" {
 		if key, err = os.ReadFile(c.KeyPath); err != nil {
@@ -66,7 +66,7 @@ func login(ctx context.Context, c fileio.GCSConfig, scope string) (_ *oauth2.Tok
 		return &oauth2.Token{AccessToken: token.Value}, err
 	case c.KeyJSON != "" || c.KeyPath != "":
 		found, err = google.CredentialsFromJSONWithType(ctx, key, google.CredentialsType(c.KeyType), scope)
-	case c.Provider == fileio.ProviderComputeEngine:
+	case c.Provider == settings.ProviderComputeEngine:
 		return google.ComputeTokenSource("", scope).Token()
 	default:
 		found, err = google.FindDefaultCredentials(ctx, scope)
@@ -78,7 +78,7 @@ func login(ctx context.Context, c fileio.GCSConfig, scope string) (_ *oauth2.Tok
 }
 
 // impersonate trades the identity's token for one of another service account.
-func impersonate(ctx context.Context, c fileio.GCSConfig) (*oauth2.Token, error) {
+func impersonate(ctx context.Context, c settings.GCSConfig) (*oauth2.Token, error) {
 	own, err := login(ctx, c, platformScope)
 	if err != nil {
 		return nil, err

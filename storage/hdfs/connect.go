@@ -16,7 +16,7 @@ import (
 
 // connect returns a session with a namenode that is active. Each has a login of its own, so none starts with a
 // lapsed ticket, and a connection outlives the ticket that opened it.
-func (p *pool) connect(ctx context.Context, config *settings, address string) (*session, error) {
+func (p *pool) connect(ctx context.Context, config *clientConfig, address string) (*session, error) {
 	options := gohdfs.ClientOptions{Addresses: []string{address}, UseDatanodeHostname: datanodeNamesKey.Get(config.block)}
 	if config.identity == nil {
 		options.User = hadoopconf.User(config.block)
@@ -46,7 +46,7 @@ func (p *pool) connect(ctx context.Context, config *settings, address string) (*
 }
 
 // open owns the login in options.
-func (p *pool) open(ctx context.Context, config *settings, options gohdfs.ClientOptions) (*session, error) {
+func (p *pool) open(ctx context.Context, config *clientConfig, options gohdfs.ClientOptions) (*session, error) {
 	s := &session{config: config, address: options.Addresses[0], storeLife: p.service.life, started: time.Now(), datanodes: map[*socket]struct{}{}}
 	s.life, s.end = context.WithCancel(p.service.life)
 	err := s.run(ctx, func() error {

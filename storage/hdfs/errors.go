@@ -14,6 +14,7 @@ import (
 	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 var (
@@ -71,7 +72,7 @@ func classify(err error, address string) error {
 	}
 	switch text := err.Error(); {
 	case strings.Contains(text, "StandbyException"):
-		return errs.Errorf(errs.ErrUnavailable, "the namenode %s is a standby; %s and its keys must name the active one too", address, fileio.NameServicesKey.Name)
+		return errs.Errorf(errs.ErrUnavailable, "the namenode %s is a standby; %s and its keys must name the active one too", address, settings.NameServicesKey.Name)
 	case strings.Contains(text, "invalid qop"):
 		return errs.Errorf(errs.ErrUnauthenticated, "a datanode offers less protection than %s asks for: %w", transferProtectionKey.Name, err)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // which a reader must not take for the file's end

@@ -14,13 +14,14 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 func init() { fileio.RegisterHDFS(configure) }
 
 func configure(b *config.Properties, declared bool) (func() fileio.HDFS, error) {
 	err := b.Bind(hadoopconf.Keys)
-	if err == nil && declared && fileio.HDFSResourcesKey.Given(b) == "" { // the files may complete the block
+	if err == nil && declared && settings.HDFSResourcesKey.Given(b) == "" { // the files may complete the block
 		err = check(b)
 	}
 	return func() fileio.HDFS {
@@ -39,7 +40,7 @@ type service struct {
 	end   context.CancelFunc
 
 	mu     sync.Mutex
-	loaded *settings
+	loaded *clientConfig
 }
 
 // Bucket implements fileio.HDFS.
@@ -50,16 +51,16 @@ func (s *service) Bucket(authority string) fileio.Bucket {
 // Close implements fileio.HDFS.
 func (s *service) Close() { s.end() }
 
-// settings reads the XML files. A failure is not remembered, so that a file can be put right.
-func (s *service) settings() (*settings, error) {
+// clientConfig reads the XML files. A failure is not remembered, so that a file can be put right.
+func (s *service) clientConfig() (*clientConfig, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.loaded != nil {
 		return s.loaded, nil
 	}
-	merged, err := hadoopconf.Merge(s.block, fileio.HDFSResourcesKey)
+	merged, err := hadoopconf.Merge(s.block, settings.HDFSResourcesKey)
 	if err == nil {
-		err = merged.Bind(hadoopconf.Keys, fileio.HDFSKeys)
+		err = merged.Bind(hadoopconf.Keys, settings.HDFSKeys)
 	}
 	if err == nil {
 		s.loaded, err = readSettings(merged)

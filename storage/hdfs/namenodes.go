@@ -9,21 +9,21 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/internal/base/config"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 const defaultPort = "8020"
 
 // namenodes returns the addresses that a location's authority stands for.
 func namenodes(b *config.Properties, authority string) ([]string, error) {
-	if authority = cmp.Or(authority, fileio.DefaultAuthority(b)); authority == "" {
+	if authority = cmp.Or(authority, settings.DefaultAuthority(b)); authority == "" {
 		return nil, config.Invalid("the location names no namenode; set fs.defaultFS to hdfs://host:port, or write file:// for a local path")
 	}
 	service, _, _ := strings.Cut(authority, ":") // Java ignores a port after a name service too
-	if !slices.Contains(fileio.NameServicesKey.Get(b), service) {
+	if !slices.Contains(settings.NameServicesKey.Get(b), service) {
 		address, ok := withPort(authority)
 		if !ok {
-			return nil, config.Invalid("the location's namenode is not valid; write hdfs://host:port/path, or a name from %s", fileio.NameServicesKey.Name)
+			return nil, config.Invalid("the location's namenode is not valid; write hdfs://host:port/path, or a name from %s", settings.NameServicesKey.Name)
 		}
 		return []string{address}, nil
 	}

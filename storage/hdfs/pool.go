@@ -36,8 +36,8 @@ type pool struct {
 	idle []*session
 }
 
-func (p *pool) resolve() (*settings, []string, error) {
-	config, err := p.service.settings()
+func (p *pool) resolve() (*clientConfig, []string, error) {
+	config, err := p.service.clientConfig()
 	if err != nil {
 		return nil, nil, err
 	}

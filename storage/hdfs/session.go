@@ -15,7 +15,7 @@ import (
 // session is a client with one connection to one namenode, and one user at a time. The client takes no
 // context, so a call is cancelled by ending the session, which closes its sockets.
 type session struct {
-	config  *settings
+	config  *clientConfig
 	address string
 	client  *gohdfs.Client
 	link    *link

@@ -11,11 +11,11 @@ import (
 	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
 	"github.com/lakedial/lakedial/internal/auth/kerberos"
 	"github.com/lakedial/lakedial/internal/base/config"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 var (
-	keys = fileio.HDFSKeys
+	keys = settings.HDFSKeys
 
 	namenodesKey = keys.Prefix(config.Key{Name: "dfs.ha.namenodes.",
 		Help: "Followed by a name service: the ids of its namenodes, with commas."})
@@ -74,8 +74,8 @@ func parseBlockSize(s string) (int64, error) {
 	return n << shift, nil
 }
 
-// settings is a block with its XML files merged in.
-type settings struct {
+// clientConfig is a block with its XML files merged in.
+type clientConfig struct {
 	block    *config.Properties
 	identity *kerberos.Identity // nil under simple authentication
 	umask    fs.FileMode
@@ -83,8 +83,8 @@ type settings struct {
 	connectTimeout, replyTimeout, socketTimeout time.Duration
 }
 
-func readSettings(b *config.Properties) (*settings, error) {
-	s := &settings{
+func readSettings(b *config.Properties) (*clientConfig, error) {
+	s := &clientConfig{
 		block: b, umask: umaskKey.Get(b),
 		connectTimeout: connectTimeoutKey.Get(b), replyTimeout: replyTimeoutKey.Get(b), socketTimeout: socketTimeoutKey.Get(b),
 	}
@@ -100,7 +100,7 @@ func readSettings(b *config.Properties) (*settings, error) {
 
 // check finds the keys that do not fit together.
 func check(b *config.Properties) error {
-	for _, service := range fileio.NameServicesKey.Get(b) {
+	for _, service := range settings.NameServicesKey.Get(b) {
 		if _, err := namenodes(b, service); err != nil {
 			return err
 		}

@@ -19,12 +19,12 @@ import (
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // service is one S3-compatible store. Its buckets share an identity and a transport.
 type service struct {
-	config   fileio.S3Config
+	config   settings.S3Config
 	http     *http.Client
 	identity aws.CredentialsProvider // nil for anonymous
 }
@@ -111,9 +111,9 @@ func (s *service) completeInput(stack *middleware.Stack) error {
 
 func (s *service) managedKey() (types.ServerSideEncryption, *string) {
 	kind := map[string]types.ServerSideEncryption{
-		fileio.SSES3:      types.ServerSideEncryptionAes256,
-		fileio.SSEKMS:     types.ServerSideEncryptionAwsKms,
-		fileio.SSEDualKMS: types.ServerSideEncryptionAwsKmsDsse,
+		settings.SSES3:      types.ServerSideEncryptionAes256,
+		settings.SSEKMS:     types.ServerSideEncryptionAwsKms,
+		settings.SSEDualKMS: types.ServerSideEncryptionAwsKmsDsse,
 	}[s.config.SSEType]
 	if kind == "" || s.config.SSEKey == "" {
 		return kind, nil
@@ -122,7 +122,7 @@ func (s *service) managedKey() (types.ServerSideEncryption, *string) {
 }
 
 func (s *service) customerKey() (algorithm, key, digest *string) {
-	if s.config.SSEType != fileio.SSECustom {
+	if s.config.SSEType != settings.SSECustom {
 		return nil, nil, nil
 	}
 	raw, _ := base64.StdEncoding.DecodeString(s.config.SSEKey) // checked with the properties

@@ -5,7 +5,6 @@
 package s3
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,6 +12,7 @@ import (
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/storage"
 )
 
@@ -24,8 +24,8 @@ func WithCredentials(p aws.CredentialsProvider) storage.Option {
 	return func(o *fileio.Options) { o.S3 = opener(p) }
 }
 
-func opener(own aws.CredentialsProvider) fileio.S3Opener {
-	return func(c fileio.S3Config, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
+func opener(own aws.CredentialsProvider) fileio.Opener[settings.S3Config] {
+	return func(c settings.S3Config, client *http.Client) fileio.Service {
 		s := &service{config: c, http: httpx.Direct(client)}
 		switch {
 		case c.Keys != nil:

@@ -10,11 +10,11 @@ import (
 
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // vendedKeys asks for the keys before each request. It caches nothing: their source does.
-type vendedKeys func(context.Context) (fileio.S3Keys, error)
+type vendedKeys func(context.Context) (settings.S3Keys, error)
 
 // usedKeys is the context's key for where a request notes the keys that signed it.
 type usedKeys struct{}
@@ -24,7 +24,7 @@ func (v vendedKeys) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	if err != nil {
 		return aws.Credentials{}, notSigned{err}
 	}
-	if used, ok := ctx.Value(usedKeys{}).(*atomic.Pointer[fileio.S3Keys]); ok {
+	if used, ok := ctx.Value(usedKeys{}).(*atomic.Pointer[settings.S3Keys]); ok {
 		used.Store(&keys)
 	}
 	return aws.Credentials{AccessKeyID: keys.AccessKey, SecretAccessKey: keys.SecretKey, SessionToken: keys.SessionToken}, nil
@@ -35,7 +35,7 @@ func (b *bucket) withFreshKeys(ctx context.Context, request func(context.Context
 	if b.config.Keys == nil {
 		return request(ctx)
 	}
-	var used atomic.Pointer[fileio.S3Keys]
+	var used atomic.Pointer[settings.S3Keys]
 	ctx = context.WithValue(ctx, usedKeys{}, &used)
 	for attempt := 1; ; attempt++ {
 		err, keys := request(ctx), used.Load()

@@ -27,17 +27,17 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // Region is the configured region, else the environment's, else AWS's oldest.
-func Region(c fileio.S3Config) string {
+func Region(c settings.S3Config) string {
 	return cmp.Or(c.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), "us-east-1")
 }
 
 // Provider returns the identity that c describes, or nil for anonymous access. It makes no request
 // until it is asked for credentials. own, if not nil, takes the place of c's keys and provider type.
-func Provider(c fileio.S3Config, client *http.Client, own aws.CredentialsProvider) aws.CredentialsProvider {
+func Provider(c settings.S3Config, client *http.Client, own aws.CredentialsProvider) aws.CredentialsProvider {
 	source := own
 	if source == nil {
 		source = sourceIdentity(c, client)
@@ -65,7 +65,7 @@ func renewing(p aws.CredentialsProvider) aws.CredentialsProvider {
 // explained marks a failure to get credentials, which the SDKs report only as text.
 type explained struct {
 	aws.CredentialsProvider
-	config fileio.S3Config
+	config settings.S3Config
 }
 
 // ErrNoCredentials marks a request that was never sent, for want of an identity.
@@ -100,16 +100,16 @@ func isSTSUnreachable(op *smithy.OperationError) bool {
 	return errors.As(op.Err, new(*smithyhttp.RequestSendError)) && !errors.As(op.Err, new(*smithy.OperationError))
 }
 
-func sourceIdentity(c fileio.S3Config, client *http.Client) aws.CredentialsProvider {
+func sourceIdentity(c settings.S3Config, client *http.Client) aws.CredentialsProvider {
 	if c.AccessKey != "" {
 		return credentials.NewStaticCredentialsProvider(c.AccessKey, c.SecretKey, c.SessionToken)
 	}
 	switch c.Provider {
-	case fileio.ProviderAnonymous:
+	case settings.ProviderAnonymous:
 		return nil
-	case fileio.ProviderInstanceProfile:
+	case settings.ProviderInstanceProfile:
 		return ec2rolecreds.New()
-	case fileio.ProviderDefault:
+	case settings.ProviderDefault:
 		return lazy(func() (aws.CredentialsProvider, error) {
 			// Loading reads only the environment and files; requests come later, under the caller's context.
 			loaded, err := config.LoadDefaultConfig(context.Background(),
@@ -120,19 +120,19 @@ func sourceIdentity(c fileio.S3Config, client *http.Client) aws.CredentialsProvi
 	return lazy(func() (aws.CredentialsProvider, error) { return fromEnvironment(c, client) })
 }
 
-func fromEnvironment(c fileio.S3Config, client *http.Client) (aws.CredentialsProvider, error) {
+func fromEnvironment(c settings.S3Config, client *http.Client) (aws.CredentialsProvider, error) {
 	env, err := config.NewEnvConfig()
 	if err != nil {
 		return nil, err
 	}
 	switch c.Provider {
-	case fileio.ProviderWebIdentity:
+	case settings.ProviderWebIdentity:
 		if env.WebIdentityTokenFilePath == "" || env.RoleARN == "" {
 			return nil, errors.New("AWS_WEB_IDENTITY_TOKEN_FILE and AWS_ROLE_ARN are not both set")
 		}
 		return stscreds.NewWebIdentityRoleProvider(stsClient(c, client, nil), env.RoleARN, stscreds.IdentityTokenFile(env.WebIdentityTokenFilePath),
 			func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = env.RoleSessionName }), nil
-	case fileio.ProviderContainer:
+	case settings.ProviderContainer:
 		return container(env)
 	}
 	if !env.Credentials.HasKeys() {
@@ -181,7 +181,7 @@ func lazy(build func() (aws.CredentialsProvider, error)) aws.CredentialsProvider
 	})
 }
 
-func stsClient(c fileio.S3Config, client *http.Client, source aws.CredentialsProvider) *sts.Client {
+func stsClient(c settings.S3Config, client *http.Client, source aws.CredentialsProvider) *sts.Client {
 	options := sts.Options{Region: cmp.Or(c.STSRegion, Region(c)), Credentials: source, HTTPClient: client, Logger: logging.Nop{},
 		APIOptions: []func(*middleware.Stack) error{HideSecrets(c), BoundReplies(limit.Page)}}
 	switch {

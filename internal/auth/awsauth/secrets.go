@@ -8,12 +8,12 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // HideSecrets is an API option. The refusal of a signature quotes the request, whose keys may come from a role or the
 // environment. It works inside the SDK, since gocloud.dev puts an error in a span of its own before we see it.
-func HideSecrets(c fileio.S3Config) func(*middleware.Stack) error {
+func HideSecrets(c settings.S3Config) func(*middleware.Stack) error {
 	hide := middleware.DeserializeMiddlewareFunc("lakedial:secrets",
 		func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 			out, meta, err := next.HandleDeserialize(ctx, in)

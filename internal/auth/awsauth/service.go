@@ -17,7 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 const (
@@ -34,7 +34,7 @@ type Service struct {
 	Region, RegionKey string
 	// Endpoint is empty if it follows from the region.
 	Endpoint, EndpointKey string
-	Identity              fileio.S3Config
+	Identity              settings.S3Config
 }
 
 // Config is for an SDK's NewFromConfig, and makes no request. Its retries suit reads: a change must be sent with

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 const (
@@ -30,7 +31,7 @@ type Service struct {
 	// Endpoint, the key that sets it, and what to check if the identity is refused, are for messages.
 	Endpoint, EndpointKey, Advice string
 	// Secrets is nil if requests need none.
-	Secrets fileio.Secrets
+	Secrets settings.Secrets
 	// Attach puts a secret into a request, and returns the text that no error may hold.
 	Attach func(r *http.Request, secret string) (hidden []string)
 	// Unaccepted, if set, recognises a refusal of the identity that has another status than 401.
@@ -74,7 +75,7 @@ func (s *Service) Do(r *http.Request) (*http.Response, error) {
 	}
 	once, _ := ctx.Value(creation{}).(*creationState)
 	for attempt, renewed := 1, 0; ; {
-		var secret fileio.Secret
+		var secret settings.Secret
 		if s.Secrets != nil {
 			if secret, err = s.Secrets(ctx); err != nil {
 				return nil, noAccess(ctx, err)

@@ -14,14 +14,14 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // Login gets a new token. Its context gives x/oauth2 the client to use.
 type Login func(context.Context) (*oauth2.Token, error)
 
 // Tokens logs in on first use, and again when the token is old or refused.
-func Tokens(client *http.Client, login Login, advice string) fileio.Secrets {
+func Tokens(client *http.Client, login Login, advice string) settings.Secrets {
 	source := &credential.Source[string]{Fetch: func(ctx context.Context, _ *credential.Lease[string]) (none credential.Lease[string], _ error) {
 		for attempt := 1; ; attempt++ {
 			issuer := &watched{ctx: ctx, client: httpx.Direct(client)}
@@ -39,12 +39,12 @@ func Tokens(client *http.Client, login Login, advice string) fileio.Secrets {
 			}
 		}
 	}}
-	return func(ctx context.Context) (fileio.Secret, error) {
+	return func(ctx context.Context) (settings.Secret, error) {
 		lease, err := source.Get(ctx)
 		if err != nil {
-			return fileio.Secret{}, err
+			return settings.Secret{}, err
 		}
-		return fileio.Secret{Value: lease.Value, Reject: func() { source.Reject(lease) }}, nil
+		return settings.Secret{Value: lease.Value, Reject: func() { source.Reject(lease) }}, nil
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
 
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // ConfigReply answers Config.
@@ -119,7 +119,7 @@ type Loaded struct {
 
 // Credentials is the reply of LoadCredentials, and part of others.
 type Credentials struct {
-	Grants []fileio.Grant `json:"storage-credentials,omitempty"`
+	Grants []settings.Grant `json:"storage-credentials,omitempty"`
 }
 
 // SigningConfig is what a client adds to each request of Sign.

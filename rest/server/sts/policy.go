@@ -9,7 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 type statement struct {
@@ -27,7 +27,7 @@ var (
 )
 
 // policy allows the objects under one folder, and nothing else.
-func (v *vendor) policy(folder fileio.Location, write bool) (string, error) {
+func (v *vendor) policy(folder settings.Location, write bool) (string, error) {
 	prefix := strings.TrimRight(folder.Key, "/")
 	if !bucketName.MatchString(folder.Bucket) || prefix == "" {
 		return "", errs.Errorf(errs.ErrPermissionDenied, "its location is not a folder in a bucket")

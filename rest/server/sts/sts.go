@@ -23,6 +23,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/rest/server"
 )
 
@@ -72,14 +73,14 @@ func New(cfg Config) (server.Vendor, error) {
 		recent: otter.Must(&otter.Options[session, lease]{MaximumSize: 10_000})}, nil
 }
 
-func configure(given map[string]string) (fileio.S3Config, error) {
+func configure(given map[string]string) (settings.S3Config, error) {
 	block, err := config.NewProperties(given)
 	if err != nil {
-		return fileio.S3Config{}, err
+		return settings.S3Config{}, err
 	}
 	stores, err := fileio.Configure(block, "s3://bucket")
 	if err != nil {
-		return fileio.S3Config{}, block.Explain(err)
+		return settings.S3Config{}, block.Explain(err)
 	}
 	switch store, err := stores.S3(); {
 	case err != nil:
@@ -88,7 +89,7 @@ func configure(given map[string]string) (fileio.S3Config, error) {
 		return store, config.Invalid("these are not properties of S3: %q", block.Unused())
 	case store.Role == "":
 		return store, config.Invalid("s3.role_arn must name the role whose credentials are vended")
-	case store.SSEType == fileio.SSECustom:
+	case store.SSEType == settings.SSECustom:
 		return store, config.Invalid("s3.sse.type=custom would have its key sent to every client")
 	default:
 		return store, nil
@@ -96,7 +97,7 @@ func configure(given map[string]string) (fileio.S3Config, error) {
 }
 
 type vendor struct {
-	store  *fileio.S3Config // out of the reach of fmt, which prints a Server's vendor under %s
+	store  *settings.S3Config // out of the reach of fmt, which prints a Server's vendor under %s
 	life   time.Duration
 	client *sts.Client
 	recent *otter.Cache[session, lease]
@@ -159,7 +160,7 @@ func (v *vendor) assume(ctx context.Context, s session) (lease, error) {
 	if v.store.PathStyle {
 		config["s3.path-style-access"] = "true"
 	}
-	if v.store.SSEType != fileio.SSENone {
+	if v.store.SSEType != settings.SSENone {
 		config["s3.sse.type"], config["s3.sse.key"] = v.store.SSEType, v.store.SSEKey
 	}
 	maps.DeleteFunc(config, func(_, value string) bool { return value == "" })

@@ -1,14 +1,17 @@
-package fileio
+// Package settings reads what a catalog's properties, and what its server vends, say of each vendor's storage.
+// Its answer for a location is a Route: which store, at which address, under which identity. It opens nothing.
+package settings
 
 import (
-	"context"
 	"errors"
-	"path/filepath"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 )
 
@@ -16,12 +19,15 @@ import (
 type Config struct {
 	s3        []S3Config
 	fallback  S3Config // for s3:// when no store is declared
-	hdfs      hdfsConfig
 	gcs       gcsConfig
 	azure     azureConfig
 	ossHDFS   bool
 	defaultFS string
-	limits    limit.Limits
+
+	Limits limit.Limits
+	// HDFSDeclared means that the block means to use HDFS. HDFSAuthority is that of hdfs:///path, if the block itself tells.
+	HDFSDeclared  bool
+	HDFSAuthority string
 
 	connections                  int
 	connectTimeout, replyTimeout time.Duration
@@ -35,7 +41,7 @@ func Configure(b *config.Properties, warehouse string) (Config, error) {
 	c := Config{
 		ossHDFS:        declaresOSSHDFS(b),
 		defaultFS:      defaultFSKey.Get(b),
-		limits:         limit.Configure(b),
+		Limits:         limit.Configure(b),
 		connections:    connectionsKey.Get(b),
 		connectTimeout: connectTimeoutKey.Get(b),
 		replyTimeout:   replyTimeoutKey.Get(b),
@@ -69,7 +75,7 @@ func (c Config) Stores() (names []string) {
 	if c.azure.declared {
 		names = append(names, cloudAzure)
 	}
-	if c.hdfs.declared {
+	if c.HDFSDeclared {
 		names = append(names, "hdfs")
 	}
 	if c.ossHDFS {
@@ -182,61 +188,19 @@ func (c Config) s3For(scheme string) (S3Config, error) {
 	return S3Config{}, config.Invalid("no store is configured for %s://; set %s and its keys", scheme, wanted.endpoint.Name)
 }
 
-func (c Config) parse(location string) (Location, error) {
-	l, err := Parse(location)
-	if err == nil && l.Scheme == "" && c.defaultFS != "" {
-		return Parse(c.qualify(location))
+// Qualify puts a location that has no scheme under fs.defaultFS, if that is set.
+func (c Config) Qualify(location string) string {
+	if c.defaultFS == "" || location == "" || schemePattern.MatchString(location) {
+		return location
 	}
-	return l, err
+	return strings.TrimSuffix(c.defaultFS, "/") + "/" + strings.TrimLeft(location, "/")
 }
 
-func (c Config) qualify(path string) string {
-	return strings.TrimSuffix(c.defaultFS, "/") + "/" + strings.TrimLeft(path, "/")
+// NewTransport returns a pool of connections with the block's limits.
+func (c Config) NewTransport() *http.Transport {
+	return httpx.NewTransport(c.connectTimeout, c.replyTimeout, c.connections)
 }
 
-// Root checks, without any request, that the store can reach a location that the user gave.
-// It returns a form that means the same to every process: a relative path becomes absolute.
-func (s *FileSystem) Root(location string) (string, error) {
-	return s.resolver.root(location)
-}
-
-func (r *router) root(location string) (string, error) {
-	if trimmed := strings.TrimRight(location, "/"); trimmed != "" && !strings.HasSuffix(trimmed, ":") {
-		location = trimmed
-	}
-	if _, ok := mounted(r.options.Mounts, location+"/"); ok {
-		return location, nil
-	}
-	l, err := Parse(location)
-	if err == nil && l.Scheme == "" && r.config.defaultFS != "" {
-		location = r.config.qualify(location)
-		l, err = Parse(location)
-	}
-	if err != nil {
-		return "", config.Invalid("%w", err)
-	}
-	switch l.Scheme {
-	case "":
-		if strings.HasPrefix(location, "~") {
-			return "", config.Invalid("%q starts with ~, which only a shell expands; write the full path", location)
-		}
-		location, err = filepath.Abs(location)
-		return filepath.ToSlash(location), err
-	case "file", "mem":
-		return location, nil
-	case "hdfs", "viewfs":
-		return r.hdfsRoot(l, location)
-	}
-	if r.config.isOSSHDFS(l) {
-		return location, nil
-	}
-	if r.config.cloudFor(l.Scheme) != "" {
-		_, err := r.objectBucket(context.Background(), l)
-		return location, err
-	}
-	config, err := r.config.s3For(l.Scheme)
-	if err == nil && r.options.S3 == nil {
-		err = missingS3(config.Flavor)
-	}
-	return location, err
+func unsupported(what string) error {
+	return errs.Errorf(errors.ErrUnsupported, "%s is not supported; use a local path, HDFS, an S3-compatible store, GCS, Azure, or storage.WithBucket", what)
 }

@@ -1,4 +1,4 @@
-package fileio
+package settings
 
 import (
 	"cmp"
@@ -45,11 +45,6 @@ type GCSConfig struct {
 	Impersonate               string
 	Vended                    bool // Token comes from a catalog's server
 }
-
-var registeredGCS Opener[GCSConfig]
-
-// RegisterGCS is called by storage/gcs when it is imported.
-func RegisterGCS(open Opener[GCSConfig]) { registeredGCS = open }
 
 type gcsConfig struct {
 	GCSConfig

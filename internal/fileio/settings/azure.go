@@ -1,4 +1,4 @@
-package fileio
+package settings
 
 import (
 	"cmp"
@@ -69,11 +69,6 @@ type AzureConfig struct {
 
 // AzureClient is an application that logs in to Microsoft Entra ID.
 type AzureClient struct{ ID, Secret, TokenURL string }
-
-var registeredAzure Opener[AzureConfig]
-
-// RegisterAzure is called by storage/azure when it is imported.
-func RegisterAzure(open Opener[AzureConfig]) { registeredAzure = open }
 
 type azureConfig struct {
 	declared bool

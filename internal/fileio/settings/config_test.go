@@ -1,7 +1,6 @@
-package fileio
+package settings
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -68,19 +67,6 @@ func TestIncompleteStoresAreRefused(t *testing.T) {
 	} {
 		_, err := configure(given)
 		require.ErrorContains(t, err, want)
-	}
-}
-
-func TestOSSHDFSValidatesAndReachesNoFile(t *testing.T) {
-	for key, value := range map[string]string{"oss.endpoint": "cn-beijing.oss-dls.aliyuncs.com", "oss.hdfs.endpoint": "cn-beijing.oss-dls.aliyuncs.com", "oss.hdfs.enabled": "true"} {
-		config, err := configure(map[string]string{key: value})
-		require.NoError(t, err)
-		require.Equal(t, []string{"oss-hdfs"}, config.Stores())
-		store, err := New(config, Options{})
-		require.NoError(t, err)
-		_, err = store.ReadFile(t.Context(), "oss://lake/a")
-		require.ErrorIs(t, err, errors.ErrUnsupported)
-		require.ErrorContains(t, err, "OSS-HDFS")
 	}
 }
 

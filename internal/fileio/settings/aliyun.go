@@ -1,4 +1,4 @@
-package fileio
+package settings
 
 import (
 	"regexp"
@@ -56,4 +56,26 @@ func borrowFromDLF(b *config.Properties, c *S3Config) error {
 		c.SessionToken = ""
 	}
 	return b.Bind(DLFKeys)
+}
+
+// OSS-HDFS has a protocol of its own, behind locations that look like OSS's. Its blocks validate, and reach no file.
+var (
+	ossHDFSKeys = config.NewGroup("Store: oss-hdfs").Ignoring("oss.hdfs.*")
+
+	ossHDFSFlag = ossHDFSKeys.Bool(config.Key{Name: "fs.oss-hdfs.support", Aliases: []string{"oss.hdfs.enabled"}, Default: "false",
+		Help: "oss:// is OSS-HDFS, which is not supported. An endpoint that ends in " + ossHDFSHost + " says so too."})
+)
+
+const ossHDFSHost = ".oss-dls.aliyuncs.com"
+
+func declaresOSSHDFS(b *config.Properties) bool {
+	return ossHDFSFlag.Get(b) || b.Has("oss.hdfs.endpoint") && !anyFlag(b) || strings.HasSuffix(hostOf(ossFlavor.endpoint.Get(b)), ossHDFSHost)
+}
+
+// ErrOSSHDFS is the answer for a location on OSS-HDFS.
+var ErrOSSHDFS = unsupported("OSS-HDFS")
+
+// IsOSSHDFS reports whether a location only looks like one of OSS.
+func (c Config) IsOSSHDFS(l Location) bool {
+	return l.Scheme == "oss" && (c.ossHDFS || strings.HasSuffix(l.Bucket, ossHDFSHost))
 }

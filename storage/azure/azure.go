@@ -28,21 +28,23 @@ func init() { fileio.RegisterAzure(open) }
 
 func open(c settings.AzureConfig, client *http.Client) fileio.Service {
 	service := newService(c, client)
-	// The service retries, and adds any signature or token, so the SDK never has one to print.
-	options := &container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: service, Retry: policy.RetryOptions{MaxRetries: -1}}}
-	return func(_ context.Context, name string) (fileio.Bucket, error) {
+	return func(_ context.Context, name string) (_ fileio.Bucket, err error) {
 		if err := cloudhttp.CheckName(name); err != nil {
 			return nil, err
 		}
-		sdk, err := connect(c, c.Endpoint+"/"+url.PathEscape(name), options)
-		if err != nil {
+		b := bucket{Service: service, config: &c, name: name}
+		if b.sdk, err = b.connect(service); err != nil {
 			return nil, err
 		}
-		return cloudhttp.NewBucket(bucket{service, sdk, name, c.Key == "" && service.Secrets == nil}), nil
+		b.downloads, err = b.connect(service.Streaming())
+		return cloudhttp.NewBucket(b), err
 	}
 }
 
-func connect(c settings.AzureConfig, address string, options *container.ClientOptions) (*container.Client, error) {
+// connect returns a client that sends through a service. That retries, and adds any signature or token, so the SDK never has one to print.
+func (b bucket) connect(through *cloudhttp.Service) (*container.Client, error) {
+	c, address := b.config, b.Endpoint+"/"+url.PathEscape(b.name)
+	options := &container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: through, Retry: policy.RetryOptions{MaxRetries: -1}}}
 	if c.Key == "" {
 		return container.NewClientWithNoCredential(address, options)
 	}

@@ -22,15 +22,16 @@ import (
 
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // bucket is fileio.Objects on a container. gocloud's azureblob is not used: it rewrites keys, which other
 // engines would then not find, and it links the whole of Azure's identity library.
 type bucket struct {
 	*cloudhttp.Service
-	sdk       *container.Client
-	name      string
-	anonymous bool
+	sdk, downloads *container.Client
+	config         *settings.AzureConfig
+	name           string
 }
 
 var (
@@ -47,7 +48,7 @@ func value[T any](p *T) (v T) {
 
 func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64) (io.ReadCloser, fileio.Info, error) {
 	var response *http.Response
-	got, err := b.sdk.NewBlobClient(key).DownloadStream(policy.WithCaptureResponse(ctx, &response),
+	got, err := b.downloads.NewBlobClient(key).DownloadStream(policy.WithCaptureResponse(ctx, &response),
 		&blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: max(length, 0)}})
 	switch {
 	case offset == 0 && length > 0 && bloberror.HasCode(err, bloberror.InvalidRange): // an empty blob has no range
@@ -87,7 +88,12 @@ func (b bucket) WriteFile(ctx context.Context, key string, data []byte) error {
 }
 
 func (b bucket) WriteNew(ctx context.Context, key string, data []byte) error {
-	return b.put(ctx, key, data, blockblob.UploadOptions{AccessConditions: ifAbsent})
+	return b.CreateOnce(func(once *cloudhttp.Service) (err error) {
+		if b.sdk, err = b.connect(once); err != nil { // b is this call's own copy
+			return err
+		}
+		return b.put(ctx, key, data, blockblob.UploadOptions{AccessConditions: ifAbsent})
+	})
 }
 
 // Stream stages blocks, and commits them on Close. Those of an abandoned stream are never seen.

@@ -28,6 +28,7 @@ func (b bucket) classify(err error) error {
 		return err
 	}
 	err = brief{failed}
+	anonymous := b.config.Key == "" && b.Secrets == nil
 	switch code := bloberror.Code(failed.ErrorCode); {
 	case code == bloberror.ContainerNotFound, code == bloberror.ContainerBeingDeleted, code == "FilesystemNotFound":
 		return b.NoBucket("container", b.name, err)
@@ -35,7 +36,7 @@ func (b bucket) classify(err error) error {
 		return errs.Tag(fs.ErrExist, err)
 	case code == bloberror.InvalidResourceName, code == bloberror.OutOfRangeInput, code == bloberror.InvalidURI: // the second is for a name's length
 		return cloudhttp.BadName(err)
-	case b.anonymous && (code == bloberror.ResourceNotFound || code == "PublicAccessNotPermitted" || failed.StatusCode == http.StatusForbidden):
+	case anonymous && (code == bloberror.ResourceNotFound || code == "PublicAccessNotPermitted" || failed.StatusCode == http.StatusForbidden):
 		return b.Unauthenticated(err) // a private container hides from strangers
 	case failed.StatusCode == http.StatusNotFound && failed.RawResponse.Request.URL.Query().Get("comp") == "list": // it has no blob to miss
 		return b.NoBucket("container", b.name, err)

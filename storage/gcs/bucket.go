@@ -95,7 +95,7 @@ func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64)
 	} else if offset > 0 {
 		header.Set("Range", "bytes="+strconv.FormatInt(offset, 10)+"-")
 	}
-	response, err := b.request(ctx, http.MethodGet, b.object(key)+"?alt=media", header, nil)
+	response, err := bucket{b.Streaming(), b.name}.request(ctx, http.MethodGet, b.object(key)+"?alt=media", header, nil)
 	if refusal, ok := errors.AsType[*googleapi.Error](err); ok && refusal.Code == http.StatusRequestedRangeNotSatisfiable && offset == 0 && length > 0 {
 		return b.ReadRange(ctx, key, 0, -1) // an empty object has no range
 	}

@@ -41,7 +41,9 @@ func (b bucket) WriteFile(ctx context.Context, key string, data []byte) error {
 }
 
 func (b bucket) WriteNew(ctx context.Context, key string, data []byte) error {
-	return b.put(ctx, b.upload(key, "media")+"&ifGenerationMatch=0", data)
+	return b.CreateOnce(func(once *cloudhttp.Service) error {
+		return bucket{once, b.name}.put(ctx, b.upload(key, "media")+"&ifGenerationMatch=0", data)
+	})
 }
 
 // Stream makes a resumable upload. One that is abandoned never becomes an object.

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"gocloud.dev/blob"
@@ -23,8 +24,8 @@ import (
 	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-// bucket reads, lists and streams through gocloud. Small writes and deletions go to the SDK: gocloud
-// cannot send one request with retries off, and it asks for a file before each deletion.
+// bucket reads, lists and streams through gocloud. The rest goes to the SDK: gocloud cannot send one request
+// with retries off, it asks for a file before each deletion, and its Attributes has no hook for the literal key.
 type bucket struct {
 	*service
 	name    string
@@ -50,10 +51,31 @@ func (s *service) open(ctx context.Context, name string) (fileio.Bucket, error) 
 func (b *bucket) connect(ctx context.Context, region string) error {
 	sdk := b.client(region)
 	opened, err := s3blob.OpenBucket(ctx, sdk, b.name, &s3blob.Options{RequestChecksumCalculation: sdk.Options().RequestChecksumCalculation})
-	if err == nil {
-		b.current.Store(&connection{Blob: fileio.Blob{Bucket: opened, Classify: b.classify, StoredKey: storedKey}, sdk: sdk, region: region})
+	if err != nil {
+		return err
 	}
-	return err
+	objects := fileio.Blob{Bucket: opened, Classify: b.classify, StoredKey: storedKey, Before: literalKey}
+	b.current.Store(&connection{Blob: objects, sdk: sdk, region: region})
+	return nil
+}
+
+// literalKey puts a key back after gocloud's S3 driver has rewritten its "../" and control characters.
+// Other engines would not find such a file: a partition value that ends in ".." is enough to make one.
+func literalKey(key string) func(as func(any) bool) error {
+	return func(as func(any) bool) error {
+		var get *s3.GetObjectInput
+		var list *s3.ListObjectsV2Input
+		var upload *transfermanager.UploadObjectInput
+		switch {
+		case as(&get):
+			get.Key = &key
+		case as(&list):
+			list.Prefix = &key
+		case as(&upload):
+			upload.Key = &key
+		}
+		return nil
+	}
 }
 
 func storedKey(listed *blob.ListObject) string {
@@ -84,7 +106,7 @@ func (b *bucket) inRegion(ctx context.Context, request func(context.Context, *co
 
 func (b *bucket) ReadRange(ctx context.Context, key string, offset, length int64) (body io.ReadCloser, info fileio.Info, err error) {
 	err = b.inRegion(ctx, func(ctx context.Context, c *connection) (err error) {
-		body, info, err = c.ReadRange(withKey(ctx, key), key, offset, length)
+		body, info, err = c.ReadRange(ctx, key, offset, length)
 		return err
 	})
 	if offset == 0 && length > 0 && awsauth.Status(err) == http.StatusRequestedRangeNotSatisfiable { // an empty object has no range
@@ -95,8 +117,12 @@ func (b *bucket) ReadRange(ctx context.Context, key string, offset, length int64
 
 func (b *bucket) Stat(ctx context.Context, key string) (info fileio.Info, err error) {
 	err = b.inRegion(ctx, func(ctx context.Context, c *connection) (err error) {
-		info, err = c.Stat(withKey(ctx, key), key)
-		return err
+		found, err := c.sdk.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: &key})
+		if err != nil {
+			return b.classify(err)
+		}
+		info = fileio.Info{Path: key, Length: aws.ToInt64(found.ContentLength), Modified: aws.ToTime(found.LastModified)}
+		return nil
 	})
 	return info, err
 }
@@ -108,7 +134,7 @@ func (b *bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Se
 		reached := ""
 		err := b.inRegion(ctx, func(ctx context.Context, c *connection) error {
 			after := reached
-			for info, err := range c.ListKeys(withKey(ctx, prefix), prefix, deep) {
+			for info, err := range c.ListKeys(ctx, prefix, deep) {
 				if err != nil {
 					return err
 				}
@@ -131,7 +157,7 @@ func (b *bucket) Stream(ctx context.Context, key string) (io.WriteCloser, error)
 	if !b.current.Load().confirmed.Load() {
 		_, _ = b.Stat(ctx, key) // only to learn the region: a stream cannot be sent again
 	}
-	return b.current.Load().Stream(withKey(ctx, key), key)
+	return b.current.Load().Stream(ctx, key)
 }
 
 func (b *bucket) WriteFile(ctx context.Context, key string, data []byte) error {
@@ -139,7 +165,6 @@ func (b *bucket) WriteFile(ctx context.Context, key string, data []byte) error {
 }
 
 func (b *bucket) WriteNew(ctx context.Context, key string, data []byte) error {
-	const attempts = 5
 	for attempt := 1; ; attempt++ {
 		err := b.put(ctx, key, data, new("*"), func(o *s3.Options) { o.Retryer = aws.NopRetryer{} })
 		switch {

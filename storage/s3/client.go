@@ -5,7 +5,6 @@ import (
 	"crypto/md5" //nolint:gosec // the protocol's checksum of a customer key
 	"encoding/base64"
 	"net/http"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsretry "github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -17,10 +16,12 @@ import (
 
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
+
+// attempts bounds the tries at one request.
+const attempts = 5
 
 // service is one S3-compatible store. Its buckets share an identity and a transport.
 type service struct {
@@ -36,15 +37,11 @@ func (s *service) client(region string) *s3.Client {
 		HTTPClient:   s.http,
 		UsePathStyle: s.config.PathStyle,
 		Logger:       logging.Nop{},
-		Retryer: awsretry.NewStandard(func(o *awsretry.StandardOptions) {
-			o.MaxAttempts = 5
-			o.Backoff = awsretry.BackoffDelayerFunc(retryDelay)
-			o.RateLimiter = awsauth.Unlimited(telemetry.Storage)
-		}),
+		Retryer:      awsretry.NewStandard(awsauth.BackOff(attempts, telemetry.Storage)),
 		// Buckets with Object Lock need checksums, and most other stores refuse the way the SDK sends them.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenSupported,
 		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
-		APIOptions:                 []func(*middleware.Stack) error{s.completeInput, awsauth.HideSecrets(s.config), awsauth.BoundReplies(limit.Page)},
+		APIOptions:                 []func(*middleware.Stack) error{s.addEncryption, awsauth.HideSecrets(s.config), awsauth.BoundReplies(limit.Page)},
 	}
 	if s.config.Endpoint != "" {
 		options.BaseEndpoint = &s.config.Endpoint
@@ -59,51 +56,25 @@ func (s *service) client(region string) *s3.Client {
 	return s3.New(options)
 }
 
-func retryDelay(attempt int, _ error) (time.Duration, error) {
-	return retry.Cloud.Delay(attempt), nil
-}
-
-// literalKey carries a key past gocloud's S3 driver, which rewrites "../" and control characters.
-// Other engines would not find such a file: a partition value that ends in ".." is enough to make one.
-type literalKey struct{}
-
-func withKey(ctx context.Context, key string) context.Context {
-	return context.WithValue(ctx, literalKey{}, key)
-}
-
-// completeInput puts the literal key and the encryption settings into each request that takes them.
-func (s *service) completeInput(stack *middleware.Stack) error {
-	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("lakedial:input",
+// addEncryption puts the encryption settings into each request that takes them.
+func (s *service) addEncryption(stack *middleware.Stack) error {
+	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("lakedial:encryption",
 		func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-			var key **string
 			switch p := in.Parameters.(type) {
-			case *s3.ListObjectsV2Input:
-				key = &p.Prefix
-			case *s3.AbortMultipartUploadInput:
-				key = &p.Key
 			case *s3.GetObjectInput:
-				key = &p.Key
 				p.SSECustomerAlgorithm, p.SSECustomerKey, p.SSECustomerKeyMD5 = s.customerKey()
 			case *s3.HeadObjectInput:
-				key = &p.Key
 				p.SSECustomerAlgorithm, p.SSECustomerKey, p.SSECustomerKeyMD5 = s.customerKey()
 			case *s3.PutObjectInput:
-				key = &p.Key
 				p.SSECustomerAlgorithm, p.SSECustomerKey, p.SSECustomerKeyMD5 = s.customerKey()
 				p.ServerSideEncryption, p.SSEKMSKeyId = s.managedKey()
 			case *s3.CreateMultipartUploadInput:
-				key = &p.Key
 				p.SSECustomerAlgorithm, p.SSECustomerKey, p.SSECustomerKeyMD5 = s.customerKey()
 				p.ServerSideEncryption, p.SSEKMSKeyId = s.managedKey()
 			case *s3.UploadPartInput:
-				key = &p.Key
 				p.SSECustomerAlgorithm, p.SSECustomerKey, p.SSECustomerKeyMD5 = s.customerKey()
 			case *s3.CompleteMultipartUploadInput:
-				key = &p.Key
 				p.SSECustomerAlgorithm, p.SSECustomerKey, p.SSECustomerKeyMD5 = s.customerKey()
-			}
-			if literal, ok := ctx.Value(literalKey{}).(string); ok && key != nil {
-				*key = &literal
 			}
 			return next.HandleInitialize(ctx, in)
 		}), middleware.Before)

@@ -16,7 +16,8 @@ import (
 // vendedKeys asks for the keys before each request. It caches nothing: their source does.
 type vendedKeys func(context.Context) (settings.S3Keys, error)
 
-// usedKeys is the context's key for where a request notes the keys that signed it.
+// usedKeys is the context's key for where a request notes the keys that signed it. It only carries that out
+// through the SDK and gocloud, and changes nothing about the request.
 type usedKeys struct{}
 
 func (v vendedKeys) Retrieve(ctx context.Context) (aws.Credentials, error) {

@@ -49,8 +49,10 @@ func (s Service) Config(given *http.Client, largestReply limit.Size) (config aws
 		Credentials: Provider(s.Identity, client, nil),
 		HTTPClient:  client,
 		Logger:      logging.Nop{},
-		Retryer:     func() aws.Retryer { return awsretry.NewStandard(backOff) },
-		APIOptions:  []func(*middleware.Stack) error{HideSecrets(s.Identity), BoundReplies(largestReply)},
+		Retryer: func() aws.Retryer {
+			return awsretry.NewStandard(BackOff(maxAttempts, telemetry.Request), retryThrottled)
+		},
+		APIOptions: []func(*middleware.Stack) error{HideSecrets(s.Identity), BoundReplies(largestReply)},
 	}
 	if s.Endpoint != "" {
 		config.BaseEndpoint = &s.Endpoint
@@ -67,23 +69,26 @@ func (s Service) CheckAnswered(result middleware.Metadata) error {
 	return nil
 }
 
-func backOff(o *awsretry.StandardOptions) {
-	o.MaxAttempts = maxAttempts
-	o.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-		return retry.Cloud.Delay(attempt), nil
-	})
-	o.Retryables = append(o.Retryables, awsretry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
-	o.RateLimiter = Unlimited(telemetry.Request)
+// BackOff is an option of the SDK's standard retryer.
+func BackOff(attempts int, why telemetry.Reason) func(*awsretry.StandardOptions) {
+	return func(o *awsretry.StandardOptions) {
+		o.MaxAttempts, o.RateLimiter = attempts, unlimited(why)
+		o.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return retry.Cloud.Delay(attempt), nil })
+	}
 }
 
-// Unlimited is a rate limiter that only records each retry. A burst of failures must not switch retries off for other callers.
-type Unlimited telemetry.Reason
+func retryThrottled(o *awsretry.StandardOptions) {
+	o.Retryables = append(o.Retryables, awsretry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
+}
+
+// unlimited is a rate limiter that only records each retry. A burst of failures must not switch retries off for other callers.
+type unlimited telemetry.Reason
 
 // GetToken is called before each retry.
-func (u Unlimited) GetToken(ctx context.Context, cost uint) (release func() error, _ error) {
+func (u unlimited) GetToken(ctx context.Context, cost uint) (release func() error, _ error) {
 	telemetry.Retry(ctx, telemetry.Reason(u))
 	return ratelimit.None.GetToken(ctx, cost)
 }
 
 // AddTokens does nothing.
-func (Unlimited) AddTokens(uint) error { return nil }
+func (unlimited) AddTokens(uint) error { return nil }

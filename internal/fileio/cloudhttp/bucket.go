@@ -23,7 +23,6 @@ func CheckName(name string) error {
 }
 
 // NewBucket makes a bucket of a driver's verbs, which never see a key that CheckName refuses.
-// Their contexts tell Do which request is a conditional create, and which reply is a file's content.
 func NewBucket(o fileio.Objects) fileio.Bucket { return fileio.NewObjectBucket(checked{o}) }
 
 type checked struct{ fileio.Objects }
@@ -35,7 +34,7 @@ func (c checked) ReadRange(ctx context.Context, key string, offset, length int64
 	if err := checkKey(key); err != nil {
 		return nil, fileio.Info{}, err
 	}
-	return c.Objects.ReadRange(context.WithValue(ctx, streamed{}, true), key, offset, length)
+	return c.Objects.ReadRange(ctx, key, offset, length)
 }
 
 func (c checked) Stat(ctx context.Context, key string) (fileio.Info, error) {
@@ -60,12 +59,10 @@ func (c checked) WriteFile(ctx context.Context, key string, data []byte) error {
 }
 
 func (c checked) WriteNew(ctx context.Context, key string, data []byte) error {
-	return create(ctx, func(ctx context.Context) error {
-		if err := checkKey(key); err != nil {
-			return err
-		}
-		return c.Objects.WriteNew(ctx, key, data)
-	})
+	if err := checkKey(key); err != nil {
+		return errs.Tag(fileio.ErrNotWritten, err)
+	}
+	return c.Objects.WriteNew(ctx, key, data)
 }
 
 func (c checked) Remove(ctx context.Context, key string) error {

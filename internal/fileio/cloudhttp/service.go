@@ -36,6 +36,10 @@ type Service struct {
 	Attach func(r *http.Request, secret string) (hidden []string)
 	// Unaccepted, if set, recognises a refusal of the identity that has another status than 401.
 	Unaccepted func(*http.Response) bool
+
+	streams bool // see Streaming
+	// creates and mayHaveApplied are set on the copy that CreateOnce makes.
+	creates, mayHaveApplied bool
 }
 
 // VendedAdvice is the Advice for an identity that is not the block's.
@@ -47,24 +51,22 @@ func Bearer(r *http.Request, token string) []string {
 	return []string{token}
 }
 
-// creation is the context's key for the state of a conditional create.
-type creation struct{}
-
-type creationState struct{ mayHaveApplied bool }
-
-// create runs a conditional create, whose request is sent again only after it was plainly refused: a second
-// copy would take the first one's file for a rival's. Its error matches fileio.ErrNotWritten where that is known.
-func create(ctx context.Context, write func(context.Context) error) error {
-	state := &creationState{}
-	err := write(context.WithValue(ctx, creation{}, state))
-	if state.mayHaveApplied {
+// CreateOnce runs a conditional create on a view of the service that sends a request again only after it was plainly refused:
+// a second copy would take the first one's file for a rival's. Its error matches fileio.ErrNotWritten where that is known.
+func (s Service) CreateOnce(write func(*Service) error) error {
+	s.creates = true
+	err := write(&s)
+	if s.mayHaveApplied {
 		return err
 	}
 	return errs.Tag(fileio.ErrNotWritten, err)
 }
 
-// streamed is the context's key for a read of a file, whose reply Do leaves for the caller to read and close.
-type streamed struct{}
+// Streaming returns a view of the service for a file's content, which Do leaves for the caller to read and close.
+func (s Service) Streaming() *Service {
+	s.streams = true
+	return &s
+}
 
 // Do sends a request until it has a lasting answer. Neither the response nor the error holds the secret.
 func (s *Service) Do(r *http.Request) (*http.Response, error) {
@@ -73,7 +75,6 @@ func (s *Service) Do(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	once, _ := ctx.Value(creation{}).(*creationState)
 	for attempt, renewed := 1, 0; ; {
 		var secret settings.Secret
 		if s.Secrets != nil {
@@ -82,8 +83,8 @@ func (s *Service) Do(r *http.Request) (*http.Response, error) {
 			}
 		}
 		response, err := s.send(r, body, secret.Value)
-		if once != nil && !refused(response, err) {
-			once.mayHaveApplied = true
+		if s.creates && !refused(response, err) {
+			s.mayHaveApplied = true
 			return response, err
 		}
 		switch {
@@ -118,7 +119,7 @@ const bodyTimeout = time.Minute
 // send makes one attempt. Unless it is a file's content, the reply has been read, and needs no closing.
 func (s *Service) send(original *http.Request, body []byte, secret string) (*http.Response, error) {
 	ctx, giveUp := original.Context(), func() {}
-	if ctx.Value(streamed{}) == nil {
+	if !s.streams {
 		ctx, giveUp = context.WithCancel(ctx)
 		defer giveUp()
 	}
@@ -151,7 +152,7 @@ func (s *Service) send(original *http.Request, body []byte, secret string) (*htt
 		_ = response.Body.Close()
 		response.Body = io.NopCloser(bytes.NewBufferString(errs.ScrubText(string(text), hidden...)))
 		response.Status = errs.ScrubText(response.Status, hidden...)
-	case r.Context().Value(streamed{}) == nil:
+	case !s.streams:
 		text, err := limit.Page.ReadAll(response.Body, -1)
 		_ = response.Body.Close()
 		if err != nil && r.Method == http.MethodGet { // for a change, the status says all

@@ -22,7 +22,8 @@ const (
 
 // Databases implements metastore.Metastore.
 func (m *metastoreClient) Databases(ctx context.Context) (names []string, _ error) {
-	for pages := sdk.NewGetDatabasesPaginator(m.api, &sdk.GetDatabasesInput{CatalogId: m.catalog, MaxResults: new(int32(pageSize))}); pages.HasMorePages(); {
+	in := &sdk.GetDatabasesInput{CatalogId: m.catalog, MaxResults: new(int32(pageSize))}
+	for pages := sdk.NewGetDatabasesPaginator(m.api, in); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, m.classify(err)
@@ -53,7 +54,8 @@ func (m *metastoreClient) Database(ctx context.Context, name string) (*metastore
 	if err != nil {
 		return nil, err
 	}
-	return &metastore.Database{Name: *folded(name), Comment: aws.ToString(db.Description), Location: aws.ToString(db.LocationUri), Parameters: db.Parameters}, nil
+	return &metastore.Database{Name: *folded(name), Comment: aws.ToString(db.Description),
+		Location: aws.ToString(db.LocationUri), Parameters: db.Parameters}, nil
 }
 
 func databaseInput(db *metastore.Database) *types.DatabaseInput {
@@ -63,8 +65,8 @@ func databaseInput(db *metastore.Database) *types.DatabaseInput {
 	return &types.DatabaseInput{Name: folded(db.Name), Description: text(db.Comment), LocationUri: text(db.Location), Parameters: parameters}
 }
 
-// overtaken is for a change that carries no version, and so can simply be made again.
-func overtaken(err error) error { return markIf(err, modified, errs.ErrUnavailable) }
+// tagRetryable is for a change that carries no version, and so can simply be made again.
+func tagRetryable(err error) error { return tagIf(err, errs.ErrUnavailable, modified) }
 
 // CreateDatabase implements metastore.Metastore.
 func (m *metastoreClient) CreateDatabase(ctx context.Context, db *metastore.Database) error {
@@ -76,7 +78,7 @@ func (m *metastoreClient) CreateDatabase(ctx context.Context, db *metastore.Data
 		in = &types.DatabaseInput{Name: in.Name}
 	}
 	_, err := send(ctx, m, m.api.CreateDatabase, &sdk.CreateDatabaseInput{CatalogId: m.catalog, DatabaseInput: in})
-	return markIf(overtaken(err), alreadyExists, ice.ErrNamespaceAlreadyExists)
+	return tagIf(tagRetryable(err), ice.ErrNamespaceAlreadyExists, alreadyExists)
 }
 
 // AlterDatabase implements metastore.Metastore. An update replaces the whole record, permissions and links included.
@@ -86,9 +88,10 @@ func (m *metastoreClient) AlterDatabase(ctx context.Context, db *metastore.Datab
 		return backend.Refused(err)
 	}
 	in := databaseInput(db)
-	in.CreateTableDefaultPermissions, in.TargetDatabase, in.FederatedDatabase = old.CreateTableDefaultPermissions, old.TargetDatabase, old.FederatedDatabase
+	in.CreateTableDefaultPermissions = old.CreateTableDefaultPermissions
+	in.TargetDatabase, in.FederatedDatabase = old.TargetDatabase, old.FederatedDatabase
 	_, err = send(ctx, m, m.api.UpdateDatabase, &sdk.UpdateDatabaseInput{CatalogId: m.catalog, Name: in.Name, DatabaseInput: in})
-	return markIf(overtaken(err), notFound, ice.ErrNoSuchNamespace)
+	return tagIf(tagRetryable(err), ice.ErrNoSuchNamespace, notFound)
 }
 
 // DropDatabase implements metastore.Metastore. Glue would drop its tables with it, and has no way to forbid that.
@@ -109,5 +112,5 @@ func (m *metastoreClient) DropDatabase(ctx context.Context, name string) error {
 		}
 	}
 	_, err := send(ctx, m, m.api.DeleteDatabase, &sdk.DeleteDatabaseInput{CatalogId: m.catalog, Name: folded(name)})
-	return markIf(overtaken(err), notFound, ice.ErrNoSuchNamespace)
+	return tagIf(tagRetryable(err), ice.ErrNoSuchNamespace, notFound)
 }

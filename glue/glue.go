@@ -32,29 +32,38 @@ var (
 		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", httpx.ParseEndpoint)
 	regionKey = keys.String(config.Key{Name: "glue.region", Aliases: []string{"aws.region", "aws.glue.region", "client.region"},
 		Help: "By default that of the endpoint, else the storage's, else the environment's."})
-	catalogKey = keys.String(config.Key{Name: "glue.id", Immutable: true, Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
-		Help: "Another catalog than the account's own: an account's id, or <account>:s3tablescatalog/<table bucket>."})
+	catalogKey = keys.String(config.Key{Name: "glue.id", Immutable: true,
+		Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
+		Help:    "Another catalog than the account's own: an account's id, or <account>:s3tablescatalog/<table bucket>."})
 	tableBucketKey = keys.Bool(config.Key{Name: "glue.table-bucket",
 		Help: "The catalog is backed by S3 Tables. By default it is taken to be if glue.id has s3tablescatalog/ in it."})
 
-	accessKey = keys.String(config.Key{Name: "glue.access_key", Aliases: []string{"aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"},
-		Secret: true, Help: "The access key's id. The catalog and S3 share an identity unless each has its own."})
-	secretKey = keys.String(config.Key{Name: "glue.secret_key", Aliases: []string{"aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"},
-		Secret: true, Help: "The secret key."})
-	tokenKey      = keys.String(config.Key{Name: "glue.session_token", Aliases: []string{"aws.glue.session-token", "glue.session-token"}, Secret: true, Help: "The token of temporary keys."})
+	accessKey = keys.String(config.Key{Name: "glue.access_key", Secret: true,
+		Aliases: []string{"aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"},
+		Help:    "The access key's id. The catalog and S3 share an identity unless each has its own."})
+	secretKey = keys.String(config.Key{Name: "glue.secret_key", Secret: true,
+		Aliases: []string{"aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"},
+		Help:    "The secret key."})
+	tokenKey = keys.String(config.Key{Name: "glue.session_token", Aliases: []string{"aws.glue.session-token", "glue.session-token"},
+		Secret: true, Help: "The token of temporary keys."})
 	roleKey       = keys.String(config.Key{Name: "glue.role_arn", Help: "A role to assume, unless glue.access_key is set."})
 	externalIDKey = keys.String(config.Key{Name: "glue.external_id", Help: "The external id that the role asks for."})
 	profileKey    = keys.String(config.Key{Name: "glue.profile-name", Help: "A profile of AWS's shared files."})
 
-	retriesKey     = keys.Int(config.Key{Name: "glue.max-retries", Aliases: []string{"aws.glue.max-error-retries"}, Default: "8", Help: "How often a read that failed, or any request that was throttled, is sent again."}, 0)
-	segmentsKey    = keys.Int(config.Key{Name: "aws.glue.partition.num.segments", Default: "5", Help: "How many requests list a table's partitions side by side. At most 10."}, 1)
-	skipArchiveKey = keys.Bool(config.Key{Name: "glue.skip-archive", Default: "true", Help: "Keep no old version of a record. Versions count against a quota."})
-	anyNameKey     = keys.Bool(config.Key{Name: "glue.skip-name-validation", Default: "false", Help: "Allow new names that Athena cannot read."})
-	columnsKey     = keys.Enum(config.Key{Name: "glue.mirror-columns", Default: "all",
-		Help: "Which of an Iceberg table's columns to copy into its record: those of every schema, the current ones, or none. The table property of this name takes precedence."},
-		allColumns, currentColumns, noColumns)
+	retriesKey = keys.Int(config.Key{Name: "glue.max-retries", Aliases: []string{"aws.glue.max-error-retries"}, Default: "8",
+		Help: "How often a read that failed, or any request that was throttled, is sent again."}, 0)
+	segmentsKey = keys.Int(config.Key{Name: "aws.glue.partition.num.segments", Default: "5",
+		Help: "How many requests list a table's partitions side by side. At most 10."}, 1)
+	skipArchiveKey = keys.Bool(config.Key{Name: "glue.skip-archive", Default: "true",
+		Help: "Keep no old version of a record. Versions count against a quota."})
+	anyNameKey = keys.Bool(config.Key{Name: "glue.skip-name-validation", Default: "false",
+		Help: "Allow new names that Athena cannot read."})
+	columnsKey = keys.Enum(config.Key{Name: "glue.mirror-columns", Default: "all",
+		Help: "Which of an Iceberg table's columns to copy into its record: those of every schema, the current ones, or none. " +
+			"The table property of this name takes precedence."}, allColumns, currentColumns, noColumns)
 	leaseKey = keys.Millis(config.Key{Name: "glue.deletion-timeout-ms", Default: "360000",
-		Help: "How long a name stays blocked by a deletion that was cut off. AWS accepts a signed request for five minutes, so less risks a new table's entry."})
+		Help: "How long a name stays blocked by a deletion that was cut off. " +
+			"AWS accepts a signed request for five minutes, so less risks a new table's entry."})
 )
 
 // driverConfig is what the properties say.
@@ -83,7 +92,8 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	ofEndpoint := settings.GlueRegion(c.service.Endpoint)
 	switch c.service.Region = cmp.Or(regionKey.Get(b), ofEndpoint); {
 	case ofEndpoint != "" && ofEndpoint != c.service.Region:
-		return backend.Opener{}, config.Invalid("%s is %s, but the catalog at %s is in %s; correct one or leave it out", regionKey.Given(b), c.service.Region, endpointKey.Given(b), ofEndpoint)
+		return backend.Opener{}, config.Invalid("%s is %s, but the catalog at %s is in %s; correct one or leave it out",
+			regionKey.Given(b), c.service.Region, endpointKey.Given(b), ofEndpoint)
 	case strings.ContainsAny(c.service.Region, " /:()"):
 		return backend.Opener{}, config.Invalid("%s accepts a region's code, such as us-east-2", regionKey.Given(b))
 	case c.segments > maxSegments:

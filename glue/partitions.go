@@ -5,8 +5,11 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
@@ -18,6 +21,7 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/format/partition"
 )
 
 // The most partitions in a reply, and in a request that adds them.
@@ -27,14 +31,14 @@ const (
 )
 
 // Partitions implements metastore.Metastore.
-func (m *metastoreClient) Partitions(ctx context.Context, t *metastore.Table, filter metastore.Filter) iter.Seq2[*metastore.Partition, error] {
+func (m *metastoreClient) Partitions(ctx context.Context, t *metastore.Table, f metastore.Filter) iter.Seq2[*metastore.Partition, error] {
 	return func(yield func(*metastore.Partition, error) bool) {
 		// Glue fails an expression, on any page, for a reserved word or a value that is not of its key's type, such as
 		// Hive's null. The listing then starts again without it.
 		seen := map[string]bool{}
-		for _, narrowing := range slices.Compact([]string{expression(t, filter.Condition), ""}) {
+		for _, narrowing := range slices.Compact([]string{expression(t, f.Condition), ""}) {
 			err := m.scan(ctx, t, narrowing, func(p types.Partition) bool {
-				if !filter.Keep(p.Values) || len(seen) > 0 && seen[t.PartitionName(p.Values)] {
+				if !f.Keep(p.Values) || len(seen) > 0 && seen[t.PartitionName(p.Values)] {
 					return true
 				}
 				if narrowing != "" {
@@ -46,7 +50,7 @@ func (m *metastoreClient) Partitions(ctx context.Context, t *metastore.Table, fi
 				continue
 			}
 			if err != nil {
-				yield(nil, markIf(m.classify(err), notFound, ice.ErrNoSuchTable))
+				yield(nil, tagIf(m.classify(err), ice.ErrNoSuchTable, notFound))
 			}
 			return
 		}
@@ -97,7 +101,8 @@ func partitionRecord(p types.Partition) *metastore.Partition {
 
 // Partition implements metastore.Metastore.
 func (m *metastoreClient) Partition(ctx context.Context, t *metastore.Table, values []string) (*metastore.Partition, error) {
-	switch got, err := m.api.GetPartition(ctx, &sdk.GetPartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionValues: values}); {
+	in := &sdk.GetPartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionValues: values}
+	switch got, err := m.api.GetPartition(ctx, in); {
 	case is(err, notFound):
 		return nil, nil
 	case err != nil:
@@ -133,8 +138,9 @@ func (m *metastoreClient) AddPartitions(ctx context.Context, t *metastore.Table,
 
 // addBatch reads the errors of single partitions, which come in a reply that calls itself a success.
 func (m *metastoreClient) addBatch(ctx context.Context, t *metastore.Table, inputs []types.PartitionInput) error {
+	in := &sdk.BatchCreatePartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionInputList: inputs}
 	for n := 1; ; n++ {
-		got, err := send(ctx, m, m.api.BatchCreatePartition, &sdk.BatchCreatePartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionInputList: inputs})
+		got, err := send(ctx, m, m.api.BatchCreatePartition, in)
 		if half := len(inputs) / 2; tooLarge(err) && half > 0 { // each has all of the table's columns
 			if err := m.addBatch(ctx, t, inputs[:half]); err != nil {
 				return err
@@ -142,7 +148,7 @@ func (m *metastoreClient) addBatch(ctx context.Context, t *metastore.Table, inpu
 			return m.addBatch(ctx, t, inputs[half:])
 		}
 		if err != nil {
-			return markIf(overtaken(err), notFound, ice.ErrNoSuchTable)
+			return tagIf(tagRetryable(err), ice.ErrNoSuchTable, notFound)
 		}
 		passing := false
 		for _, failed := range got.Errors {
@@ -153,7 +159,8 @@ func (m *metastoreClient) addBatch(ctx context.Context, t *metastore.Table, inpu
 			case (awsauth.Throttled(err) || is(err, "InternalServiceException")) && n <= m.retries:
 				passing = true
 			default:
-				return backend.Refused(fmt.Errorf("the catalog did not add %s, and may have added others of its batch: %w", t.PartitionName(failed.PartitionValues), m.classify(err)))
+				return backend.Refused(fmt.Errorf("the catalog did not add %s, and may have added others of its batch: %w",
+					t.PartitionName(failed.PartitionValues), m.classify(err)))
 			}
 		}
 		if !passing {
@@ -167,6 +174,94 @@ func (m *metastoreClient) addBatch(ctx context.Context, t *metastore.Table, inpu
 
 // DropPartition implements metastore.Metastore.
 func (m *metastoreClient) DropPartition(ctx context.Context, t *metastore.Table, values []string) error {
-	_, err := send(ctx, m, m.api.DeletePartition, &sdk.DeletePartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionValues: values})
-	return markIf(err, notFound, errs.ErrNoSuchPartition)
+	in := &sdk.DeletePartitionInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, PartitionValues: values}
+	_, err := send(ctx, m, m.api.DeletePartition, in)
+	return tagIf(err, errs.ErrNoSuchPartition, notFound)
+}
+
+const maxExpression = 2048
+
+// expression narrows a listing on the server. It may keep more than the condition does, and never less: what
+// Glue could read in another way is left out. "" keeps everything.
+func expression(t *metastore.Table, condition iceberg.BooleanExpression) string {
+	sql, err := iceberg.VisitExpr(condition, expressionWriter{t.PartitionKeys})
+	if err != nil {
+		return ""
+	}
+	return sql
+}
+
+type expressionWriter struct{ keys []metastore.Column }
+
+func (expressionWriter) VisitTrue() string                            { return "" }
+func (expressionWriter) VisitFalse() string                           { return "" }
+func (expressionWriter) VisitNot(string) string                       { return "" }
+func (expressionWriter) VisitUnbound(iceberg.UnboundPredicate) string { return "" }
+
+func (expressionWriter) VisitAnd(left, right string) string {
+	if both := "(" + left + ") AND (" + right + ")"; left != "" && right != "" && len(both) <= maxExpression {
+		return both
+	}
+	return max(left, right)
+}
+
+func (expressionWriter) VisitOr(left, right string) string {
+	if either := "(" + left + ") OR (" + right + ")"; left != "" && right != "" && len(either) <= maxExpression {
+		return either
+	}
+	return ""
+}
+
+var (
+	plainKey = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+	// The docs give no way to escape a quote, nor an order for other alphabets.
+	plainValue = regexp.MustCompile(`^[ -&(-\[\]-~]+$`)
+
+	keyTypes  = []string{"string", "date", "tinyint", "smallint", "int", "bigint"}
+	operators = map[iceberg.Operation]string{iceberg.OpEQ: "=", iceberg.OpLT: "<", iceberg.OpLTEQ: "<=",
+		iceberg.OpGT: ">", iceberg.OpGTEQ: ">=", iceberg.OpIn: "IN"}
+)
+
+func (n expressionWriter) VisitBound(p iceberg.BoundPredicate) string {
+	key := n.keys[p.Ref().Field().ID-1]
+	if !plainKey.MatchString(key.Name) || !slices.Contains(keyTypes, strings.ToLower(key.Type)) || operators[p.Op()] == "" {
+		return ""
+	}
+	var values []string
+	switch p := p.(type) {
+	case iceberg.BoundLiteralPredicate:
+		values = append(values, literal(p.Literal()))
+	case iceberg.BoundSetPredicate:
+		for _, member := range p.Literals().Members() {
+			values = append(values, literal(member))
+		}
+	}
+	slices.Sort(values)
+	operand := strings.Join(values, ", ")
+	if p.Op() == iceberg.OpIn {
+		operand = "(" + operand + ")"
+	}
+	sql := key.Name + " " + operators[p.Op()] + " " + operand
+	if (p.Op() == iceberg.OpLT || p.Op() == iceberg.OpLTEQ) && strings.EqualFold(key.Type, "string") {
+		sql += " OR " + key.Name + " = '" + partition.Null + "'" // the condition puts null first, and to Glue it is text
+	}
+	if len(values) > 0 && values[0] != "" && len(sql) <= maxExpression {
+		return sql
+	}
+	return ""
+}
+
+// literal returns "" for a value that cannot be written safely.
+func literal(value iceberg.Literal) string {
+	switch value := value.(type) {
+	case iceberg.Int32Literal, iceberg.Int64Literal:
+		return value.String()
+	case iceberg.DateLiteral:
+		return "'" + iceberg.Date(value).ToTime().Format("2006-01-02") + "'"
+	case iceberg.StringLiteral:
+		if plainValue.MatchString(string(value)) {
+			return "'" + string(value) + "'"
+		}
+	}
+	return ""
 }

@@ -1,7 +1,6 @@
 package glue
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,7 +15,10 @@ import (
 // rename reserves the new name, and then takes the old one out of use. That update is the moment of the rename:
 // before it the table is at its old name, and after it any client can finish the rest.
 func (m *metastoreClient) rename(ctx context.Context, from *entry, to address) error {
-	if err := cmp.Or(m.checkOwn(ctx, from), m.checkNew(ctx, to)); err != nil {
+	if err := m.checkOwn(ctx, from); err != nil {
+		return err
+	}
+	if err := m.checkNew(ctx, to); err != nil {
 		return err
 	}
 	change := rand.Text()
@@ -27,7 +29,10 @@ func (m *metastoreClient) rename(ctx context.Context, from *entry, to address) e
 	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
 	if err == nil {
-		m.finish(ctx, from.address, change)
+		if err := m.finish(ctx, from.address, change); err != nil {
+			m.env.Logger.WarnContext(ctx, "a rename has taken effect, and other engines may not see the table until it is next loaded here",
+				"from", from.String(), "error", err)
+		}
 		return nil
 	}
 	switch target, lookErr := m.get(ctx, to); {
@@ -68,33 +73,31 @@ func (m *metastoreClient) givesUp(ctx context.Context, from address, err error) 
 }
 
 // finish does what is left of a rename that has taken effect. The old entry stays unless the table is seen to arrive.
-func (m *metastoreClient) finish(ctx context.Context, from address, change string) {
+func (m *metastoreClient) finish(ctx context.Context, from address, change string) error {
 	source, err := m.get(ctx, from)
-	if err == nil && !source.isAt(leaving, change) {
-		return
+	if err != nil || !source.isAt(leaving, change) {
+		return err
 	}
-	var target *entry
-	if err == nil {
-		target, err = m.get(ctx, source.other())
-	}
-	switch {
+	switch target, err := m.get(ctx, source.other()); {
 	case err != nil:
+		return err
 	case target.isAt(arriving, change):
-		err = m.advance(ctx, target, target.at(live, change, address{}))
+		if err := m.advance(ctx, target, target.at(live, change, address{})); err != nil {
+			return err
+		}
 	case !target.isAt(live, change):
 		m.warnOfAbsence(ctx, source)
-		return
+		return nil
 	}
-	if err != nil {
-		m.env.Logger.WarnContext(ctx, "a rename has taken effect, and other engines may not see the table until it is next loaded here", "from", from.String(), "error", err)
-	} else if err := m.retire(ctx, source); err != nil && !errors.Is(err, backend.ErrConflict) {
+	if err := m.retire(ctx, source); err != nil && !errors.Is(err, backend.ErrConflict) {
 		m.env.Logger.WarnContext(ctx, "a renamed table's old entry is left, until its name is next used", "from", from.String(), "error", err)
 	}
+	return nil
 }
 
 func (m *metastoreClient) warnOfAbsence(ctx context.Context, source *entry) {
-	m.env.Logger.WarnContext(ctx, "a renamed table is no longer at its new name; unless it was moved or dropped on purpose, register its metadata again",
-		"from", source.String(), "to", source.other().String(), "metadata", source.heldLocation())
+	m.env.Logger.WarnContext(ctx, "a renamed table is no longer at its new name; unless it was moved or dropped on purpose, "+
+		"register its metadata again", "from", source.String(), "to", source.other().String(), "metadata", source.heldLocation())
 }
 
 // resolve returns the table that an entry stands for, or else an entry that is not live. If it may write, it shows other
@@ -137,10 +140,13 @@ func (m *metastoreClient) conclude(ctx context.Context, e *entry) error {
 		}
 		return nil
 	case other.isAt(leaving, change):
-		return cmp.Or(m.update(ctx, e, e.at(live, change, address{})), fmt.Errorf("%w: the table has arrived", backend.ErrConflict))
+		if err := m.update(ctx, e, e.at(live, change, address{})); err != nil {
+			return err
+		}
+		return fmt.Errorf("%w: the table has arrived", backend.ErrConflict)
 	case other == nil:
-		m.env.Logger.WarnContext(ctx, "a rename's reservation is reused, and its old name is gone; unless that table was moved or dropped on purpose, register its metadata again",
-			"from", e.other().String(), "to", e.String(), "metadata", e.heldLocation())
+		m.env.Logger.WarnContext(ctx, "a rename's reservation is reused, and its old name is gone; unless that table was moved or dropped "+
+			"on purpose, register its metadata again", "from", e.other().String(), "to", e.String(), "metadata", e.heldLocation())
 	case other.location() == e.heldLocation() && aws.ToString(other.VersionId) == e.Parameters[versionParameter]:
 		// The rename may still take effect. A new version of the table rules that out.
 		in := other.input()

@@ -1,7 +1,6 @@
 package glue
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -83,12 +82,13 @@ func (m *metastoreClient) advance(ctx context.Context, e *entry, in *types.Table
 	if err == nil || errors.Is(err, backend.ErrRefused) && !errors.Is(err, backend.ErrConflict) {
 		return err
 	}
-	unanswered := !errors.Is(err, backend.ErrConflict)
-	return backend.CheckCommitStatus(ctx, m.env.StatusTimeout, errors.New(err.Error()), func(ctx context.Context) (backend.CommitStatus, error) {
+	unanswered, cause := !errors.Is(err, backend.ErrConflict), errors.New(err.Error())
+	return backend.CheckCommitStatus(ctx, m.env.StatusTimeout, cause, func(ctx context.Context) (backend.CommitStatus, error) {
 		switch now, err := m.get(ctx, e.address); {
 		case err != nil:
 			return backend.Pending, err
-		case now != nil && now.change() == in.Parameters[changeParameter] && now.Parameters[metastore.TypeParameter] == in.Parameters[metastore.TypeParameter]:
+		case now != nil && now.change() == in.Parameters[changeParameter] &&
+			now.Parameters[metastore.TypeParameter] == in.Parameters[metastore.TypeParameter]:
 			return backend.Applied, nil
 		case !unanswered:
 			return backend.NotApplied, nil
@@ -125,7 +125,8 @@ func (m *metastoreClient) retire(ctx context.Context, e *entry) error {
 	case errors.Is(err, backend.ErrRefused) && m.restore(ctx, e, change):
 		return err
 	}
-	m.env.Logger.WarnContext(ctx, "a dropped table's entry may be left, and blocks its name for a time", "table", e.String(), "for", m.lease, "error", err)
+	m.env.Logger.WarnContext(ctx, "a dropped table's entry may be left, and blocks its name for a time",
+		"table", e.String(), "for", m.lease, "error", err)
 	if errors.Is(err, backend.ErrRefused) {
 		return fmt.Errorf("the entry was taken out of use, and could be neither deleted nor put back: %s", err.Error())
 	}
@@ -164,8 +165,8 @@ func (m *metastoreClient) claim(ctx context.Context, a address) (*entry, error) 
 			return e, err
 		}
 		if n > patience {
-			return nil, errs.Errorf(errs.ErrUnavailable, "a drop or a rename of %s is under way or was cut off, and holds the name for up to %v more (see %s)",
-				a, max(m.lease-e.age, 0).Round(time.Second), leaseKey.Name)
+			return nil, errs.Errorf(errs.ErrUnavailable, "a drop or a rename of %s is under way or was cut off, "+
+				"and holds the name for up to %v more (see %s)", a, max(m.lease-e.age, 0).Round(time.Second), leaseKey.Name)
 		}
 		switch err = m.conclude(ctx, e); {
 		case err != nil:
@@ -176,17 +177,14 @@ func (m *metastoreClient) claim(ctx context.Context, a address) (*entry, error) 
 		}
 		if err != nil && !errors.Is(err, backend.ErrConflict) {
 			// Whatever became of the clearing, the caller's own change was not sent.
-			return nil, errs.Errorf(cmp.Or(deniedOrNil(err), errs.ErrUnavailable), "what a drop or a rename left at %s could not be cleared: %s", a, err.Error())
+			kind := errs.ErrUnavailable
+			if errors.Is(err, errs.ErrPermissionDenied) {
+				kind = errs.ErrPermissionDenied
+			}
+			return nil, errs.Errorf(kind, "what a drop or a rename left at %s could not be cleared: %s", a, err.Error())
 		}
-		if err := retry.Retry(ctx, telemetry.Conflict, retry.Delay(n, 5*time.Millisecond, time.Second)); err != nil {
+		if err := retry.Retry(ctx, telemetry.Conflict, retry.Visibility.Delay(n)); err != nil {
 			return nil, err
 		}
 	}
-}
-
-func deniedOrNil(err error) error {
-	if errors.Is(err, errs.ErrPermissionDenied) {
-		return errs.ErrPermissionDenied
-	}
-	return nil
 }

@@ -17,10 +17,9 @@ import (
 
 const tableBucketConnection = "aws:s3tables"
 
-var (
-	errTableBucket = backend.Refused(errs.Errorf(errors.ErrUnsupported, "this database is backed by S3 Tables, which places a table's files and deletes them with its entry; "+
-		"open its catalog with %s=<account>:s3tablescatalog/<table bucket>, or with %s=true", catalogKey.Name, tableBucketKey.Name))
-)
+var errTableBucket = refusef(errors.ErrUnsupported,
+	"this database is backed by S3 Tables, which places a table's files and deletes them with its entry; "+
+		"open its catalog with %s=<account>:s3tablescatalog/<table bucket>, or with %s=true", catalogKey.Name, tableBucketKey.Name)
 
 func (e *entry) inTableBucket() bool {
 	return e.FederatedTable != nil && aws.ToString(e.FederatedTable.ConnectionType) == tableBucketConnection
@@ -46,7 +45,7 @@ func (m *metastoreClient) checkBacking(ctx context.Context, database string) err
 	case actual:
 		return errTableBucket
 	}
-	return backend.Refused(errs.Errorf(errs.ErrInvalidConfig, "the catalog's database %s is not backed by S3 Tables; leave out %s", database, tableBucketKey.Name))
+	return refusef(errs.ErrInvalidConfig, "the catalog's database %s is not backed by S3 Tables; leave out %s", database, tableBucketKey.Name)
 }
 
 // bucketStore is the backend.ServiceAssigned of a catalog that S3 Tables backs. It has no Hive tables.
@@ -105,7 +104,8 @@ func (s bucketStore) Reserve(ctx context.Context, key backend.Key) (backend.Rese
 	case e == nil:
 		return backend.Reservation{}, backend.ErrConflict
 	case e.assigned() == "" && !base.Exists():
-		return backend.Reservation{}, errs.Errorf(errs.ErrInvalidConfig, "the catalog gave the new entry no location, so it is not backed by S3 Tables; see %s", tableBucketKey.Name)
+		return backend.Reservation{}, errs.Errorf(errs.ErrInvalidConfig, "the catalog gave the new entry no location, "+
+			"so it is not backed by S3 Tables; see %s", tableBucketKey.Name)
 	default:
 		return backend.Reservation{Base: base, Location: e.assigned()}, nil
 	}

@@ -6,13 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"strings"
+	"time"
 
+	ice "github.com/apache/iceberg-go/catalog"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+	"github.com/aws/smithy-go/middleware"
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
@@ -33,12 +41,13 @@ func (m *metastoreClient) visible(e *entry) *metastore.Table {
 // Table implements metastore.Metastore.
 func (m *metastoreClient) Table(ctx context.Context, database, name string) (*metastore.Table, error) {
 	e, err := m.get(ctx, addressOf(database, name))
-	if err == nil {
-		e, err = m.resolve(ctx, e)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && e != nil && strings.EqualFold(e.Parameters[metastore.TypeParameter], "ICEBERG_RENAMING") {
-		return nil, errs.Errorf(errs.ErrUnavailable, "iceberg-go is renaming this table, or was cut off while it did; if no other name has its %s, set its parameter %s back to %s",
-			metastore.LocationParameter, metastore.TypeParameter, metastore.IcebergType)
+	e, err = m.resolve(ctx, e)
+	if e != nil && strings.EqualFold(e.Parameters[metastore.TypeParameter], "ICEBERG_RENAMING") {
+		return nil, errs.Errorf(errs.ErrUnavailable, "iceberg-go is renaming this table, or was cut off while it did; if no other name "+
+			"has its %s, set its parameter %s back to %s", metastore.LocationParameter, metastore.TypeParameter, metastore.IcebergType)
 	}
 	return m.visible(e), err
 }
@@ -50,13 +59,17 @@ func (m *metastoreClient) Tables(ctx context.Context, database string) iter.Seq2
 			if err == nil && m.tableBucket && e.location() == "" { // a federated listing need not have every parameter
 				e, err = m.get(ctx, e.address)
 			}
-			if err == nil {
-				// Only a reservation is looked up in another database, which must not close this one to a reader.
-				if e, err = m.resolve(ctx, e); errors.Is(err, errs.ErrPermissionDenied) {
-					continue
-				}
+			if err != nil {
+				yield(nil, err)
+				return
 			}
-			if t := m.visible(e); (t != nil || err != nil) && !yield(t, err) || err != nil {
+			// Only a reservation is looked up in another database, which must not close this one to a reader.
+			e, err = m.resolve(ctx, e)
+			if err != nil && !errors.Is(err, errs.ErrPermissionDenied) {
+				yield(nil, err)
+				return
+			}
+			if t := m.visible(e); t != nil && !yield(t, nil) {
 				return
 			}
 		}
@@ -94,8 +107,8 @@ func (m *metastoreClient) Change(ctx context.Context, database, name string, edi
 	}
 	in := e.input()
 	in.Parameters, in.TableType = next.Parameters, &next.Type
-	m.mirror(in, next.Revision)
-	return m.confirm(ctx, a, e.location(), next.Revision.Location, m.update(ctx, e, in))
+	m.copyMetadata(in, next.Revision)
+	return m.checkConflict(ctx, a, e.location(), next.Revision.Location, m.update(ctx, e, in))
 }
 
 func (m *metastoreClient) createTable(ctx context.Context, a address, t *metastore.Table) error {
@@ -106,8 +119,8 @@ func (m *metastoreClient) createTable(ctx context.Context, a address, t *metasto
 		return m.occupy(ctx, a, hiveInput(t))
 	}
 	in := &types.TableInput{TableType: &t.Type, Parameters: t.Parameters}
-	m.mirror(in, t.Revision)
-	return m.confirm(ctx, a, "", t.Revision.Location, m.occupy(ctx, a, in))
+	m.copyMetadata(in, t.Revision)
+	return m.checkConflict(ctx, a, "", t.Revision.Location, m.occupy(ctx, a, in))
 }
 
 // checkNew is for a name that is about to get an entry.
@@ -118,8 +131,8 @@ func (m *metastoreClient) checkNew(ctx context.Context, a address) error {
 	return m.checkBacking(ctx, a.database)
 }
 
-// confirm looks before it believes a conflict: a proxy that sends a request twice makes it collide with itself.
-func (m *metastoreClient) confirm(ctx context.Context, a address, base, next string, err error) error {
+// checkConflict looks before it believes a conflict: a proxy that sends a request twice makes it collide with itself.
+func (m *metastoreClient) checkConflict(ctx context.Context, a address, base, next string, err error) error {
 	if !errors.Is(err, backend.ErrConflict) {
 		return err
 	}
@@ -158,9 +171,129 @@ func (m *metastoreClient) drop(ctx context.Context, e *entry) error {
 func (m *metastoreClient) checkOwn(ctx context.Context, e *entry) error {
 	switch {
 	case e.TargetTable != nil:
-		return backend.Refused(errs.Errorf(errors.ErrUnsupported, "this is a resource link; drop or rename the table in its own catalog, or delete the link in Glue"))
+		return refusef(errors.ErrUnsupported, "this is a resource link; drop or rename the table in its own catalog, "+
+			"or delete the link in Glue")
 	case e.inTableBucket():
 		return errTableBucket
 	}
 	return m.checkBacking(ctx, e.database)
+}
+
+// address is a table's name as it was asked for. A reply through a resource link has the names of the link's target.
+type address struct{ database, name string }
+
+func addressOf(database, name string) address { return address{*folded(database), *folded(name)} }
+
+func (a address) String() string { return a.database + "." + a.name }
+
+// entry is one version of what Glue holds under a name.
+type entry struct {
+	address
+	types.Table
+	// age is the time since its last update, by the service's clock.
+	age time.Duration
+}
+
+func newEntry(a address, t types.Table, reply middleware.Metadata) *entry {
+	now, known := awsmiddleware.GetServerTime(reply)
+	if !known {
+		now = time.Now()
+	}
+	e := &entry{address: a, Table: t}
+	if t.UpdateTime != nil {
+		e.age = now.Sub(*t.UpdateTime)
+	}
+	return e
+}
+
+// get returns nil if there is none.
+func (m *metastoreClient) get(ctx context.Context, a address) (*entry, error) {
+	switch got, err := m.api.GetTable(ctx, &sdk.GetTableInput{CatalogId: m.catalog, DatabaseName: &a.database, Name: &a.name}); {
+	case is(err, notFound):
+		return nil, nil
+	case err != nil:
+		return nil, m.classify(err)
+	case got.Table == nil:
+		return nil, errEmptyReply
+	default:
+		return newEntry(a, *got.Table, got.ResultMetadata), nil
+	}
+}
+
+// checkUnchanged gives backend.ErrConflict if the name no longer has this version of this entry.
+func (m *metastoreClient) checkUnchanged(ctx context.Context, e *entry) error {
+	switch now, err := m.get(ctx, e.address); {
+	case err != nil:
+		return backend.Refused(err)
+	case !e.sameAs(now):
+		return backend.ErrConflict
+	}
+	return nil
+}
+
+// sameAs goes by more than the VersionId, which starts again in each new entry.
+func (e *entry) sameAs(now *entry) bool {
+	return now != nil && aws.ToString(now.VersionId) == aws.ToString(e.VersionId) &&
+		aws.ToTime(now.CreateTime).Equal(aws.ToTime(e.CreateTime)) && maps.Equal(now.Parameters, e.Parameters)
+}
+
+func (m *metastoreClient) entries(ctx context.Context, database string) iter.Seq2[*entry, error] {
+	return httpx.Pages((*entry).String, func(token string) (entries []*entry, next string, _ error) {
+		in := &sdk.GetTablesInput{CatalogId: m.catalog, DatabaseName: folded(database), MaxResults: new(int32(pageSize)), NextToken: text(token)}
+		page, err := m.api.GetTables(ctx, in)
+		if err != nil {
+			return nil, "", tagIf(m.classify(err), ice.ErrNoSuchNamespace, notFound)
+		}
+		for _, t := range page.TableList {
+			entries = append(entries, newEntry(addressOf(database, aws.ToString(t.Name)), t, page.ResultMetadata))
+		}
+		return entries, aws.ToString(page.NextToken), nil
+	})
+}
+
+// input is the entry as an update or a creation takes it. An update replaces the whole record.
+func (e *entry) input() *types.TableInput {
+	parameters := map[string]string{}
+	maps.Copy(parameters, e.Parameters)
+	return &types.TableInput{Name: &e.name, Description: e.Description, Owner: text(aws.ToString(e.Owner)), TableType: e.TableType,
+		LastAccessTime: e.LastAccessTime, LastAnalyzedTime: e.LastAnalyzedTime, Retention: e.Retention, Parameters: parameters,
+		PartitionKeys: e.PartitionKeys, StorageDescriptor: e.StorageDescriptor,
+		ViewOriginalText: e.ViewOriginalText, ViewExpandedText: e.ViewExpandedText}
+}
+
+func (m *metastoreClient) create(ctx context.Context, a address, in *types.TableInput) error {
+	in.Name = &a.name
+	out, err := send(ctx, m, m.api.CreateTable, &sdk.CreateTableInput{CatalogId: m.catalog, DatabaseName: &a.database, TableInput: in})
+	if err != nil {
+		return tagIf(tagIf(err, backend.ErrConflict, alreadyExists, modified), ice.ErrNoSuchNamespace, notFound)
+	}
+	return m.service.CheckAnswered(out.ResultMetadata)
+}
+
+// update replaces e, unless it has changed since it was read.
+func (m *metastoreClient) update(ctx context.Context, e *entry, in *types.TableInput) error {
+	if aws.ToString(e.VersionId) == "" {
+		return refusef(errors.ErrUnsupported, "the catalog gave the table no VersionId, without which an update could overwrite another writer's")
+	}
+	out, err := sendFor(ctx, m, e, m.api.UpdateTable, &sdk.UpdateTableInput{CatalogId: m.catalog, DatabaseName: &e.database,
+		TableInput: in, VersionId: e.VersionId, SkipArchive: &m.skipArchive})
+	if err != nil {
+		return tagIf(err, backend.ErrConflict, modified, notFound)
+	}
+	return m.service.CheckAnswered(out.ResultMetadata)
+}
+
+// remove deletes whatever has the name by then: Glue has no condition for it. expected is nil if no
+// other entry can come there.
+func (m *metastoreClient) remove(ctx context.Context, a address, expected *entry) error {
+	in := &sdk.DeleteTableInput{CatalogId: m.catalog, DatabaseName: &a.database, Name: &a.name}
+	_, err := sendFor(ctx, m, expected, m.api.DeleteTable, in)
+	return tagIf(err, backend.ErrConflict, modified, notFound)
+}
+
+func (e *entry) location() string {
+	if e == nil {
+		return ""
+	}
+	return e.Parameters[metastore.LocationParameter]
 }

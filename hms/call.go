@@ -2,7 +2,6 @@ package hms
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +24,10 @@ import (
 // method is one call of the metastore, with the exception in each field of its result, from 1 on.
 type method struct {
 	name   string
-	throws []exception
+	throws throws
 }
+
+type throws = []exception
 
 type exception string
 
@@ -42,14 +43,14 @@ const (
 	internalError    exception = "internal error"
 )
 
-// answer is an exception from the server. The call is over, and its connection is sound.
-type answer struct {
+// serverError is an exception from the server. The call is over, and its connection is sound.
+type serverError struct {
 	kind    exception
 	message string
 }
 
-func (a *answer) Error() string {
-	return fmt.Sprintf("the metastore answered %s: %.1000s", a.kind, a.message)
+func (e *serverError) Error() string {
+	return fmt.Sprintf("the metastore answered %s: %.1000s", e.kind, e.message)
 }
 
 var (
@@ -57,30 +58,29 @@ var (
 	badName = regexp.MustCompile(`is not a valid (object|database) name`)
 )
 
-func (a *answer) Is(target error) bool {
+func (e *serverError) Is(target error) bool {
 	switch target {
 	case errs.ErrPermissionDenied:
-		return denial.MatchString(a.message)
+		return denial.MatchString(e.message)
 	case ice.ErrInvalidIdentifier:
-		return badName.MatchString(a.message)
+		return badName.MatchString(e.message)
 	case iceberg.ErrInvalidArgument:
-		return a.kind == invalidObject || a.kind == invalidOperation
+		return e.kind == invalidObject || e.kind == invalidOperation
 	case errors.ErrUnsupported:
-		return a.kind == unknownMethod
+		return e.kind == unknownMethod
 	}
 	return false
 }
 
-func isAnswer(err error) bool { return errors.As(err, new(*answer)) }
+func isServerError(err error) bool { return errors.As(err, new(*serverError)) }
 
 func threw(err error, kind exception) bool {
-	a, ok := errors.AsType[*answer](err)
-	return ok && a.kind == kind
+	e, ok := errors.AsType[*serverError](err)
+	return ok && e.kind == kind
 }
 
-type thrown struct {
-	Message string `thrift:"1"`
-}
+// thrown is any of the metastore's exceptions, which all have only a message.
+type thrown = one[string]
 
 type result[T any] struct {
 	Value  T       `thrift:"0"`
@@ -94,31 +94,21 @@ type result[T any] struct {
 // void is the result of a call that has none.
 type void struct{}
 
-// ask makes a call that is safe to repeat. After a break it tries again, on a new connection and the next address.
-func ask[Result, Args any](ctx context.Context, p *pool, m method, args Args) (value Result, err error) {
-	for n := range len(p.addresses) + 1 {
-		if n > 0 {
-			telemetry.Retry(ctx, telemetry.Request)
-		}
-		err = p.use(ctx, false, func(ctx context.Context, l link) (err error) {
-			value, err = invoke[Result](ctx, p, l, m, args)
-			return err
-		})
+// call makes a call that is safe to repeat. After a break it tries again, on a new connection and the next address.
+func call[Result, Args any](ctx context.Context, p *pool, m method, args Args) (Result, error) {
+	for attempt := 1; ; attempt++ {
+		value, err := attemptCall[Result](ctx, p, false, m, args)
 		noneLeft := errors.Is(err, backend.ErrRefused) && p.addresses[0].Scheme == "thrift" // dialling has tried each
-		if !errors.Is(err, errs.ErrUnavailable) || noneLeft {
-			break
+		if !errors.Is(err, errs.ErrUnavailable) || noneLeft || attempt > len(p.addresses) {
+			return value, err
 		}
+		telemetry.Retry(ctx, telemetry.Request)
 	}
-	return value, err
 }
 
-// tell makes a call that changes something, once.
-func tell[Result, Args any](ctx context.Context, p *pool, m method, args Args) (value Result, _ error) {
-	err := p.use(ctx, true, func(ctx context.Context, l link) (err error) {
-		value, err = invoke[Result](ctx, p, l, m, args)
-		return err
-	})
-	return value, err
+// callOnce makes a call that changes something, once.
+func callOnce[Result, Args any](ctx context.Context, p *pool, m method, args Args) (Result, error) {
+	return attemptCall[Result](ctx, p, true, m, args)
 }
 
 func (p *pool) protocol(transport thrift.TTransport) thrift.TProtocol {
@@ -136,10 +126,11 @@ func invoke[Result, Args any](ctx context.Context, p *pool, l link, m method, ar
 		got     result[Result]
 	)
 	out := p.protocol(&thrift.TMemoryBuffer{Buffer: &message})
-	if err := cmp.Or(out.WriteMessageBegin(ctx, m.name, thrift.CALL, 1), thriftcodec.Write(ctx, out, args), out.WriteMessageEnd(ctx)); err != nil {
+	err := errors.Join(out.WriteMessageBegin(ctx, m.name, thrift.CALL, 1), thriftcodec.Write(ctx, out, args), out.WriteMessageEnd(ctx))
+	if err != nil {
 		return got.Value, err
 	}
-	err := l.exchange(ctx, message.Bytes(), func(reply io.Reader) error {
+	err = l.exchange(ctx, message.Bytes(), func(reply io.Reader) error {
 		// Without its deadline, which would make the library read again after a socket's time-out.
 		ctx := context.WithoutCancel(ctx)
 		in := p.protocol(&thrift.StreamTransport{Reader: &limit.Reader{From: reply, Most: p.largestReply}})
@@ -155,7 +146,8 @@ func invoke[Result, Args any](ctx context.Context, p *pool, l link, m method, ar
 		return thriftcodec.Read(ctx, in, &got)
 	})
 	// A transport's error has the same methods, and its code for a time-out is the same number.
-	if e, ok := errors.AsType[thrift.TProtocolException](err); ok && e.TExceptionType() == thrift.TExceptionTypeProtocol && e.TypeId() == thrift.SIZE_LIMIT {
+	e, ok := errors.AsType[thrift.TProtocolException](err)
+	if ok && e.TExceptionType() == thrift.TExceptionTypeProtocol && e.TypeId() == thrift.SIZE_LIMIT {
 		err = p.largestReply.Err()
 	}
 	if err != nil {
@@ -163,11 +155,11 @@ func invoke[Result, Args any](ctx context.Context, p *pool, l link, m method, ar
 	}
 	for i, e := range []*thrown{got.First, got.Second, got.Third, got.Fourth} {
 		if e != nil {
-			return got.Value, &answer{slices.Concat(m.throws, []exception{meta, meta, meta, meta})[i], e.Message}
+			return got.Value, &serverError{slices.Concat(m.throws, []exception{meta, meta, meta, meta})[i], e.Value}
 		}
 	}
 	if len(got.Others) > 0 {
-		return got.Value, &answer{internalError, "a result that this call does not have"}
+		return got.Value, &serverError{internalError, "a result that this call does not have"}
 	}
 	return got.Value, nil
 }
@@ -181,17 +173,18 @@ func readFailure(ctx context.Context, in thrift.TProtocol) error {
 		return err
 	}
 	if failure.Type == thrift.UNKNOWN_METHOD {
-		return &answer{unknownMethod, failure.Message}
+		return &serverError{unknownMethod, failure.Message}
 	}
-	return &answer{internalError, failure.Message}
+	return &serverError{internalError, failure.Message}
 }
 
 // ofDatabase marks a failure of the server's own database, whose transaction may have committed all the same.
 var ofDatabase = regexp.MustCompile(`(?i)JDO|SQL|connection|timed? ?out|commit`)
 
-// definite marks the answers that prove that a change had no effect.
-func definite(err error) error {
-	if a, ok := errors.AsType[*answer](err); ok && a.kind != internalError && (a.kind != meta || !ofDatabase.MatchString(a.message) || tooLong.MatchString(a.message)) {
+// tagRefusal tags the exceptions that prove that a change had no effect.
+func tagRefusal(err error) error {
+	e, ok := errors.AsType[*serverError](err)
+	if ok && e.kind != internalError && (e.kind != meta || !ofDatabase.MatchString(e.message) || tooLong.MatchString(e.message)) {
 		return backend.Refused(err)
 	}
 	return err

@@ -3,6 +3,8 @@ package hms
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,13 +14,17 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
 )
+
+// editor is the change that a caller wants made to a record.
+type editor = func(*metastore.Table) (*metastore.Table, error)
 
 // revision is a record before and after a change. Either may be nil.
 type revision struct{ current, next *metastore.Table }
 
-func (m *metastoreClient) prepare(ctx context.Context, database, name string, edit func(*metastore.Table) (*metastore.Table, error)) (r revision, err error) {
+func (m *metastoreClient) prepare(ctx context.Context, database, name string, edit editor) (r revision, err error) {
 	if r.current, err = m.Table(ctx, database, name); err != nil {
 		return r, backend.Refused(err)
 	}
@@ -27,7 +33,7 @@ func (m *metastoreClient) prepare(ctx context.Context, database, name string, ed
 }
 
 // Change implements metastore.Metastore.
-func (m *metastoreClient) Change(ctx context.Context, database, name string, edit func(*metastore.Table) (*metastore.Table, error)) error {
+func (m *metastoreClient) Change(ctx context.Context, database, name string, edit editor) error {
 	r, err := m.prepare(ctx, database, name, edit)
 	if err != nil {
 		return err
@@ -82,20 +88,23 @@ func (m *metastoreClient) probe(ctx context.Context, t *metastore.Table) {
 	impossible.PartitionKeys = append(slices.Clone(t.PartitionKeys), metastore.Column{Name: "lakedial_probe", Type: "string"})
 	err := m.alter(ctx, t, &impossible, "lakedial-probe")
 	if modified := wasModified(err); modified || threw(err, invalidOperation) {
-		if m.checksPointer.Store(&modified); !modified {
+		m.checksPointer.Store(&modified)
+		if !modified {
 			m.env.Logger.WarnContext(ctx, "this metastore cannot check a table's pointer (HIVE-26882), so commits take a lock after all")
 		}
 	}
 }
 
 func wasModified(err error) bool {
-	return isAnswer(err) && strings.Contains(err.Error(), "The table has been modified")
+	return isServerError(err) && strings.Contains(err.Error(), "The table has been modified")
 }
 
 // alter always sends the expected pointer: a server that checks it then also guards against a lock that has lapsed.
 func (m *metastoreClient) alter(ctx context.Context, current, next *metastore.Table, expected string) error {
-	environment := map[string]string{"DO_NOT_UPDATE_STATS": "true", "expected_parameter_key": metastore.LocationParameter, "expected_parameter_value": expected}
-	_, err := tell[void](ctx, m.pool, alterTable, alterArgs{m.qualified(current.Database), current.Name, next, one[map[string]string]{environment}})
+	environment := map[string]string{"DO_NOT_UPDATE_STATS": "true",
+		"expected_parameter_key": metastore.LocationParameter, "expected_parameter_value": expected}
+	args := alterArgs{m.qualified(current.Database), current.Name, next, one[map[string]string]{environment}}
+	_, err := callOnce[void](ctx, m.pool, alterTable, args)
 	return err
 }
 
@@ -104,25 +113,26 @@ func (m *metastoreClient) store(ctx context.Context, r revision) (err error) {
 	switch {
 	case r.next == nil:
 		const deleteData = false
-		if _, err = tell[void](ctx, m.pool, dropTable, ofTable[bool]{m.qualified(r.current.Database), r.current.Name, deleteData}); threw(err, noSuchObject) {
+		_, err = callOnce[void](ctx, m.pool, dropTable, ofTable[bool]{m.qualified(r.current.Database), r.current.Name, deleteData})
+		if threw(err, noSuchObject) {
 			return backend.ErrConflict
 		}
-		return definite(err)
+		return tagRefusal(err)
 	case r.current == nil:
 		r.next.Catalog = m.catalog
-		_, err = tell[void](ctx, m.pool, createTable, one[*metastore.Table]{r.next})
+		_, err = callOnce[void](ctx, m.pool, createTable, one[*metastore.Table]{r.next})
 	default:
 		err = m.alter(ctx, r.current, r.next, r.current.Pointer().Location)
 	}
-	if !isAnswer(err) {
+	if !isServerError(err) {
 		return err
 	}
-	return m.judge(ctx, r, err)
+	return m.checkException(ctx, r, err)
 }
 
-// judge looks at the record before it believes an exception. The server retries inside a call, and can be
+// checkException looks at the record before it believes an exception. The server retries inside a call, and can be
 // refused because of its own first try.
-func (m *metastoreClient) judge(ctx context.Context, r revision, thrown error) error {
+func (m *metastoreClient) checkException(ctx context.Context, r revision, thrown error) error {
 	ctx, cancel := retry.InFlight(ctx)
 	defer cancel()
 	now, err := m.Table(ctx, r.next.Database, r.next.Name)
@@ -139,5 +149,60 @@ func (m *metastoreClient) judge(ctx context.Context, r revision, thrown error) e
 	case wasModified(thrown), !renames && r.current != nil && now == nil:
 		return backend.ErrConflict
 	}
-	return definite(advise(markIf(thrown, noSuchObject, ice.ErrNoSuchNamespace)))
+	return tagRefusal(advise(tagIf(thrown, noSuchObject, ice.ErrNoSuchNamespace)))
+}
+
+// storeLocked makes a change under its lock. Most servers do not compare an alter's expected pointer, so a write
+// is safe only if it lands while the lock is held.
+func (l *lock) storeLocked(ctx context.Context, r revision) error {
+	renewed := time.Now()
+	switch err := l.confirm(ctx); {
+	case errors.Is(err, errLapsed):
+		return errs.Tag(backend.ErrConflict, err)
+	case err != nil:
+		return backend.Refused(err)
+	}
+	written := l.store(ctx, r)
+	// A server that has compared the pointer has overwritten nothing, whatever became of the lock.
+	if errors.Is(written, backend.ErrRefused) || errors.Is(written, backend.ErrConflict) || wasModified(written) {
+		return written
+	}
+	if written != nil {
+		if err := l.awaitWrite(ctx, r, written); err != nil {
+			return err
+		}
+	}
+	withinItsLife := time.Since(renewed) < l.heartbeat
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := l.confirm(ctx); errors.Is(err, errLapsed) || err != nil && !withinItsLife {
+		return errs.Unknown(fmt.Errorf("the lock may not have outlasted the write, "+
+			"which may then have overwritten another writer's; see %s: %w", heartbeatKey.Name, err))
+	}
+	return written // if that is not nil, the engine finds the outcome in the table's history
+}
+
+// awaitWrite looks for a write whose outcome is open. Meanwhile the lock keeps out any rival that it would overwrite.
+// It never finds the write lost: that could still land, even on top of a rival's commit. If the call is over, any
+// new state of the record ends the wait.
+func (l *lock) awaitWrite(ctx context.Context, r revision, written error) error {
+	return backend.CheckCommitStatus(ctx, l.env.StatusTimeout, written, func(ctx context.Context) (backend.CommitStatus, error) {
+		now, err := l.Table(ctx, l.database, l.table)
+		if err == nil && (r.shows(now) || isServerError(written) && now.Pointer() != r.current.Pointer()) {
+			return backend.Applied, nil
+		}
+		return backend.Pending, err
+	})
+}
+
+func (r revision) renames() bool {
+	return r.current != nil && r.next != nil && (r.next.Name != r.current.Name || r.next.Database != r.current.Database)
+}
+
+// shows reports whether now, the record under the old name, is what the change leaves there.
+func (r revision) shows(now *metastore.Table) bool {
+	if r.next == nil || r.renames() {
+		return now == nil
+	}
+	return now.Pointer() == r.next.Pointer()
 }

@@ -1,3 +1,7 @@
+// Package hms links the driver for the Hive Metastore into the program. It serves Iceberg tables and views, and
+// Hive's own tables, on Hive 1.2 to 4, with or without Kerberos.
+//
+//	import _ "github.com/lakedial/lakedial/hms"
 package hms
 
 import (
@@ -7,8 +11,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
 	"github.com/lakedial/lakedial/internal/auth/kerberos"
@@ -19,6 +25,77 @@ import (
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
+
+func init() { metastore.Register("hms", configure) }
+
+var (
+	keys = config.NewGroup("Driver: hms").Ignoring("iceberg.hive.lock-creation-*")
+
+	urisKey = keys.List(config.Key{Name: "hive.metastore.uris", Aliases: []string{"uri", "metastore.thrift.uris"},
+		Help: "The metastore's addresses, such as thrift://host:9083 or https://host/metastore. Required, here or in an XML file."})
+	resourcesKey = keys.List(config.Key{Name: "hive.conf.resources",
+		Help: "XML files, such as hive-site.xml. The block's own keys take precedence."})
+	catalogKey = keys.String(config.Key{Name: "hive.metastore.catalog.default", Immutable: true,
+		Aliases: []string{"metastore.catalog.default"}, Default: "hive", Help: "One of the catalogs in a metastore of Hive 3 or later."})
+	versionKey = keys.String(config.Key{Name: "hive.version", Help: "From 3 on, zoned timestamps are recorded with Hive's type for them."})
+	userKey    = keys.String(config.Key{Name: "hive.metastore.username",
+		Help: "The user to announce without Kerberos. By default hadoop.username."})
+	setUGIKey = keys.Bool(config.Key{Name: "hive.metastore.execute.setugi", Default: "true", Help: "Announce that user."})
+	poolKey   = keys.Int(config.Key{Name: "hive.metastore.client.pool.size", Aliases: []string{"clients"}, Default: "8",
+		Help: "The most connections to hold. 0 is the default."}, 0)
+	timeoutKey = config.Declare(keys, config.Key{Name: "hive.metastore.client.socket.timeout", Default: "60",
+		Help: "Longest wait for a reply to start, or to go on. 0 is the default."},
+		"seconds, or a number with a unit such as 500ms", parseSeconds)
+
+	framedKey  = keys.Bool(config.Key{Name: "hive.metastore.thrift.framed.transport.enabled", Default: "false", Help: "As the server has it."})
+	compactKey = keys.Bool(config.Key{Name: "hive.metastore.thrift.compact.protocol.enabled", Default: "false", Help: "As the server has it."})
+	tlsKey     = keys.Bool(config.Key{Name: "hive.metastore.use.SSL", Default: "false", Help: "Use TLS for thrift:// addresses."})
+	rootsKey   = keys.String(config.Key{Name: "hive.metastore.truststore.path",
+		Help: "A PEM file of the roots to trust. By default the system's."})
+	modeKey = keys.Enum(config.Key{Name: "hive.metastore.client.transport.mode", Default: "binary",
+		Help: "http sends Thrift over HTTP to thrift:// addresses too."}, "binary", "http")
+	pathKey  = keys.String(config.Key{Name: "hive.metastore.client.thrift.http.path", Default: "metastore", Help: "The path for that."})
+	tokenKey = keys.String(config.Key{Name: "hive.metastore.token", Aliases: []string{"token"}, Secret: true,
+		Help: "A bearer token, over HTTP."})
+	headerKeys = keys.Prefix(config.Key{Name: "header.", Secret: true, Help: "A header for every request, over HTTP."})
+
+	authenticationKey = keys.Enum(config.Key{Name: "hive.metastore.authentication.type",
+		Help: "By default as hadoop.security.authentication and hive.metastore.sasl.enabled say."}, "none", "simple", "kerberos")
+	saslKey    = keys.Bool(config.Key{Name: "hive.metastore.sasl.enabled", Help: "The server uses Kerberos."})
+	serviceKey = keys.String(config.Key{Name: "hive.metastore.service.principal", Aliases: []string{"hive.metastore.kerberos.principal"},
+		Default: "hive/_HOST", Help: "The server's principal. _HOST stands for the host of each address."})
+	principalKey = keys.String(config.Key{Name: "hive.metastore.client.principal", Help: "The client's principal. By default that of HDFS."})
+	keytabKey    = keys.String(config.Key{Name: "hive.metastore.client.keytab", Secret: true,
+		Help: "Its keytab file. Without one, the ticket cache is used."})
+
+	lockKey = keys.Bool(config.Key{Name: "iceberg.engine.hive.lock-enabled", Default: "true",
+		Help: "If false, commit without a lock where the server can check a table's pointer. " +
+			"The table property engine.hive.lock-enabled takes precedence."})
+	lockTimeoutKey = keys.Millis(config.Key{Name: "iceberg.hive.lock-timeout-ms", Default: "180000", Help: "Longest wait for a table's lock."})
+	lockMinWaitKey = keys.Millis(config.Key{Name: "iceberg.hive.lock-check-min-wait-ms", Default: "20",
+		Help: "The first pause while waiting."})
+	lockMaxWaitKey = keys.Millis(config.Key{Name: "iceberg.hive.lock-check-max-wait-ms", Default: "1000", Help: "The longest."})
+	heartbeatKey   = keys.Millis(config.Key{Name: "iceberg.hive.lock-heartbeat-interval-ms", Default: "30000",
+		Help: "How often a held lock is renewed. It must be less than the server's hive.txn.timeout."})
+)
+
+// timeUnits is Hive's, in each of their spellings.
+var timeUnits = map[string]time.Duration{
+	"": time.Second, "s": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
+	"ms": time.Millisecond, "msec": time.Millisecond, "msecs": time.Millisecond,
+	"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
+	"h": time.Hour, "hour": time.Hour, "hours": time.Hour,
+}
+
+func parseSeconds(text string) (time.Duration, error) {
+	digits := strings.TrimRightFunc(text, unicode.IsLetter)
+	n, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 21)
+	unit := timeUnits[strings.ToLower(text[len(digits):])]
+	if err != nil || unit == 0 {
+		return 0, config.ErrMalformed
+	}
+	return cmp.Or(time.Duration(n)*unit, time.Minute), nil
+}
 
 // driverConfig is what the properties and the XML files say.
 type driverConfig struct {
@@ -57,11 +134,11 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 		if err != nil {
 			return nil, err
 		}
-		m, err := open(c, env)
+		p, err := newPool(c, env.HTTPClient)
 		if err != nil {
 			return nil, err
 		}
-		return metastore.NewStore(m, metastore.Configure(merged, c.user), env), nil
+		return metastore.NewStore(&metastoreClient{pool: p, env: env}, metastore.Configure(merged, c.user), env), nil
 	}}
 	_, err = read(b, resourcesKey.Given(b) == "")
 	return plan, err
@@ -77,7 +154,8 @@ func read(b *config.Properties, whole bool) (c driverConfig, err error) {
 		tls: tlsKey.Get(b), roots: rootsKey.Get(b), header: http.Header{}, poolSize: cmp.Or(poolKey.Get(b), 8), timeout: timeoutKey.Get(b),
 		largestReply: limit.Configure(b).Reply,
 		zoned:        versionKey.Get(b) >= "3", service: serviceKey.Get(b), protection: hadoopconf.ProtectionKey.Get(b),
-		locks: lockKey.Get(b), lockTimeout: lockTimeoutKey.Get(b), lockMinWait: lockMinWaitKey.Get(b), lockMaxWait: lockMaxWaitKey.Get(b), heartbeat: heartbeatKey.Get(b),
+		locks: lockKey.Get(b), lockTimeout: lockTimeoutKey.Get(b),
+		lockMinWait: lockMinWaitKey.Get(b), lockMaxWait: lockMaxWaitKey.Get(b), heartbeat: heartbeatKey.Get(b),
 	}
 	if name := catalogKey.Get(b); !strings.EqualFold(name, catalogKey.Default) { // which Hive 2 would take for part of a database's name
 		c.catalog = name
@@ -104,7 +182,8 @@ func (c *driverConfig) readAddresses(b *config.Properties) error {
 	for _, text := range urisKey.Get(b) {
 		u, err := url.Parse(text)
 		if err != nil || u.Hostname() == "" || u.User != nil || !slices.Contains([]string{"thrift", "http", "https"}, u.Scheme) {
-			return config.Invalid("%s is not valid: it accepts addresses such as thrift://host:9083 or https://host/metastore, with commas between and no credentials", urisKey.Given(b))
+			return config.Invalid("%s is not valid: it accepts addresses such as thrift://host:9083 or https://host/metastore, "+
+				"with commas between and no credentials", urisKey.Given(b))
 		}
 		if u.Scheme == "thrift" {
 			u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "9083"))
@@ -132,7 +211,8 @@ func (c *driverConfig) readIdentity(b *config.Properties) error {
 		principal, keytab = hadoopconf.PrincipalKey, hadoopconf.KeytabKey
 	}
 	identity, err := kerberos.Configure(b, principal, keytab)
-	if c.kerberos = &identity; identity.Principal != "" {
+	c.kerberos = &identity
+	if identity.Principal != "" {
 		c.user = identity.Principal[:strings.IndexAny(identity.Principal+"@", "/@")]
 	}
 	return err

@@ -2,19 +2,24 @@ package hms
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"syscall"
 	"time"
 
+	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/wire/sasl"
 )
@@ -43,9 +48,10 @@ func (p *pool) dial(ctx context.Context, address *url.URL) (link, error) {
 	defer cancel()
 	raw, err := (&net.Dialer{Timeout: min(connectTimeout, p.timeout)}).DialContext(ctx, "tcp", address.Host)
 	if err != nil {
-		return nil, errs.Errorf(errs.ErrUnavailable, "%s did not answer; check %s, and that the metastore is running: %w", address.Host, urisKey.Name, err)
+		return nil, errs.Errorf(errs.ErrUnavailable, "%s did not answer; check %s, and that the metastore is running: %w",
+			address.Host, urisKey.Name, err)
 	}
-	s := &socket{raw: raw, timeout: min(connectTimeout, p.timeout)}
+	s := &socket{Conn: raw, timeout: min(connectTimeout, p.timeout)}
 	defer context.AfterFunc(ctx, s.close)()
 	if err := p.greet(ctx, s, address); err != nil {
 		s.close()
@@ -61,7 +67,7 @@ func (p *pool) greet(ctx context.Context, s *socket, address *url.URL) (err erro
 	if p.tls {
 		config := p.tlsConfig.Clone()
 		config.ServerName = address.Hostname()
-		secured := tls.Client(timedConn{s.raw, s}, config)
+		secured := tls.Client(s, config)
 		if err := secured.HandshakeContext(ctx); err != nil {
 			return errs.Errorf(errs.ErrUnavailable, "TLS with %s failed; check %s and %s: %w", address.Host, tlsKey.Name, rootsKey.Name, err)
 		}
@@ -80,7 +86,7 @@ func (p *pool) greet(ctx context.Context, s *socket, address *url.URL) (err erro
 		return nil
 	}
 	// A server that has no use for this refuses it, and that is no failure of the connection.
-	if _, err := invoke[[]string](ctx, p, s, setUGI, ugiArgs{p.user, []string{}}); err != nil && !isAnswer(err) {
+	if _, err := invoke[[]string](ctx, p, s, setUGI, two[string, []string]{p.user, []string{}}); err != nil && !isServerError(err) {
 		return p.explainBreak(address, err)
 	}
 	return nil
@@ -96,7 +102,7 @@ func (p *pool) checkCatalog(ctx context.Context, l link, address *url.URL) error
 		return config.Invalid("%s has no named catalogs, which came with Hive 3; remove %s", address.Host, catalogKey.Name)
 	case threw(err, noSuchObject):
 		return config.Invalid("%s has no catalog %q; check %s", address.Host, p.catalog, catalogKey.Name)
-	case err != nil && !isAnswer(err):
+	case err != nil && !isServerError(err):
 		return p.explainBreak(address, err)
 	}
 	return nil
@@ -112,11 +118,13 @@ func (p *pool) logIn(ctx context.Context, stream io.ReadWriter, address *url.URL
 	case err == nil:
 		return frames, nil
 	case errors.Is(err, sasl.ErrRejected):
-		return nil, errs.Errorf(errs.ErrUnauthenticated, "%s: %w; check that %s is the server's own principal, and the clocks", address.Host, err, serviceKey.Name)
+		return nil, errs.Errorf(errs.ErrUnauthenticated, "%s: %w; check that %s is the server's own principal, and the clocks",
+			address.Host, err, serviceKey.Name)
 	case errors.Is(err, errs.ErrInvalidConfig), errors.Is(err, errs.ErrUnauthenticated):
 		return nil, fmt.Errorf("%s: %w", address.Host, err)
 	}
-	return nil, errs.Errorf(errs.ErrUnavailable, "%s did not go through with the Kerberos login; if it does not use Kerberos, set %s=simple: %w", address.Host, authenticationKey.Name, err)
+	return nil, errs.Errorf(errs.ErrUnavailable, "%s did not go through with the Kerberos login; "+
+		"if it does not use Kerberos, set %s=simple: %w", address.Host, authenticationKey.Name, err)
 }
 
 // explainBreak is for a call that got no whole reply.
@@ -128,12 +136,92 @@ func (p *pool) explainBreak(address *url.URL, err error) error {
 	case errors.Is(err, limit.ErrExceeded) && p.answered.Load(): // before that, another protocol's bytes are the likelier cause
 		return fmt.Errorf("the reply of %s is not read: %w", address.Host, err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return errs.Errorf(errs.ErrUnavailable, "%s gave no answer in time; see %s, and %s: %w", address.Host, timeoutKey.Name, framedKey.Name, err)
+		return errs.Errorf(errs.ErrUnavailable, "%s gave no answer in time; see %s, and %s: %w",
+			address.Host, timeoutKey.Name, framedKey.Name, err)
 	case closed && p.kerberos == nil && !p.answered.Load():
-		return errs.Errorf(errs.ErrUnavailable, "%s closed the connection before replying; if it requires Kerberos, set %s=kerberos, and if TLS or frames, %s or %s: %w",
-			address.Host, authenticationKey.Name, tlsKey.Name, framedKey.Name, err)
+		return errs.Errorf(errs.ErrUnavailable, "%s closed the connection before replying; if it requires Kerberos, set %s=kerberos, "+
+			"and if TLS or frames, %s or %s: %w", address.Host, authenticationKey.Name, tlsKey.Name, framedKey.Name, err)
 	case !p.answered.Load():
-		return errs.Errorf(errs.ErrUnavailable, "the reply of %s broke off, or is not the metastore's; check the port, %s, %s and %s: %w", address.Host, tlsKey.Name, framedKey.Name, compactKey.Name, err)
+		return errs.Errorf(errs.ErrUnavailable, "the reply of %s broke off, or is not the metastore's; check the port, %s, %s and %s: %w",
+			address.Host, tlsKey.Name, framedKey.Name, compactKey.Name, err)
 	}
 	return errs.Errorf(errs.ErrUnavailable, "the reply of %s broke off, or is not the metastore's: %w", address.Host, err)
 }
+
+// socket is a TCP connection on which no read or write waits longer than timeout.
+type socket struct {
+	net.Conn
+	timeout time.Duration
+	writer  io.Writer
+	reader  *bufio.Reader
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	_ = s.SetReadDeadline(time.Now().Add(s.timeout)) // if it is closed, the read says so
+	return s.Conn.Read(p)
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	_ = s.SetWriteDeadline(time.Now().Add(s.timeout))
+	return s.Conn.Write(p)
+}
+
+func (s *socket) exchange(ctx context.Context, message []byte, receive func(io.Reader) error) error {
+	defer context.AfterFunc(ctx, s.close)()
+	if _, err := s.writer.Write(message); err != nil {
+		return err
+	}
+	return receive(s.reader)
+}
+
+func (s *socket) alive() bool {
+	timeout := s.timeout
+	s.timeout = time.Millisecond
+	_, err := s.reader.Peek(1)
+	s.timeout = timeout
+	return errors.Is(err, os.ErrDeadlineExceeded)
+}
+
+func (s *socket) close() { _ = s.Close() }
+
+const thriftType = "application/x-thrift"
+
+// httpLink posts each message. Its client has the connections.
+type httpLink struct {
+	pool    *pool
+	address *url.URL
+}
+
+func (h httpLink) exchange(ctx context.Context, message []byte, receive func(io.Reader) error) error {
+	ctx, cancel := context.WithTimeout(ctx, h.pool.timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.address.String(), bytes.NewReader(message))
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{"Content-Type": {thriftType}, "Accept": {thriftType}, "X-Actor-Username": {h.pool.user}}
+	maps.Copy(request.Header, h.pool.header)
+	response, err := h.pool.http.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		if httpx.NeverLeft(err) {
+			return backend.Refused(failed.Err)
+		}
+		return failed.Err
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK:
+		body := bufio.NewReader(response.Body)
+		err := receive(body)
+		_, _ = body.Peek(1) // reaching the end lets the connection be used again
+		return err
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return backend.Refused(errs.Errorf(errs.ErrUnauthenticated, "%s answered %d; check %s and the headers",
+			h.address.Host, response.StatusCode, tokenKey.Name))
+	}
+	return fmt.Errorf("HTTP status %d", response.StatusCode)
+}
+
+func (httpLink) alive() bool { return true }
+
+func (httpLink) close() {}

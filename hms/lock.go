@@ -27,8 +27,8 @@ const (
 type lock struct {
 	*metastoreClient
 	database, table string
-	// mark tells this lock from any other. It goes in the host's name too, since Hive 1.2 has no field for an agent.
-	mark       string
+	// token tells this lock from any other. It goes in the host's name too, since Hive 1.2 has no field for an agent.
+	token      string
 	id         int64 // 0 until the server has said
 	unanswered bool  // the request for it may have arrived, or may yet
 	began      time.Time
@@ -38,21 +38,34 @@ type lock struct {
 var errLapsed = errors.New("the table's lock has lapsed")
 
 func (m *metastoreClient) newLock(database, table string) *lock {
-	return &lock{metastoreClient: m, database: strings.ToLower(database), table: strings.ToLower(table), mark: "lakedial-" + rand.Text(), began: time.Now(), stop: func() {}}
+	return &lock{metastoreClient: m, database: strings.ToLower(database), table: strings.ToLower(table),
+		token: "lakedial-" + rand.Text(), began: time.Now(), stop: func() {}}
 }
 
+// takeTurn waits until no other goroutine of this catalog wants the table's lock, and returns what ends the turn.
 func (l *lock) takeTurn(ctx context.Context) (end func(), _ error) {
-	limited, cancel := context.WithDeadline(ctx, l.began.Add(l.lockTimeout))
-	defer cancel()
-	end, err := l.turns.take(limited, l.database+"."+l.table)
-	if err != nil && ctx.Err() == nil {
-		return nil, l.errTimedOut(ctx)
+	table, mine := l.database+"."+l.table, make(chan struct{})
+	for {
+		theirs, busy := l.turns.LoadOrStore(table, mine)
+		if !busy {
+			return func() {
+				l.turns.Delete(table)
+				close(mine)
+			}, nil
+		}
+		select {
+		case <-theirs.(chan struct{}):
+		case <-time.After(l.lockTimeout - time.Since(l.began)):
+			return nil, l.errTimedOut(ctx)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
-	return end, err
 }
 
 func (l *lock) errTimedOut(ctx context.Context) error {
-	return errs.Errorf(errs.ErrUnavailable, "the table's lock was not free within %v (see %s): %s", l.lockTimeout, lockTimeoutKey.Name, l.holder(ctx))
+	return errs.Errorf(errs.ErrUnavailable, "the table's lock was not free within %v (see %s): %s",
+		l.lockTimeout, lockTimeoutKey.Name, l.holder(ctx))
 }
 
 // hold returns once the lock is held. If it fails, it leaves nothing in the queue.
@@ -73,16 +86,17 @@ func (l *lock) acquire(ctx context.Context) error {
 		if time.Since(l.began) > l.lockTimeout {
 			return l.errTimedOut(ctx)
 		}
-		if err = retry.Retry(ctx, telemetry.Lock, retry.Delay((n+1)/2, l.lockMinWait, l.lockMaxWait)); err == nil {
-			var reply lockReply
-			reply, err = ask[lockReply](ctx, l.pool, checkLock, one[one[int64]]{one[int64]{l.id}})
-			state = reply.State
+		if err := retry.Retry(ctx, telemetry.Lock, retry.Delay((n+1)/2, l.lockMinWait, l.lockMaxWait)); err != nil {
+			return err
 		}
+		var reply lockReply
+		reply, err = call[lockReply](ctx, l.pool, checkLock, one[one[int64]]{one[int64]{l.id}})
+		state = reply.State
 	}
 	switch {
 	case threw(err, noSuchLock):
 		return errs.Tag(backend.ErrConflict, errLapsed)
-	case isAnswer(err):
+	case isServerError(err):
 		return fmt.Errorf("no lock could be had; if the metastore has no tables for locks, see %s: %w", lockKey.Name, err)
 	case err == nil && state != lockAcquired:
 		return errs.Errorf(errs.ErrUnavailable, "the metastore turned down the table's lock: %s", l.holder(ctx))
@@ -93,9 +107,9 @@ func (l *lock) acquire(ctx context.Context) error {
 // request asks once. If the reply is lost it looks for the lock, since asking again would queue behind it.
 func (l *lock) request(ctx context.Context) (state int32, _ error) {
 	host, _ := os.Hostname()
-	reply, err := tell[lockReply](ctx, l.pool, requestLock, one[lockRequest]{lockRequest{
-		Components: []lockComponent{{exclusiveLock, tableLevel, l.database, l.table}}, User: l.user, Host: fmt.Sprintf("%.80s %s", host, l.mark), Agent: l.mark,
-	}})
+	request := lockRequest{Components: []lockComponent{{exclusiveLock, tableLevel, l.database, l.table}},
+		User: l.user, Host: fmt.Sprintf("%.80s %s", host, l.token), Agent: l.token}
+	reply, err := callOnce[lockReply](ctx, l.pool, requestLock, one[lockRequest]{request})
 	if err == nil {
 		l.id = reply.ID
 		return reply.State, nil
@@ -106,7 +120,7 @@ func (l *lock) request(ctx context.Context) (state int32, _ error) {
 	l.unanswered = true
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
-	for n := 1; n <= 4 && retry.Sleep(ctx, retry.Delay(n, 100*time.Millisecond, time.Second)) == nil; n++ {
+	for n := 1; n <= 4 && retry.Sleep(ctx, retry.Outage.Delay(n)) == nil; n++ {
 		if l.find(ctx) == nil {
 			return lockWaiting, nil
 		}
@@ -116,11 +130,11 @@ func (l *lock) request(ctx context.Context) (state int32, _ error) {
 
 var errNotListed = errors.New("the lock is not in the metastore's list")
 
-// find learns the lock's id by its mark.
+// find learns the lock's id by its token.
 func (l *lock) find(ctx context.Context) error {
 	queue, err := l.queue(ctx)
 	for _, shown := range queue {
-		if strings.HasSuffix(shown.Host, l.mark) {
+		if strings.HasSuffix(shown.Host, l.token) {
 			l.id = shown.ID
 			return nil
 		}
@@ -130,7 +144,7 @@ func (l *lock) find(ctx context.Context) error {
 
 // queue returns the locks on the table. Old servers list all, whatever is asked.
 func (l *lock) queue(ctx context.Context) (found []shownLock, _ error) {
-	all, err := ask[one[[]shownLock]](ctx, l.pool, showLocks, one[two[string, string]]{two[string, string]{l.database, l.table}})
+	all, err := call[one[[]shownLock]](ctx, l.pool, showLocks, one[two[string, string]]{two[string, string]{l.database, l.table}})
 	for _, shown := range all.Value {
 		if strings.EqualFold(shown.Database, l.database) && strings.EqualFold(cmp.Or(shown.Table, l.table), l.table) {
 			found = append(found, shown)
@@ -143,7 +157,8 @@ func (l *lock) holder(ctx context.Context) string {
 	queue, _ := l.queue(ctx) // the time-out is the error to report
 	for _, shown := range queue {
 		if shown.State == lockAcquired && shown.ID != l.id {
-			return fmt.Sprintf("lock %d of user %q on %q holds it; if that process is dead, unlock it in the metastore", shown.ID, shown.User, shown.Host)
+			return fmt.Sprintf("lock %d of user %q on %q holds it; if that process is dead, unlock it in the metastore",
+				shown.ID, shown.User, shown.Host)
 		}
 	}
 	return "its holder could not be found"
@@ -151,7 +166,7 @@ func (l *lock) holder(ctx context.Context) string {
 
 // confirm renews the lock, and so shows that it is still held.
 func (l *lock) confirm(ctx context.Context) error {
-	_, err := ask[void](ctx, l.pool, heartbeat, one[two[int64, int64]]{two[int64, int64]{l.id, 0}})
+	_, err := call[void](ctx, l.pool, heartbeat, one[two[int64, int64]]{two[int64, int64]{l.id, 0}})
 	if threw(err, noSuchLock) {
 		return errLapsed
 	}
@@ -159,7 +174,8 @@ func (l *lock) confirm(ctx context.Context) error {
 }
 
 func (l *lock) release(ctx context.Context) {
-	if l.stop(); l.id == 0 && !l.unanswered {
+	l.stop()
+	if l.id == 0 && !l.unanswered {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockLife)
@@ -175,9 +191,10 @@ func (l *lock) release(ctx context.Context) {
 			if err == nil {
 				return
 			}
-			if errors.Is(err, errs.ErrClosed) || retry.Sleep(ctx, retry.Delay(n, 200*time.Millisecond, 10*time.Second)) != nil {
+			if errors.Is(err, errs.ErrClosed) || retry.Sleep(ctx, retry.Outage.Delay(n)) != nil {
 				if !errors.Is(err, errNotListed) {
-					l.env.Logger.WarnContext(ctx, "a lock may be left behind, which would block the table until the metastore expires it", "table", l.database+"."+l.table, "lock", l.mark, "error", err)
+					l.env.Logger.WarnContext(ctx, "a lock may be left behind, which would block the table until the metastore expires it",
+						"table", l.database+"."+l.table, "lock", l.token, "error", err)
 				}
 				return
 			}
@@ -192,7 +209,7 @@ func (l *lock) unlock(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := ask[void](ctx, l.pool, unlock, one[one[int64]]{one[int64]{l.id}}); !threw(err, noSuchLock) {
+	if _, err := call[void](ctx, l.pool, unlock, one[one[int64]]{one[int64]{l.id}}); !threw(err, noSuchLock) {
 		return err
 	}
 	return nil

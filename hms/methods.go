@@ -2,40 +2,38 @@ package hms
 
 import "github.com/lakedial/lakedial/internal/backend/metastore"
 
-func call(name string, throws ...exception) method { return method{name, throws} }
-
 var (
-	setUGI     = call("set_ugi", meta)
-	getCatalog = call("get_catalog", noSuchObject, meta)
+	setUGI     = method{"set_ugi", throws{meta}}
+	getCatalog = method{"get_catalog", throws{noSuchObject, meta}}
 
-	getDatabases   = call("get_databases", meta)
-	getDatabase    = call("get_database", noSuchObject, meta)
-	createDatabase = call("create_database", alreadyExists, invalidObject, meta)
-	alterDatabase  = call("alter_database", meta, noSuchObject)
-	dropDatabase   = call("drop_database", noSuchObject, invalidOperation, meta)
+	getDatabases   = method{"get_databases", throws{meta}}
+	getDatabase    = method{"get_database", throws{noSuchObject, meta}}
+	createDatabase = method{"create_database", throws{alreadyExists, invalidObject, meta}}
+	alterDatabase  = method{"alter_database", throws{meta, noSuchObject}}
+	dropDatabase   = method{"drop_database", throws{noSuchObject, invalidOperation, meta}}
 
-	getAllTables = call("get_all_tables", meta)
-	createTable  = call("create_table", alreadyExists, invalidObject, meta, noSuchObject)
-	alterTable   = call("alter_table_with_environment_context", invalidOperation, meta)
-	dropTable    = call("drop_table", noSuchObject, meta)
-	getFields    = call("get_fields", meta, noSuchObject, noSuchObject)
+	getAllTables = method{"get_all_tables", throws{meta}}
+	createTable  = method{"create_table", throws{alreadyExists, invalidObject, meta, noSuchObject}}
+	alterTable   = method{"alter_table_with_environment_context", throws{invalidOperation, meta}}
+	dropTable    = method{"drop_table", throws{noSuchObject, meta}}
+	getFields    = method{"get_fields", throws{meta, noSuchObject, noSuchObject}}
 	// Hive 4 has only the first two, and Hive before 2.3 only the others.
-	getTableReq  = call("get_table_req", meta, noSuchObject)
-	getTablesReq = call("get_table_objects_by_name_req", meta, invalidOperation, noSuchObject)
-	getTable     = call("get_table", meta, noSuchObject)
-	getTables    = call("get_table_objects_by_name", meta, invalidOperation, noSuchObject)
+	getTableReq  = method{"get_table_req", throws{meta, noSuchObject}}
+	getTablesReq = method{"get_table_objects_by_name_req", throws{meta, invalidOperation, noSuchObject}}
+	getTable     = method{"get_table", throws{meta, noSuchObject}}
+	getTables    = method{"get_table_objects_by_name", throws{meta, invalidOperation, noSuchObject}}
 
-	getPartitionNames = call("get_partition_names", noSuchObject, meta)
-	getPartitions     = call("get_partitions_by_names", meta, noSuchObject)
-	getPartition      = call("get_partition", meta, noSuchObject)
-	addPartitions     = call("add_partitions_req", invalidObject, alreadyExists, meta)
-	dropPartition     = call("drop_partition", noSuchObject, meta)
+	getPartitionNames = method{"get_partition_names", throws{noSuchObject, meta}}
+	getPartitions     = method{"get_partitions_by_names", throws{meta, noSuchObject}}
+	getPartition      = method{"get_partition", throws{meta, noSuchObject}}
+	addPartitions     = method{"add_partitions_req", throws{invalidObject, alreadyExists, meta}}
+	dropPartition     = method{"drop_partition", throws{noSuchObject, meta}}
 
-	requestLock = call("lock", ofTransaction, ofTransaction)
-	checkLock   = call("check_lock", ofTransaction, ofTransaction, noSuchLock)
-	heartbeat   = call("heartbeat", noSuchLock, ofTransaction, ofTransaction)
-	unlock      = call("unlock", noSuchLock, ofTransaction)
-	showLocks   = call("show_locks")
+	requestLock = method{"lock", throws{ofTransaction, ofTransaction}}
+	checkLock   = method{"check_lock", throws{ofTransaction, ofTransaction, noSuchLock}}
+	heartbeat   = method{"heartbeat", throws{noSuchLock, ofTransaction, ofTransaction}}
+	unlock      = method{"unlock", throws{noSuchLock, ofTransaction}}
+	showLocks   = method{"show_locks", nil}
 )
 
 // one is the arguments of a call that takes one, and a struct that has one field.
@@ -54,8 +52,6 @@ type ofTable[T any] struct {
 	Table    string `thrift:"2"`
 	More     T      `thrift:"3"`
 }
-
-type ugiArgs = two[string, []string]
 
 type dropDatabaseArgs struct {
 	Name       string `thrift:"1"`

@@ -44,25 +44,29 @@ func newPool(c driverConfig, given *http.Client) (_ *pool, err error) {
 	p := &pool{driverConfig: c, tlsConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
 	if c.roots != "" && (c.tls || slices.ContainsFunc(c.addresses, func(u *url.URL) bool { return u.Scheme == "https" })) {
 		pem, _ := os.ReadFile(c.roots)
-		if p.tlsConfig.RootCAs = x509.NewCertPool(); !p.tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
+		p.tlsConfig.RootCAs = x509.NewCertPool()
+		if !p.tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, config.Invalid("%s=%q is not a PEM file that can be read; Java's key stores are not supported", rootsKey.Name, c.roots)
 		}
 	}
 	transport := httpx.NewTransport(connectTimeout, 0, c.poolSize)
 	transport.TLSClientConfig = p.tlsConfig.Clone()
 	p.http, p.closeIdle = httpx.DirectOr(given, transport)
-	p.conns, err = puddle.NewPool(&puddle.Config[*conn]{Constructor: p.connect, Destructor: func(c *conn) { c.close() }, MaxSize: int32(c.poolSize)}) //nolint:gosec // the key is 32-bit
+	size := int32(c.poolSize) //nolint:gosec // the key is 32-bit
+	p.conns, err = puddle.NewPool(&puddle.Config[*conn]{Constructor: p.connect, Destructor: (*conn).close, MaxSize: size})
 	return p, err
 }
 
-func (p *pool) close() {
+// Close implements backend.Service.
+func (p *pool) Close() error {
 	p.conns.Close()
 	p.closeIdle()
+	return nil
 }
 
 // connect tries each address once, from the preferred one on.
 func (p *pool) connect(ctx context.Context) (*conn, error) {
-	var errs []error
+	var failures []error
 	first := int(p.preferred.Load())
 	for n := range p.addresses {
 		i := (first + n) % len(p.addresses)
@@ -73,23 +77,24 @@ func (p *pool) connect(ctx context.Context) (*conn, error) {
 			}
 			link.close()
 		}
-		if errs = append(errs, err); ctx.Err() != nil {
+		failures = append(failures, err)
+		if ctx.Err() != nil {
 			break
 		}
 		p.moveOn(i)
 	}
-	return nil, errors.Join(errs...)
+	return nil, errors.Join(failures...)
 }
 
 func (p *pool) moveOn(failed int) {
 	p.preferred.CompareAndSwap(int32(failed), int32((failed+1)%len(p.addresses))) //nolint:gosec // few
 }
 
-// use runs one call on a connection. Its error is an answer, a refusal if nothing was sent, or else a break.
-func (p *pool) use(ctx context.Context, changes bool, call func(context.Context, link) error) error {
+// attemptCall makes one call on a pooled connection. Its error is the server's, a refusal if nothing was sent, or else a break.
+func attemptCall[Result, Args any](ctx context.Context, p *pool, changes bool, m method, args Args) (value Result, _ error) {
 	held, err := p.acquire(ctx, changes)
 	if err != nil {
-		return backend.Refused(err)
+		return value, backend.Refused(err)
 	}
 	c, late := held.Value(), ctx
 	if changes {
@@ -98,13 +103,16 @@ func (p *pool) use(ctx context.Context, changes bool, call func(context.Context,
 		defer cancel()
 	}
 	began := time.Now()
-	err = call(late, c.link)
-	if answered := err == nil || isAnswer(err); answered && late.Err() == nil {
+	value, err = invoke[Result](late, p, c.link, m, args)
+	answered := err == nil || isServerError(err)
+	if answered && late.Err() == nil {
 		p.answered.Store(true)
 		held.Release()
-		return err
-	} else if held.Destroy(); answered {
-		return err
+		return value, err
+	}
+	held.Destroy()
+	if answered {
+		return value, err
 	}
 	// Callers whose deadlines are shorter than our time-out must get away from a silent server too.
 	tooLarge := errors.Is(err, limit.ErrExceeded) && p.answered.Load()
@@ -113,9 +121,9 @@ func (p *pool) use(ctx context.Context, changes bool, call func(context.Context,
 		p.conns.Reset() // its siblings are likely dead too
 	}
 	if ctx.Err() != nil {
-		return errs.Errorf(ctx.Err(), "stopped waiting for %s", p.addresses[c.address].Host)
+		return value, errs.Errorf(ctx.Err(), "stopped waiting for %s", p.addresses[c.address].Host)
 	}
-	return p.explainBreak(p.addresses[c.address], err)
+	return value, p.explainBreak(p.addresses[c.address], err)
 }
 
 // acquire checks a connection before a change: one that is sent on a dead one could not be told from one that arrived.

@@ -42,23 +42,19 @@ func (r entryRow) pointer() backend.Pointer {
 // List implements backend.PointerStore.
 func (s *store) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backend.Entry, error] {
 	return backend.Each(func() (entries []backend.Entry, _ error) { // all at once, so that the caller's loop holds no connection
-		rows, err := s.entriesOf(ctx, ns)
+		var rows []entryRow
+		err := s.inNamespace(ctx, ns, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) (err error) {
+			if rows, err = s.selectEntries(ctx, db, name); err == nil && len(rows) == 0 {
+				_, err = s.descendants(ctx, db, name)
+			}
+			return err
+		})
 		for _, row := range rows {
 			entries = append(entries, backend.Entry{Name: row.Name, Format: row.format(), Pointer: row.pointer()})
 		}
 		slices.SortFunc(entries, func(a, b backend.Entry) int { return cmp.Compare(a.Name, b.Name) })
 		return entries, err
 	})
-}
-
-func (s *store) entriesOf(ctx context.Context, ns backend.Namespace) (rows []entryRow, _ error) {
-	err := s.inNamespace(ctx, ns, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) (err error) {
-		if rows, err = s.selectEntries(ctx, db, name); err == nil && len(rows) == 0 {
-			_, err = s.descendants(ctx, db, name)
-		}
-		return err
-	})
-	return rows, err
 }
 
 func (s *store) selectEntries(ctx context.Context, db sqldb.Session, namespace string) ([]entryRow, error) {
@@ -68,7 +64,7 @@ func (s *store) selectEntries(ctx context.Context, db sqldb.Session, namespace s
 
 // Get implements backend.PointerStore.
 func (s *store) Get(ctx context.Context, key backend.Key) (backend.Pointer, error) {
-	return pointerOf(s.holder(ctx, key))
+	return pointerOf(s.findRow(ctx, key))
 }
 
 func pointerOf(row *entryRow, exact bool, err error) (backend.Pointer, error) {
@@ -78,8 +74,8 @@ func pointerOf(row *entryRow, exact bool, err error) (backend.Pointer, error) {
 	return row.pointer(), nil
 }
 
-// holder returns the row that the database takes for key, and whether it has exactly that key.
-func (s *store) holder(ctx context.Context, key backend.Key) (row *entryRow, exact bool, _ error) {
+// findRow returns the row that the database takes for key, and whether it has exactly that key.
+func (s *store) findRow(ctx context.Context, key backend.Key) (row *entryRow, exact bool, _ error) {
 	return s.find(ctx, key, selectEntries+" AND table_name = ?", s.catalogName, joined(key.Namespace), key.Name)
 }
 
@@ -115,24 +111,28 @@ func (s *store) SwapAll(ctx context.Context, moves []backend.Move) error {
 
 func (s *store) swap(ctx context.Context, via runner, moves []backend.Move) error {
 	for _, m := range moves {
-		if err := cmp.Or(checkKey(m.Key), fits("the metadata file's location", m.Next.Location, valueLimit), fits("the mirror's mark", m.Next.Mirrored, valueLimit)); err != nil {
+		err := errors.Join(checkKey(m.Key), fits("the metadata file's location", m.Next.Location, valueLimit),
+			fits("the mirror's mark", m.Next.Mirrored, valueLimit))
+		if err != nil {
 			return backend.Refused(err)
 		}
 	}
 	var current backend.Move
 	err := via(ctx, func(ctx context.Context, db sqldb.Session) error {
 		for _, current = range moves {
-			err := s.move(ctx, db, current)
-			if err == nil && changesMark(current) {
-				err = s.setMark(ctx, db, current.Key, current.Next.Mirrored)
+			if err := s.move(ctx, db, current); err != nil {
+				return err
 			}
-			if err != nil {
+			if !changesMark(current) {
+				continue
+			}
+			if err := s.setMark(ctx, db, current.Key, current.Next.Mirrored); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return s.unlessTaken(ctx, err, current.Key, current.Next.Format())
+	return s.explainDuplicate(ctx, err, current.Key, current.Next.Format())
 }
 
 func (s *store) move(ctx context.Context, db sqldb.Session, m backend.Move) error {
@@ -140,7 +140,8 @@ func (s *store) move(ctx context.Context, db sqldb.Session, m backend.Move) erro
 	namespace, name := joined(m.Key.Namespace), m.Key.Name
 	switch {
 	case m.Base.Location == m.Next.Location:
-		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET metadata_location = metadata_location"+ifUnmoved, s.catalogName, namespace, name, m.Base.Location)
+		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET metadata_location = metadata_location"+ifUnmoved,
+			s.catalogName, namespace, name, m.Base.Location)
 	case m.Base.Exists():
 		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ?"+ifUnmoved,
 			m.Next.Location, m.Base.Location, s.catalogName, namespace, name, m.Base.Location)
@@ -160,7 +161,7 @@ func (s *store) Rename(ctx context.Context, from, to backend.Key, base backend.P
 		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET table_namespace = ?, table_name = ?"+ifUnmoved,
 			joined(to.Namespace), to.Name, s.catalogName, joined(from.Namespace), from.Name, base.Location)
 	})
-	return s.unlessTaken(ctx, err, to, base.Format)
+	return s.explainDuplicate(ctx, err, to, base.Format)
 }
 
 // Drop implements backend.PointerStore.
@@ -178,13 +179,14 @@ func (s *store) Drop(ctx context.Context, key backend.Key, base backend.Pointer)
 	})
 }
 
-// unlessTaken turns a duplicate key into a conflict, or into a refusal if only the collation makes it one.
-func (s *store) unlessTaken(ctx context.Context, err error, key backend.Key, format backend.Format) error {
+// explainDuplicate turns a duplicate key into a conflict, or into a refusal if only the collation makes it one.
+func (s *store) explainDuplicate(ctx context.Context, err error, key backend.Key, format backend.Format) error {
 	if !errors.Is(err, backend.ErrRefused) || s.pool.Diagnose(err) != sqldb.DuplicateKey {
 		return err
 	}
-	if row, exact, _ := s.holder(ctx, key); row != nil && !exact {
-		return backend.Refused(errs.Errorf(format.ErrExists(), "%s does not tell this name from %s.%s, which exists; choose another", s.pool, row.Namespace, row.Name))
+	if row, exact, _ := s.findRow(ctx, key); row != nil && !exact {
+		return backend.Refused(errs.Errorf(format.ErrExists(), "%s does not tell this name from %s.%s, which exists; choose another",
+			s.pool, row.Namespace, row.Name))
 	}
 	return backend.ErrConflict
 }

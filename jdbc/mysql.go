@@ -64,13 +64,15 @@ func newMySQL(a *sqldb.Address) (sqldb.Database, error) {
 
 // mySQLTLSMode reads the parameters of MySQL's and MariaDB's Java drivers, old and new.
 func mySQLTLSMode(a *sqldb.Address) string {
-	mode := a.Choice("sslMode", "disabled", "preferred", "required", "verify-ca", "verify-identity", "disable", "trust", "require", "verify-full")
+	mode := a.Choice("sslMode", "disabled", "preferred", "required", "verify-ca", "verify-identity",
+		"disable", "trust", "require", "verify-full")
 	use, require := cmp.Or(a.Flag("useSSL"), a.Flag("ssl")), a.Flag("requireSSL") == "true"
 	verify, trust := a.Flag("verifyServerCertificate") == "true", a.Flag("trustServerCertificate") == "true"
 	a.Take("enabledTLSProtocols", "tlsVersions", "enabledSslProtocolSuites") // Go offers 1.2 and 1.3
 	switch {
 	case mode != "":
-		return cmp.Or(map[string]string{"disable": "disabled", "trust": "required", "require": "required", "verify-full": "verify-identity"}[mode], mode)
+		synonyms := map[string]string{"disable": "disabled", "trust": "required", "require": "required", "verify-full": "verify-identity"}
+		return cmp.Or(synonyms[mode], mode)
 	case use == "false":
 		return "disabled"
 	case a.Scheme != "mysql" && use == "true" && !trust: // OceanBase's driver descends from MariaDB's
@@ -106,13 +108,15 @@ func (m *mySQL) Connector(readOnly bool) (_ sqldriver.Connector, err error) {
 }
 
 func (m *mySQL) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{ServerName: m.Hosts[0], MinVersion: tls.VersionTLS12, InsecureSkipVerify: m.tlsMode != "verify-identity"} //nolint:gosec // as the mode asks
+	//nolint:gosec // it verifies as the mode asks
+	config := &tls.Config{ServerName: m.Hosts[0], MinVersion: tls.VersionTLS12, InsecureSkipVerify: m.tlsMode != "verify-identity"}
 	if m.rootFile != "" {
 		pem, err := os.ReadFile(strings.TrimPrefix(m.rootFile, "file:"))
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s holds no certificate", m.rootFile)
 		}
 	}
@@ -150,7 +154,8 @@ const (
 	mySQLColumns = mySQLOwner + `column_name AS name, COALESCE(column_type, '') AS raw_type, is_nullable = 'NO' AS required,
 		COALESCE(column_comment, '') AS remark, CASE WHEN column_key IN ('PRI', 'UNI') THEN ordinal_position ELSE 0 END AS key_position
 		FROM information_schema.columns` + mySQLNamed + ` ORDER BY ordinal_position`
-	mySQLKey = mySQLOwner + `column_name AS name FROM information_schema.statistics` + mySQLNamed + ` AND index_name = 'PRIMARY' ORDER BY seq_in_index`
+	mySQLKey = mySQLOwner + `column_name AS name FROM information_schema.statistics` + mySQLNamed +
+		` AND index_name = 'PRIMARY' ORDER BY seq_in_index`
 )
 
 var mySQLCatalog = sqldb.Catalog{
@@ -159,7 +164,8 @@ var mySQLCatalog = sqldb.Catalog{
 		FROM information_schema.schemata`,
 	Tables: mySQLTable + mySQLTables,
 	Table: mySQLTable + `, COALESCE(engine, '') AS engine,
-		CASE WHEN table_type = 'VIEW' AND table_comment = 'VIEW' THEN '' ELSE COALESCE(table_comment, '') END AS remark` + mySQLTables + ` AND table_name = ?`,
+		CASE WHEN table_type = 'VIEW' AND table_comment = 'VIEW' THEN '' ELSE COALESCE(table_comment, '') END AS remark` + mySQLTables +
+		` AND table_name = ?`,
 	Inspect:     inspectMySQL,
 	IcebergType: mySQLType,
 	CannotName:  func(name string) bool { return strings.ContainsFunc(name, func(r rune) bool { return r > 0xffff }) },
@@ -189,7 +195,8 @@ func whyNoColumns(ctx context.Context, db sqldb.Session, t sqldb.TableRow) error
 }
 
 var mySQLTypes = sqldb.TypesByName(map[iceberg.Type]string{
-	primitive.Bool: "boolean", primitive.Int32: "tinyint, smallint, mediumint, int, year", primitive.Int64: "bigint", primitive.Float32: "float", primitive.Float64: "double",
+	primitive.Bool: "boolean", primitive.Int32: "tinyint, smallint, mediumint, int, year", primitive.Int64: "bigint",
+	primitive.Float32: "float", primitive.Float64: "double",
 	primitive.String: "char, varchar, tinytext, text, mediumtext, longtext, string, enum, set, json, jsonb, inet4, inet6, ipv4, ipv6",
 	primitive.Binary: "binary, varbinary, tinyblob, blob, mediumblob, longblob, bit", primitive.UUID: "uuid",
 	primitive.Date: "date, datev2", primitive.Time: "time", primitive.Timestamp: "datetime, datetimev2", primitive.TimestampTz: "timestamp",

@@ -26,6 +26,7 @@ const marker = "exists"
 const (
 	whereProperty  = " WHERE catalog_name = ? AND namespace = ? AND property_key = ?"
 	insertProperty = "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, property_value) VALUES (?, ?, ?, ?)"
+	updateProperty = "UPDATE iceberg_namespace_properties SET property_value = ?" + whereProperty
 	deleteProperty = "DELETE FROM iceberg_namespace_properties" + whereProperty
 )
 
@@ -33,21 +34,23 @@ func joined(ns backend.Namespace) string { return strings.Join(ns, ".") }
 
 func checkLevels(ns backend.Namespace) error {
 	if slices.ContainsFunc(ns, func(level string) bool { return strings.Contains(level, ".") }) {
-		return fmt.Errorf("%w: a JDBC catalog joins a namespace's levels with dots, so no level can hold one; give each level as its own element", ice.ErrInvalidIdentifier)
+		return fmt.Errorf("%w: a JDBC catalog joins a namespace's levels with dots, so no level can hold one; "+
+			"give each level as its own element", ice.ErrInvalidIdentifier)
 	}
 	return nil
 }
 
 func checkKey(key backend.Key) error {
 	return errs.Tag(ice.ErrInvalidIdentifier,
-		cmp.Or(checkLevels(key.Namespace), fits("the namespace", joined(key.Namespace), nameLimit), fits("the name", key.Name, nameLimit)))
+		errors.Join(checkLevels(key.Namespace), fits("the namespace", joined(key.Namespace), nameLimit), fits("the name", key.Name, nameLimit)))
 }
 
 // runner is the pool's Read, Send or Transact.
 type runner func(context.Context, func(context.Context, sqldb.Session) error) error
 
 // inNamespace runs statements with a namespace's name as it is stored.
-func (s *store) inNamespace(ctx context.Context, ns backend.Namespace, via runner, run func(ctx context.Context, db sqldb.Session, name string) error) error {
+func (s *store) inNamespace(ctx context.Context, ns backend.Namespace, via runner,
+	run func(ctx context.Context, db sqldb.Session, name string) error) error {
 	if err := checkLevels(ns); err != nil {
 		return err
 	}
@@ -57,8 +60,8 @@ func (s *store) inNamespace(ctx context.Context, ns backend.Namespace, via runne
 	return via(ctx, func(ctx context.Context, db sqldb.Session) error { return run(ctx, db, joined(ns)) })
 }
 
-// changing is the runner for a change to a namespace. It starts again if a rival changes the same rows.
-func (s *store) changing(ctx context.Context, run func(context.Context, sqldb.Session) error) (err error) {
+// transactRetrying is the runner for a change to a namespace. It starts again if a rival changes the same rows.
+func (s *store) transactRetrying(ctx context.Context, run func(context.Context, sqldb.Session) error) (err error) {
 	for range 5 {
 		err = s.pool.Transact(ctx, run)
 		if err != nil && !errors.Is(err, backend.ErrRefused) {
@@ -68,7 +71,8 @@ func (s *store) changing(ctx context.Context, run func(context.Context, sqldb.Se
 			return err
 		}
 	}
-	return fmt.Errorf("rivals kept changing the namespace, or the database does not tell its name or a key from one that differs in case: %w", err)
+	return fmt.Errorf("rivals kept changing the namespace, or the database does not tell its name or a key "+
+		"from one that differs in case: %w", err)
 }
 
 // descendants returns the paths, below name, of the namespaces that have rows. It fails if name does not exist.
@@ -82,8 +86,8 @@ func (s *store) descendants(ctx context.Context, db sqldb.Session, name string) 
 		prefix = name + "."
 	}
 	pattern := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(prefix) + "%"
-	rows, err := sqldb.Query[struct{ Name string }](ctx, db, branch("iceberg_tables", "table_namespace")+" UNION "+branch("iceberg_namespace_properties", "namespace"),
-		s.catalogName, name, pattern, s.catalogName, name, pattern)
+	query := branch("iceberg_tables", "table_namespace") + " UNION " + branch("iceberg_namespace_properties", "namespace")
+	rows, err := sqldb.Query[struct{ Name string }](ctx, db, query, s.catalogName, name, pattern, s.catalogName, name, pattern)
 	exists := name == ""
 	for _, row := range rows {
 		if path, inside := strings.CutPrefix(row.Name, prefix); inside && path != "" {
@@ -104,7 +108,8 @@ func (s *store) properties(ctx context.Context, db sqldb.Session, name string) (
 		Key       sql.NullString `db:"property_key"`
 		Value     sql.NullString `db:"property_value"`
 	}
-	rows, err := sqldb.Query[row](ctx, db, "SELECT * FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?", s.catalogName, name)
+	rows, err := sqldb.Query[row](ctx, db,
+		"SELECT * FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?", s.catalogName, name)
 	found := iceberg.Properties{}
 	for _, r := range rows {
 		if r.Namespace == name {
@@ -164,10 +169,10 @@ func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, props
 	if props[marker] == "true" { // as iceberg-go and PyIceberg report it
 		delete(props, marker)
 	}
-	if err := cmp.Or(checkKey(backend.Key{Namespace: ns}), checkProperties(nil, props)); err != nil {
+	if err := errors.Join(checkKey(backend.Key{Namespace: ns}), checkProperties(nil, props)); err != nil {
 		return err
 	}
-	err := s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
+	err := s.inNamespace(ctx, ns, s.transactRetrying, func(ctx context.Context, db sqldb.Session, name string) error {
 		if _, err := s.descendants(ctx, db, name); !errors.Is(err, ice.ErrNoSuchNamespace) {
 			return cmp.Or(err, sqldb.Refuse(ice.ErrNamespaceAlreadyExists))
 		}
@@ -180,11 +185,12 @@ func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, props
 }
 
 // UpdateNamespace implements backend.Namespaces.
-func (s *store) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties) (removed []string, _ error) {
+func (s *store) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string,
+	updates iceberg.Properties) (removed []string, _ error) {
 	if err := checkProperties(removals, updates); err != nil {
 		return nil, err
 	}
-	err := s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
+	err := s.inNamespace(ctx, ns, s.transactRetrying, func(ctx context.Context, db sqldb.Session, name string) error {
 		current, err := s.properties(ctx, db, name)
 		if err != nil {
 			return err
@@ -200,7 +206,7 @@ func (s *store) UpdateNamespace(ctx context.Context, ns backend.Namespace, remov
 
 // DropNamespace implements backend.Namespaces.
 func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
-	return s.inNamespace(ctx, ns, s.changing, func(ctx context.Context, db sqldb.Session, name string) error {
+	return s.inNamespace(ctx, ns, s.transactRetrying, func(ctx context.Context, db sqldb.Session, name string) error {
 		children, err := s.descendants(ctx, db, name)
 		if err != nil {
 			return err
@@ -210,7 +216,8 @@ func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 			return err
 		}
 		if len(children)+len(entries) > 0 {
-			return sqldb.Refuse(fmt.Errorf("%w: it holds %d tables and views, and %d namespaces", ice.ErrNamespaceNotEmpty, len(entries), len(children)))
+			return sqldb.Refuse(fmt.Errorf("%w: it holds %d tables and views, and %d namespaces",
+				ice.ErrNamespaceNotEmpty, len(entries), len(children)))
 		}
 		current, err := s.properties(ctx, db, name)
 		if err != nil {
@@ -221,20 +228,24 @@ func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 }
 
 // setProperties also adds the marker, which PyIceberg leaves out, so that removing the last property drops no namespace.
-func (s *store) setProperties(ctx context.Context, db sqldb.Session, name string, current, updates iceberg.Properties) (err error) {
-	if _, set := current[marker]; !set {
-		err = db.ChangeOne(ctx, insertProperty, s.catalogName, name, marker, "true")
+func (s *store) setProperties(ctx context.Context, db sqldb.Session, name string, current, updates iceberg.Properties) error {
+	set := func(key, value string) error {
+		if _, exists := current[key]; exists {
+			return db.ChangeOne(ctx, updateProperty, value, s.catalogName, name, key)
+		}
+		return db.ChangeOne(ctx, insertProperty, s.catalogName, name, key, value)
 	}
-	for _, key := range slices.Sorted(maps.Keys(updates)) {
-		switch _, set := current[key]; {
-		case err != nil:
-		case set:
-			err = db.ChangeOne(ctx, "UPDATE iceberg_namespace_properties SET property_value = ?"+whereProperty, updates[key], s.catalogName, name, key)
-		default:
-			err = db.ChangeOne(ctx, insertProperty, s.catalogName, name, key, updates[key])
+	if _, exists := current[marker]; !exists {
+		if err := set(marker, "true"); err != nil {
+			return err
 		}
 	}
-	return err
+	for _, key := range slices.Sorted(maps.Keys(updates)) {
+		if err := set(key, updates[key]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // deleteProperties goes by whole keys: a looser condition could match a namespace that differs in case.
@@ -252,7 +263,7 @@ func checkProperties(removals []string, updates iceberg.Properties) error {
 		return fmt.Errorf("%w: the property %q is the catalog's own", iceberg.ErrInvalidArgument, marker)
 	}
 	for key, value := range updates {
-		if err := cmp.Or(fits("a property's key", key, nameLimit), fits("the value of "+key, value, valueLimit)); err != nil {
+		if err := errors.Join(fits("a property's key", key, nameLimit), fits("the value of "+key, value, valueLimit)); err != nil {
 			return err
 		}
 	}

@@ -20,12 +20,13 @@ import (
 )
 
 var (
-	paimonKeys = config.NewGroup("Driver: jdbc, for Paimon").Ignoring("paimon.jdbc.driver_url", "paimon.jdbc.driver_class", "jdbc.driver_url", "jdbc.driver_class")
+	paimonKeys = config.NewGroup("Driver: jdbc, for Paimon").
+			Ignoring("paimon.jdbc.driver_url", "paimon.jdbc.driver_class", "jdbc.driver_url", "jdbc.driver_class")
 
 	paimonURIKey = paimonKeys.String(config.Key{Name: "uri", Aliases: []string{"paimon.jdbc.uri"}, Required: true,
 		Help: "The database that holds paimon_tables, such as jdbc:postgresql://host:5432/db."})
-	paimonCatalogKey = paimonKeys.String(config.Key{Name: "paimon.catalog-key", Immutable: true, Aliases: []string{"catalog-key"}, Default: "jdbc",
-		Help: "The value of the catalog_key column, as the writers have it."})
+	paimonCatalogKey = paimonKeys.String(config.Key{Name: "paimon.catalog-key", Immutable: true, Aliases: []string{"catalog-key"},
+		Default: "jdbc", Help: "The value of the catalog_key column, as the writers have it."})
 	paimonUserKey = paimonKeys.String(config.Key{Name: "paimon.jdbc.user", Aliases: []string{"jdbc.user"},
 		Help: "The database user, in place of the URI's."})
 	paimonPasswordKey = paimonKeys.String(config.Key{Name: "paimon.jdbc.password", Aliases: []string{"jdbc.password"}, Secret: true,
@@ -43,7 +44,8 @@ func configurePaimon(b *config.Properties, _ backend.Options) (backend.Opener, e
 		return plan, err
 	}
 	uri := paimonURIKey.Given(b)
-	source, err := sqldb.Parse(sqldb.Config{URL: paimonURIKey.Get(b), User: paimonUserKey.Get(b), Password: paimonPasswordKey.Get(b), Parameters: paimonParameterKeys.get(b),
+	source, err := sqldb.Parse(sqldb.Config{URL: paimonURIKey.Get(b), User: paimonUserKey.Get(b), Password: paimonPasswordKey.Get(b),
+		Parameters: paimonParameterKeys.get(b),
 		Advice: sqldb.Advice{URL: uri, User: spelling(b, paimonUserKey), Password: spelling(b, paimonPasswordKey),
 			Tables: "paimon_tables and paimon_database_properties", MissingTable: "holds no Paimon catalog; check " + uri}})
 	plan.OpenShelf = func(env backend.Env) (backend.Reader, error) {
@@ -86,16 +88,19 @@ func (c paimonCatalog) Close() error { return c.pool.Close() }
 
 // Ping explains the commonest reason for a catalog that looks empty.
 func (c paimonCatalog) Ping(ctx context.Context) error {
-	keys, err := sqldb.Select[string](ctx, c.pool, "SELECT catalog_key FROM paimon_tables UNION SELECT catalog_key FROM paimon_database_properties")
+	keys, err := sqldb.Select[string](ctx, c.pool,
+		"SELECT catalog_key FROM paimon_tables UNION SELECT catalog_key FROM paimon_database_properties")
 	if len(keys) > 0 && !slices.Contains(keys, c.key) {
-		c.env.Logger.WarnContext(ctx, "the database holds only Paimon catalogs of other keys; to see one, set "+paimonCatalogKey.Name, "key", c.key, "others", keys)
+		c.env.Logger.WarnContext(ctx, "the database holds only Paimon catalogs of other keys; to see one, set "+paimonCatalogKey.Name,
+			"key", c.key, "others", keys)
 	}
 	return err
 }
 
 func (c paimonCatalog) Databases(ctx context.Context) (names []string, _ error) {
 	from := "SELECT database_name, " + c.pool.Exact("database_name") + " AS exact FROM %s WHERE catalog_key = ?"
-	rows, err := sqldb.Select[paimonRow](ctx, c.pool, fmt.Sprintf(from+" UNION "+from, "paimon_tables", "paimon_database_properties"), c.key, c.key)
+	query := fmt.Sprintf(from+" UNION "+from, "paimon_tables", "paimon_database_properties")
+	rows, err := sqldb.Select[paimonRow](ctx, c.pool, query, c.key, c.key)
 	for _, row := range rows {
 		names = append(names, row.Database)
 	}

@@ -37,13 +37,16 @@ func newPostgres(a *sqldb.Address) (sqldb.Database, error) {
 	if err != nil {
 		return nil, err
 	}
-	connectTimeout := a.Duration("connectTimeout", time.Second, a.Duration("loginTimeout", time.Second, a.Duration("connect_timeout", time.Second, sqldb.DefaultConnectTimeout)))
+	connectTimeout := a.Duration("connectTimeout", time.Second, a.Duration("loginTimeout", time.Second,
+		a.Duration("connect_timeout", time.Second, sqldb.DefaultConnectTimeout)))
 	// Each is set, even to nothing, so that pgx does not take it from the environment or the home folder.
 	settings := map[string]string{
-		"host": strings.Join(s.Hosts, ","), "port": strings.Join(s.Ports, ","), "dbname": s.Name, "user": s.User, "password": "", "passfile": os.DevNull,
+		"host": strings.Join(s.Hosts, ","), "port": strings.Join(s.Ports, ","), "dbname": s.Name, "user": s.User,
+		"password": "", "passfile": os.DevNull,
 		"sslmode": postgresTLSMode(a), "sslrootcert": a.Take("sslrootcert"), "sslcert": a.Take("sslcert"), "sslkey": a.Take("sslkey"),
-		"sslnegotiation":   cmp.Or(a.Choice("sslNegotiation", "postgres", "direct"), "postgres"),
-		"channel_binding":  cmp.Or(a.Choice("channelBinding", "disable", "prefer", "require"), a.Choice("channel_binding", "disable", "prefer", "require"), "prefer"),
+		"sslnegotiation": cmp.Or(a.Choice("sslNegotiation", "postgres", "direct"), "postgres"),
+		"channel_binding": cmp.Or(a.Choice("channelBinding", "disable", "prefer", "require"),
+			a.Choice("channel_binding", "disable", "prefer", "require"), "prefer"),
 		"application_name": cmp.Or(a.Take("ApplicationName", "application_name"), "lakedial"),
 		"connect_timeout":  strconv.Itoa(int(connectTimeout.Seconds())),
 	}
@@ -53,14 +56,16 @@ func newPostgres(a *sqldb.Address) (sqldb.Database, error) {
 		}
 	}
 	settings["target_session_attrs"] = map[string]string{
-		"primary": "primary", "master": "primary", "secondary": "standby", "slave": "standby", "prefersecondary": "prefer-standby", "preferslave": "prefer-standby",
+		"primary": "primary", "master": "primary", "secondary": "standby", "slave": "standby",
+		"prefersecondary": "prefer-standby", "preferslave": "prefer-standby",
 	}[a.Choice("targetServerType", "any", "primary", "preferprimary", "secondary", "prefersecondary", "master", "slave", "preferslave")]
 	return &postgres{s, settings, a.Take("sslpassword"), a.Duration("socketTimeout", time.Second, sqldb.DefaultReplyTimeout)}, nil
 }
 
 func postgresTLSMode(a *sqldb.Address) string {
 	mode, wanted := a.Choice("sslmode", "disable", "allow", "prefer", "require", "verify-ca", "verify-full"), a.Flag("ssl") == "true"
-	factory := a.Choice("sslfactory", "org.postgresql.ssl.nonvalidatingfactory", "org.postgresql.ssl.defaultjavasslfactory", "org.postgresql.ssl.libpqfactory")
+	factory := a.Choice("sslfactory", "org.postgresql.ssl.nonvalidatingfactory",
+		"org.postgresql.ssl.defaultjavasslfactory", "org.postgresql.ssl.libpqfactory")
 	switch {
 	case mode != "":
 		return mode
@@ -78,7 +83,8 @@ func (p *postgres) Connector(readOnly bool) (sqldriver.Connector, error) {
 	var text strings.Builder
 	for name, value := range p.settings {
 		if name == "target_session_attrs" && value == "" {
-			if value = "any"; len(p.Hosts) > 1 && !readOnly { // a standby would show an old pointer
+			value = "any"
+			if len(p.Hosts) > 1 && !readOnly { // a standby would show an old pointer
 				value = "primary"
 			}
 		}
@@ -105,7 +111,8 @@ const (
 	postgresNamed     = postgresInSchema + ` AND c.relname = ?`
 
 	postgresTable = postgresOwner + `c.relkind IN ('v', 'm') AS is_view`
-	postgresView  = postgresOwner + `COALESCE(btrim(pg_catalog.pg_get_viewdef(c.oid, true), ' ;'), '') AS definition` + postgresRelations + postgresNamed
+	postgresView  = postgresOwner + `COALESCE(btrim(pg_catalog.pg_get_viewdef(c.oid, true), ' ;'), '') AS definition` +
+		postgresRelations + postgresNamed
 
 	// b is a domain's base type or else the column's own, and e is the element if that is an array.
 	postgresColumns = postgresOwner + `a.attname AS name, pg_catalog.format_type(a.atttypid, a.atttypmod) AS raw_type,
@@ -135,7 +142,8 @@ var postgresCatalog = sqldb.Catalog{
 }
 
 var postgresTypes = sqldb.TypesByName(map[iceberg.Type]string{
-	primitive.Bool: "boolean", primitive.Int32: "smallint, integer", primitive.Int64: "bigint, oid", primitive.Float32: "real", primitive.Float64: "double precision",
+	primitive.Bool: "boolean", primitive.Int32: "smallint, integer", primitive.Int64: "bigint, oid",
+	primitive.Float32: "real", primitive.Float64: "double precision",
 	primitive.String: `text, character varying, character, bpchar, "char", name, citext, json, jsonb, xml, inet, cidr, macaddr, macaddr8`,
 	primitive.Binary: "bytea", primitive.UUID: "uuid", primitive.Date: "date", primitive.Time: "time without time zone",
 	primitive.Timestamp: "timestamp without time zone", primitive.TimestampTz: "timestamp with time zone",

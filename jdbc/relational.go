@@ -63,9 +63,10 @@ func configureRelational(b *config.Properties, _ backend.Options) (backend.Opene
 	}
 	onlySpecified := onlySpecifiedKey.Get(b)
 	source, urlErr := sqldb.Parse(sqldb.Config{
-		URL: ownURLKey.Get(b), User: ownUserKey.Get(b), Password: ownPasswordKey.Get(b), Database: ownDatabaseKey.Get(b), DatabaseOptional: !onlySpecified,
-		Advice: sqldb.Advice{URL: ownURLKey.Given(b), User: spelling(b, ownUserKey), Password: spelling(b, ownPasswordKey), Database: ownDatabaseKey.Name,
-			PoolSize: spelling(b, maxSizeKey), MaxWait: maxWaitKey.Name, Tables: "the database and its tables"},
+		URL: ownURLKey.Get(b), User: ownUserKey.Get(b), Password: ownPasswordKey.Get(b), Database: ownDatabaseKey.Get(b),
+		DatabaseOptional: !onlySpecified,
+		Advice: sqldb.Advice{URL: ownURLKey.Given(b), User: spelling(b, ownUserKey), Password: spelling(b, ownPasswordKey),
+			Database: ownDatabaseKey.Name, PoolSize: spelling(b, maxSizeKey), MaxWait: maxWaitKey.Name, Tables: "the database and its tables"},
 	})
 	return backend.Opener{OpenShelf: func(env backend.Env) (backend.Reader, error) {
 		options.Logger = env.Logger

@@ -3,6 +3,7 @@ package jdbc
 import (
 	"cmp"
 	"context"
+	"database/sql/driver"
 	sqldriver "database/sql/driver"
 	"errors"
 	"net/url"
@@ -51,7 +52,8 @@ func newSQLite(a *sqldb.Address) (sqldb.Database, error) {
 	case strings.HasPrefix(path, "~"):
 		return nil, errors.New("the path starts with ~, which only a shell expands; write it in full")
 	}
-	if s.path, err = filepath.Abs(path); !filepath.IsAbs(path) {
+	s.path, err = filepath.Abs(path)
+	if !filepath.IsAbs(path) {
 		s.relativeFile = s.path
 	}
 	return s, err
@@ -95,7 +97,7 @@ func (s *sqLite) Connector(readOnly bool) (sqldriver.Connector, error) {
 	}
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: query.Encode()}
 	connector, err := sqlite.NewConnector(file.String())
-	return preparing{connector}, err
+	return cachingConnector{connector}, err
 }
 
 func (s *sqLite) Traits() sqldb.Traits {
@@ -140,7 +142,8 @@ func viewQuery(statement string) string {
 }
 
 var sqLiteTypes = sqldb.TypesByName(map[iceberg.Type]string{
-	primitive.Bool: "boolean, bool", primitive.String: "json", primitive.Date: "date", primitive.Time: "time", primitive.Timestamp: "datetime, timestamp",
+	primitive.Bool: "boolean, bool", primitive.String: "json",
+	primitive.Date: "date", primitive.Time: "time", primitive.Timestamp: "datetime, timestamp",
 })
 
 // sqLiteType follows SQLite's rules of affinity, in their order, and goes by the name where those say only "numeric".
@@ -160,4 +163,48 @@ func sqLiteType(text string) iceberg.Type {
 		return sqldb.Decimal(numbers)
 	}
 	return sqLiteTypes[name]
+}
+
+// cachingConnector is a SQLite connector whose connections compile each query only once. Compiling takes longer than
+// finding a table's row. database/sql's own statements cannot be kept across the connections that we check out.
+type cachingConnector struct{ driver.Connector }
+
+type sqliteConn interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.SessionResetter
+	driver.Validator
+}
+
+func (p cachingConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := p.Connector.Connect(ctx)
+	if known, ok := conn.(sqliteConn); ok && err == nil {
+		return &cachingConn{known, map[string]driver.Stmt{}}, nil
+	}
+	return conn, err
+}
+
+type cachingConn struct {
+	sqliteConn
+	queries map[string]driver.Stmt // their texts are this package's constants
+}
+
+func (c *cachingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if c.queries[query] == nil {
+		prepared, err := c.PrepareContext(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		c.queries[query] = prepared
+	}
+	return c.queries[query].(driver.StmtQueryContext).QueryContext(ctx, args)
+}
+
+func (c *cachingConn) Close() (err error) {
+	for _, prepared := range c.queries {
+		err = errors.Join(err, prepared.Close())
+	}
+	return errors.Join(err, c.sqliteConn.Close())
 }

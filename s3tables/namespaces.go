@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -54,7 +55,7 @@ func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, _ ice
 	if err := checkName(strings.Join(ns, ".")); err != nil {
 		return err
 	}
-	switch _, err := once(ctx, s.api.CreateNamespace, &sdk.CreateNamespaceInput{TableBucketARN: &s.bucket, Namespace: ns}); {
+	switch _, err := sendOnce(ctx, s.api.CreateNamespace, &sdk.CreateNamespaceInput{TableBucketARN: &s.bucket, Namespace: ns}); {
 	case awsauth.Code(err) == conflict:
 		if _, missing := s.LoadNamespace(ctx, ns); errors.Is(missing, ice.ErrNoSuchNamespace) {
 			return overtaken(err)
@@ -76,7 +77,7 @@ func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	if err != nil {
 		return err
 	}
-	switch _, err := once(ctx, s.api.DeleteNamespace, &sdk.DeleteNamespaceInput{TableBucketARN: &s.bucket, Namespace: name}); {
+	switch _, err := sendOnce(ctx, s.api.DeleteNamespace, &sdk.DeleteNamespaceInput{TableBucketARN: &s.bucket, Namespace: name}); {
 	case awsauth.Code(err) == conflict, awsauth.Says(err, "not empty"):
 		return s.notEmpty(ctx, name, err)
 	case err == nil || awsauth.Refused(err):
@@ -101,7 +102,8 @@ func (s *store) notEmpty(ctx context.Context, ns *string, refusal error) error {
 	for _, summary := range page.Tables {
 		names = append(names, aws.ToString(summary.Name))
 	}
-	return fmt.Errorf("%w: its entries include %s; PurgeTable removes one, even if it has no metadata and is not listed", ice.ErrNamespaceNotEmpty, strings.Join(names, ", "))
+	return fmt.Errorf("%w: its entries include %s; PurgeTable removes one, even if it has no metadata and is not listed",
+		ice.ErrNamespaceNotEmpty, strings.Join(names, ", "))
 }
 
 // inNamespace is classify for a request that names a namespace.
@@ -110,4 +112,30 @@ func (s *store) inNamespace(err error) error {
 		return ice.ErrNoSuchNamespace
 	}
 	return s.classify(err)
+}
+
+// The service reserves some names of this form for itself. Those can be read, so refusing them is left to it.
+var legalName = regexp.MustCompile(`^[0-9a-z][0-9a-z_]{0,254}$`)
+
+func checkName(name string) error {
+	if !legalName.MatchString(name) {
+		return fmt.Errorf("%w: the catalog cannot hold %q: a name in S3 Tables has up to 255 lower-case letters, digits and underscores, "+
+			"and does not start with an underscore", ice.ErrInvalidIdentifier, name)
+	}
+	return nil
+}
+
+// namespaceName returns the one level of a namespace that could exist.
+func namespaceName(ns backend.Namespace) (*string, error) {
+	if len(ns) != 1 {
+		return nil, fmt.Errorf("%w: a namespace in S3 Tables has one level", ice.ErrNoSuchNamespace)
+	}
+	return &ns[0], errs.Tag(ice.ErrNoSuchNamespace, checkName(ns[0]))
+}
+
+func checkKey(key backend.Key) error {
+	if _, err := namespaceName(key.Namespace); err != nil {
+		return err
+	}
+	return checkName(key.Name)
 }

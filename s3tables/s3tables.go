@@ -5,12 +5,20 @@
 package s3tables
 
 import (
+	"context"
 	"errors"
 	"regexp"
 
+	ice "github.com/apache/iceberg-go/catalog"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/s3tables"
+
+	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
 	_ "github.com/lakedial/lakedial/storage/s3" // no table can be read without it
@@ -28,30 +36,28 @@ var (
 
 var bucketARN = regexp.MustCompile(`^arn:aws[-a-z0-9]*:s3tables:([-a-z0-9]+):[0-9]{12}:bucket/[a-z0-9_-]{3,63}$`)
 
-// driverConfig is what the properties say.
-type driverConfig struct {
-	bucket, region, endpoint string
-}
-
 func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
 	err := b.Bind(keys)
 	match := bucketARN.FindStringSubmatch(backend.WarehouseKey.Get(b))
 	if match == nil {
-		err = errors.Join(err, config.Invalid("%s must be the ARN of a table bucket: arn:aws:s3tables:<region>:<12-digit account>:bucket/<name>", backend.WarehouseKey.Name))
+		err = errors.Join(err, config.Invalid("%s must be the ARN of a table bucket: arn:aws:s3tables:<region>:<12-digit account>:bucket/<name>",
+			backend.WarehouseKey.Name))
 	}
 	if err != nil {
 		return backend.Opener{}, err
 	}
-	c := driverConfig{bucket: match[0], region: match[1], endpoint: endpointKey.Get(b)}
+	bucket, region := match[0], match[1]
+	service := awsauth.Service{Name: "Amazon S3 Tables", Region: region, RegionKey: backend.WarehouseKey.Name,
+		Endpoint: endpointKey.Get(b), EndpointKey: endpointKey.Name}
 	return backend.Opener{
-		Storage:   func() (fileio.Config, error) { return c.storage(b) },
-		OpenStore: func(env backend.Env) (backend.PointerStore, error) { return open(c, env) },
+		Storage:   func() (fileio.Config, error) { return storage(b, region) },
+		OpenStore: func(env backend.Env) (backend.PointerStore, error) { return open(bucket, service, env) },
 	}, nil
 }
 
 // storage is the block's, in the table bucket's region.
-func (c driverConfig) storage(b *config.Properties) (fileio.Config, error) {
-	b, err := b.Over(map[string]string{"s3.region": c.region})
+func storage(b *config.Properties, region string) (fileio.Config, error) {
+	b, err := b.Over(map[string]string{"s3.region": region})
 	if err != nil {
 		return fileio.Config{}, err
 	}
@@ -62,10 +68,96 @@ func (c driverConfig) storage(b *config.Properties) (fileio.Config, error) {
 	switch s3, err := storage.S3(); {
 	case err != nil:
 		return storage, err
-	case s3.Region != c.region:
-		return storage, config.Invalid("the storage's region is %s, but the table bucket in %s is in %s; correct %s.region or leave it out", s3.Region, backend.WarehouseKey.Name, c.region, s3.Prefix)
+	case s3.Region != region:
+		return storage, config.Invalid("the storage's region is %s, but the table bucket in %s is in %s; correct %s.region or leave it out",
+			s3.Region, backend.WarehouseKey.Name, region, s3.Prefix)
 	case s3.AccessKey == "" && s3.Provider == settings.ProviderAnonymous:
-		return storage, config.Invalid("S3 Tables takes no anonymous requests; set %[1]s.access_key and %[1]s.secret_key, or another s3.credentials_provider_type", s3.Prefix)
+		return storage, config.Invalid("S3 Tables takes no anonymous requests; set %[1]s.access_key and %[1]s.secret_key, "+
+			"or another s3.credentials_provider_type", s3.Prefix)
 	}
 	return storage, nil
+}
+
+// store implements backend.PointerStore and backend.ServiceAssigned.
+type store struct {
+	bucket  string
+	service awsauth.Service
+	api     *sdk.Client
+	release func()
+}
+
+func open(bucket string, service awsauth.Service, env backend.Env) (_ backend.PointerStore, err error) {
+	if service.Identity, err = env.Storage.S3(); err != nil {
+		return nil, err
+	}
+	settings, release := service.Config(env.HTTPClient, env.Files.Limits().Reply)
+	return &store{bucket: bucket, service: service, api: sdk.NewFromConfig(settings), release: release}, nil
+}
+
+// sendOnce sends a change one time: a repeat of one that had applied would be refused, and pass for a conflict.
+// net/http repeats a PUT or a DELETE only if none of it was written.
+func sendOnce[In, Out any](ctx context.Context, operation func(context.Context, *In, ...func(*sdk.Options)) (*Out, error),
+	in *In) (*Out, error) {
+	ctx, cancel := retry.InFlight(ctx)
+	defer cancel()
+	return operation(ctx, in, func(o *sdk.Options) { o.Retryer = aws.NopRetryer{} })
+}
+
+func (s *store) Features() backend.Features { return backend.Features{Rename: true, Purge: true} }
+
+func (s *store) Connect(context.Context) error { return nil }
+
+func (s *store) Ping(ctx context.Context) error {
+	_, err := s.api.ListNamespaces(ctx, &sdk.ListNamespacesInput{TableBucketARN: &s.bucket, MaxNamespaces: new(int32(1))})
+	return s.classify(err)
+}
+
+func (s *store) Close() error {
+	s.release()
+	return nil
+}
+
+// Only these codes are evidence about an entry. A bare 404 or 409 comes from something that is not the service.
+const (
+	notFound = "NotFoundException"
+	conflict = "ConflictException"
+)
+
+// classify says what an SDK error means and what to change. The caller has dealt with a missing table or
+// namespace, so what is not found here is the bucket.
+func (s *store) classify(err error) error {
+	// The service has one code for every bad request, so only the text tells them apart.
+	switch code := awsauth.Code(err); {
+	case errors.Is(err, awsauth.ErrNoCredentials):
+		return err
+	case code == notFound:
+		return errs.Errorf(errs.ErrInvalidConfig, "the catalog has no table bucket %s; create it, or correct the name and region "+
+			"in warehouse: %w", s.bucket, err)
+	case awsauth.Says(err, "table name is"), awsauth.Says(err, "namespace name is"):
+		return errs.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name: %w", err)
+	case code == "MethodNotAllowedException", awsauth.Says(err, "service managed table"):
+		return errs.Errorf(errs.ErrReadOnly, "the catalog takes no changes to a table that an AWS service writes: %w", err)
+	}
+	return s.service.Classify(err)
+}
+
+// absent reports whether err says that a namespace or a table, as opposed to the whole bucket, is not there.
+func absent(err error) bool {
+	return awsauth.Code(err) == notFound && !awsauth.Says(err, "bucket does not exist")
+}
+
+// overtaken is for a conflict that nothing explains: the service also has that code for two writes that meet.
+func overtaken(err error) error {
+	return errs.Errorf(errs.ErrUnavailable, "the catalog refused the change because of another one; try again: %w", err)
+}
+
+// outcome translates the answer to a change that carried a version token.
+func (s *store) outcome(err error) error {
+	switch code := awsauth.Code(err); {
+	case code == conflict, code == notFound:
+		return backend.ErrConflict
+	case awsauth.Refused(err):
+		return backend.Refused(s.classify(err))
+	}
+	return s.classify(err)
 }

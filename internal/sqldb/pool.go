@@ -136,7 +136,8 @@ func (p *Pool) take(ctx context.Context, test bool) (*sqlx.Conn, error) {
 		if err = conn.PingContext(ctx); err == nil {
 			return conn, nil
 		}
-		if _ = conn.Close(); dead == p.options.Size {
+		_ = conn.Close() // the ping's error is the one to report
+		if dead == p.options.Size {
 			return nil, err
 		}
 	}

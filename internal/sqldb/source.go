@@ -1,13 +1,18 @@
 package sqldb
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/lakedial/lakedial/internal/base/config"
 )
@@ -100,4 +105,153 @@ func Anchor(text string) string {
 		path += "?" + parameters
 	}
 	return "jdbc:sqlite:" + path
+}
+
+// Address is a parsed URL. Its errors quote no part of the URL: a password that is not escaped can end up in any.
+type Address struct {
+	Scheme string // in lower case, such as mariadb
+	Java   bool   // it began with jdbc:
+	Rest   string // between the scheme's colon and the parameters
+	Config Config
+
+	// parameters have lower-case names. Reading one takes it out, so those left have no effect.
+	parameters map[string]string
+	secrets    []string
+	errs       []error
+}
+
+// SQLAlchemy, and so PyIceberg, names its own driver after a plus.
+var schemePattern = regexp.MustCompile(`(?i)^(jdbc:)?([a-z]+)(?:\+\w+)?:`)
+
+func (a *Address) errEscaping() error {
+	const escape = "percent-encode any of @ / ? & % in a user name or a password"
+	if advice := a.Config.Advice; advice.Password != "" {
+		return fmt.Errorf("%s, or give them as %s and %s", escape, advice.User, advice.Password)
+	}
+	return errors.New(escape)
+}
+
+func parseAddress(c Config) (*Address, error) {
+	match := schemePattern.FindStringSubmatch(c.URL)
+	if match == nil || !Registered(strings.ToLower(match[2])) {
+		var prefixes []string
+		for _, scheme := range slices.Sorted(maps.Keys(dialects)) {
+			if slices.Contains(dialects[scheme].Schemes, scheme) {
+				prefixes = append(prefixes, "jdbc:"+scheme+":")
+			}
+		}
+		return nil, fmt.Errorf("it must start with %s, followed by the database", config.Choices(prefixes))
+	}
+	a := &Address{Scheme: strings.ToLower(match[2]), Java: match[1] != "", Config: c, parameters: map[string]string{}}
+	rest, query, _ := strings.Cut(c.URL[len(match[0]):], "?")
+	a.Rest = rest
+	for pair := range strings.SplitSeq(query, "&") {
+		name, escaped, ok := strings.Cut(pair, "=")
+		value, err := url.QueryUnescape(escaped)
+		if pair == "ssl" { // the one that Java takes without a value
+			value, ok = "true", true
+		}
+		if pair != "" && (!ok || err != nil) {
+			return nil, fmt.Errorf("a parameter is not of the form name=value; %w", a.errEscaping())
+		}
+		a.override(strings.ToLower(name), value)
+	}
+	return a, nil
+}
+
+func (a *Address) override(name, value string) {
+	if value == "" {
+		return
+	}
+	a.parameters[name] = value
+	if strings.Contains(name, "password") {
+		a.secrets = append(a.secrets, value)
+	}
+}
+
+// Take returns the first of the parameters that is set.
+func (a *Address) Take(names ...string) (value string) {
+	for _, name := range slices.Backward(names) {
+		if v, ok := a.parameters[strings.ToLower(name)]; ok {
+			value = v
+			delete(a.parameters, strings.ToLower(name))
+		}
+	}
+	return value
+}
+
+// Choice returns one of choices, in lower case and with "-" for "_", or "".
+func (a *Address) Choice(name string, choices ...string) string {
+	value := strings.ReplaceAll(strings.ToLower(a.Take(name)), "_", "-")
+	if value != "" && !slices.Contains(choices, value) {
+		a.errs = append(a.errs, fmt.Errorf("the parameter %s accepts %s", name, config.Choices(choices)))
+	}
+	return value
+}
+
+// Flag returns "true", "false" or "".
+func (a *Address) Flag(name string) string { return a.Choice(name, "true", "false") }
+
+// Duration reads a number of units. Zero, which is no limit in Java, gives the fallback.
+func (a *Address) Duration(name string, unit, fallback time.Duration) time.Duration {
+	text := a.Take(name)
+	n, err := strconv.ParseUint(text, 10, 31)
+	if text != "" && err != nil {
+		a.errs = append(a.errs, fmt.Errorf("the parameter %s accepts a whole number", name))
+	}
+	if n == 0 {
+		return fallback
+	}
+	return time.Duration(n) * unit
+}
+
+// Server is the part of an address that names a database on the network.
+type Server struct {
+	Hosts, Ports         []string
+	Name, User, Password string
+}
+
+var hostPattern = regexp.MustCompile(`^(?:\[([\w:.%]+)\]|([\w.-]*))(?::(\d{1,5}))?$`)
+
+// Server reads the hosts, the database and the login.
+func (a *Address) Server(defaultPort string) (Server, error) {
+	var s Server
+	authority, name := "", a.Rest
+	if rest, ok := strings.CutPrefix(a.Rest, "//"); ok {
+		authority, name, _ = strings.Cut(rest, "/")
+	}
+	if at := strings.LastIndex(authority, "@"); at >= 0 {
+		u, err := url.Parse("//" + authority[:at] + "@host")
+		if err != nil {
+			return s, a.errEscaping()
+		}
+		s.User = u.User.Username()
+		s.Password, _ = u.User.Password()
+		a.secrets, authority = append(a.secrets, s.Password), authority[at+1:]
+	}
+	var err error
+	if s.Name, err = url.PathUnescape(name); err != nil || strings.ContainsAny(name, "@/;=&:") {
+		return s, fmt.Errorf("it is not of the form jdbc:%s://host:port/database?name=value; %w", a.Scheme, a.errEscaping())
+	}
+	for host := range strings.SplitSeq(authority, ",") {
+		match := hostPattern.FindStringSubmatch(host)
+		if match == nil {
+			return s, fmt.Errorf("a host or its port is malformed; %w", a.errEscaping())
+		}
+		s.Hosts, s.Ports = append(s.Hosts, cmp.Or(match[1], match[2], "localhost")), append(s.Ports, cmp.Or(match[3], defaultPort))
+	}
+	s.User, s.Password = cmp.Or(a.Take("user"), s.User), cmp.Or(a.Take("password"), s.Password)
+	s.Name = cmp.Or(s.Name, a.Config.Database)
+	if a.Config.Database != "" && s.Name != a.Config.Database {
+		return s, fmt.Errorf("it and %s name different databases; keep one", a.Config.Advice.Database)
+	}
+	return s, nil
+}
+
+func (s Server) String() string {
+	addresses := make([]string, len(s.Hosts))
+	for i, host := range s.Hosts {
+		addresses[i] = net.JoinHostPort(host, s.Ports[i])
+	}
+	return strings.Join(addresses, ",")
 }

@@ -15,7 +15,8 @@ func (s *shelf) Describe(ctx context.Context, key backend.Key) (d *backend.Descr
 	err := s.withTable(ctx, key, func(ctx context.Context, db sqldb.Session, t sqldb.TableRow) error {
 		c, err := s.pool.Catalog.Inspect(ctx, db, t)
 		if err != nil || len(c.Columns) == 0 {
-			if still, again := sqldb.RowsOf[sqldb.TableRow](ctx, db, s.pool.Catalog.Table, t.Owner); len(still) == 0 { // it may just have been dropped
+			// It may just have been dropped.
+			if still, again := sqldb.RowsOf[sqldb.TableRow](ctx, db, s.pool.Catalog.Table, t.Owner); len(still) == 0 {
 				return again
 			}
 		}
@@ -32,13 +33,14 @@ func describe(catalog sqldb.Catalog, t sqldb.TableRow, c sqldb.Contents) *backen
 	d := &backend.Description{Format: formatOf(t), Comment: t.Comment, ViewText: c.ViewText}
 	fields, ids := make([]iceberg.NestedField, len(c.Columns)), counter(len(c.Columns))
 	for i, column := range c.Columns {
-		fields[i] = iceberg.NestedField{ID: i + 1, Name: column.Name, Doc: column.Comment, Type: iceberg.UnknownType{}} // which is always optional
+		fields[i] = iceberg.NestedField{ID: i + 1, Name: column.Name, Doc: column.Comment, Type: iceberg.UnknownType{}} // always optional
 		if known := catalog.IcebergType(cmp.Or(column.BaseType, column.Type)); known != nil {
 			fields[i].Type, fields[i].Required = ids.number(known), column.Required
 		}
 		d.RawTypes = append(d.RawTypes, column.Type)
 	}
-	for _, column := range slices.SortedFunc(slices.Values(c.Columns), func(a, b sqldb.ColumnRow) int { return a.KeyPosition - b.KeyPosition }) {
+	inKeyOrder := func(a, b sqldb.ColumnRow) int { return a.KeyPosition - b.KeyPosition }
+	for _, column := range slices.SortedFunc(slices.Values(c.Columns), inKeyOrder) {
 		if column.KeyPosition > 0 {
 			d.PrimaryKeys = append(d.PrimaryKeys, column.Name)
 		}
@@ -55,21 +57,12 @@ func (c *counter) next() int {
 	return int(*c)
 }
 
-// number gives ids to the insides of t, which it changes.
+// number returns t with new ids for its insides.
 func (c *counter) number(t iceberg.Type) iceberg.Type {
-	switch t := t.(type) {
-	case *iceberg.ListType:
-		t.ElementID = c.next()
-		c.number(t.Element)
-	case *iceberg.MapType:
-		t.KeyID, t.ValueID = c.next(), c.next()
-		c.number(t.KeyType)
-		c.number(t.ValueType)
-	case *iceberg.StructType:
-		for i := range t.FieldList {
-			t.FieldList[i].ID = c.next()
-			c.number(t.FieldList[i].Type)
-		}
+	*c-- // the field that wraps t is given an id too, which is thrown away
+	fresh, err := iceberg.AssignFreshSchemaIDs(iceberg.NewSchema(0, iceberg.NestedField{Type: t}), c.next)
+	if err != nil {
+		return iceberg.UnknownType{}
 	}
-	return t
+	return fresh.Field(0).Type
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 	_ "github.com/lakedial/lakedial/storage/s3" // where nearly all of its tables are
 )
 
@@ -27,32 +29,41 @@ var (
 		"aws.catalog.credentials.provider.factory.class", "client.credentials-provider", "glue.retry-mode")
 
 	endpointKey = config.Declare(keys, config.Key{Name: "glue.endpoint", Aliases: []string{"aws.endpoint", "aws.glue.endpoint"},
-		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", fileio.ParseEndpoint)
+		Help: "The service's address. By default it follows from the region."}, "a host, or an http or https URL", httpx.ParseEndpoint)
 	regionKey = keys.String(config.Key{Name: "glue.region", Aliases: []string{"aws.region", "aws.glue.region", "client.region"},
 		Help: "By default that of the endpoint, else the storage's, else the environment's."})
-	catalogKey = keys.String(config.Key{Name: "glue.id", Immutable: true, Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
-		Help: "Another catalog than the account's own: an account's id, or <account>:s3tablescatalog/<table bucket>."})
+	catalogKey = keys.String(config.Key{Name: "glue.id", Immutable: true,
+		Aliases: []string{"glue.catalog_id", "glue.catalog-id", "hive.metastore.glue.catalogid"},
+		Help:    "Another catalog than the account's own: an account's id, or <account>:s3tablescatalog/<table bucket>."})
 	tableBucketKey = keys.Bool(config.Key{Name: "glue.table-bucket",
 		Help: "The catalog is backed by S3 Tables. By default it is taken to be if glue.id has s3tablescatalog/ in it."})
 
-	accessKey = keys.String(config.Key{Name: "glue.access_key", Aliases: []string{"aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"},
-		Secret: true, Help: "The access key's id. The catalog and S3 share an identity unless each has its own."})
-	secretKey = keys.String(config.Key{Name: "glue.secret_key", Aliases: []string{"aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"},
-		Secret: true, Help: "The secret key."})
-	tokenKey      = keys.String(config.Key{Name: "glue.session_token", Aliases: []string{"aws.glue.session-token", "glue.session-token"}, Secret: true, Help: "The token of temporary keys."})
+	accessKey = keys.String(config.Key{Name: "glue.access_key", Secret: true,
+		Aliases: []string{"aws.glue.access-key", "client.credentials-provider.glue.access_key", "glue.access-key-id"},
+		Help:    "The access key's id. The catalog and S3 share an identity unless each has its own."})
+	secretKey = keys.String(config.Key{Name: "glue.secret_key", Secret: true,
+		Aliases: []string{"aws.glue.secret-key", "client.credentials-provider.glue.secret_key", "glue.secret-access-key"},
+		Help:    "The secret key."})
+	tokenKey = keys.String(config.Key{Name: "glue.session_token", Aliases: []string{"aws.glue.session-token", "glue.session-token"},
+		Secret: true, Help: "The token of temporary keys."})
 	roleKey       = keys.String(config.Key{Name: "glue.role_arn", Help: "A role to assume, unless glue.access_key is set."})
 	externalIDKey = keys.String(config.Key{Name: "glue.external_id", Help: "The external id that the role asks for."})
 	profileKey    = keys.String(config.Key{Name: "glue.profile-name", Help: "A profile of AWS's shared files."})
 
-	retriesKey     = keys.Int(config.Key{Name: "glue.max-retries", Aliases: []string{"aws.glue.max-error-retries"}, Default: "8", Help: "How often a read that failed, or any request that was throttled, is sent again."}, 0)
-	segmentsKey    = keys.Int(config.Key{Name: "aws.glue.partition.num.segments", Default: "5", Help: "How many requests list a table's partitions side by side. At most 10."}, 1)
-	skipArchiveKey = keys.Bool(config.Key{Name: "glue.skip-archive", Default: "true", Help: "Keep no old version of a record. Versions count against a quota."})
-	anyNameKey     = keys.Bool(config.Key{Name: "glue.skip-name-validation", Default: "false", Help: "Allow new names that Athena cannot read."})
-	columnsKey     = keys.Enum(config.Key{Name: "glue.mirror-columns", Default: "all",
-		Help: "Which of an Iceberg table's columns to copy into its record: those of every schema, the current ones, or none. The table property of this name takes precedence."},
-		allColumns, currentColumns, noColumns)
+	retriesKey = keys.Int(config.Key{Name: "glue.max-retries", Aliases: []string{"aws.glue.max-error-retries"}, Default: "8",
+		Help: "How often a read that failed, or any request that was throttled, is sent again."}, 0)
+	segmentsKey = keys.Int(config.Key{Name: "aws.glue.partition.num.segments", Default: "5",
+		Help: "How many requests list a table's partitions side by side. At most 10."}, 1)
+	skipArchiveKey = keys.Bool(config.Key{Name: "glue.skip-archive", Default: "true",
+		Help: "Keep no old version of a record. Versions count against a quota."})
+	anyNameKey = keys.Bool(config.Key{Name: "glue.skip-name-validation", Default: "false",
+		Help: "Allow new names that Athena cannot read."})
+	columnsKey = keys.Enum(config.Key{Name: "glue.mirror-columns", Default: "all",
+		Help: "Which of an Iceberg table's columns to copy into its record: those of every schema, the current ones, or none. " +
+			"The table property of this name takes precedence."}, allColumns, currentColumns, noColumns)
 	leaseKey = keys.Millis(config.Key{Name: "glue.deletion-timeout-ms", Default: "360000",
-		Help: "How long a name stays blocked by a deletion that was cut off. AWS accepts a signed request for five minutes, so less risks a new table's entry."})
+		Help: "How long a name stays blocked by a deletion that was cut off. " +
+			"AWS accepts a signed request for five minutes, so less risks a new table's entry."})
 )
 
 // driverConfig is what the properties say.
@@ -78,10 +89,11 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	if id := catalogKey.Get(b); id != "" {
 		c.catalog, c.tableBucket = &id, c.tableBucket || tableBucketKey.Given(b) == "" && namesTableBucket(id)
 	}
-	ofEndpoint := fileio.GlueRegion(c.service.Endpoint)
+	ofEndpoint := settings.GlueRegion(c.service.Endpoint)
 	switch c.service.Region = cmp.Or(regionKey.Get(b), ofEndpoint); {
 	case ofEndpoint != "" && ofEndpoint != c.service.Region:
-		return backend.Opener{}, config.Invalid("%s is %s, but the catalog at %s is in %s; correct one or leave it out", regionKey.Given(b), c.service.Region, endpointKey.Given(b), ofEndpoint)
+		return backend.Opener{}, config.Invalid("%s is %s, but the catalog at %s is in %s; correct one or leave it out",
+			regionKey.Given(b), c.service.Region, endpointKey.Given(b), ofEndpoint)
 	case strings.ContainsAny(c.service.Region, " /:()"):
 		return backend.Opener{}, config.Invalid("%s accepts a region's code, such as us-east-2", regionKey.Given(b))
 	case c.segments > maxSegments:
@@ -115,17 +127,17 @@ func storage(b *config.Properties, region string) (fileio.Config, error) {
 
 func open(b *config.Properties, c driverConfig, env backend.Env) (backend.PointerStore, error) {
 	shared, _ := env.Storage.S3() // a block whose only store is another leaves the catalog to its own keys
-	if !shared.OnAWS() && (c.service.Endpoint == "" || fileio.GlueRegion(c.service.Endpoint) != "") {
+	if !shared.OnAWS() && (c.service.Endpoint == "" || settings.GlueRegion(c.service.Endpoint) != "") {
 		// A private store's keys mean nothing to AWS, and should not be shown to it.
 		provider := shared.Provider
-		if shared = (fileio.S3Config{}); b.Has("glue.credentials_provider_type") {
+		if shared = (settings.S3Config{}); b.Has("glue.credentials_provider_type") {
 			shared.Provider = provider
 		}
 	}
 	c.service.Region = cmp.Or(c.service.Region, awsauth.Region(shared))
 	c.service.Identity = identity(b, shared)
 	c.service.Identity.Region = c.service.Region
-	if id := c.service.Identity; id.AccessKey == "" && id.Provider == fileio.ProviderAnonymous {
+	if id := c.service.Identity; id.AccessKey == "" && id.Provider == settings.ProviderAnonymous {
 		return nil, config.Invalid("Glue takes no anonymous requests; set %s and %s, or %s", accessKey.Name, secretKey.Name, roleKey.Name)
 	}
 	m := newMetastore(c, env)
@@ -137,9 +149,9 @@ func open(b *config.Properties, c driverConfig, env backend.Env) (backend.Pointe
 }
 
 // identity is the catalog's own, else the storage's. As in Doris, its keys win over its role.
-func identity(b *config.Properties, shared fileio.S3Config) fileio.S3Config {
+func identity(b *config.Properties, shared settings.S3Config) settings.S3Config {
 	own := shared
-	own.Prefix, own.Provider = "glue", cmp.Or(shared.Provider, fileio.ProviderDefault)
+	own.Prefix, own.Provider = "glue", cmp.Or(shared.Provider, settings.ProviderDefault)
 	switch {
 	case accessKey.Get(b) != "":
 		own.AccessKey, own.SecretKey, own.SessionToken = accessKey.Get(b), secretKey.Get(b), tokenKey.Get(b)

@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
@@ -38,22 +37,22 @@ func TestBorrowedDatabaseIsUnderstoodAndLeftOpen(t *testing.T) {
 	db, err := sql.Open("sqlite", filepath.Join(t.TempDir(), "a.db"))
 	require.NoError(t, err)
 	defer db.Close()
-	p := Borrow(db, SQLite, Advice{MissingTable: "holds no notes"})
+	p := Borrow(db, &SQLite, Advice{MissingTable: "holds no notes"})
 	send := func(statement string) error {
 		return p.Send(t.Context(), func(ctx context.Context, s Session) error { return s.Exec(ctx, statement) })
 	}
 	require.ErrorContains(t, send("INSERT INTO notes VALUES ('a')"), "SQLite holds no notes")
 	require.NoError(t, send("CREATE TABLE notes (name TEXT PRIMARY KEY); INSERT INTO notes VALUES ('a')"))
 	err = send("INSERT INTO notes VALUES ('a')")
-	require.ErrorIs(t, err, backend.ErrRefused)
+	require.ErrorIs(t, err, errs.ErrRefused)
 	require.Equal(t, DuplicateKey, p.Diagnose(err))
 	require.NoError(t, p.Close())
 	require.NoError(t, db.PingContext(t.Context()))
 }
 
 func TestErrorsAreKnownThroughWrappersAndNotByTheirText(t *testing.T) {
-	for product, err := range map[Product]error{MySQL: &mysql.MySQLError{Number: 1062}, PostgreSQL: &pgconn.PgError{Code: "23505"}} {
-		require.Equal(t, DuplicateKey, product.Diagnose(backend.Refused(fmt.Errorf("insert: %w", err))))
+	for product, err := range map[*Dialect]error{&MySQL: &mysql.MySQLError{Number: 1062}, &PostgreSQL: &pgconn.PgError{Code: "23505"}} {
+		require.Equal(t, DuplicateKey, product.Diagnose(errs.Refused(fmt.Errorf("insert: %w", err))))
 		require.Equal(t, Unanswered, product.Diagnose(fmt.Errorf("%s", err.Error())))
 		require.Equal(t, Unanswered, product.Diagnose(nil))
 	}
@@ -94,7 +93,7 @@ func (c counted) Ping(context.Context) error {
 
 func openCounted(t *testing.T, o Options) (*Pool, *counter) {
 	c := &counter{}
-	p, err := (&Source{Product: MySQL, Database: countedDatabase{c}, advice: Advice{PoolSize: "size", MaxWait: "wait"}}).Open(o)
+	p, err := (&Source{Dialect: &MySQL, Database: countedDatabase{c}, advice: Advice{PoolSize: "size", MaxWait: "wait"}}).Open(o)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, p.Close()); require.Zero(t, c.open()) })
 	return p, c

@@ -21,27 +21,30 @@ import (
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 func init() { fileio.RegisterAzure(open) }
 
-func open(c fileio.AzureConfig, client *http.Client) func(context.Context, string) (fileio.Bucket, error) {
+func open(c settings.AzureConfig, client *http.Client) fileio.Service {
 	service := newService(c, client)
-	// The service retries, and adds any signature or token, so the SDK never has one to print.
-	options := &container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: service, Retry: policy.RetryOptions{MaxRetries: -1}}}
-	return func(_ context.Context, name string) (fileio.Bucket, error) {
+	return func(_ context.Context, name string) (_ fileio.Bucket, err error) {
 		if err := cloudhttp.CheckName(name); err != nil {
 			return nil, err
 		}
-		sdk, err := connect(c, c.Endpoint+"/"+url.PathEscape(name), options)
-		if err != nil {
+		b := bucket{Service: service, config: &c, name: name}
+		if b.sdk, err = b.connect(service); err != nil {
 			return nil, err
 		}
-		return cloudhttp.NewBucket(bucket{service, sdk, name, c.Key == "" && service.Secrets == nil}), nil
+		b.downloads, err = b.connect(service.Streaming())
+		return cloudhttp.NewBucket(b), err
 	}
 }
 
-func connect(c fileio.AzureConfig, address string, options *container.ClientOptions) (*container.Client, error) {
+// connect returns a client that sends through a service. That retries, and adds any signature or token, so the SDK never has one to print.
+func (b bucket) connect(through *cloudhttp.Service) (*container.Client, error) {
+	c, address := b.config, b.Endpoint+"/"+url.PathEscape(b.name)
+	options := &container.ClientOptions{ClientOptions: policy.ClientOptions{Transport: through, Retry: policy.RetryOptions{MaxRetries: -1}}}
 	if c.Key == "" {
 		return container.NewClientWithNoCredential(address, options)
 	}
@@ -52,7 +55,7 @@ func connect(c fileio.AzureConfig, address string, options *container.ClientOpti
 	return container.NewClientWithSharedKeyCredential(address, key, options)
 }
 
-func newService(c fileio.AzureConfig, client *http.Client) *cloudhttp.Service {
+func newService(c settings.AzureConfig, client *http.Client) *cloudhttp.Service {
 	s := &cloudhttp.Service{Client: client, Endpoint: c.Endpoint, EndpointKey: "azure.endpoint", Attach: cloudhttp.Bearer, Unaccepted: unaccepted}
 	switch {
 	case c.Key != "":
@@ -83,7 +86,7 @@ func attachSignature(r *http.Request, sas string) []string {
 }
 
 // application asks in the terms of the endpoint's version: the first takes a resource, and the second a scope.
-func application(c fileio.AzureClient) *clientcredentials.Config {
+func application(c settings.AzureClient) *clientcredentials.Config {
 	const resource = "https://storage.azure.com/"
 	config := &clientcredentials.Config{ClientID: c.ID, ClientSecret: c.Secret, TokenURL: c.TokenURL, AuthStyle: oauth2.AuthStyleInParams}
 	if strings.HasSuffix(c.TokenURL, "/oauth2/token") {

@@ -36,8 +36,8 @@ type pool struct {
 	idle []*session
 }
 
-func (p *pool) resolve() (*settings, []string, error) {
-	config, err := p.service.settings()
+func (p *pool) resolve() (*clientConfig, []string, error) {
+	config, err := p.service.clientConfig()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,7 +128,7 @@ func (p *pool) retry(ctx context.Context, attempt func() error) error {
 		if n >= limit || n > 1 && time.Since(start) > config.replyTimeout {
 			return err
 		}
-		if ended := retry.Retry(ctx, telemetry.Storage, retry.Delay(n, 100*time.Millisecond, 5*time.Second)); ended != nil {
+		if ended := retry.Retry(ctx, telemetry.Storage, retry.Outage.Delay(n)); ended != nil {
 			return errors.Join(ended, err)
 		}
 	}

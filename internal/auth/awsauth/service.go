@@ -13,10 +13,11 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 const (
@@ -33,13 +34,13 @@ type Service struct {
 	Region, RegionKey string
 	// Endpoint is empty if it follows from the region.
 	Endpoint, EndpointKey string
-	Identity              fileio.S3Config
+	Identity              settings.S3Config
 }
 
 // Config is for an SDK's NewFromConfig, and makes no request. Its retries suit reads: a change must be sent with
 // aws.NopRetryer, under retry.InFlight. given may be nil. release closes the idle connections, if they are our own.
 func (s Service) Config(given *http.Client, largestReply limit.Size) (config aws.Config, release func()) {
-	client, release := fileio.NewClient(given, fileio.NewTransport(connectTimeout, replyTimeout, idleLimit))
+	client, release := httpx.DirectOr(given, httpx.NewTransport(connectTimeout, replyTimeout, idleLimit))
 	if given == nil {
 		client.Timeout = connectTimeout + 2*replyTimeout // for a reply that stalls after its headers
 	}
@@ -48,8 +49,10 @@ func (s Service) Config(given *http.Client, largestReply limit.Size) (config aws
 		Credentials: Provider(s.Identity, client, nil),
 		HTTPClient:  client,
 		Logger:      logging.Nop{},
-		Retryer:     func() aws.Retryer { return awsretry.NewStandard(backOff) },
-		APIOptions:  []func(*middleware.Stack) error{HideSecrets(s.Identity), BoundReplies(largestReply)},
+		Retryer: func() aws.Retryer {
+			return awsretry.NewStandard(BackOff(maxAttempts, telemetry.Request), retryThrottled)
+		},
+		APIOptions: []func(*middleware.Stack) error{HideSecrets(s.Identity), BoundReplies(largestReply)},
 	}
 	if s.Endpoint != "" {
 		config.BaseEndpoint = &s.Endpoint
@@ -66,23 +69,26 @@ func (s Service) CheckAnswered(result middleware.Metadata) error {
 	return nil
 }
 
-func backOff(o *awsretry.StandardOptions) {
-	o.MaxAttempts = maxAttempts
-	o.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-		return retry.Delay(attempt, 100*time.Millisecond, 2*time.Second), nil
-	})
-	o.Retryables = append(o.Retryables, awsretry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
-	o.RateLimiter = Unlimited(telemetry.Request)
+// BackOff is an option of the SDK's standard retryer.
+func BackOff(attempts int, why telemetry.Reason) func(*awsretry.StandardOptions) {
+	return func(o *awsretry.StandardOptions) {
+		o.MaxAttempts, o.RateLimiter = attempts, unlimited(why)
+		o.Backoff = awsretry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return retry.Cloud.Delay(attempt), nil })
+	}
 }
 
-// Unlimited is a rate limiter that only records each retry. A burst of failures must not switch retries off for other callers.
-type Unlimited telemetry.Reason
+func retryThrottled(o *awsretry.StandardOptions) {
+	o.Retryables = append(o.Retryables, awsretry.RetryableHTTPStatusCode{Codes: map[int]struct{}{http.StatusTooManyRequests: {}}})
+}
+
+// unlimited is a rate limiter that only records each retry. A burst of failures must not switch retries off for other callers.
+type unlimited telemetry.Reason
 
 // GetToken is called before each retry.
-func (u Unlimited) GetToken(ctx context.Context, cost uint) (release func() error, _ error) {
+func (u unlimited) GetToken(ctx context.Context, cost uint) (release func() error, _ error) {
 	telemetry.Retry(ctx, telemetry.Reason(u))
 	return ratelimit.None.GetToken(ctx, cost)
 }
 
 // AddTokens does nothing.
-func (Unlimited) AddTokens(uint) error { return nil }
+func (unlimited) AddTokens(uint) error { return nil }

@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 const (
@@ -29,11 +31,15 @@ type Service struct {
 	// Endpoint, the key that sets it, and what to check if the identity is refused, are for messages.
 	Endpoint, EndpointKey, Advice string
 	// Secrets is nil if requests need none.
-	Secrets fileio.Secrets
+	Secrets settings.Secrets
 	// Attach puts a secret into a request, and returns the text that no error may hold.
 	Attach func(r *http.Request, secret string) (hidden []string)
 	// Unaccepted, if set, recognises a refusal of the identity that has another status than 401.
 	Unaccepted func(*http.Response) bool
+
+	streams bool // see Streaming
+	// creates and mayHaveApplied are set on the copy that CreateOnce makes.
+	creates, mayHaveApplied bool
 }
 
 // VendedAdvice is the Advice for an identity that is not the block's.
@@ -45,24 +51,22 @@ func Bearer(r *http.Request, token string) []string {
 	return []string{token}
 }
 
-// creation is the context's key for the state of a conditional create.
-type creation struct{}
-
-type creationState struct{ mayHaveApplied bool }
-
-// create runs a conditional create, whose request is sent again only after it was plainly refused: a second
-// copy would take the first one's file for a rival's. Its error matches fileio.ErrNotWritten where that is known.
-func create(ctx context.Context, write func(context.Context) error) error {
-	state := &creationState{}
-	err := write(context.WithValue(ctx, creation{}, state))
-	if state.mayHaveApplied {
+// CreateOnce runs a conditional create on a view of the service that sends a request again only after it was plainly refused:
+// a second copy would take the first one's file for a rival's. Its error matches fileio.ErrNotWritten where that is known.
+func (s Service) CreateOnce(write func(*Service) error) error {
+	s.creates = true
+	err := write(&s)
+	if s.mayHaveApplied {
 		return err
 	}
 	return errs.Tag(fileio.ErrNotWritten, err)
 }
 
-// streamed is the context's key for a read of a file, whose reply Do leaves for the caller to read and close.
-type streamed struct{}
+// Streaming returns a view of the service for a file's content, which Do leaves for the caller to read and close.
+func (s Service) Streaming() *Service {
+	s.streams = true
+	return &s
+}
 
 // Do sends a request until it has a lasting answer. Neither the response nor the error holds the secret.
 func (s *Service) Do(r *http.Request) (*http.Response, error) {
@@ -71,27 +75,26 @@ func (s *Service) Do(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	once, _ := ctx.Value(creation{}).(*creationState)
 	for attempt, renewed := 1, 0; ; {
-		var secret fileio.Secret
+		var secret settings.Secret
 		if s.Secrets != nil {
 			if secret, err = s.Secrets(ctx); err != nil {
 				return nil, noAccess(ctx, err)
 			}
 		}
 		response, err := s.send(r, body, secret.Value)
-		if once != nil && !refused(response, err) {
-			once.mayHaveApplied = true
+		if s.creates && !refused(response, err) {
+			s.mayHaveApplied = true
 			return response, err
 		}
 		switch {
 		case err == nil && secret.Reject != nil && renewed < renewals && s.unaccepted(response):
 			renewed++
 			secret.Reject()
-		case attempt == attempts || ctx.Err() != nil || err == nil && !passing(response.StatusCode):
+		case attempt == attempts || ctx.Err() != nil || err == nil && !httpx.Transient(response.StatusCode):
 			return response, err
 		default:
-			if err := retry.Retry(ctx, telemetry.Storage, retry.Delay(attempt, 100*time.Millisecond, 2*time.Second)); err != nil {
+			if err := retry.Retry(ctx, telemetry.Storage, retry.Cloud.Delay(attempt)); err != nil {
 				return nil, err
 			}
 			attempt++
@@ -116,7 +119,7 @@ const bodyTimeout = time.Minute
 // send makes one attempt. Unless it is a file's content, the reply has been read, and needs no closing.
 func (s *Service) send(original *http.Request, body []byte, secret string) (*http.Response, error) {
 	ctx, giveUp := original.Context(), func() {}
-	if ctx.Value(streamed{}) == nil {
+	if !s.streams {
 		ctx, giveUp = context.WithCancel(ctx)
 		defer giveUp()
 	}
@@ -134,7 +137,7 @@ func (s *Service) send(original *http.Request, body []byte, secret string) (*htt
 	if secret != "" {
 		hidden = s.Attach(r, secret)
 	}
-	response, err := fileio.Direct(s.Client).Do(r) //nolint:gosec // the address is the store's, or what the catalog's server vends
+	response, err := httpx.Direct(s.Client).Do(r) //nolint:gosec // the address is the store's, or what the catalog's server vends
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok { // its query may hold a signature or an upload's id
 			err = withURL.Err
@@ -149,7 +152,7 @@ func (s *Service) send(original *http.Request, body []byte, secret string) (*htt
 		_ = response.Body.Close()
 		response.Body = io.NopCloser(bytes.NewBufferString(errs.ScrubText(string(text), hidden...)))
 		response.Status = errs.ScrubText(response.Status, hidden...)
-	case r.Context().Value(streamed{}) == nil:
+	case !s.streams:
 		text, err := limit.Page.ReadAll(response.Body, -1)
 		_ = response.Body.Close()
 		if err != nil && r.Method == http.MethodGet { // for a change, the status says all
@@ -164,16 +167,10 @@ func (s *Service) unaccepted(r *http.Response) bool {
 	return r.StatusCode == http.StatusUnauthorized || s.Unaccepted != nil && s.Unaccepted(r)
 }
 
-// passing reports whether a status may be gone on the next attempt.
-func passing(status int) bool {
-	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
-		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
-}
-
 // refused reports whether an attempt is known to have had no effect.
 func refused(r *http.Response, err error) bool {
 	if err != nil {
-		return fileio.NeverLeft(err)
+		return httpx.NeverLeft(err)
 	}
-	return fileio.TurnedAway(r.StatusCode)
+	return httpx.TurnedAway(r.StatusCode)
 }

@@ -26,3 +26,9 @@ func Join(location string, names ...string) string {
 // Segment is the folder for a name that a user chose. It is escaped as iceberg-go would escape it in the
 // paths of data files, which keeps all of a table's files together, and keeps "/" from starting a folder.
 func Segment(name string) string { return url.PathEscape(name) }
+
+// IsLocal reports whether a location is on this machine's disk.
+func IsLocal(location string) bool {
+	l, err := Parse(location)
+	return err == nil && (l.Scheme == "" || l.Scheme == "file")
+}

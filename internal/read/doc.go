@@ -1,0 +1,11 @@
+// Package read turns splits into Arrow rows, for tables of every format. A format says which files, constants and deletes make up
+// a version, and nothing here knows which format that is.
+//
+// [New] prepares one query. [Reader.Read] then reads one split, and [Reader.ReadAll] a stream of them. Of each batch of a file:
+//
+//  1. the rows that are deleted by position are struck out;
+//  2. the keys are decoded, which are the columns that the filter or an equality delete tests, and more rows are struck out;
+//  3. the selected columns are decoded for the rows that are left.
+//
+// The packages parquet and avro do the decoding, and column has what they share.
+package read

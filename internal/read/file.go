@@ -1,0 +1,79 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/read/avro"
+	"github.com/lakedial/lakedial/internal/read/column"
+	"github.com/lakedial/lakedial/internal/read/parquet"
+	"github.com/lakedial/lakedial/internal/wire/split"
+)
+
+// decode opens a file, and calls use for each batch of it. Its error names the file.
+func decode(ctx context.Context, files *fileio.FileSystem, request *column.Request, use func(batch) error) (err error) {
+	defer func() { err = nameFile(request.Split.File, err) }()
+	defer column.Recover(&err)
+	request.Limits = files.Limits()
+	source, err := open(ctx, files, request)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	for ctx.Err() == nil {
+		first, rows, err := source.Next()
+		if err != nil || rows == 0 {
+			return err
+		}
+		if err := use(batch{source, first, rows}); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func open(ctx context.Context, files *fileio.FileSystem, request *column.Request) (column.Source, error) {
+	switch encoding := request.Split.File.Encoding; encoding {
+	case split.Parquet:
+		return parquet.Open(ctx, files, request)
+	case split.Avro:
+		return avro.Open(ctx, files, request)
+	default:
+		return nil, errs.Errorf(errors.ErrUnsupported, "its format, %s, is not supported", strings.ToUpper(string(encoding)))
+	}
+}
+
+func nameFile(f split.File, err error) error { return fileio.PathError("read", f.Location, err) }
+
+// batch is the current rows of a source.
+type batch struct {
+	column.Source
+	first int64 // the position in the file
+	rows  int
+}
+
+func vectors(keys []*column.Field, arrays []arrow.ArrayData) []column.Vector {
+	all := make([]column.Vector, len(keys))
+	for i, key := range keys {
+		all[i] = column.NewVector(key, arrays[i])
+	}
+	return all
+}
+
+// decodeDeletes calls use with some keys of each batch of a delete file, which must have them all.
+func (r *Reader) decodeDeletes(ctx context.Context, f split.File, keys []*column.Field, use func([]column.Vector) error) error {
+	whole := split.Split{File: f, Length: -1}
+	request := &column.Request{Split: whole, Keys: r.fields.row(keys), Columns: r.fields.row(nil), Complete: true}
+	return decode(ctx, r.table.Files, request, func(b batch) error {
+		arrays, err := b.Keys()
+		if err != nil {
+			return err
+		}
+		return use(vectors(keys, arrays))
+	})
+}

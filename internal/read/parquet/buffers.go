@@ -1,0 +1,44 @@
+package parquet
+
+import (
+	"math/bits"
+	"sync"
+)
+
+// pools hold the buffers of pages, four sizes to each power of two. No array that leaves the reader shares one.
+var pools [4 * 33]sync.Pool
+
+// class returns the pool and the capacity for a size.
+func class(size int) (pool, capacity int) {
+	shift := bits.Len(uint(max(size, 1024)-1)) - 3 //nolint:gosec // positive
+	steps := (max(size, 1024)-1)>>shift + 1        // 5 to 8
+	return 4*shift + steps - 5, steps << shift
+}
+
+// slack lets zstd copy in whole words.
+const slack = 32
+
+// borrow returns a buffer with any content.
+func borrow(size int) []byte {
+	pool, capacity := class(size + slack)
+	if buffer, ok := pools[pool].Get().(*[]byte); ok {
+		return (*buffer)[:size]
+	}
+	return make([]byte, size, capacity)
+}
+
+func giveBack(buffer []byte) {
+	if buffer != nil {
+		pool, _ := class(cap(buffer))
+		pools[pool].Put(&buffer)
+	}
+}
+
+// resize does not keep the content.
+func resize(buffer []byte, size int) []byte {
+	if size+slack <= cap(buffer) {
+		return buffer[:size]
+	}
+	giveBack(buffer)
+	return borrow(size)
+}

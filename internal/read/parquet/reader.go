@@ -1,0 +1,231 @@
+// Package parquet decodes a split of a Parquet file.
+//
+// arrow-go parses the footer, the page index and bloom filters, and decodes the levels and values of every page. What leads from one
+// page to the next, and from pages to arrays, is here, because arrow-go's own way of doing that (pqarrow over file.PageReader):
+//
+//   - decodes in goroutines of its own, where a damaged file's panic ends the process;
+//   - checks no page's checksum, and allocates for whatever counts a damaged footer or page claims;
+//   - fetches a column chunk whole or by small serial reads, where an object store wants joined ranges, fetched ahead, within a budget;
+//   - reads all columns for the same rows, so it cannot decode some only where a filter on others has left rows.
+//
+// From the bottom up: a stream has a leaf's bytes; pages finds, checks and unpacks one page at a time; a leaf loads the levels and
+// values of the rows that are asked for; and an assembler makes a field's array of those of its leaves.
+// A leaf holds one page and its dictionary, so memory does not grow with a row group.
+package parquet
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/predicate"
+	"github.com/lakedial/lakedial/internal/read/column"
+)
+
+const (
+	// groupsAtOnce is how many row groups are pruned and planned together, so that small ones share requests.
+	groupsAtOnce = 16
+	// firstBatch is short, since a dictionary or a run hides how large rows are until some are decoded.
+	firstBatch = 1024
+	// parallelBytes is the size of a row group's chunks from which decoding them side by side pays.
+	parallelBytes = 256 << 10
+)
+
+type reader struct {
+	*fetcher
+	cancel  context.CancelFunc
+	request *column.Request
+	footer  *metadata.FileMetaData
+
+	leaves        []*leaf
+	byColumn      map[int]*leaf
+	keys, columns stage
+	constantBytes int // of a row
+	pruner
+
+	unplanned, planned []*rowGroup
+	group              *rowGroup
+	parallel           bool
+	batch              span // rows of the group
+}
+
+// Open reads a file's footer, and starts to fetch the first rows.
+func Open(ctx context.Context, files *fileio.FileSystem, request *column.Request) (_ column.Source, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	f, err := files.OpenRanged(ctx, request.Split.File.Location, request.Split.File.Size, tailSize)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	r := &reader{cancel: cancel, request: request, byColumn: map[int]*leaf{},
+		pruner:  pruner{tested: map[int]*tested{}, absent: map[int]predicate.Facts{}},
+		fetcher: &fetcher{ctx: ctx, file: f, requests: make(chan struct{}, fileio.Parallelism)}}
+	if err := r.open(); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *reader) open() (err error) {
+	defer column.Recover(&err)
+	if r.footer, err = readFooter(r.file, r.request.Limits); err != nil {
+		return err
+	}
+	root := &node{form: group, children: new(tree).fields(r.footer.Schema.Root(), place{})}
+	if r.keys, err = r.bind(r.request.Keys, root); err != nil {
+		return err
+	}
+	if r.columns, err = r.bind(r.request.Columns, root); err != nil {
+		return err
+	}
+	for _, l := range r.leaves {
+		l.bytes.fetcher = r.fetcher
+	}
+	if r.unplanned, err = r.rowGroups(); err != nil {
+		return err
+	}
+	return r.nextGroup()
+}
+
+// nextGroup leaves group nil at the end.
+func (r *reader) nextGroup() (err error) {
+	r.group = nil
+	for len(r.planned) == 0 {
+		if len(r.unplanned) == 0 {
+			return nil
+		}
+		n := min(len(r.unplanned), groupsAtOnce)
+		if r.planned, err = r.prune(r.unplanned[:n]); err != nil {
+			return err
+		}
+		r.unplanned = r.unplanned[n:]
+		r.planFetches()
+	}
+	r.group, r.planned = r.planned[0], r.planned[1:]
+	size := int64(0)
+	for _, l := range r.leaves {
+		l.start(r.group)
+		size += r.group.chunks[l.index].unpacked
+	}
+	r.parallel = r.request.Workers > 1 && size >= parallelBytes
+	prefetch(r.keys.leaves)
+	if r.request.Prune == nil || len(r.keys.leaves) == 0 { // else they wait until a row passes the filter
+		prefetch(r.columns.leaves)
+	}
+	return nil
+}
+
+func prefetch(leaves []*leaf) {
+	for _, l := range leaves {
+		l.bytes.prefetch()
+	}
+}
+
+func (r *reader) planFetches() {
+	if !r.file.Remote || len(r.leaves) == 0 {
+		return
+	}
+	size := min(max(fetchBudget/int64(2*len(r.leaves)), leastBlock), largestBlock)
+	var needs []need
+	for _, l := range r.leaves {
+		l.bytes.blocks, l.bytes.ahead = nil, size
+		for _, g := range r.planned {
+			for _, bytes := range g.chunks[l.index].bytesOf(g.wanted) {
+				if !r.file.Holds(bytes.start) {
+					needs = append(needs, need{bytes, &l.bytes})
+				}
+			}
+		}
+	}
+	plan(needs, size)
+}
+
+func (r *reader) Next() (first int64, rows int, err error) {
+	defer column.Recover(&err)
+	if r.group != nil && len(r.group.wanted) == 0 {
+		if err := r.nextGroup(); err != nil {
+			return 0, 0, err
+		}
+	}
+	if r.group == nil {
+		return 0, 0, nil
+	}
+	wanted := &r.group.wanted[0]
+	r.batch = span{wanted.start, wanted.start + min(wanted.length(), r.batchRows())}
+	if wanted.start = r.batch.end; wanted.length() == 0 {
+		r.group.wanted = r.group.wanted[1:]
+	}
+	for _, l := range r.leaves {
+		l.whole = false
+	}
+	return r.group.first + r.batch.start, int(r.batch.length()), nil
+}
+
+// batchRows goes by the larger of what the footer says of a row's size, and what the leaves last held.
+func (r *reader) batchRows() int64 {
+	size, most := int64(r.constantBytes)+1, int64(column.BatchRows)
+	for _, l := range r.leaves {
+		known := int64(l.node.stored().Width())
+		if l.rows > 0 {
+			known = int64((len(l.values.Data) + 4*len(l.values.Offsets) + 4*len(l.rep)) / l.rows)
+		} else if known == 0 || l.node.rep > 0 {
+			most = firstBatch
+		}
+		size += max(known, min(r.group.chunks[l.index].unpacked/r.group.rows, column.BatchBytes))
+	}
+	return min(max(column.BatchBytes/size, 1), most)
+}
+
+func (r *reader) Keys() (_ []arrow.ArrayData, err error) {
+	defer column.Recover(&err)
+	rows := int(r.batch.length())
+	if err := r.load(r.keys.leaves, []column.Run{{End: rows}}); err != nil {
+		return nil, err
+	}
+	for _, l := range r.keys.leaves {
+		l.whole = true
+	}
+	return r.keys.assemble(rows)
+}
+
+func (r *reader) Columns(keep []column.Run) (_ []arrow.ArrayData, err error) {
+	defer column.Recover(&err)
+	if err := r.load(r.columns.leaves, keep); err != nil {
+		return nil, err
+	}
+	for _, l := range r.columns.leaves {
+		l.lend()
+	}
+	return r.columns.assemble(column.Count(keep))
+}
+
+func (r *reader) load(leaves []*leaf, runs []column.Run) error {
+	prefetch(leaves)
+	if r.parallel && len(leaves) > 1 {
+		var workers errgroup.Group
+		workers.SetLimit(r.request.Workers)
+		for _, l := range leaves {
+			workers.Go(func() error { return l.load(r.batch.start, runs) })
+		}
+		return workers.Wait()
+	}
+	for _, l := range leaves {
+		if err := l.load(r.batch.start, runs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) Close() {
+	r.cancel()
+	r.running.Wait()
+	for _, l := range r.leaves {
+		l.close()
+	}
+	_ = r.file.Close() // it was only read
+}

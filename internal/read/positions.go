@@ -1,0 +1,85 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table/dv"
+
+	"github.com/lakedial/lakedial/internal/read/column"
+	"github.com/lakedial/lakedial/internal/wire/split"
+)
+
+type bitmap = roaring64.Bitmap
+
+// positions are the deleted rows of a data file, as each delete file has them.
+type positions []*bitmap
+
+//nolint:gosec // positions are not negative
+func (p positions) strike(kept selection, first int64) {
+	start, end := uint64(first), uint64(first)+uint64(len(kept))
+	for _, deleted := range p {
+		next := deleted.Iterator()
+		for next.AdvanceIfNeeded(start); next.HasNext() && next.PeekNext() < end; {
+			kept[next.Next()-start] = 0
+		}
+	}
+}
+
+// positionKeys are the columns of a position delete file.
+var positionKeys = []*column.Field{
+	column.NewField(iceberg.NestedField{ID: math.MaxInt32 - 101, Type: iceberg.StringType{}, Required: true},
+		"file_path", arrow.BinaryTypes.String, nil),
+	column.NewField(iceberg.NestedField{ID: math.MaxInt32 - 102, Type: iceberg.Int64Type{}, Required: true},
+		"pos", arrow.PrimitiveTypes.Int64, nil),
+}
+
+func (r *Reader) readPositions(ctx context.Context, file split.File) (*deleteFile, error) {
+	f := &deleteFile{positions: map[string]*bitmap{}}
+	err := r.decodeDeletes(ctx, file, positionKeys, func(keys []column.Vector) error {
+		paths, rows := &keys[0], arrow.GetData[uint64](keys[1].Data)
+		for start, end := 0, 0; start < len(rows); start = end {
+			path := string(paths.At(start))
+			for ; end < len(rows) && string(paths.At(end)) == path; end++ {
+				if rows[end] > math.MaxInt64 {
+					return errors.New("it has a negative position")
+				}
+			}
+			if f.positions[path] == nil {
+				f.positions[path] = roaring64.New()
+			}
+			f.positions[path].AddMany(rows[start:end])
+		}
+		return nil
+	})
+	for path, deleted := range f.positions {
+		f.size += int64(len(path)) + int64(deleted.GetSizeInBytes()) //nolint:gosec // it is in memory
+	}
+	return f, err
+}
+
+// A deletion vector has a length and a magic number before its bitmap, and a checksum after it.
+const vectorHead, vectorTail = 8, 4
+
+func (r *Reader) readVector(ctx context.Context, d split.Delete, dataFile string) (*deleteFile, error) {
+	if err := r.table.Files.Limits().File.Check(d.Length); err != nil {
+		return nil, err
+	}
+	content, err := r.table.Files.ReadRange(ctx, d.File.Location, d.Offset, d.Length)
+	if err != nil {
+		return nil, err
+	}
+	// iceberg-go checks the frame and the count, but its bitmap cannot be entered at a position.
+	if _, err := dv.DeserializeDV(content, d.File.Rows); err != nil {
+		return nil, err
+	}
+	deleted := roaring64.New()
+	if err := deleted.UnmarshalBinary(content[vectorHead : len(content)-vectorTail]); err != nil {
+		return nil, err
+	}
+	return &deleteFile{positions: map[string]*bitmap{dataFile: deleted}}, nil
+}

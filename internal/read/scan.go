@@ -1,0 +1,141 @@
+package read
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"runtime"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/wire/split"
+)
+
+// These bound a scan's memory. A split takes a share of the room from when it is opened until its last batch is handed on.
+const (
+	room = 128 << 20
+	// largestShare stands for what a large split holds: its fetched ranges, its pages, and its batches ahead.
+	largestShare = 16 << 20
+	batchesAhead = 4
+	// remoteSplits is how many small splits are open at once, where most of their time is spent in waiting.
+	remoteSplits = 32
+)
+
+// scan reads splits ahead of its one consumer, each in a goroutine.
+type scan struct {
+	*Reader
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	room    *semaphore.Weighted
+	deletes deleteCache
+
+	// jobs has the open splits, in order. It is closed after the last, and err is then set.
+	jobs    chan *job
+	err     error
+	current *job
+}
+
+// job is an open split. batches is closed after the last, and err is then set.
+type job struct {
+	batches chan arrow.RecordBatch
+	err     error
+	share   int64
+}
+
+func (r *Reader) newScan(ctx context.Context) *scan {
+	s := &scan{Reader: r, room: semaphore.NewWeighted(room), jobs: make(chan *job, remoteSplits)}
+	s.ctx, s.stop = context.WithCancel(ctx)
+	return s
+}
+
+func (s *scan) start(plan func(context.Context) iter.Seq2[split.Split, error]) {
+	s.running.Go(func() {
+		defer close(s.jobs)
+		defer func() {
+			if r := recover(); r != nil {
+				s.err = fmt.Errorf("planning panicked: %v", r)
+			}
+		}()
+		s.err = s.openAll(plan(s.ctx))
+	})
+}
+
+func (s *scan) openAll(splits iter.Seq2[split.Split, error]) error {
+	opened := 0
+	for one, err := range splits {
+		if err != nil {
+			return err
+		}
+		opened++
+		j := &job{batches: make(chan arrow.RecordBatch, batchesAhead), share: s.share(&one, opened)}
+		if err := s.room.Acquire(s.ctx, j.share); err != nil {
+			return err
+		}
+		s.running.Go(func() {
+			defer close(j.batches)
+			j.err = s.readSplit(s.ctx, one, &s.deletes, func(b arrow.RecordBatch) error { return send(s.ctx, j.batches, b) })
+		})
+		if err := send(s.ctx, s.jobs, j); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// share takes the number of the split, from 1. Under a limit the scan starts slowly, since the first splits may well meet it.
+func (s *scan) share(one *split.Split, number int) int64 {
+	atOnce := s.query.Concurrency
+	if atOnce <= 0 {
+		atOnce = remoteSplits
+		if fileio.IsLocal(one.File.Location) {
+			atOnce = 2 * runtime.GOMAXPROCS(0)
+		}
+	}
+	if s.query.Limit > 0 {
+		atOnce = min(atOnce, number)
+	}
+	size := one.Length
+	if size < 0 {
+		size = largestShare
+	}
+	return max(room/int64(atOnce), min(size, largestShare))
+}
+
+func send[T any](ctx context.Context, to chan<- T, value T) error {
+	select {
+	case to <- value:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// next returns nil after the last batch.
+func (s *scan) next() (arrow.RecordBatch, error) {
+	for s.ctx.Err() == nil {
+		if s.current == nil {
+			if s.current = <-s.jobs; s.current == nil {
+				return nil, s.err
+			}
+		}
+		if b, ok := <-s.current.batches; ok {
+			return b, nil
+		}
+		if s.current.err != nil {
+			return nil, s.current.err
+		}
+		s.room.Release(s.current.share)
+		s.current = nil
+	}
+	return nil, s.ctx.Err()
+}
+
+// close returns once no goroutine runs and no file is open.
+func (s *scan) close() {
+	s.stop()
+	s.running.Wait()
+}

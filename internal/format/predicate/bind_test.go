@@ -48,7 +48,7 @@ func TestLiteralsAreNeverRounded(t *testing.T) {
 				require.NoError(t, err)
 				bound, err := predicate.Bind(schemaOf(c.of), parsed, true)
 				require.NoError(t, err, text)
-				require.Equal(t, want, holds(bound, model.Row{1: c.value}), "%s of the %s %s", text, c.of, c.value)
+				require.Equal(t, want, model.Holds(bound, model.Row{1: c.value}), "%s of the %s %s", text, c.of, c.value)
 			}
 		}
 	}
@@ -63,8 +63,8 @@ func TestFilterMayTestATransformOrBeBoundAlready(t *testing.T) {
 		for _, given := range []iceberg.BooleanExpression{filter, theirs} {
 			bound, err := predicate.Bind(schema, given, true)
 			require.NoError(t, err)
-			require.True(t, holds(bound, model.Row{1: iceberg.Int64Literal(25)}), given)
-			require.False(t, holds(bound, model.Row{1: iceberg.Int64Literal(30)}), given)
+			require.True(t, model.Holds(bound, model.Row{1: iceberg.Int64Literal(25)}), given)
+			require.False(t, model.Holds(bound, model.Row{1: iceberg.Int64Literal(30)}), given)
 		}
 	}
 }
@@ -150,7 +150,7 @@ func TestSQLIsReadAsPeopleTypeIt(t *testing.T) {
 		require.NoError(t, err, text)
 		got := ""
 		for _, name := range "abc" {
-			if holds(bound, rows[name]) {
+			if model.Holds(bound, rows[name]) {
 				got += string(name)
 			}
 		}

@@ -40,25 +40,15 @@ func eachTrial(t *testing.T, check func(trial)) {
 	}
 }
 
-func holds(e *predicate.Expr, row model.Row) bool {
-	return e.Eval(func(l *predicate.Leaf) bool {
-		if row[l.FieldID] == nil {
-			return l.Null
-		}
-		v, ok := predicate.Decode(l.Type, model.Bytes(row[l.FieldID]))
-		return ok && l.Test(v)
-	})
-}
-
 func TestFilterMeansWhatItDoesInSQL(t *testing.T) {
 	eachTrial(t, func(x trial) {
 		again, err := predicate.Bind(x.schema, x.bound.Unbound(), true)
 		require.NoError(t, err)
 		for _, row := range x.rows {
 			want := x.filter.Keeps(row)
-			require.Equal(t, want, holds(x.bound, row), "%s of %v", x.filter, row)
-			require.Equal(t, want, holds(again, row), "%s, spelled again, of %v", x.filter, row)
-			require.Equal(t, !want, holds(x.bound.Complement(), row), "the complement of %s of %v", x.filter, row)
+			require.Equal(t, want, model.Holds(x.bound, row), "%s of %v", x.filter, row)
+			require.Equal(t, want, model.Holds(again, row), "%s, spelled again, of %v", x.filter, row)
+			require.Equal(t, !want, model.Holds(x.bound.Complement(), row), "the complement of %s of %v", x.filter, row)
 		}
 	})
 }
@@ -88,7 +78,7 @@ func TestStatisticsProveOnlyWhatIsSo(t *testing.T) {
 		for _, row := range x.rows {
 			kept := x.filter.Keeps(row)
 			require.True(t, kept && may || !kept && !must, "%s of %v among %v", x.filter, row, x.rows)
-			require.Equal(t, kept, holds(left, row), "the residual of %s of %v", x.filter, row)
+			require.Equal(t, kept, model.Holds(left, row), "the residual of %s of %v", x.filter, row)
 		}
 		if !may {
 			ruledOut++
@@ -115,8 +105,8 @@ func TestProjectionKeepsThePartitionOfEveryMatchingRow(t *testing.T) {
 			if x.filter.Keeps(row) {
 				projected = some
 			}
-			require.True(t, holds(projected, partition), "%s of %v by %s", x.filter, row, transform)
-			if !some.IsFalse() && !holds(some, partition) {
+			require.True(t, model.Holds(projected, partition), "%s of %v by %s", x.filter, row, transform)
+			if !some.IsFalse() && !model.Holds(some, partition) {
 				ruledOut[transform.String()]++
 			}
 		}

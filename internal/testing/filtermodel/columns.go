@@ -1,4 +1,4 @@
-// Package filtermodel is a plain model of SQL's filters, which tests hold pruning to. It shares no code with package predicate.
+// Package filtermodel is a plain model of SQL's filters, which tests hold pruning to. Only Holds uses package predicate.
 package filtermodel
 
 import (

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/internal/format/predicate"
 )
 
 // truth is ordered so that "and" is the least of its parts, and "or" the greatest.
@@ -98,4 +100,15 @@ func compares(op iceberg.Operation, a, b iceberg.Literal) bool {
 		iceberg.OpEQ: order == 0, iceberg.OpNEQ: order != 0,
 		iceberg.OpLT: order < 0, iceberg.OpLTEQ: order <= 0, iceberg.OpGT: order > 0, iceberg.OpGTEQ: order >= 0,
 	}[op]
+}
+
+// Holds evaluates a bound filter on a row, for tests to compare with what Keeps says.
+func Holds(e *predicate.Expr, row Row) bool {
+	return e.Eval(func(l *predicate.Leaf) bool {
+		if row[l.FieldID] == nil {
+			return l.Null
+		}
+		v, ok := predicate.Decode(l.Type, Bytes(row[l.FieldID]))
+		return ok && l.Test(v)
+	})
 }

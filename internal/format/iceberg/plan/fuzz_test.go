@@ -8,14 +8,13 @@ import (
 	"testing"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
-	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/internal/wire/avrofile"
 )
@@ -25,22 +24,21 @@ func FuzzManifests(f *testing.F) {
 	for g.t.Spec().IsUnpartitioned() {
 		g.evolveSpec()
 	}
-	g.appendTo("main", 2)
-	filters := []iceberg.BooleanExpression{iceberg.AlwaysTrue{}, g.filter(2), g.filter(2), g.filter(1)}
-	testkit.FuzzFiles(f, g.store, g.t.Location()+"/files", func(ctx context.Context, t *testing.T) error {
-		g.c.Invalidate(orders)
+	g.change()
+	requests := []plan.Request{g.request(nil), g.request(g.filter(2).BooleanExpression), g.request(g.filter(1).BooleanExpression)}
+	splitter := plan.NewSplitter(g.t.Metadata(), "")
+	testkit.FuzzFiles(f, g.store, g.t.Location()+"/files", func(ctx context.Context, _ *testing.T) error {
 		_, reachErr := metadata.Reach(ctx, g.t.FS, g.t.Metadata().Snapshots(), func(iceberg.ManifestFile) bool { return true })
-		for _, filter := range filters {
-			got, err := catalog.Scan(g.t, table.WithRowFilter(filter)).PlanFiles(ctx)
+		for _, r := range requests {
+			result, err := new(plan.Planner).Plan(ctx, r)
 			if err != nil {
 				return err
 			}
-			if !testkit.FromCache(got) {
-				continue
-			}
-			described := testkit.DescribeTasks(got)
-			if want, err := g.t.Scan(table.WithRowFilter(filter)).PlanFiles(ctx); err == nil {
-				require.Equal(t, testkit.DescribeTasks(want), described, filter)
+			testkit.DescribeTasks(result.Tasks) // which decodes all that was left for later
+			for _, task := range splitter.Cut(result.Tasks) {
+				if _, err := splitter.Split(task); err != nil {
+					return err
+				}
 			}
 		}
 		return reachErr

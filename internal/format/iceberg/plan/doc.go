@@ -10,6 +10,8 @@
 //  6. Give each its delete files, and hand it over as a task, in the order of the list (planner.go).
 //  7. For a reader, cut each task at its file's split offsets, and describe each part as a split (split.go).
 //
+// A server plans a large table in parts (parts.go). A [Guard] applies the checks of steps 1 and 4 to what iceberg-go reads (guard.go).
+//
 // These hold throughout:
 //
 //   - Pruning changes no result. What a statistic proves is for package predicate to say, and one that is missing proves nothing.

@@ -107,20 +107,16 @@ func summariesField(t *avroType) (step[listedManifest], error) {
 	}, err
 }
 
-// readAvro reads and unpacks a list or a manifest. size is that of the file as it is stored.
-func readAvro(ctx context.Context, files *fileio.FileSystem, kind, location string) (_ avrofile.File, size int64, _ error) {
-	content, err := files.ReadFile(ctx, location)
-	if err != nil {
-		return avrofile.File{}, 0, err
-	}
+// unpack takes a list or a manifest as it is stored.
+func unpack(files *fileio.FileSystem, kind, location string, content []byte) (avrofile.File, error) {
 	if bytes.HasPrefix(content, []byte("AGS1")) { // Iceberg's stream of AES-GCM blocks
-		return avrofile.File{}, 0, encrypted(kind, location)
+		return avrofile.File{}, encrypted(kind, location)
 	}
 	unpacked, err := avrofile.Unpack(content, files.Limits().File)
 	if errors.Is(err, limit.ErrExceeded) {
-		return unpacked, 0, fmt.Errorf("the %s %s is not read: %w", kind, location, err)
+		return unpacked, fmt.Errorf("the %s %s is not read: %w", kind, location, err)
 	}
-	return unpacked, int64(len(content)), damaged(kind, location, err)
+	return unpacked, damaged(kind, location, err)
 }
 
 // damaged returns nil if cause is.
@@ -135,13 +131,13 @@ func encrypted(kind, location string) error {
 	return errs.Errorf(errors.ErrUnsupported, "the %s %s is encrypted, and Iceberg's table encryption is not supported", kind, location)
 }
 
-// readList reads a snapshot's list, and refuses one that was cut off between two of its blocks, which Avro cannot tell.
+// checkedList decodes a snapshot's list, and refuses one that was cut off between two of its blocks, which Avro cannot tell.
 //
 // The only witness is the snapshot's summary, and a poor one: each commit works out its totals from its parent's, so one
 // miscount stays for good. Totals that the list falls short of are therefore put down to a miscount if the list cannot have
 // been cut, or if it has manifests and the parent's list falls short too.
-func readList(ctx context.Context, files *fileio.FileSystem, meta table.Metadata, s *table.Snapshot) (*list, error) {
-	l, err := readUncheckedList(ctx, files, s.ManifestList)
+func checkedList(ctx context.Context, files *fileio.FileSystem, meta table.Metadata, s *table.Snapshot, content []byte) (*list, error) {
+	l, err := uncheckedList(files, s.ManifestList, content)
 	if err != nil {
 		return nil, err
 	}
@@ -163,16 +159,20 @@ func inheritsMiscount(ctx context.Context, files *fileio.FileSystem, meta table.
 	if parent == nil || parent.ManifestList == "" || parent.ManifestList == s.ManifestList {
 		return false
 	}
-	l, err := readUncheckedList(ctx, files, parent.ManifestList)
+	content, err := files.ReadFile(ctx, parent.ManifestList)
+	if err != nil {
+		return false
+	}
+	l, err := uncheckedList(files, parent.ManifestList, content)
 	return err == nil && len(l.manifests) > 0 && l.shortfall(parent) != nil
 }
 
-func readUncheckedList(ctx context.Context, files *fileio.FileSystem, location string) (*list, error) {
-	content, _, err := readAvro(ctx, files, "manifest list", location)
+func uncheckedList(files *fileio.FileSystem, location string, content []byte) (*list, error) {
+	unpacked, err := unpack(files, "manifest list", location, content)
 	if err != nil {
 		return nil, err
 	}
-	l, err := decodeList(content)
+	l, err := decodeList(unpacked)
 	return l, damaged("manifest list", location, err)
 }
 

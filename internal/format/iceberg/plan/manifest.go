@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -30,11 +29,11 @@ type manifest struct {
 	columns sync.Map
 }
 
-func readManifest(ctx context.Context, files *fileio.FileSystem, listed *listedManifest, known *layouts) (*manifest, error) {
+func checkedManifest(files *fileio.FileSystem, listed *listedManifest, known *layouts, stored []byte) (*manifest, error) {
 	if listed.encrypted {
 		return nil, encrypted("manifest", listed.path)
 	}
-	content, size, err := readAvro(ctx, files, "manifest", listed.path)
+	content, err := unpack(files, "manifest", listed.path, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +41,7 @@ func readManifest(ctx context.Context, files *fileio.FileSystem, listed *listedM
 	if err != nil {
 		return nil, damaged("manifest", listed.path, err)
 	}
-	return m, damaged("manifest", listed.path, listed.shortfall(int64(len(m.files)), content.Records, size))
+	return m, damaged("manifest", listed.path, listed.shortfall(int64(len(m.files)), content.Records, int64(len(stored))))
 }
 
 // shortfall says how a manifest has less than its list says, if it does. The length alone does not count against one

@@ -2,47 +2,19 @@ package plan
 
 import (
 	"context"
-
 	"iter"
 	"slices"
-	"strconv"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/base/cache"
-	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/predicate"
 )
 
 // Planner plans the scans of one catalog. The zero Planner has no cache.
 type Planner struct{ cache *cache.Cache[decodedFile] }
-
-// decodedFile has one of the two.
-type decodedFile struct {
-	list     *list
-	manifest *manifest
-}
-
-// New returns a planner that keeps what it reads among caches.
-func New(caches *cache.Set) *Planner {
-	return &Planner{cache.Checked(caches, cache.Manifests, func(d decodedFile) int {
-		if d.list != nil {
-			return d.list.size
-		}
-		return d.manifest.size
-	})}
-}
-
-// Source is how a table's manifests are reached.
-type Source struct {
-	// Files reads with the table's own credentials. What it reads is kept for the same Scope and Owner only,
-	// so that a table which names another's manifests gains nothing from the cache.
-	Files *fileio.FileSystem
-	Scope cache.Scope
-	Owner string
-}
 
 // Request is a scan to plan.
 type Request struct {
@@ -58,6 +30,8 @@ type Request struct {
 	// FilterDeletes leaves out the equality deletes that can only remove rows of which Filter is not true. It is for tasks that
 	// will be read under that filter alone: under another, or in a rewrite of their files, those rows would be back.
 	FilterDeletes bool
+	// Part, if it is not nil, limits the plan to one of those that [Planner.Parts] gave.
+	Part *Part
 	// KeepEmptyFiles keeps the data files that have no rows.
 	KeepEmptyFiles bool
 	// NoPruning plans as if there were no filter and no statistics of columns. Tests compare the rows with and without it.
@@ -148,27 +122,18 @@ type scan struct {
 
 // start takes the steps that come before the first data manifest.
 func (p *Planner) start(ctx context.Context, r Request) (*scan, error) {
-	if r.Filter == nil || r.NoPruning {
-		r.Filter = predicate.And()
-	}
-	if r.NoPruning {
-		r.Schema = nil
-	}
-	if r.Concurrency <= 0 {
-		r.Concurrency = fileio.Parallelism
-	}
-	s := &scan{Request: r, planner: p, pruner: newPruner(r.Filter, r.Metadata.PartitionSpecs()), deletes: newDeleteIndex(r.Schema)}
+	s := p.newScan(r)
 	all, err := s.manifests(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var deletes []*listedManifest
 	for i := range all {
-		kept, count := &s.data, &s.counts.DataManifests
+		kept, count, wanted := &s.data, &s.counts.DataManifests, r.Part.has(i)
 		if all[i].holdsDeletes() {
-			kept, count = &deletes, &s.counts.DeleteManifests
+			kept, count, wanted = &deletes, &s.counts.DeleteManifests, true
 		}
-		if s.pruner.mayMatch(&all[i]) {
+		if wanted && s.pruner.mayMatch(&all[i]) {
 			*kept = append(*kept, &all[i])
 			count.Scanned++
 		}
@@ -181,73 +146,17 @@ func (p *Planner) start(ctx context.Context, r Request) (*scan, error) {
 	return s, s.indexDeletes(ctx, deletes)
 }
 
-func (s *scan) manifests(ctx context.Context) ([]listedManifest, error) {
-	if s.Snapshot == nil {
-		return nil, nil
+func (p *Planner) newScan(r Request) *scan {
+	if r.Filter == nil || r.NoPruning {
+		r.Filter = predicate.And()
 	}
-	if s.Snapshot.ManifestList == "" {
-		return s.unlistedManifests(ctx)
+	if r.NoPruning {
+		r.Schema = nil
 	}
-	found, err := s.cached(ctx, s.Snapshot.ManifestList, strconv.FormatInt(s.Snapshot.SnapshotID, 10), func() (decodedFile, error) {
-		l, err := readList(ctx, s.Files, s.Metadata, s.Snapshot)
-		return decodedFile{list: l}, err
-	})
-	if err != nil {
-		return nil, err
+	if r.Concurrency <= 0 {
+		r.Concurrency = fileio.Parallelism
 	}
-	return found.list.manifests, nil
-}
-
-// unlistedManifests is for a snapshot of format 1 that names its manifests itself. Nothing records their counts or sizes,
-// so they are read here, to be held to the summary's total together.
-func (s *scan) unlistedManifests(ctx context.Context) ([]listedManifest, error) {
-	locations := s.Snapshot.ManifestLocations
-	if locations == nil {
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "the snapshot %d has neither a manifest list nor manifests", s.Snapshot.SnapshotID)
-	}
-	all, each := make([]listedManifest, len(locations)), make([]*listedManifest, len(locations))
-	for i, location := range locations {
-		all[i], each[i] = unlisted(location), &all[i]
-	}
-	var files int64
-	for m, err := range inOrder(ctx, each, s.Concurrency, s.manifest) {
-		if err != nil {
-			return nil, err
-		}
-		files += int64(len(m.files))
-	}
-	if want := summarized(s.Snapshot, "data-files"); files < want {
-		for _, location := range locations {
-			s.planner.forget(cache.Key{Scope: s.Scope, Item: location})
-		}
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "one of the manifests %v is cut short: they have %d of the snapshot's %d files",
-			locations, files, want)
-	}
-	return all, nil
-}
-
-func (p *Planner) forget(key cache.Key) {
-	if p.cache != nil {
-		p.cache.Remove(key)
-	}
-}
-
-func (s *scan) cached(ctx context.Context, location, version string, read func() (decodedFile, error)) (decodedFile, error) {
-	if err := fileio.Permit(ctx, location); err != nil {
-		return decodedFile{}, err
-	}
-	if s.planner.cache == nil {
-		return read()
-	}
-	return s.planner.cache.Get(ctx, cache.Key{Scope: s.Scope, Item: location}, version+"\x00"+s.Owner, read)
-}
-
-func (s *scan) manifest(ctx context.Context, listed *listedManifest) (*manifest, error) {
-	found, err := s.cached(ctx, listed.path, listed.version, func() (decodedFile, error) {
-		m, err := readManifest(ctx, s.Files, listed, &s.layouts)
-		return decodedFile{manifest: m}, err
-	})
-	return found.manifest, err
+	return &scan{Request: r, planner: p, pruner: newPruner(r.Filter, r.Metadata.PartitionSpecs()), deletes: newDeleteIndex(r.Schema)}
 }
 
 func (s *scan) indexDeletes(ctx context.Context, manifests []*listedManifest) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
@@ -77,8 +78,12 @@ func (a *attempt) commit(ctx context.Context, c Catalog, log *slog.Logger) (*tab
 		return a.base, nil
 	}
 	a.outcome = undecided // and stays so if a hook panics
-	result, err := a.send(ctx, c)
+	result, err := core.CommitOn(ctx, c, a.base, a.change)
 	if err != nil {
+		// Of a fake's errors, only a conflict is sure to be definite.
+		if errors.Is(err, ErrCommitFailed) || !errors.Is(err, ErrCommitStateUnknown) && core.HandleOf(ctx, a.base) != nil {
+			a.outcome = notApplied
+		}
 		a.refusal = err
 		return nil, err
 	}
@@ -89,30 +94,6 @@ func (a *attempt) commit(ctx context.Context, c Catalog, log *slog.Logger) (*tab
 		}
 	}
 	return result, nil
-}
-
-func (a *attempt) send(ctx context.Context, c Catalog) (*table.Table, error) {
-	id := a.change.Identifier
-	h := handleOf(ctx, a.base)
-	if h == nil { // c is a fake or a wrapper, and only a conflict is sure to be definite
-		meta, location, err := c.CommitTable(ctx, id, a.change.Requirements, a.change.Updates)
-		if errors.Is(err, ErrCommitFailed) {
-			a.outcome = notApplied
-		}
-		if err != nil {
-			return nil, err
-		}
-		return table.New(id, meta, location, a.base.FS, c), nil
-	}
-	state, err := h.commit(ctx, id, backend.Commit{Requirements: a.change.Requirements, Updates: a.change.Updates,
-		Precondition: backend.Precondition{MetadataLocation: a.base.MetadataLocation()}, From: a.base.Metadata()})
-	if err != nil {
-		if !errors.Is(err, ErrCommitStateUnknown) {
-			a.outcome = notApplied
-		}
-		return nil, err
-	}
-	return h.table(id, state), nil
 }
 
 // retire drops what an attempt holds of the table, once only its files are of interest.
@@ -155,4 +136,51 @@ func (a *attempt) writes() (w writes) {
 		}
 	}
 	return w
+}
+
+// removeUnused deletes the files of the attempts that did not apply. It runs only at the end, because
+// the function may write its files once and add them again in each rerun.
+func removeUnused(ctx context.Context, attempts []*attempt) error {
+	if len(attempts) == 0 {
+		return nil
+	}
+	last := attempts[len(attempts)-1]
+	var unused []string
+	for _, a := range attempts {
+		if a.outcome == notApplied {
+			unused = append(unused, a.written.Files()...)
+		}
+	}
+	if len(unused) == 0 || last.outcome == undecided {
+		return nil
+	}
+	if last.outcome == applied {
+		live, err := last.reach(ctx)
+		if err != nil {
+			return err
+		}
+		unused = slices.DeleteFunc(unused, func(name string) bool { return live[name] })
+	}
+	return writelog.Remove(ctx, last.base.FS, unused)
+}
+
+// reach returns the files that the attempt's change refers to, other than through older manifests.
+func (a *attempt) reach(ctx context.Context) (map[string]bool, error) {
+	live := map[string]bool{}
+	for _, name := range metadata.StatisticsFiles(a.change.Updates) {
+		live[name] = true
+	}
+	own := a.written.Files()
+	var snapshots []table.Snapshot
+	for _, s := range metadata.AddedSnapshots(a.change.Updates) {
+		snapshots = append(snapshots, *s)
+	}
+	reached, err := metadata.Reach(ctx, a.base.FS, snapshots, func(m iceberg.ManifestFile) bool { return slices.Contains(own, m.FilePath()) })
+	if err == nil {
+		err = reached.Gap // a file that could not be read may have named any of ours
+	}
+	for _, name := range reached.Data {
+		live[name] = true
+	}
+	return live, err
 }

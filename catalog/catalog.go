@@ -26,14 +26,15 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
+
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // Identifier is the levels of a namespace, followed by a name if it identifies a table or a view.
 type Identifier = table.Identifier
 
-// Catalog is safe for concurrent use, and is an iceberg-go catalog too. It is sealed, so that methods can
-// be added; embed it to fake one. A table commits through the catalog that loaded it, so a wrapper never
-// sees commits: [WithCommitHook] does.
+// Catalog is safe for concurrent use, and is an iceberg-go catalog too. It is sealed: embed it to wrap or to fake
+// one. A table commits through the catalog that loaded it, so a wrapper never sees commits: [WithCommitHook] does.
 type Catalog interface {
 	// Name is what [WithName] gave, or else the backend's name.
 	Name() string
@@ -130,7 +131,7 @@ type Catalog interface {
 	// DropPartition takes a name as ListPartitions gives it, and deletes no file.
 	DropPartition(ctx context.Context, id Identifier, name string) error
 
-	sealed()
+	core.Provider
 }
 
 var _ interface {

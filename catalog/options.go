@@ -5,9 +5,13 @@ import (
 	"log/slog"
 	"net/http"
 
+	"github.com/apache/iceberg-go"
+	ice "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/storage"
@@ -52,7 +56,49 @@ func WithStorage(s *storage.Store) Option {
 func WithCommitHook(hook func(context.Context, CommitEvent)) Option {
 	return func(o *core.Settings) {
 		if hook != nil {
-			o.Hooks = append(o.Hooks, func(ctx context.Context, e core.Event) { hook(ctx, CommitEvent(e)) })
+			o.Hooks = append(o.Hooks, hook)
 		}
 	}
+}
+
+// CreateTableOpt is iceberg-go's option type, so its options work here too.
+type CreateTableOpt = ice.CreateTableOpt
+
+// WithLocation puts a new table in this folder, in place of its namespace's.
+func WithLocation(location string) CreateTableOpt { return ice.WithLocation(location) }
+
+// WithPartitionSpec partitions a new table.
+func WithPartitionSpec(spec *iceberg.PartitionSpec) CreateTableOpt {
+	return ice.WithPartitionSpec(spec)
+}
+
+// WithSortOrder gives a new table a sort order.
+func WithSortOrder(order table.SortOrder) CreateTableOpt { return ice.WithSortOrder(order) }
+
+// WithProperties sets a new table's properties.
+func WithProperties(props iceberg.Properties) CreateTableOpt { return ice.WithProperties(props) }
+
+// CreateViewOpt is iceberg-go's option type, so its options work here too.
+type CreateViewOpt = ice.CreateViewOpt
+
+// WithViewLocation puts a new view's metadata in this folder, in place of its namespace's.
+func WithViewLocation(location string) CreateViewOpt { return ice.WithViewLocation(location) }
+
+// WithViewProperties sets a new view's properties.
+func WithViewProperties(props iceberg.Properties) CreateViewOpt { return ice.WithViewProperties(props) }
+
+// RegisterOption configures RegisterTable.
+type RegisterOption = core.RegisterOption
+
+// WithOverwrite points a table that already exists at the given file. The files that it pointed to stay.
+func WithOverwrite() RegisterOption {
+	return func(r *mirroring.Registration) { r.Overwrite = true }
+}
+
+// PartitionOption configures ListPartitions.
+type PartitionOption = core.PartitionOption
+
+// WithPartitionFilter leaves out the partitions that cannot hold a row that matches filter.
+func WithPartitionFilter(filter iceberg.BooleanExpression) PartitionOption {
+	return func(q *core.PartitionQuery) { q.Filter = filter }
 }

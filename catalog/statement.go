@@ -1,35 +1,13 @@
 package catalog
 
 import (
-	"fmt"
-	"log/slog"
-
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/wire/dorissql"
 )
 
-// Statement is a parsed CREATE CATALOG. Its Properties hold secrets as they were written, which it hides when it is printed or logged.
-type Statement struct {
-	Name, Comment string
-	IfNotExists   bool
-	Properties    map[string]string
-}
-
-// shownStatement has none of Statement's methods.
-type shownStatement Statement
-
-func (s Statement) shown() shownStatement {
-	s.Properties = config.Hide(s.Properties)
-	return shownStatement(s)
-}
-
-// Format prints the statement with its secrets hidden.
-func (s Statement) Format(f fmt.State, verb rune) {
-	fmt.Fprintf(f, fmt.FormatString(f, verb), s.shown())
-}
-
-// LogValue is the statement with its secrets hidden.
-func (s Statement) LogValue() slog.Value { return slog.AnyValue(s.shown()) }
+// Statement is a parsed CREATE CATALOG: its Name, Comment, IfNotExists and Properties. Those hold secrets as they were written,
+// which it hides when it is printed or logged.
+type Statement = dorissql.Create
 
 // ParseStatement reads Apache Doris's
 //
@@ -43,5 +21,5 @@ func ParseStatement(sql string) (Statement, error) {
 	if err != nil {
 		return Statement{}, config.Invalid("parse CREATE CATALOG: %w", err)
 	}
-	return Statement(parsed), nil
+	return parsed, nil
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/backend"
-	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // maxIdleConflicts ends a transaction that is refused while the table stays as it is: no rival explains that.
@@ -57,7 +57,7 @@ func Transact(ctx context.Context, c Catalog, id Identifier, fn func(context.Con
 		return nil, fmt.Errorf("%w: Transact needs a catalog, a function, a branch with a name, at least one attempt and a wait that is not negative", iceberg.ErrInvalidArgument)
 	}
 	defer t.cleanUp(ctx)
-	defer t.leaveLine()
+	defer t.endTurn()
 	return t.run(ctx)
 }
 
@@ -71,7 +71,7 @@ type transaction struct {
 	maxWait     time.Duration
 
 	log      *slog.Logger
-	leave    func() // nil unless it has a turn in the table's line
+	leave    func() // nil unless it has a turn at the table
 	attempts []*attempt
 }
 
@@ -109,7 +109,7 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 			previous.retire()
 		}
 		previous = a
-		if err := retry.Retry(telemetry.AttachOf(ctx, base), telemetry.Conflict, retry.Delay(n, 2*time.Millisecond, t.maxWait)); err != nil {
+		if err := retry.Retry(core.Recorded(ctx, base), telemetry.Conflict, retry.Delay(n, 2*time.Millisecond, t.maxWait)); err != nil {
 			return nil, t.errorf("%w, while waiting to try again after a conflict", err)
 		}
 	}
@@ -117,30 +117,29 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 
 // load returns the table's current state, once it is this transaction's turn.
 func (t *transaction) load(ctx context.Context, previous *attempt) (*table.Table, error) {
-	ctx = cache.Asking(ctx)
 	if previous != nil {
-		t.joinLine(ctx, previous.base, true)
-		return t.catalog.LoadTable(ctx, t.id)
+		t.awaitTurn(ctx, previous.base, true)
+		return core.LoadCurrent(ctx, t.catalog, t.id)
 	}
-	base, err := t.catalog.LoadTable(ctx, t.id)
-	if err == nil && t.joinLine(ctx, base, false) {
-		return t.catalog.LoadTable(ctx, t.id)
+	base, err := core.LoadCurrent(ctx, t.catalog, t.id)
+	if err == nil && t.awaitTurn(ctx, base, false) {
+		return core.LoadCurrent(ctx, t.catalog, t.id)
 	}
 	return base, err
 }
 
-// joinLine reports whether it joined, and so may have waited.
-func (t *transaction) joinLine(ctx context.Context, base *table.Table, conflicted bool) bool {
-	h := handleOf(ctx, base)
+// awaitTurn reports whether it joined, and so may have waited.
+func (t *transaction) awaitTurn(ctx context.Context, base *table.Table, conflicted bool) bool {
+	h := core.HandleOf(ctx, base)
 	if h == nil || t.leave != nil {
 		return false
 	}
-	t.log = h.client.log
-	t.leave = h.client.lines.join(ctx, h.key.String(), conflicted)
+	t.log = h.Logger()
+	t.leave = h.AwaitTurn(ctx, conflicted)
 	return t.leave != nil
 }
 
-func (t *transaction) leaveLine() {
+func (t *transaction) endTurn() {
 	if t.leave != nil {
 		t.leave()
 	}

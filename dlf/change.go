@@ -8,7 +8,6 @@ import (
 
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
@@ -36,32 +35,32 @@ func (c *client) Change(ctx context.Context, database, name string, edit func(*m
 		}
 		sent, err := ch.attempt(ctx)
 		switch {
-		case sent || errors.Is(err, backend.ErrConflict):
+		case sent || errors.Is(err, errs.ErrConflict):
 			return err
 		case errors.Is(err, errLapsed):
-			return errs.Tag(backend.ErrConflict, err)
+			return errs.Tag(errs.ErrConflict, err)
 		case errors.Is(err, errMissing):
-			return backend.Refused(errs.Tag(ice.ErrNoSuchNamespace, err))
+			return errs.Refused(errs.Tag(ice.ErrNoSuchNamespace, err))
 		case errors.Is(err, errs.ErrUnavailable) && failures < c.web.Retries:
 			failures++
 			if httpx.Pause(ctx, failures, err) != nil {
-				return backend.Refused(errs.Tag(ctx.Err(), err))
+				return errs.Refused(errs.Tag(ctx.Err(), err))
 			}
 			continue
 		case !errors.Is(err, errBusy):
-			return backend.Refused(err)
+			return errs.Refused(err)
 		case time.Now().After(deadline):
-			return backend.Refused(errs.Errorf(errs.ErrUnavailable, "%w, and did not free it within %v (see %s)", err, c.lockTimeout, lockTimeoutKey.Name))
+			return errs.Refused(errs.Errorf(errs.ErrUnavailable, "%w, and did not free it within %v (see %s)", err, c.lockTimeout, lockTimeoutKey.Name))
 		}
 		if err := retry.Retry(ctx, telemetry.Lock, retry.Poll.Delay(n)); err != nil {
-			return backend.Refused(err)
+			return errs.Refused(err)
 		}
 	}
 }
 
 func (c *change) prepare(ctx context.Context, lock int64) (err error) {
 	if c.current, err = c.tableUnder(ctx, lock, c.database, c.name); err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	c.next, err = c.edit(c.current)
 	return err
@@ -90,7 +89,7 @@ func (c *change) attempt(ctx context.Context) (sent bool, _ error) {
 		if holder, err := c.tableUnder(ctx, l.id, c.next.Database, c.next.Name); err != nil {
 			return false, err
 		} else if holder != nil {
-			return false, backend.ErrConflict
+			return false, errs.ErrConflict
 		}
 	}
 	if err := l.confirm(ctx); err != nil {

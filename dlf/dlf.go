@@ -82,7 +82,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	if c.endpoint == "" {
 		return plan, config.Invalid("%s or %s is required, such as cn-beijing or dlf.cn-beijing.aliyuncs.com", settings.DLFRegionKey.Name, settings.DLFEndpointKey.Name)
 	}
-	plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) {
+	plan.Open = func(env backend.Env) (backend.Service, error) {
 		return metastore.NewStore(&client{c, httpx.NewClient(requests, env.HTTPClient, nil), env}, metastore.Configure(b, ""), env), nil
 	}
 	return plan, nil

@@ -13,7 +13,6 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
@@ -112,7 +111,7 @@ func (c *client) refusal(r request, status int, got *reply, body []byte) error {
 		err = fmt.Errorf("the catalog is not at %s, and no redirect is followed; check %s and %s: %w", c.endpoint, settings.DLFEndpointKey.Name, settings.DLFRegionKey.Name, err)
 	}
 	if refused {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	return err
 }

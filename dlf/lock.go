@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
@@ -48,7 +47,7 @@ func (c *client) tryLock(ctx context.Context, names []subject) (*lock, error) {
 	switch {
 	case errors.Is(err, errExists), hasCode(err, "TxnOpenError"):
 		return nil, errBusy
-	case err != nil && !errors.Is(err, backend.ErrRefused):
+	case err != nil && !errors.Is(err, errs.ErrRefused):
 		c.env.Logger.WarnContext(ctx, "a lock may have been granted with no reply, and would block the table until DLF expires it", "table", l.table, "error", err)
 		return nil, err
 	case err != nil:
@@ -79,7 +78,7 @@ func (l *lock) confirm(ctx context.Context) error {
 }
 
 // end sends UnLock or AbortLock until it is answered; a lock ends only once, so a repeat does no harm.
-// Its error matches backend.ErrRefused only if no try can have had an effect.
+// Its error matches errs.ErrRefused only if no try can have had an effect.
 func (l *lock) end(ctx context.Context, a action) error {
 	l.stop()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
@@ -90,7 +89,7 @@ func (l *lock) end(ctx context.Context, a action) error {
 		if err = markIf(err, errMissing, errLapsed); err == nil || errors.Is(err, errLapsed) {
 			l.ended = true
 		}
-		if err != nil && !errors.Is(err, backend.ErrRefused) {
+		if err != nil && !errors.Is(err, errs.ErrRefused) {
 			unanswered = err
 		}
 		if errors.Is(err, errs.ErrUnavailable) && n <= max(l.web.Retries, 3) && httpx.Pause(ctx, n, err) == nil {

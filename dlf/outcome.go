@@ -18,7 +18,7 @@ import (
 
 // conclude ends the lock, and says what became of the write that was answered with written. ctx is never cancelled.
 func (c *change) conclude(ctx context.Context, l *lock, written error) error {
-	if errors.Is(written, backend.ErrRefused) {
+	if errors.Is(written, errs.ErrRefused) {
 		l.release(ctx, abortLock, unlock)
 		return c.explain(ctx, written)
 	}
@@ -31,7 +31,7 @@ func (c *change) conclude(ctx context.Context, l *lock, written error) error {
 	held := c.confirmLate(ctx, l)
 	if errors.Is(held, errLapsed) {
 		l.release(ctx, abortLock)
-		return c.judge(ctx, l, false, backend.Refused(held))
+		return c.judge(ctx, l, false, errs.Refused(held))
 	}
 	unlocked := l.end(ctx, unlock)
 	l.release(ctx, abortLock)
@@ -95,8 +95,8 @@ func (c *change) judge(ctx context.Context, l *lock, held bool, unlocked error) 
 	case shows, err != nil && !held:
 		return errs.Unknown(fmt.Errorf("the table's lock may have lapsed during the write, so another writer may overwrite it or have been overwritten; see %s", heartbeatKey.Name))
 	case discarded && errors.Is(unlocked, errLapsed):
-		return errs.Tag(backend.ErrConflict, errLapsed)
-	case discarded && errors.Is(unlocked, backend.ErrRefused):
+		return errs.Tag(errs.ErrConflict, errLapsed)
+	case discarded && errors.Is(unlocked, errs.ErrRefused):
 		return fmt.Errorf("the change was not stored, because the table's lock could not be released: %w", unlocked)
 	}
 	// The engine finds out from the table's history. The causes are only quoted: their being refusals says nothing of the write.
@@ -110,11 +110,11 @@ func (c *change) judge(ctx context.Context, l *lock, held bool, unlocked error) 
 func (c *change) explain(ctx context.Context, refusal error) error {
 	switch {
 	case errors.Is(refusal, errExists), errors.Is(refusal, errLapsed):
-		return errs.Tag(backend.ErrConflict, refusal)
+		return errs.Tag(errs.ErrConflict, refusal)
 	case c.current != nil && (errors.Is(refusal, errMissing) || hasCode(refusal, "InvalidOperation")):
 		// Either is the answer about a table that a writer who takes no lock has just removed.
 		if now, err := c.look(ctx); err == nil && now.Pointer() != c.current.Pointer() {
-			return backend.ErrConflict
+			return errs.ErrConflict
 		}
 	}
 	if c.next == nil {

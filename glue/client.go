@@ -78,7 +78,7 @@ func send[In, Out any](ctx context.Context, m *metastoreClient, op operation[In,
 func sendFor[In, Out any](ctx context.Context, m *metastoreClient, e *entry, op operation[In, Out], in *In) (*Out, error) {
 	for n := 1; ; n++ {
 		if err := ctx.Err(); err != nil {
-			return nil, backend.Refused(err)
+			return nil, errs.Refused(err)
 		}
 		if n > 1 && e != nil {
 			if err := m.checkUnchanged(ctx, e); err != nil {
@@ -92,7 +92,7 @@ func sendFor[In, Out any](ctx context.Context, m *metastoreClient, e *entry, op 
 		case !refused(err):
 			return out, m.classify(err)
 		case !awsauth.Throttled(err) || n > m.retries:
-			return nil, backend.Refused(m.classify(err))
+			return nil, errs.Refused(m.classify(err))
 		}
 		_ = backOff(ctx, n)
 	}

@@ -9,7 +9,6 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/errs"
 )
@@ -85,7 +84,7 @@ func (m *metastoreClient) CreateDatabase(ctx context.Context, db *metastore.Data
 func (m *metastoreClient) AlterDatabase(ctx context.Context, db *metastore.Database) error {
 	old, err := m.database(ctx, db.Name)
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	in := databaseInput(db)
 	in.CreateTableDefaultPermissions = old.CreateTableDefaultPermissions
@@ -99,16 +98,16 @@ func (m *metastoreClient) DropDatabase(ctx context.Context, name string) error {
 	var leftovers []*entry
 	for e, err := range m.entries(ctx, name) {
 		if err != nil {
-			return backend.Refused(err)
+			return errs.Refused(err)
 		}
 		if e.stage() == live {
-			return backend.Refused(fmt.Errorf("%w: it holds %s", ice.ErrNamespaceNotEmpty, e.name))
+			return errs.Refused(fmt.Errorf("%w: it holds %s", ice.ErrNamespaceNotEmpty, e.name))
 		}
 		leftovers = append(leftovers, e)
 	}
 	for _, e := range leftovers {
 		if err := m.conclude(ctx, e); err != nil {
-			return backend.Refused(fmt.Errorf("%w: %s is being renamed: %s", ice.ErrNamespaceNotEmpty, e.name, err.Error()))
+			return errs.Refused(fmt.Errorf("%w: %s is being renamed: %s", ice.ErrNamespaceNotEmpty, e.name, err.Error()))
 		}
 	}
 	_, err := send(ctx, m, m.api.DeleteDatabase, &sdk.DeleteDatabaseInput{CatalogId: m.catalog, Name: folded(name)})

@@ -108,7 +108,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	return backend.Opener{
 		Warehouse: warehouse,
 		Storage:   func() (fileio.Config, error) { return storage(b, c.service.Region) },
-		OpenStore: func(env backend.Env) (backend.PointerStore, error) { return open(b, c, env) },
+		Open:      func(env backend.Env) (backend.Service, error) { return open(b, c, env) },
 	}, nil
 }
 

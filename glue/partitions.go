@@ -18,7 +18,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/metastore"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/format/partition"
@@ -118,7 +117,7 @@ func (m *metastoreClient) Partition(ctx context.Context, t *metastore.Table, val
 func (m *metastoreClient) AddPartitions(ctx context.Context, t *metastore.Table, partitions []*metastore.Partition) error {
 	e, err := m.get(ctx, addressOf(t.Database, t.Name))
 	if e == nil {
-		return backend.Refused(cmp.Or(err, ice.ErrNoSuchTable))
+		return errs.Refused(cmp.Or(err, ice.ErrNoSuchTable))
 	}
 	added := 0
 	for batch := range slices.Chunk(partitions, partitionBatch) {
@@ -159,7 +158,7 @@ func (m *metastoreClient) addBatch(ctx context.Context, t *metastore.Table, inpu
 			case (awsauth.Throttled(err) || is(err, "InternalServiceException")) && n <= m.retries:
 				passing = true
 			default:
-				return backend.Refused(fmt.Errorf("the catalog did not add %s, and may have added others of its batch: %w",
+				return errs.Refused(fmt.Errorf("the catalog did not add %s, and may have added others of its batch: %w",
 					t.PartitionName(failed.PartitionValues), m.classify(err)))
 			}
 		}

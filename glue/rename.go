@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
@@ -38,10 +38,10 @@ func (m *metastoreClient) rename(ctx context.Context, from *entry, to address) e
 	switch target, lookErr := m.get(ctx, to); {
 	case target.isAt(live, change): // another client has finished it
 		return nil
-	case lookErr != nil && errors.Is(err, backend.ErrConflict): // and may have
+	case lookErr != nil && errors.Is(err, errs.ErrConflict): // and may have
 		return lookErr
 	case target.isAt(arriving, change) && m.givesUp(ctx, from.address, err):
-		if err := m.retire(ctx, target); err != nil && !errors.Is(err, backend.ErrConflict) {
+		if err := m.retire(ctx, target); err != nil && !errors.Is(err, errs.ErrConflict) {
 			m.env.Logger.WarnContext(ctx, "a failed rename's reservation is left, until its name is next used", "to", to.String(), "error", err)
 		}
 	}
@@ -53,20 +53,20 @@ func (m *metastoreClient) reserve(ctx context.Context, from *entry, to address, 
 	reservation := from.at(arriving, change, from.address)
 	reservation.Parameters[versionParameter] = aws.ToString(from.VersionId)
 	err := m.occupy(ctx, to, reservation)
-	if err == nil || errors.Is(err, backend.ErrRefused) || errors.Is(err, backend.ErrConflict) {
+	if err == nil || errors.Is(err, errs.ErrRefused) || errors.Is(err, errs.ErrConflict) {
 		return err
 	}
 	if made, _ := m.get(ctx, to); made.isAt(arriving, change) {
 		return nil
 	}
-	return backend.Refused(err)
+	return errs.Refused(err)
 }
 
 // givesUp reports whether a rename has failed for good. After a conflict with the table still there, the engine
 // tries again, and takes over the reservation.
 func (m *metastoreClient) givesUp(ctx context.Context, from address, err error) bool {
-	if !errors.Is(err, backend.ErrConflict) {
-		return errors.Is(err, backend.ErrRefused)
+	if !errors.Is(err, errs.ErrConflict) {
+		return errors.Is(err, errs.ErrRefused)
 	}
 	source, err := m.get(ctx, from)
 	return err == nil && (source == nil || source.stage() != live)
@@ -89,7 +89,7 @@ func (m *metastoreClient) finish(ctx context.Context, from address, change strin
 		m.warnOfAbsence(ctx, source)
 		return nil
 	}
-	if err := m.retire(ctx, source); err != nil && !errors.Is(err, backend.ErrConflict) {
+	if err := m.retire(ctx, source); err != nil && !errors.Is(err, errs.ErrConflict) {
 		m.env.Logger.WarnContext(ctx, "a renamed table's old entry is left, until its name is next used", "from", from.String(), "error", err)
 	}
 	return nil
@@ -123,7 +123,7 @@ func (m *metastoreClient) resolve(ctx context.Context, e *entry) (*entry, error)
 }
 
 // conclude returns nil once no table depends on an entry that is not live, nor ever will. It gives
-// backend.ErrConflict if the entry should be read again.
+// errs.ErrConflict if the entry should be read again.
 func (m *metastoreClient) conclude(ctx context.Context, e *entry) error {
 	if e.stage() == dropped {
 		return nil
@@ -143,7 +143,7 @@ func (m *metastoreClient) conclude(ctx context.Context, e *entry) error {
 		if err := m.update(ctx, e, e.at(live, change, address{})); err != nil {
 			return err
 		}
-		return fmt.Errorf("%w: the table has arrived", backend.ErrConflict)
+		return fmt.Errorf("%w: the table has arrived", errs.ErrConflict)
 	case other == nil:
 		m.env.Logger.WarnContext(ctx, "a rename's reservation is reused, and its old name is gone; unless that table was moved or dropped "+
 			"on purpose, register its metadata again", "from", e.other().String(), "to", e.String(), "metadata", e.heldLocation())

@@ -79,10 +79,10 @@ func (e *entry) at(s stage, change string, other address) *types.TableInput {
 // sent again, since its mark tells our own update from a rival's.
 func (m *metastoreClient) advance(ctx context.Context, e *entry, in *types.TableInput) error {
 	err := m.update(ctx, e, in)
-	if err == nil || errors.Is(err, backend.ErrRefused) && !errors.Is(err, backend.ErrConflict) {
+	if err == nil || errors.Is(err, errs.ErrRefused) && !errors.Is(err, errs.ErrConflict) {
 		return err
 	}
-	unanswered, cause := !errors.Is(err, backend.ErrConflict), errors.New(err.Error())
+	unanswered, cause := !errors.Is(err, errs.ErrConflict), errors.New(err.Error())
 	return backend.CheckCommitStatus(ctx, m.env.StatusTimeout, cause, func(ctx context.Context) (backend.CommitStatus, error) {
 		switch now, err := m.get(ctx, e.address); {
 		case err != nil:
@@ -122,12 +122,12 @@ func (m *metastoreClient) retire(ctx context.Context, e *entry) error {
 	switch {
 	case err == nil, is(err, notFound):
 		return nil
-	case errors.Is(err, backend.ErrRefused) && m.restore(ctx, e, change):
+	case errors.Is(err, errs.ErrRefused) && m.restore(ctx, e, change):
 		return err
 	}
 	m.env.Logger.WarnContext(ctx, "a dropped table's entry may be left, and blocks its name for a time",
 		"table", e.String(), "for", m.lease, "error", err)
-	if errors.Is(err, backend.ErrRefused) {
+	if errors.Is(err, errs.ErrRefused) {
 		return fmt.Errorf("the entry was taken out of use, and could be neither deleted nor put back: %s", err.Error())
 	}
 	return nil
@@ -139,15 +139,15 @@ func (m *metastoreClient) restore(ctx context.Context, e *entry, change string) 
 	return err == nil && marked.isAt(dropped, change) && m.advance(ctx, marked, e.input()) == nil
 }
 
-// occupy stores a new record under a name. It gives backend.ErrConflict if the name is taken.
+// occupy stores a new record under a name. It gives errs.ErrConflict if the name is taken.
 func (m *metastoreClient) occupy(ctx context.Context, a address, in *types.TableInput) error {
 	switch e, err := m.claim(ctx, a); {
 	case err != nil:
-		return backend.Refused(err)
+		return errs.Refused(err)
 	case e == nil:
 		return m.create(ctx, a, in)
 	case e.stage() == live:
-		return backend.ErrConflict
+		return errs.ErrConflict
 	default:
 		// In place, so that its versions go on. A new entry would start at the version that rivals have just read.
 		in.Name = &a.name
@@ -175,7 +175,7 @@ func (m *metastoreClient) claim(ctx context.Context, a address) (*entry, error) 
 		case e.stage() == leaving, e.age >= m.lease:
 			err = m.retire(ctx, e)
 		}
-		if err != nil && !errors.Is(err, backend.ErrConflict) {
+		if err != nil && !errors.Is(err, errs.ErrConflict) {
 			// Whatever became of the clearing, the caller's own change was not sent.
 			kind := errs.ErrUnavailable
 			if errors.Is(err, errs.ErrPermissionDenied) {

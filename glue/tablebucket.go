@@ -37,7 +37,7 @@ func backed(db *types.Database) bool {
 func (m *metastoreClient) checkBacking(ctx context.Context, database string) error {
 	db, err := m.database(ctx, database)
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	switch actual := backed(db) || namesTableBucket(aws.ToString(m.catalog)); {
 	case actual == m.tableBucket:
@@ -95,14 +95,14 @@ func (s bucketStore) Reserve(ctx context.Context, key backend.Key) (backend.Rese
 		return backend.Reservation{}, err
 	}
 	err := s.m.create(ctx, a, &types.TableInput{Parameters: map[string]string{"format": metastore.IcebergType}})
-	if err != nil && !errors.Is(err, backend.ErrConflict) {
+	if err != nil && !errors.Is(err, errs.ErrConflict) {
 		return backend.Reservation{}, err
 	}
 	switch e, base, err := s.look(ctx, key); {
 	case err != nil:
 		return backend.Reservation{}, err
 	case e == nil:
-		return backend.Reservation{}, backend.ErrConflict
+		return backend.Reservation{}, errs.ErrConflict
 	case e.assigned() == "" && !base.Exists():
 		return backend.Reservation{}, errs.Errorf(errs.ErrInvalidConfig, "the catalog gave the new entry no location, "+
 			"so it is not backed by S3 Tables; see %s", tableBucketKey.Name)
@@ -124,9 +124,9 @@ func (s bucketStore) Drop(ctx context.Context, key backend.Key, base backend.Poi
 	}
 	switch e, now, err := s.look(ctx, key); {
 	case err != nil:
-		return backend.Refused(err)
+		return errs.Refused(err)
 	case e == nil || now != base:
-		return backend.ErrConflict
+		return errs.ErrConflict
 	default:
 		return s.m.remove(ctx, e.address, e)
 	}

@@ -89,7 +89,7 @@ func (m *metastoreClient) Change(ctx context.Context, database, name string, edi
 		e, err = m.claim(ctx, a)
 	}
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	current := m.visible(e)
 	next, err := edit(current)
@@ -103,7 +103,7 @@ func (m *metastoreClient) Change(ctx context.Context, database, name string, edi
 	case addressOf(next.Database, next.Name) != a:
 		return m.rename(ctx, e, addressOf(next.Database, next.Name))
 	case current == nil && !holds(e, next.Revision):
-		return backend.ErrConflict
+		return errs.ErrConflict
 	}
 	in := e.input()
 	in.Parameters, in.TableType = next.Parameters, &next.Type
@@ -133,7 +133,7 @@ func (m *metastoreClient) checkNew(ctx context.Context, a address) error {
 
 // checkConflict looks before it believes a conflict: a proxy that sends a request twice makes it collide with itself.
 func (m *metastoreClient) checkConflict(ctx context.Context, a address, base, next string, err error) error {
-	if !errors.Is(err, backend.ErrConflict) {
+	if !errors.Is(err, errs.ErrConflict) {
 		return err
 	}
 	ctx, cancel := retry.InFlight(ctx)
@@ -145,13 +145,13 @@ func (m *metastoreClient) checkConflict(ctx context.Context, a address, base, ne
 	case now.heldLocation() == next:
 		return nil
 	case now.heldLocation() == base, now == nil && base == "":
-		return backend.ErrConflict
+		return errs.ErrConflict
 	case now == nil: // it may have been renamed, with our commit in it
 		return fmt.Errorf("the table has left its name since: %s", err.Error())
 	case now.Parameters[metastore.PreviousParameter] == next:
 		return nil
 	case base == "", now.Parameters[metastore.PreviousParameter] == base:
-		return backend.ErrConflict
+		return errs.ErrConflict
 	}
 	return fmt.Errorf("the table has moved on twice since: %s", err.Error()) // the engine finds out from its history
 }
@@ -220,13 +220,13 @@ func (m *metastoreClient) get(ctx context.Context, a address) (*entry, error) {
 	}
 }
 
-// checkUnchanged gives backend.ErrConflict if the name no longer has this version of this entry.
+// checkUnchanged gives errs.ErrConflict if the name no longer has this version of this entry.
 func (m *metastoreClient) checkUnchanged(ctx context.Context, e *entry) error {
 	switch now, err := m.get(ctx, e.address); {
 	case err != nil:
-		return backend.Refused(err)
+		return errs.Refused(err)
 	case !e.sameAs(now):
-		return backend.ErrConflict
+		return errs.ErrConflict
 	}
 	return nil
 }
@@ -265,7 +265,7 @@ func (m *metastoreClient) create(ctx context.Context, a address, in *types.Table
 	in.Name = &a.name
 	out, err := send(ctx, m, m.api.CreateTable, &sdk.CreateTableInput{CatalogId: m.catalog, DatabaseName: &a.database, TableInput: in})
 	if err != nil {
-		return tagIf(tagIf(err, backend.ErrConflict, alreadyExists, modified), ice.ErrNoSuchNamespace, notFound)
+		return tagIf(tagIf(err, errs.ErrConflict, alreadyExists, modified), ice.ErrNoSuchNamespace, notFound)
 	}
 	return m.service.CheckAnswered(out.ResultMetadata)
 }
@@ -278,7 +278,7 @@ func (m *metastoreClient) update(ctx context.Context, e *entry, in *types.TableI
 	out, err := sendFor(ctx, m, e, m.api.UpdateTable, &sdk.UpdateTableInput{CatalogId: m.catalog, DatabaseName: &e.database,
 		TableInput: in, VersionId: e.VersionId, SkipArchive: &m.skipArchive})
 	if err != nil {
-		return tagIf(err, backend.ErrConflict, modified, notFound)
+		return tagIf(err, errs.ErrConflict, modified, notFound)
 	}
 	return m.service.CheckAnswered(out.ResultMetadata)
 }
@@ -288,7 +288,7 @@ func (m *metastoreClient) update(ctx context.Context, e *entry, in *types.TableI
 func (m *metastoreClient) remove(ctx context.Context, a address, expected *entry) error {
 	in := &sdk.DeleteTableInput{CatalogId: m.catalog, DatabaseName: &a.database, Name: &a.name}
 	_, err := sendFor(ctx, m, expected, m.api.DeleteTable, in)
-	return tagIf(err, backend.ErrConflict, modified, notFound)
+	return tagIf(err, errs.ErrConflict, modified, notFound)
 }
 
 func (e *entry) location() string {

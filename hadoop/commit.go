@@ -24,7 +24,7 @@ func (s *store) Get(ctx context.Context, key backend.Key) (backend.Pointer, erro
 		return backend.Pointer{}, err
 	}
 	current, err := dir.Current(ctx)
-	return current.Pointer(), err
+	return backend.PointerTo(current), err
 }
 
 // NextLocation implements backend.NumberedFolder.
@@ -56,17 +56,17 @@ func (s *store) Swap(ctx context.Context, key backend.Key, base backend.Pointer,
 		err = s.checkConditionalWrites(ctx, dir)
 	}
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	ctx, cancel := retry.InFlight(ctx)
 	defer cancel()
 	switch err := s.files.WriteNew(ctx, next.Location, next.Content); {
 	case errors.Is(err, fs.ErrExist): // perhaps because a gateway delivered our request twice
 		if stored, err := s.files.ReadFile(ctx, next.Location); err != nil || !bytes.Equal(stored, next.Content) {
-			return cmp.Or(err, backend.ErrConflict)
+			return cmp.Or(err, errs.ErrConflict)
 		}
 	case errors.Is(err, fileio.ErrNotWritten):
-		return backend.Refused(err)
+		return errs.Refused(err)
 	case err != nil:
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *store) Examine(ctx context.Context, m backend.Move) (backend.FolderStat
 		hasTwin = hasTwin || v.Number == ours.Number && v.Path != ours.Path
 	}
 	latest := versionhint.Newest(all)
-	baseIntact := !m.Base.Exists() || slices.ContainsFunc(all, func(v versionhint.File) bool { return v.Pointer() == m.Base })
+	baseIntact := !m.Base.Exists() || slices.ContainsFunc(all, func(v versionhint.File) bool { return backend.PointerTo(v) == m.Base })
 	// Clean-up keeps at least the two newest versions, so it cannot yet have reached one of those.
 	inLine := present && !hasTwin && baseIntact && latest.Number <= ours.Number+1
 	if inLine || latest.Number > ours.Number {
@@ -102,12 +102,12 @@ func (s *store) Examine(ctx context.Context, m backend.Move) (backend.FolderStat
 			s.env.Logger.WarnContext(ctx, "the version hint was not updated, which only slows readers", "table", m.Key.String(), "error", err)
 		}
 	}
-	return backend.FolderState{Latest: latest.Pointer(), InSequence: inLine}, nil
+	return backend.FolderState{Latest: backend.PointerTo(latest), InSequence: inLine}, nil
 }
 
 // Rename implements backend.PointerStore.
 func (s *store) Rename(context.Context, backend.Key, backend.Key, backend.Pointer) error {
-	return backend.Refused(errors.ErrUnsupported)
+	return errs.Refused(errors.ErrUnsupported)
 }
 
 // Drop implements backend.PointerStore. It removes the oldest version first, so that one which is cut off leaves the
@@ -118,32 +118,32 @@ func (s *store) Drop(ctx context.Context, key backend.Key, base backend.Pointer)
 		err = errForeign
 	}
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	all, err := dir.List(ctx)
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
-	if latest := versionhint.Newest(all); latest.Pointer() != base {
+	if latest := versionhint.Newest(all); backend.PointerTo(latest) != base {
 		if latest.Number > 0 { // the hint may be what misled us
 			_ = dir.WriteHint(ctx, latest.Number)
 		}
-		return backend.ErrConflict
+		return errs.ErrConflict
 	}
 	if err := s.files.Remove(ctx, fileio.Join(dir.Path, versionhint.HintName)); err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	last := all[max(len(all)-2, 0):]
 	for _, v := range all[:len(all)-len(last)] {
 		if err := s.files.Remove(ctx, v.Path); err != nil {
-			return backend.Refused(fmt.Errorf("the table is still there, without some of its old metadata files: %w", err))
+			return errs.Refused(fmt.Errorf("the table is still there, without some of its old metadata files: %w", err))
 		}
 	}
 	if len(last) < len(all) { // that took time
 		if left, err := dir.List(ctx); err != nil {
-			return backend.Refused(err)
-		} else if versionhint.Newest(left).Pointer() != base {
-			return backend.ErrConflict
+			return errs.Refused(err)
+		} else if backend.PointerTo(versionhint.Newest(left)) != base {
+			return errs.ErrConflict
 		}
 	}
 	return s.dropLast(ctx, dir, last)

@@ -153,12 +153,12 @@ func (s *store) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backen
 	}
 }
 
-// ListNamespaces implements backend.Namespaces.
+// ListNamespaces implements driver.Namespaces.
 func (s *store) ListNamespaces(ctx context.Context, parent backend.Namespace) ([]string, error) {
 	return s.children(ctx, parent, namespace)
 }
 
-// LoadNamespace implements backend.Namespaces.
+// LoadNamespace implements driver.Namespaces.
 func (s *store) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	folder, err := s.NamespaceLocation(ctx, ns)
 	if err != nil {
@@ -167,7 +167,7 @@ func (s *store) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceber
 	return iceberg.Properties{"location": folder}, nil
 }
 
-// CreateNamespace implements backend.Namespaces.
+// CreateNamespace implements driver.Namespaces.
 func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, _ iceberg.Properties) error {
 	folder, err := s.outsideTables(ctx, ns, ice.ErrTableAlreadyExists)
 	if err != nil {
@@ -179,12 +179,12 @@ func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, _ ice
 	return err
 }
 
-// UpdateNamespace implements backend.Namespaces.
+// UpdateNamespace implements driver.Namespaces.
 func (s *store) UpdateNamespace(context.Context, backend.Namespace, []string, iceberg.Properties) ([]string, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// DropNamespace implements backend.Namespaces.
+// DropNamespace implements driver.Namespaces.
 func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	folder, err := s.NamespaceLocation(ctx, ns)
 	if err != nil {

@@ -18,12 +18,13 @@ import (
 	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-func init() { backend.Register("hadoop", configure) }
+func init() { backend.Register(backend.Iceberg("hadoop"), configure) }
 
 func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) {
 	warehouse, err := backend.RequireWarehouse(b)
-	return backend.Opener{Warehouse: warehouse, OpenStore: func(env backend.Env) (backend.PointerStore, error) {
-		return &store{env: env, files: env.Files}, nil
+	enforces := new(atomic.Bool)
+	return backend.Opener{Warehouse: warehouse, InFiles: true, Open: func(env backend.Env) (backend.Service, error) {
+		return &store{env: env, files: env.Files, enforces: enforces}, nil
 	}}, err
 }
 
@@ -32,7 +33,7 @@ type store struct {
 	env   backend.Env
 	files *fileio.FileSystem
 
-	enforces atomic.Bool // the storage has been seen to honour a conditional write
+	enforces *atomic.Bool // the storage has been seen to honour a conditional write
 }
 
 var _ backend.NumberedFolder = (*store)(nil)

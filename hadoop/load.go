@@ -53,7 +53,7 @@ type loader struct {
 }
 
 func (l *loader) LoadTable(ctx context.Context, _ table.Identifier) (*table.Table, error) {
-	p, meta, err := metadata.Follow(ctx, func() (backend.Pointer, error) {
+	p, meta, err := backend.Follow(ctx, func() (backend.Pointer, error) {
 		file, err := l.currentFile(ctx)
 		return backend.Pointer{Location: file}, err
 	}, func(p backend.Pointer) (*metadata.Document, error) {

@@ -11,16 +11,17 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/paimoncatalog"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
 func init() {
-	backend.Register("hadoop paimon", func(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	backend.Register(backend.Kind{Family: "paimon", Backend: "filesystem"}, func(b *config.Properties, _ backend.Options) (backend.Opener, error) {
 		warehouse, err := backend.RequireWarehouse(b)
-		return backend.Opener{Warehouse: warehouse, OpenShelf: func(env backend.Env) (backend.Reader, error) {
-			return paimon.NewShelf(paimonWarehouse{&store{env: env, files: env.Files}}), nil
-		}}, errors.Join(err, b.Bind(paimon.Keys))
+		return backend.Opener{Warehouse: warehouse, InFiles: true, Open: func(env backend.Env) (backend.Service, error) {
+			return paimoncatalog.New(paimonWarehouse{&store{env: env, files: env.Files}}), nil
+		}}, errors.Join(err, b.Bind(paimoncatalog.Keys))
 	})
 }
 

@@ -14,7 +14,6 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/thrift/lib/go/thrift"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
@@ -98,7 +97,7 @@ type void struct{}
 func call[Result, Args any](ctx context.Context, p *pool, m method, args Args) (Result, error) {
 	for attempt := 1; ; attempt++ {
 		value, err := attemptCall[Result](ctx, p, false, m, args)
-		noneLeft := errors.Is(err, backend.ErrRefused) && p.addresses[0].Scheme == "thrift" // dialling has tried each
+		noneLeft := errors.Is(err, errs.ErrRefused) && p.addresses[0].Scheme == "thrift" // dialling has tried each
 		if !errors.Is(err, errs.ErrUnavailable) || noneLeft || attempt > len(p.addresses) {
 			return value, err
 		}
@@ -185,7 +184,7 @@ var ofDatabase = regexp.MustCompile(`(?i)JDO|SQL|connection|timed? ?out|commit`)
 func tagRefusal(err error) error {
 	e, ok := errors.AsType[*serverError](err)
 	if ok && e.kind != internalError && (e.kind != meta || !ofDatabase.MatchString(e.message) || tooLong.MatchString(e.message)) {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	return err
 }

@@ -26,7 +26,7 @@ type revision struct{ current, next *metastore.Table }
 
 func (m *metastoreClient) prepare(ctx context.Context, database, name string, edit editor) (r revision, err error) {
 	if r.current, err = m.Table(ctx, database, name); err != nil {
-		return r, backend.Refused(err)
+		return r, errs.Refused(err)
 	}
 	r.next, err = edit(r.current)
 	return r, err
@@ -44,7 +44,7 @@ func (m *metastoreClient) Change(ctx context.Context, database, name string, edi
 	l := m.newLock(database, name)
 	end, err := l.takeTurn(ctx)
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	defer end()
 	if time.Since(l.began) > time.Millisecond { // a writer that has been overtaken need not trouble the server for a lock
@@ -53,7 +53,7 @@ func (m *metastoreClient) Change(ctx context.Context, database, name string, edi
 		}
 	}
 	if err := l.hold(ctx); err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	defer l.release(ctx)
 	if r, err = m.prepare(ctx, database, name, edit); err != nil {
@@ -115,7 +115,7 @@ func (m *metastoreClient) store(ctx context.Context, r revision) (err error) {
 		const deleteData = false
 		_, err = callOnce[void](ctx, m.pool, dropTable, ofTable[bool]{m.qualified(r.current.Database), r.current.Name, deleteData})
 		if threw(err, noSuchObject) {
-			return backend.ErrConflict
+			return errs.ErrConflict
 		}
 		return tagRefusal(err)
 	case r.current == nil:
@@ -143,11 +143,11 @@ func (m *metastoreClient) checkException(ctx context.Context, r revision, thrown
 	case ours && !renames:
 		return nil
 	case threw(thrown, alreadyExists), renames && (now != nil && !ours || wasModified(thrown)):
-		return backend.ErrConflict
+		return errs.ErrConflict
 	case r.current == nil && now != nil, renames && ours, !renames && now != nil && now.Pointer() != r.current.Pointer():
 		return thrown // the engine finds out from the table's history
 	case wasModified(thrown), !renames && r.current != nil && now == nil:
-		return backend.ErrConflict
+		return errs.ErrConflict
 	}
 	return tagRefusal(advise(tagIf(thrown, noSuchObject, ice.ErrNoSuchNamespace)))
 }
@@ -158,13 +158,13 @@ func (l *lock) storeLocked(ctx context.Context, r revision) error {
 	renewed := time.Now()
 	switch err := l.confirm(ctx); {
 	case errors.Is(err, errLapsed):
-		return errs.Tag(backend.ErrConflict, err)
+		return errs.Tag(errs.ErrConflict, err)
 	case err != nil:
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	written := l.store(ctx, r)
 	// A server that has compared the pointer has overwritten nothing, whatever became of the lock.
-	if errors.Is(written, backend.ErrRefused) || errors.Is(written, backend.ErrConflict) || wasModified(written) {
+	if errors.Is(written, errs.ErrRefused) || errors.Is(written, errs.ErrConflict) || wasModified(written) {
 		return written
 	}
 	if written != nil {

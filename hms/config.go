@@ -125,7 +125,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	if err != nil {
 		return backend.Opener{}, err
 	}
-	plan := backend.Opener{Warehouse: warehouse, OpenStore: func(env backend.Env) (backend.PointerStore, error) {
+	plan := backend.Opener{Warehouse: warehouse, Open: func(env backend.Env) (backend.Service, error) {
 		merged, err := hadoopconf.Merge(b, settings.HDFSResourcesKey, resourcesKey)
 		if err != nil {
 			return nil, err

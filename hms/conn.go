@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
@@ -204,7 +203,7 @@ func (h httpLink) exchange(ctx context.Context, message []byte, receive func(io.
 	response, err := h.pool.http.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		if httpx.NeverLeft(err) {
-			return backend.Refused(failed.Err)
+			return errs.Refused(failed.Err)
 		}
 		return failed.Err
 	}
@@ -216,7 +215,7 @@ func (h httpLink) exchange(ctx context.Context, message []byte, receive func(io.
 		_, _ = body.Peek(1) // reaching the end lets the connection be used again
 		return err
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return backend.Refused(errs.Errorf(errs.ErrUnauthenticated, "%s answered %d; check %s and the headers",
+		return errs.Refused(errs.Errorf(errs.ErrUnauthenticated, "%s answered %d; check %s and the headers",
 			h.address.Host, response.StatusCode, tokenKey.Name))
 	}
 	return fmt.Errorf("HTTP status %d", response.StatusCode)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
@@ -95,7 +94,7 @@ func (l *lock) acquire(ctx context.Context) error {
 	}
 	switch {
 	case threw(err, noSuchLock):
-		return errs.Tag(backend.ErrConflict, errLapsed)
+		return errs.Tag(errs.ErrConflict, errLapsed)
 	case isServerError(err):
 		return fmt.Errorf("no lock could be had; if the metastore has no tables for locks, see %s: %w", lockKey.Name, err)
 	case err == nil && state != lockAcquired:
@@ -114,7 +113,7 @@ func (l *lock) request(ctx context.Context) (state int32, _ error) {
 		l.id = reply.ID
 		return reply.State, nil
 	}
-	if errors.Is(err, backend.ErrRefused) {
+	if errors.Is(err, errs.ErrRefused) {
 		return 0, err
 	}
 	l.unanswered = true

@@ -14,7 +14,6 @@ import (
 
 	"github.com/jackc/puddle/v2"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
@@ -94,7 +93,7 @@ func (p *pool) moveOn(failed int) {
 func attemptCall[Result, Args any](ctx context.Context, p *pool, changes bool, m method, args Args) (value Result, _ error) {
 	held, err := p.acquire(ctx, changes)
 	if err != nil {
-		return value, backend.Refused(err)
+		return value, errs.Refused(err)
 	}
 	c, late := held.Value(), ctx
 	if changes {

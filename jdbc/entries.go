@@ -36,7 +36,7 @@ func (r entryRow) format() backend.Format {
 }
 
 func (r entryRow) pointer() backend.Pointer {
-	return backend.Pointer{Format: r.format(), Location: r.Location.String, Mirrored: r.Mirrored.String}
+	return backend.Pointer{Format: r.format(), Location: r.Location.String, Label: r.Mirrored.String}
 }
 
 // List implements backend.PointerStore.
@@ -112,9 +112,9 @@ func (s *store) SwapAll(ctx context.Context, moves []backend.Move) error {
 func (s *store) swap(ctx context.Context, via runner, moves []backend.Move) error {
 	for _, m := range moves {
 		err := errors.Join(checkKey(m.Key), fits("the metadata file's location", m.Next.Location, valueLimit),
-			fits("the mirror's mark", m.Next.Mirrored, valueLimit))
+			fits("the mirror's mark", m.Next.Label, valueLimit))
 		if err != nil {
-			return backend.Refused(err)
+			return errs.Refused(err)
 		}
 	}
 	var current backend.Move
@@ -126,13 +126,13 @@ func (s *store) swap(ctx context.Context, via runner, moves []backend.Move) erro
 			if !changesMark(current) {
 				continue
 			}
-			if err := s.setMark(ctx, db, current.Key, current.Next.Mirrored); err != nil {
+			if err := s.setMark(ctx, db, current.Key, current.Next.Label); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	return s.explainDuplicate(ctx, err, current.Key, current.Next.Format())
+	return s.explainDuplicate(ctx, err, current.Key, current.Next.Format)
 }
 
 func (s *store) move(ctx context.Context, db sqldb.Session, m backend.Move) error {
@@ -146,7 +146,7 @@ func (s *store) move(ctx context.Context, db sqldb.Session, m backend.Move) erro
 		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET metadata_location = ?, previous_metadata_location = ?"+ifUnmoved,
 			m.Next.Location, m.Base.Location, s.catalogName, namespace, name, m.Base.Location)
 	case s.hasTypes.Load():
-		kind := map[backend.Format]string{backend.IcebergTable: "TABLE", backend.IcebergView: "VIEW"}[m.Next.Format()]
+		kind := map[backend.Format]string{backend.IcebergTable: "TABLE", backend.IcebergView: "VIEW"}[m.Next.Format]
 		return db.ChangeOne(ctx, insert+", iceberg_type) VALUES (?, ?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location, kind)
 	}
 	return db.ChangeOne(ctx, insert+") VALUES (?, ?, ?, ?)", s.catalogName, namespace, name, m.Next.Location)
@@ -155,7 +155,7 @@ func (s *store) move(ctx context.Context, db sqldb.Session, m backend.Move) erro
 // Rename implements backend.PointerStore.
 func (s *store) Rename(ctx context.Context, from, to backend.Key, base backend.Pointer) error {
 	if err := checkKey(to); err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	err := s.pool.Send(ctx, func(ctx context.Context, db sqldb.Session) error {
 		return db.ChangeOne(ctx, "UPDATE iceberg_tables SET table_namespace = ?, table_name = ?"+ifUnmoved,
@@ -167,12 +167,12 @@ func (s *store) Rename(ctx context.Context, from, to backend.Key, base backend.P
 // Drop implements backend.PointerStore.
 func (s *store) Drop(ctx context.Context, key backend.Key, base backend.Pointer) error {
 	via := s.pool.Send
-	if base.Mirrored != "" {
+	if base.Label != "" {
 		via = s.pool.Transact
 	}
 	return via(ctx, func(ctx context.Context, db sqldb.Session) error {
 		err := db.ChangeOne(ctx, "DELETE FROM iceberg_tables"+ifUnmoved, s.catalogName, joined(key.Namespace), key.Name, base.Location)
-		if err != nil || base.Mirrored == "" {
+		if err != nil || base.Label == "" {
 			return err
 		}
 		return s.setMark(ctx, db, key, "")
@@ -181,12 +181,12 @@ func (s *store) Drop(ctx context.Context, key backend.Key, base backend.Pointer)
 
 // explainDuplicate turns a duplicate key into a conflict, or into a refusal if only the collation makes it one.
 func (s *store) explainDuplicate(ctx context.Context, err error, key backend.Key, format backend.Format) error {
-	if !errors.Is(err, backend.ErrRefused) || s.pool.Diagnose(err) != sqldb.DuplicateKey {
+	if !errors.Is(err, errs.ErrRefused) || s.pool.Diagnose(err) != sqldb.DuplicateKey {
 		return err
 	}
 	if row, exact, _ := s.findRow(ctx, key); row != nil && !exact {
-		return backend.Refused(errs.Errorf(format.ErrExists(), "%s does not tell this name from %s.%s, which exists; choose another",
+		return errs.Refused(errs.Errorf(backend.ErrExists(format), "%s does not tell this name from %s.%s, which exists; choose another",
 			s.pool, row.Namespace, row.Name))
 	}
-	return backend.ErrConflict
+	return errs.ErrConflict
 }

@@ -23,9 +23,9 @@ import (
 )
 
 func init() {
-	backend.Register("jdbc", configure)
-	backend.Register("jdbc relational", configureRelational)
-	backend.Register("jdbc paimon", configurePaimon)
+	backend.Register(backend.Iceberg("jdbc"), configure)
+	backend.Register(backend.Kind{Family: "jdbc", Backend: "jdbc"}, configureRelational)
+	backend.Register(backend.Kind{Family: "paimon", Backend: "jdbc"}, configurePaimon)
 }
 
 var (
@@ -65,7 +65,7 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 		MissingTable: "holds no Iceberg catalog; check " + uri + ", or open it once with " + initKey.Name + "=true and without read_only"}
 	source, err := sqldb.Parse(sqldb.Config{URL: uriKey.Get(b), User: userKey.Get(b), Password: passwordKey.Get(b),
 		Parameters: parameterKeys.get(b), Advice: advice})
-	plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) { return open(b, source, env) }
+	plan.Open = func(env backend.Env) (backend.Service, error) { return open(b, source, env) }
 	return plan, err
 }
 

@@ -15,7 +15,6 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -64,10 +63,10 @@ func (s *store) inNamespace(ctx context.Context, ns backend.Namespace, via runne
 func (s *store) transactRetrying(ctx context.Context, run func(context.Context, sqldb.Session) error) (err error) {
 	for range 5 {
 		err = s.pool.Transact(ctx, run)
-		if err != nil && !errors.Is(err, backend.ErrRefused) {
+		if err != nil && !errors.Is(err, errs.ErrRefused) {
 			return errs.Unknown(err)
 		}
-		if !errors.Is(err, backend.ErrConflict) && s.pool.Diagnose(err) != sqldb.DuplicateKey {
+		if !errors.Is(err, errs.ErrConflict) && s.pool.Diagnose(err) != sqldb.DuplicateKey {
 			return err
 		}
 	}
@@ -122,7 +121,7 @@ func (s *store) properties(ctx context.Context, db sqldb.Session, name string) (
 	return found, err
 }
 
-// ListNamespaces implements backend.Namespaces.
+// ListNamespaces implements driver.Namespaces.
 func (s *store) ListNamespaces(ctx context.Context, parent backend.Namespace) (children []string, _ error) {
 	err := s.inNamespace(ctx, parent, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) error {
 		paths, err := s.descendants(ctx, db, name)
@@ -137,7 +136,7 @@ func (s *store) ListNamespaces(ctx context.Context, parent backend.Namespace) (c
 	return slices.Compact(children), err
 }
 
-// LoadNamespace implements backend.Namespaces.
+// LoadNamespace implements driver.Namespaces.
 func (s *store) LoadNamespace(ctx context.Context, ns backend.Namespace) (found iceberg.Properties, _ error) {
 	err := s.inNamespace(ctx, ns, s.pool.Read, func(ctx context.Context, db sqldb.Session, name string) (err error) {
 		found, err = s.properties(ctx, db, name)
@@ -156,14 +155,10 @@ func (s *store) NamespaceLocation(ctx context.Context, ns backend.Namespace) (st
 	if err != nil && (s.strict || !errors.Is(err, ice.ErrNoSuchNamespace)) {
 		return "", err
 	}
-	location := s.env.Warehouse
-	for _, level := range ns {
-		location = fileio.Join(location, fileio.Segment(level))
-	}
-	return cmp.Or(found["location"], location), nil
+	return cmp.Or(found["location"], backend.DefaultLocation(s.env.Warehouse, ns)), nil
 }
 
-// CreateNamespace implements backend.Namespaces.
+// CreateNamespace implements driver.Namespaces.
 func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, props iceberg.Properties) error {
 	props = maps.Clone(props)
 	if props[marker] == "true" { // as iceberg-go and PyIceberg report it
@@ -184,7 +179,7 @@ func (s *store) CreateNamespace(ctx context.Context, ns backend.Namespace, props
 	return err
 }
 
-// UpdateNamespace implements backend.Namespaces.
+// UpdateNamespace implements driver.Namespaces.
 func (s *store) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string,
 	updates iceberg.Properties) (removed []string, _ error) {
 	if err := checkProperties(removals, updates); err != nil {
@@ -204,7 +199,7 @@ func (s *store) UpdateNamespace(ctx context.Context, ns backend.Namespace, remov
 	return removed, err
 }
 
-// DropNamespace implements backend.Namespaces.
+// DropNamespace implements driver.Namespaces.
 func (s *store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	return s.inNamespace(ctx, ns, s.transactRetrying, func(ctx context.Context, db sqldb.Session, name string) error {
 		children, err := s.descendants(ctx, db, name)

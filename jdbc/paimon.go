@@ -13,6 +13,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/paimoncatalog"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/paimon"
@@ -40,7 +41,7 @@ var (
 func configurePaimon(b *config.Properties, _ backend.Options) (backend.Opener, error) {
 	warehouse, err := backend.RequireWarehouse(b)
 	plan := backend.Opener{Warehouse: warehouse}
-	if err = errors.Join(b.Bind(paimonKeys, paimon.Keys), err); err != nil {
+	if err = errors.Join(b.Bind(paimonKeys, paimoncatalog.Keys), err); err != nil {
 		return plan, err
 	}
 	uri := paimonURIKey.Given(b)
@@ -48,12 +49,12 @@ func configurePaimon(b *config.Properties, _ backend.Options) (backend.Opener, e
 		Parameters: paimonParameterKeys.get(b),
 		Advice: sqldb.Advice{URL: uri, User: spelling(b, paimonUserKey), Password: spelling(b, paimonPasswordKey),
 			Tables: "paimon_tables and paimon_database_properties", MissingTable: "holds no Paimon catalog; check " + uri}})
-	plan.OpenShelf = func(env backend.Env) (backend.Reader, error) {
+	plan.Open = func(env backend.Env) (backend.Service, error) {
 		pool, err := source.Open(sqldb.Options{ReadOnly: true, Size: paimonPoolKey.Get(b), Logger: env.Logger})
 		if err != nil {
 			return nil, err
 		}
-		return paimon.NewShelf(paimonCatalog{pool, env, paimonCatalogKey.Get(b)}), nil
+		return paimoncatalog.New(paimonCatalog{pool, env, paimonCatalogKey.Get(b)}), nil
 	}
 	return plan, err
 }

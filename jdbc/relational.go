@@ -56,7 +56,7 @@ func configureRelational(b *config.Properties, _ backend.Options) (backend.Opene
 	}
 	options, err := relationalPool(b)
 	if other := otherProduct.FindStringSubmatch(strings.ToLower(ownURLKey.Get(b))); other != nil && !sqldb.Registered(other[1]) {
-		return backend.Opener{OpenShelf: func(backend.Env) (backend.Reader, error) {
+		return backend.Opener{Open: func(backend.Env) (backend.Service, error) {
 			return nil, errs.Errorf(errors.ErrUnsupported, "%s URLs are not supported; type=jdbc reaches PostgreSQL, MySQL, SQLite "+
 				"and the databases that speak their protocols", other[0])
 		}}, err
@@ -68,13 +68,13 @@ func configureRelational(b *config.Properties, _ backend.Options) (backend.Opene
 		Advice: sqldb.Advice{URL: ownURLKey.Given(b), User: spelling(b, ownUserKey), Password: spelling(b, ownPasswordKey),
 			Database: ownDatabaseKey.Name, PoolSize: spelling(b, maxSizeKey), MaxWait: maxWaitKey.Name, Tables: "the database and its tables"},
 	})
-	return backend.Opener{OpenShelf: func(env backend.Env) (backend.Reader, error) {
+	return backend.Opener{Open: func(env backend.Env) (backend.Service, error) {
 		options.Logger = env.Logger
 		pool, err := source.Open(options)
 		if err != nil {
 			return nil, err
 		}
-		return relational.NewShelf(pool, onlySpecified), nil
+		return relational.NewReader(pool, onlySpecified), nil
 	}}, errors.Join(err, urlErr)
 }
 

@@ -25,7 +25,7 @@ type change struct {
 	addsTo  int           // bytes of metadata that the server holds already
 }
 
-// apply keeps the commit contract. It returns nil, backend.ErrConflict, another definite refusal, an unknown outcome,
+// apply keeps the commit contract. It returns nil, errs.ErrConflict, another definite refusal, an unknown outcome,
 // or for a purge errs.ErrFilesLeft.
 //
 // A request that may have been acted on is sent again only where the server invites that, and only after a

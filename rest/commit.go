@@ -17,7 +17,6 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
@@ -92,7 +91,7 @@ func (c *client) applyCommits(ctx context.Context, ch change, commits []backend.
 		return verdict, err
 	}
 	err := c.apply(ctx, ch)
-	if errors.Is(err, backend.ErrConflict) {
+	if errors.Is(err, errs.ErrConflict) {
 		return fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
 	}
 	if !mayRefuseARepeat(err) || !slices.ContainsFunc(commits, leavesTrace) {
@@ -105,7 +104,7 @@ func (c *client) applyCommits(ctx context.Context, ch change, commits []backend.
 		}
 		return verdict, err
 	})
-	if errors.Is(outcome, backend.ErrConflict) {
+	if errors.Is(outcome, errs.ErrConflict) {
 		return err
 	}
 	return outcome
@@ -115,7 +114,7 @@ func (c *client) applyCommits(ctx context.Context, ch change, commits []backend.
 // A failed login and AWS's throttling also come with 400.
 func mayRefuseARepeat(err error) bool {
 	refusal, answered := errors.AsType[*Error](err)
-	return answered && errors.Is(err, backend.ErrRefused) && !errors.Is(err, errLogin) && !errors.Is(err, errs.ErrUnavailable) &&
+	return answered && errors.Is(err, errs.ErrRefused) && !errors.Is(err, errLogin) && !errors.Is(err, errs.ErrUnavailable) &&
 		slices.Contains([]int{http.StatusConflict, http.StatusBadRequest, http.StatusUnprocessableEntity}, refusal.Status)
 }
 
@@ -176,7 +175,7 @@ func (c *client) acceptCommit(ctx context.Context, commit backend.Commit, got re
 	moved := last == nil && !metadata.Creates(commit.Requirements) && metadata.MayMoveFiles(commit.Updates)
 	if last != nil && last.Location != "" && last.Metadata.TableUUID() == meta.TableUUID() {
 		// This reply has no credentials, and a 304 to its ETag would keep those for a new folder from ever coming.
-		moved = meta.Location() != last.Metadata.Location() || !fileio.SamePaths(meta.Properties(), last.Metadata.Properties())
+		moved = meta.Location() != last.Metadata.Location() || !metadata.SamePaths(meta.Properties(), last.Metadata.Properties())
 		if state.Access, state.bearer = last.Access, last.bearer; !moved && last.etag != "" {
 			state.etag = got.Header.Get("ETag")
 		}

@@ -68,7 +68,7 @@ func configure(b *config.Properties, supplied backend.Options) (backend.Opener, 
 		authErr = config.Invalid("%s needs %s or %s, or for google the option rest.WithTokenSource", securityKey.Name, credentialKey.Name, tokenKey.Name)
 	}
 	err := errors.Join(c.configureHeaders(b), authErr)
-	return backend.Opener{OpenBackend: func(env backend.Env) (backend.Backend, error) { return open(c, env), nil }}, err
+	return backend.Opener{Open: func(env backend.Env) (backend.Service, error) { return open(c, env), nil }}, err
 }
 
 func (c *driverConfig) configureHeaders(b *config.Properties) (err error) {

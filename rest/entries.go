@@ -56,7 +56,7 @@ func (c *client) Exists(ctx context.Context, key backend.Key, format backend.For
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, iceberg.ErrInvalidArgument) {
 		err = c.get(ctx, routesOf[format].load, target{Key: key}, new(struct{}))
 	}
-	if errors.Is(err, format.ErrMissing()) {
+	if errors.Is(err, backend.ErrMissing(format)) {
 		return false, nil
 	}
 	return err == nil, err
@@ -82,7 +82,7 @@ func (c *client) Rename(ctx context.Context, from, to backend.Key, format backen
 			return backend.Pending, err
 		}
 		if arrived, err := c.uuidOf(ctx, to, format); arrived != moving {
-			return backend.Undecidable, unless(err, format.ErrMissing())
+			return backend.Undecidable, unless(err, backend.ErrMissing(format))
 		}
 		return backend.Applied, nil
 	}})

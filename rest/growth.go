@@ -20,7 +20,7 @@ func (c *client) checkLoadable(ch change) error {
 	const addedBytes, addedLevels = 8 << 10, 2
 	err := cmp.Or(c.requests.Limits.Reply.Check(int64(ch.addsTo+len(ch.body)+addedBytes)), c.requests.Limits.Depth.Check(limit.Nesting(ch.body)+addedLevels))
 	if err != nil {
-		return backend.Refused(errs.Errorf(iceberg.ErrInvalidArgument, "the metadata could not be loaded after this change: %w", err))
+		return errs.Refused(errs.Errorf(iceberg.ErrInvalidArgument, "the metadata could not be loaded after this change: %w", err))
 	}
 	return nil
 }

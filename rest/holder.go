@@ -54,11 +54,11 @@ func (c *client) SetPointer(ctx context.Context, key backend.Key, base mirroring
 	if next.Format == backend.IcebergView {
 		return c.registerView(ctx, key, base, next)
 	}
-	by := mirroring.Registration{Mark: next.Mark}
+	by := mirroring.Registration{Location: next.Location, Overwrite: base.Exists(), Mark: next.Mark}
 	if base.Stamp != dangling {
 		by.Base = base.Location
 	}
-	r, err := c.newRegistration(ctx, key, next.Location, base.Exists(), by)
+	r, err := c.newRegistration(ctx, key, by)
 	if err != nil {
 		return backend.Pointer{}, err
 	}
@@ -67,7 +67,7 @@ func (c *client) SetPointer(ctx context.Context, key backend.Key, base mirroring
 		_, err := c.sendChange(ctx, change{request: r, accept: func(_ context.Context, got reply) error { return got.Decode(&registered) }})
 		switch taken := errors.Is(err, ice.ErrTableAlreadyExists); {
 		case errors.Is(err, table.ErrCommitFailed), taken && !base.Exists():
-			return "", errs.Tag(backend.ErrConflict, err)
+			return "", errs.Tag(errs.ErrConflict, err)
 		case errors.Is(err, mirroring.ErrMarked):
 			return "", fmt.Errorf("the server did not receive the header %s, which a proxy may have removed: %w", icebergrest.MirrorHeader, err)
 		case taken:
@@ -79,10 +79,10 @@ func (c *client) SetPointer(ctx context.Context, key backend.Key, base mirroring
 
 // marked runs send, which moves an entry and returns its location, once the mark covers both of its states.
 func (c *client) marked(ctx context.Context, key backend.Key, base mirroring.Entry, next mirroring.State, send func() (string, error)) (p backend.Pointer, err error) {
-	p = backend.Pointer{Format: next.Format, Mirrored: next.Mark.String()}
-	fresh := next.Mark != nil && (!base.Exists() || p.Mirrored != base.Mirrored)
+	p = backend.Pointer{Format: next.Format, Label: next.Mark.String()}
+	fresh := next.Mark != nil && (!base.Exists() || p.Label != base.Label)
 	if fresh {
-		if err = c.setMark(ctx, key, p.Mirrored); errors.Is(err, errors.ErrUnsupported) {
+		if err = c.setMark(ctx, key, p.Label); errors.Is(err, errors.ErrUnsupported) {
 			err = fmt.Errorf("an entry cannot be marked as a mirror's without namespace properties: %w", err)
 		}
 	} else if next.Mark == nil {
@@ -100,7 +100,7 @@ func (c *client) marked(ctx context.Context, key backend.Key, base mirroring.Ent
 	defer cancel()
 	stored, err := c.storedMark(ctx, key)
 	if err == nil && mirroring.Parse(stored).Covering(next.Table.TableUUID(), p.Location) == nil {
-		err = c.setMark(ctx, key, p.Mirrored)
+		err = c.setMark(ctx, key, p.Label)
 	}
 	return p, err
 }
@@ -126,17 +126,17 @@ func (c *client) Unregister(ctx context.Context, key backend.Key, base mirroring
 // unmarked runs drop if there is an entry, and then removes the mark, unless a rival has begun to make another.
 // A drop takes no condition, so it looks just before.
 func (c *client) unmarked(ctx context.Context, key backend.Key, base mirroring.Entry, drop func() error) error {
-	if now, err := c.Entry(ctx, key, base.Mirrored); err != nil {
+	if now, err := c.Entry(ctx, key, base.Label); err != nil {
 		return err
 	} else if now.Exists() && (now.Location != base.Location || now.Mark == nil) {
-		return backend.ErrConflict
+		return errs.ErrConflict
 	}
 	if base.Exists() {
 		if err := unless(drop(), ice.ErrNoSuchTable); err != nil {
 			return err
 		}
 	}
-	if stored, err := c.storedMark(ctx, key); err != nil || stored == "" || stored != base.Mirrored {
+	if stored, err := c.storedMark(ctx, key); err != nil || stored == "" || stored != base.Label {
 		return err
 	}
 	return c.setMark(ctx, key, "")
@@ -149,7 +149,7 @@ func (c *client) dropUnmoved(ctx context.Context, key backend.Key, base backend.
 		var now icebergrest.Loaded
 		err := c.get(ctx, routesOf[base.Format].load, target{Key: key}, &now)
 		if err == nil && now.Location != base.Location {
-			return backend.ErrConflict
+			return errs.ErrConflict
 		}
 		return err
 	}
@@ -174,7 +174,7 @@ func (c *client) dropUnmoved(ctx context.Context, key backend.Key, base backend.
 			return nil
 		}
 	}
-	if undo := c.Rename(ctx, parked, key, base.Format); errors.Is(undo, base.Format.ErrMissing()) && errors.Is(err, errs.ErrCommitStateUnknown) {
+	if undo := c.Rename(ctx, parked, key, base.Format); errors.Is(undo, backend.ErrMissing(base.Format)) && errors.Is(err, errs.ErrCommitStateUnknown) {
 		c.tables.forget(key) // no writer knows that name, so the drop has applied
 	} else if undo != nil {
 		return errs.Errorf(mirroring.ErrAstray, "the entry may be left as %s until the next migration (%s): %w", parked, err.Error(), undo)
@@ -188,7 +188,7 @@ func (c *client) unregister(ctx context.Context, key backend.Key, base backend.P
 		return err
 	}
 	var last icebergrest.Loaded
-	if _, err := c.sendChange(ctx, change{request: r, accept: func(_ context.Context, got reply) error { return got.Decode(&last) }}); errors.Is(err, backend.ErrRefused) {
+	if _, err := c.sendChange(ctx, change{request: r, accept: func(_ context.Context, got reply) error { return got.Decode(&last) }}); errors.Is(err, errs.ErrRefused) {
 		return err
 	} else if err != nil {
 		return errs.Errorf(mirroring.ErrAstray, "the server may have unregistered the table, and has not said whether it was still at %s: %w", base.Location, err)
@@ -201,5 +201,5 @@ func (c *client) unregister(ctx context.Context, key backend.Key, base backend.P
 	if _, err := c.RegisterTable(ctx, key, last.Location, false); err != nil {
 		return errs.Errorf(mirroring.ErrAstray, "the table had moved on to %s, and could not be put back; register that file: %w", last.Location, err)
 	}
-	return backend.ErrConflict
+	return errs.ErrConflict
 }

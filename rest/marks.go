@@ -114,16 +114,16 @@ func (c *client) Entry(ctx context.Context, key backend.Key, known string) (entr
 	case danglesAt(err) != "":
 		entry.Pointer = backend.Pointer{Format: backend.IcebergTable, Location: danglesAt(err), Stamp: dangling}
 	case errors.Is(err, ice.ErrNoSuchTable):
-		entry.Mirrored = known
+		entry.Label = known
 		return entry, nil
 	default:
 		return entry, err
 	}
 	var err error
-	if entry.Mirrored = known; mirroring.Parse(known).Covering(entry.UUID, entry.Location) == nil {
-		entry.Mirrored, err = c.visibleMark(ctx, key)
+	if entry.Label = known; mirroring.Parse(known).Covering(entry.UUID, entry.Location) == nil {
+		entry.Label, err = c.visibleMark(ctx, key)
 	}
-	entry.Mark = mirroring.Parse(entry.Mirrored).Covering(entry.UUID, entry.Location)
+	entry.Mark = mirroring.Parse(entry.Label).Covering(entry.UUID, entry.Location)
 	return entry, err
 }
 

@@ -55,7 +55,7 @@ func newTableMemory(caches *cache.Set) tableMemory {
 
 // recall returns nil for a table that is not known.
 func (m tableMemory) recall(key backend.Key) *known {
-	if state, name, _ := m.states.Peek(key.Cached()); name == key.String() {
+	if state, name, _ := m.states.Peek(backend.CacheKey(key)); name == key.String() {
 		return state
 	}
 	return nil
@@ -70,11 +70,11 @@ func (m tableMemory) bearerOf(key backend.Key) *bearer {
 }
 
 func (m tableMemory) remember(key backend.Key, state *known) {
-	m.states.Put(key.Cached(), key.String(), state)
+	m.states.Put(backend.CacheKey(key), key.String(), state)
 }
 
 func (m tableMemory) forget(key backend.Key) {
-	m.states.Remove(key.Cached())
+	m.states.Remove(backend.CacheKey(key))
 	m.leases.Invalidate(key.String())
 	m.unmarked.Invalidate(key.String())
 }

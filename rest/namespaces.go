@@ -16,7 +16,7 @@ import (
 
 func inNamespace(ns backend.Namespace) target { return target{Key: backend.Key{Namespace: ns}} }
 
-// ListNamespaces implements backend.Namespaces.
+// ListNamespaces implements driver.Namespaces.
 func (c *client) ListNamespaces(ctx context.Context, parent backend.Namespace) (children []string, _ error) {
 	s, err := c.connect(ctx)
 	if err != nil {
@@ -52,7 +52,7 @@ func (c *client) ListNamespaces(ctx context.Context, parent backend.Namespace) (
 	return children, nil
 }
 
-// LoadNamespace implements backend.Namespaces.
+// LoadNamespace implements driver.Namespaces.
 func (c *client) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	var loaded icebergrest.Namespace
 	if err := c.get(ctx, icebergrest.LoadNamespace, inNamespace(ns), &loaded); err != nil {
@@ -72,7 +72,7 @@ func (c *client) hasNamespace(ctx context.Context, ns backend.Namespace) (bool, 
 	return err == nil, err
 }
 
-// CreateNamespace implements backend.Namespaces. Most servers want the parent made first.
+// CreateNamespace implements driver.Namespaces. Most servers want the parent made first.
 func (c *client) CreateNamespace(ctx context.Context, ns backend.Namespace, props iceberg.Properties) error {
 	if props == nil {
 		props = iceberg.Properties{} // some servers fail without the field
@@ -103,7 +103,7 @@ func (c *client) CreateNamespace(ctx context.Context, ns backend.Namespace, prop
 	}})
 }
 
-// UpdateNamespace implements backend.Namespaces.
+// UpdateNamespace implements driver.Namespaces.
 func (c *client) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties) ([]string, error) {
 	r, err := newPost(ctx, c, icebergrest.UpdateNamespace, inNamespace(ns), icebergrest.NamespaceUpdate{Removals: removals, Updates: updates})
 	if err != nil {
@@ -131,7 +131,7 @@ func holdsAll(props, wanted iceberg.Properties) bool {
 	return true
 }
 
-// DropNamespace implements backend.Namespaces.
+// DropNamespace implements driver.Namespaces.
 func (c *client) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	r, err := c.newRequest(ctx, icebergrest.DropNamespace, inNamespace(ns))
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
@@ -51,7 +52,7 @@ func (n notifier) SetPointer(ctx context.Context, key backend.Key, base mirrorin
 			case err != nil, now.Location == next.Location: // the repeat of one that applied is refused too
 				return next.Location, err
 			case now.Location != base.Location:
-				return "", backend.ErrConflict
+				return "", errs.ErrConflict
 			}
 		}
 		return "", fmt.Errorf("the server has had a notification with a later timestamp than this machine's clock gives: %w", err)

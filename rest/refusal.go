@@ -69,7 +69,7 @@ func (c *client) refusal(r *request, got reply, secrets []string) error {
 			err = fmt.Errorf("%w; if it refuses nested namespaces in a URL, set %s", err, separatorKey.Name)
 		}
 	}
-	return backend.Refused(err)
+	return errs.Refused(err)
 }
 
 var (
@@ -121,15 +121,15 @@ func missing(route icebergrest.Route, format backend.Format, e *Error) []error {
 	case strings.Contains(kind, "warehouse") || strings.Contains(kind, "catalog"):
 		return []error{errs.ErrInvalidConfig}
 	case strings.Contains(kind, "namespace") && ofEntry:
-		return []error{ice.ErrNoSuchNamespace, format.ErrMissing()}
+		return []error{ice.ErrNoSuchNamespace, backend.ErrMissing(format)}
 	case strings.Contains(kind, "namespace"):
 		return []error{ice.ErrNoSuchNamespace}
 	case strings.Contains(kind, "table") || strings.Contains(kind, "tabular") || strings.Contains(kind, "view"), route.Method() == http.MethodHead && ofEntry:
-		return []error{format.ErrMissing()}
+		return []error{backend.ErrMissing(format)}
 	case format == backend.IcebergView || slices.Contains(optionalRoutes, route):
 		return []error{errors.ErrUnsupported}
 	case ofEntry:
-		return []error{format.ErrMissing()}
+		return []error{backend.ErrMissing(format)}
 	}
 	return []error{ice.ErrNoSuchNamespace}
 }
@@ -140,7 +140,7 @@ func conflict(route icebergrest.Route, format backend.Format, e *Error) []error 
 		return []error{ice.ErrNamespaceAlreadyExists}
 	case icebergrest.CreateTable, icebergrest.RegisterTable, icebergrest.RenameTable, icebergrest.CreateView, icebergrest.RegisterView, icebergrest.RenameView:
 		if !strings.HasPrefix(e.Type, "CommitFailed") {
-			return []error{format.ErrExists()}
+			return []error{backend.ErrExists(format)}
 		}
 	}
 	return []error{table.ErrCommitFailed}

@@ -15,7 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/core"
 )
 
-func init() { backend.Register("rest", configure) }
+func init() { backend.Register(backend.Iceberg("rest"), configure) }
 
 // WithTokenSource sends the caller's own bearer tokens, such as Google's, in place of any in the properties.
 // The source is asked again shortly before a token expires, and when the server refuses one.

@@ -44,6 +44,20 @@ func (c *client) LoadTable(ctx context.Context, key backend.Key) (*backend.Table
 	return c.adopt(ctx, key, loaded, got)
 }
 
+// Resolve implements backend.Resolver. The protocol can only be asked for a table, and then for a view.
+func (c *client) Resolve(ctx context.Context, key backend.Key) (r backend.Resolved, err error) {
+	r.Format = backend.IcebergTable
+	if r.Table, err = c.LoadTable(ctx, key); !errors.Is(err, ice.ErrNoSuchTable) || !c.Features().Views {
+		return r, err
+	}
+	missing := err
+	r.Format = backend.IcebergView
+	if r.View, err = c.LoadView(ctx, key); errors.Is(err, ice.ErrNoSuchView) || errors.Is(err, errors.ErrUnsupported) {
+		return backend.Resolved{}, missing
+	}
+	return r, err
+}
+
 // adopt makes a table of a reply, and remembers it.
 func (c *client) adopt(ctx context.Context, key backend.Key, loaded icebergrest.Loaded, got reply) (*backend.Table, error) {
 	var (
@@ -155,27 +169,31 @@ func (c *client) newCreation(ctx context.Context, key backend.Key, def backend.T
 
 // RegisterTable implements backend.Backend.
 func (c *client) RegisterTable(ctx context.Context, key backend.Key, location string, overwrite bool) (*backend.Table, error) {
-	by := mirroring.RegistrationIn(ctx)
-	r, err := c.newRegistration(ctx, key, location, overwrite, by)
+	return c.RegisterMarked(ctx, key, mirroring.Registration{Location: location, Overwrite: overwrite})
+}
+
+// RegisterMarked implements mirroring.Registrar.
+func (c *client) RegisterMarked(ctx context.Context, key backend.Key, by mirroring.Registration) (*backend.Table, error) {
+	r, err := c.newRegistration(ctx, key, by)
 	if err == nil && by.Mark == nil {
-		err = c.makeWay(ctx, key, overwrite)
+		err = c.makeWay(ctx, key, by.Overwrite)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return c.add(ctx, key, r, func(now *backend.Table) backend.CommitStatus {
 		switch {
-		case now.Location == location:
+		case now.Location == by.Location:
 			return backend.Applied
-		case overwrite:
+		case by.Overwrite:
 			return backend.Pending
 		}
 		return backend.Undecidable
 	})
 }
 
-func (c *client) newRegistration(ctx context.Context, key backend.Key, location string, overwrite bool, by mirroring.Registration) (*request, error) {
-	r, err := newPost(ctx, c, icebergrest.RegisterTable, target{Key: key}, icebergrest.Registration{Name: key.Name, Location: location, Overwrite: overwrite})
+func (c *client) newRegistration(ctx context.Context, key backend.Key, by mirroring.Registration) (*request, error) {
+	r, err := newPost(ctx, c, icebergrest.RegisterTable, target{Key: key}, icebergrest.Registration{Name: key.Name, Location: by.Location, Overwrite: by.Overwrite})
 	if err == nil && by.Mark != nil {
 		r.header.Set(icebergrest.MirrorHeader, url.QueryEscape(by.Mark.String()))
 		r.header.Set(icebergrest.BaseHeader, url.QueryEscape(by.Base))

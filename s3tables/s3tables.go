@@ -24,7 +24,7 @@ import (
 	_ "github.com/lakedial/lakedial/storage/s3" // no table can be read without it
 )
 
-func init() { backend.Register("s3tables", configure) }
+func init() { backend.Register(backend.Iceberg("s3tables"), configure) }
 
 var (
 	keys = config.NewGroup("Driver: s3tables")
@@ -50,8 +50,8 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	service := awsauth.Service{Name: "Amazon S3 Tables", Region: region, RegionKey: backend.WarehouseKey.Name,
 		Endpoint: endpointKey.Get(b), EndpointKey: endpointKey.Name}
 	return backend.Opener{
-		Storage:   func() (fileio.Config, error) { return storage(b, region) },
-		OpenStore: func(env backend.Env) (backend.PointerStore, error) { return open(bucket, service, env) },
+		Storage: func() (fileio.Config, error) { return storage(b, region) },
+		Open:    func(env backend.Env) (backend.Service, error) { return open(bucket, service, env) },
 	}, nil
 }
 
@@ -155,9 +155,9 @@ func overtaken(err error) error {
 func (s *store) outcome(err error) error {
 	switch code := awsauth.Code(err); {
 	case code == conflict, code == notFound:
-		return backend.ErrConflict
+		return errs.ErrConflict
 	case awsauth.Refused(err):
-		return backend.Refused(s.classify(err))
+		return errs.Refused(s.classify(err))
 	}
 	return s.classify(err)
 }

@@ -61,14 +61,14 @@ func (s *store) Reserve(ctx context.Context, key backend.Key) (backend.Reservati
 	made, err := s.api.CreateTable(ctx, &sdk.CreateTableInput{TableBucketARN: &s.bucket, Namespace: &key.Namespace[0], Name: &key.Name,
 		Format: types.OpenTableFormatIceberg})
 	if awsauth.Code(err) == conflict {
-		return entry, backend.ErrConflict
+		return entry, errs.ErrConflict
 	}
 	if err != nil {
 		return entry, s.inNamespace(err)
 	}
 	// The reply does not have the location.
 	if entry, err = s.entry(ctx, key); err == nil && entry.Base.Stamp == "" {
-		err = backend.ErrConflict
+		err = errs.ErrConflict
 	}
 	entry.Made = entry.Base.Stamp == aws.ToString(made.VersionToken)
 	return entry, err
@@ -86,7 +86,7 @@ func (s *store) Swap(ctx context.Context, key backend.Key, base backend.Pointer,
 
 func (s *store) Rename(ctx context.Context, from, to backend.Key, base backend.Pointer) error {
 	if err := checkKey(to); err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	_, err := sendOnce(ctx, s.api.RenameTable, &sdk.RenameTableInput{
 		TableBucketARN: &s.bucket, Namespace: &from.Namespace[0], Name: &from.Name, VersionToken: &base.Stamp,
@@ -94,7 +94,7 @@ func (s *store) Rename(ctx context.Context, from, to backend.Key, base backend.P
 	})
 	if awsauth.Code(err) == conflict { // the engine takes an entry with no metadata for a free name, and would try again
 		if holder, _ := s.Get(ctx, to); holder.Stamp != "" && !holder.Exists() {
-			return backend.Refused(fmt.Errorf("%w: %s is an entry that has no metadata yet; PurgeTable removes it", ice.ErrTableAlreadyExists, to))
+			return errs.Refused(fmt.Errorf("%w: %s is an entry that has no metadata yet; PurgeTable removes it", ice.ErrTableAlreadyExists, to))
 		}
 	}
 	return s.outcome(err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
 )
 
@@ -91,10 +92,10 @@ func (r *Registry) updateWhole(ctx context.Context, verb string, disabled bool) 
 // untilSettled needs no limit but ctx: each conflict is another writer's success.
 func untilSettled(ctx context.Context, attempt func() error) error {
 	for n := 1; ; n++ {
-		if err := attempt(); !errors.Is(err, backend.ErrConflict) {
+		if err := attempt(); !errors.Is(err, errs.ErrConflict) {
 			return err
 		}
-		if err := retry.Sleep(ctx, retry.Delay(n, time.Millisecond, 100*time.Millisecond)); err != nil {
+		if err := retry.Sleep(ctx, retry.Conflict.Delay(n)); err != nil {
 			return err
 		}
 	}
@@ -114,7 +115,7 @@ func (r *Registry) write(ctx context.Context, c record) error {
 // settle finds out what became of a change to base whose reply was lost.
 func (r *Registry) settle(ctx context.Context, base record, sent error, applied func(now record) bool) error {
 	const patience = 5 * time.Second
-	if sent == nil || errors.Is(sent, backend.ErrRefused) {
+	if sent == nil || errors.Is(sent, errs.ErrRefused) {
 		return sent
 	}
 	return backend.CheckCommitStatus(ctx, patience, sent, func(ctx context.Context) (backend.CommitStatus, error) {

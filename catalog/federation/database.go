@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
@@ -77,7 +77,7 @@ func (d database) all(ctx context.Context) (map[string]record, error) {
 func (d database) swap(ctx context.Context, base int64, next record) error {
 	text, err := json.Marshal(next.body)
 	if err != nil {
-		return backend.Refused(err)
+		return errs.Refused(err)
 	}
 	err = d.pool.Transact(ctx, func(ctx context.Context, db sqldb.Session) error {
 		if base == 0 {
@@ -89,9 +89,9 @@ func (d database) swap(ctx context.Context, base int64, next record) error {
 	case d.pool.Diagnose(err) != sqldb.DuplicateKey:
 		return err
 	case next.ID == wholeID:
-		return backend.Refused(backend.ErrConflict)
+		return errs.Refused(errs.ErrConflict)
 	}
-	return backend.Refused(ErrCatalogAlreadyExists)
+	return errs.Refused(ErrCatalogAlreadyExists)
 }
 
 func (d database) remove(ctx context.Context, base record) error {

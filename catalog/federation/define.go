@@ -150,15 +150,10 @@ func (r *Registry) define(ctx context.Context, c *record, old, given map[string]
 	if err != nil {
 		return err
 	}
-	opts := r.optionsFor(c.Name, func(o *core.Settings) {
-		o.Inspect = func(b *config.Properties) (err error) {
-			for i := 0; i < len(changed) && old != nil && err == nil; i++ {
-				err = b.CheckEffective(changed[i])
-			}
-			return err
-		}
-	})
-	summary, err := catalog.Validate(block, opts...)
+	summary, bound, err := core.Validate(block, r.settingsFor(c.Name))
+	for i := 0; i < len(changed) && old != nil && err == nil; i++ {
+		err = bound.CheckEffective(changed[i])
+	}
 	if err != nil {
 		return errs.Scrub(err, secrets...)
 	} else if old != nil && (summary.Family != c.Family || summary.Backend != c.Backend) {
@@ -175,7 +170,7 @@ func (r *Registry) define(ctx context.Context, c *record, old, given map[string]
 	if err := r.seal(ctx, c, properties); err != nil {
 		return err
 	}
-	trial, err := catalog.OpenContext(ctx, block, opts...)
+	trial, err := core.Open(ctx, block, r.settingsFor(c.Name))
 	if err == nil {
 		err = trial.Close()
 	}
@@ -199,6 +194,6 @@ func (r *Registry) blockOf(ctx context.Context, properties map[string]string) (b
 	return block, secrets, errs.Scrub(err, secrets...)
 }
 
-func (r *Registry) optionsFor(name string, own catalog.Option) []catalog.Option {
-	return slices.Concat([]catalog.Option{catalog.WithLogger(r.log)}, r.options, []catalog.Option{catalog.WithName(name), own})
+func (r *Registry) settingsFor(name string) core.Settings {
+	return core.SettingsOf(slices.Concat([]catalog.Option{catalog.WithLogger(r.log)}, r.options, []catalog.Option{catalog.WithName(name)}))
 }

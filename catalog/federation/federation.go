@@ -17,6 +17,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/wire/dorissql"
 )
 
@@ -71,7 +72,7 @@ func (r *Registry) Catalog(ctx context.Context, name string) (catalog.Catalog, e
 	if err != nil {
 		return nil, failed("look up", name, err)
 	}
-	return &handle{slot: s}, nil
+	return core.New(s), nil
 }
 
 // Resolve takes catalog.namespace.table, whose namespace may have several levels. A level that holds a dot, a space or

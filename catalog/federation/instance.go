@@ -7,16 +7,13 @@ import (
 	"slices"
 	"time"
 
-	ice "github.com/apache/iceberg-go/catalog"
-
-	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/core"
 )
 
 // instance is one opening of a catalog. The registry's lock guards what changes in it.
 type instance struct {
-	catalog.Catalog
+	*core.Instance
 	// properties and generation are those of the record that it stands for.
 	properties map[string]string
 	generation int64
@@ -30,8 +27,42 @@ type instance struct {
 
 var inMemory = regexp.MustCompile(`(?i)^mem://|^(jdbc:)?(sqlite|file)\b.*(:memory:|mode=memory)`)
 
-// borrow lends the catalog for one call. It is not closed before release.
-func (s *slot) borrow(ctx context.Context) (_ catalog.Catalog, release func(), _ error) {
+// A slot is the source of the catalog that callers hold.
+var _ core.Source = (*slot)(nil)
+
+func (s *slot) Name() string    { return s.seen().Name }
+func (s *slot) Backend() string { return s.seen().Backend }
+func (*slot) Close() error      { return nil }
+
+func (s *slot) Properties() map[string]string {
+	s.r.mu.Lock()
+	shown := s.shown
+	s.r.mu.Unlock()
+	return shown()
+}
+
+// Supports opens the catalog if it must, which waits only for the store and for secrets. One that cannot be used supports nothing.
+func (s *slot) Supports(f core.Feature) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*storePatience)
+	defer cancel()
+	in, release, err := s.Acquire(ctx)
+	if err != nil {
+		return false
+	}
+	defer release()
+	return in.Supports(f)
+}
+
+func (s *slot) Opened() *core.Instance {
+	s.r.mu.Lock()
+	defer s.r.mu.Unlock()
+	if s.current == nil {
+		return nil
+	}
+	return s.current.Instance
+}
+
+func (s *slot) Acquire(ctx context.Context) (_ *core.Instance, release func(), _ error) {
 	err := s.r.admit(ctx)
 	if err == nil {
 		err = s.recheck(ctx, s.r.recheck)
@@ -45,7 +76,7 @@ func (s *slot) borrow(ctx context.Context) (_ catalog.Catalog, release func(), _
 	if err != nil {
 		return nil, nil, failed("use", s.seen().Name, err)
 	}
-	return in.Catalog, func() { s.release(in) }, nil
+	return in.Instance, func() { s.release(in) }, nil
 }
 
 // take returns nil if the catalog is closed.
@@ -127,10 +158,9 @@ func (s *slot) start(ctx context.Context, c record) (*instance, error) {
 	}
 	block["test_connection"] = "false"
 	in := &instance{properties: c.Properties, generation: c.Generation, volatile: slices.ContainsFunc(slices.Collect(maps.Values(block)), inMemory.MatchString)}
-	in.Catalog, err = catalog.OpenContext(ctx, block, s.r.optionsFor(c.Name, func(o *core.Settings) {
-		o.Borrow = func(ctx context.Context) (ice.Catalog, func(), error) { return s.borrow(ctx) }
-		o.KeepFilesOpen = func() bool { return !s.r.closed.Load() }
-	})...)
+	settings := s.r.settingsFor(c.Name)
+	settings.KeepFilesOpen = func() bool { return !s.r.closed.Load() }
+	in.Instance, err = core.Open(ctx, block, settings)
 	return in, errs.Scrub(err, secrets...)
 }
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // store holds the records, and returns them by their ids.
@@ -13,8 +13,8 @@ type store interface {
 	// get returns the record whose column has the value, and the registry's own, as far as they exist.
 	get(ctx context.Context, by column, value string) (map[string]record, error)
 	all(ctx context.Context) (map[string]record, error)
-	// swap replaces the version base of a record, or creates it if base is 0. It gives backend.ErrConflict if that is not the
-	// version, and ErrCatalogAlreadyExists if the name is taken. Any error that is not marked by backend.Refused leaves the outcome open.
+	// swap replaces the version base of a record, or creates it if base is 0. It gives errs.ErrConflict if that is not the
+	// version, and ErrCatalogAlreadyExists if the name is taken. Any error that is not marked by errs.Refused leaves the outcome open.
 	swap(ctx context.Context, base int64, next record) error
 	// remove is swap for nothing.
 	remove(ctx context.Context, base record) error
@@ -73,9 +73,9 @@ func (m *memory) swap(_ context.Context, base int64, next record) error {
 	old, exists := m.records[next.ID]
 	switch holder, taken := m.ids[next.Name]; {
 	case old.Version != base:
-		return backend.Refused(backend.ErrConflict)
+		return errs.Refused(errs.ErrConflict)
 	case taken && holder != next.ID:
-		return backend.Refused(ErrCatalogAlreadyExists)
+		return errs.Refused(ErrCatalogAlreadyExists)
 	case exists:
 		delete(m.ids, old.Name)
 	}
@@ -87,7 +87,7 @@ func (m *memory) remove(_ context.Context, base record) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.records[base.ID].Version != base.Version {
-		return backend.Refused(backend.ErrConflict)
+		return errs.Refused(errs.ErrConflict)
 	}
 	delete(m.records, base.ID)
 	delete(m.ids, base.Name)

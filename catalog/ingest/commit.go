@@ -8,7 +8,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
@@ -29,13 +29,15 @@ func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	next, parent := &commit{batches: g.batches, draft: g.draft, pinned: table.AssertRefSnapshotID(c.branch, nil)}, meta.CurrentSnapshot()
+	next := &commit{batches: g.batches, draft: g.draft, pinned: table.AssertRefSnapshotID(c.branch, nil)}
+	parent := meta.CurrentSnapshot()
 	if head != nil {
 		next.pinned, parent = table.AssertRefSnapshotID(c.branch, &head.SnapshotID), meta.SnapshotByID(head.SnapshotID)
 	}
 	additions, props := make([]manifest.Addition, len(g.batches)), iceberg.Properties{}
 	for i, p := range g.batches {
-		if additions[i] = p.Addition; p.Writer != "" {
+		additions[i] = p.Addition
+		if p.Writer != "" {
 			props[markerKey(c.branch, p.Writer)] = p.checkpoint().marker()
 		}
 		// As iceberg-go does, since the caller's files may have no field ids.
@@ -63,13 +65,13 @@ func orZero[T int | int64](p *T) T { return *cmp.Or(p, new(T)) }
 
 func (c *committer) send(ctx context.Context, next *commit) error {
 	meta := c.base.Metadata()
-	requirements := []table.Requirement{next.pinned, table.AssertTableUUID(meta.TableUUID()), table.AssertCurrentSchemaID(meta.CurrentSchema().ID),
-		backend.Precondition{MetadataLocation: c.base.MetadataLocation()}}
-	meta, location, err := c.catalog.CommitTable(ctx, c.id, requirements, next.updates)
-	if err == nil {
-		c.base = table.New(c.id, meta, location, c.fs, nil)
+	requirements := []table.Requirement{next.pinned, table.AssertTableUUID(meta.TableUUID()), table.AssertCurrentSchemaID(meta.CurrentSchema().ID)}
+	committed, err := core.CommitOn(ctx, c.catalog, c.base, table.TableCommit{Identifier: c.id, Requirements: requirements, Updates: next.updates})
+	if err != nil {
+		return err
 	}
-	return err
+	c.base = committed
+	return nil
 }
 
 // landed tidies up after a commit that is in the table.

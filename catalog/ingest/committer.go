@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
@@ -25,7 +26,26 @@ const (
 	maxIdle = 4
 )
 
-// committer commits one group of batches at a time.
+// committer commits one group of batches at a time. Their callers have already written their data files, side by side.
+//
+// # The protocol
+//
+//  1. Take every batch that is waiting. They are a group, and will be one snapshot.
+//  2. Settle the last commit, if its outcome is still unknown. Nothing else is sent until then.
+//  3. Judge each batch by its writer's checkpoint in the table: it is next, a repeat, or after a gap (group.go).
+//  4. Stage a snapshot of those that are next, with their writers' new checkpoints as table properties (commit.go).
+//  5. Send it, on the condition that the table and its branch are as they were in step 3.
+//  6. After a conflict, load the table and go back to step 1. The data files and the manifests are used again.
+//  7. After an unknown outcome, look for the snapshot in the table. If the branch has not moved, send the same snapshot
+//     again: both requests need the same branch head, so at most one applies (settle.go).
+//
+// # Invariants
+//
+//   - Rows and checkpoint land in one commit, so a batch is in the table exactly when its checkpoint is.
+//   - Every commit moves the branch, so two appenders cannot both follow one checkpoint.
+//   - A batch is called a repeat, or refused, only on a fresh load of the table.
+//   - A batch's files are removed only once no request that could add them can still apply.
+//   - One caller's cancellation, or bad batch, fails no other batch of its group.
 type committer struct {
 	*target
 	queue *queue
@@ -68,35 +88,9 @@ func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
 	g, values := &group{batches: batches, draft: manifest.NewDraft(c.recent)}, context.WithoutCancel(batches[0].ctx)
-	var (
-		err  error
-		idle int
-	)
-	for n := 1; ; n++ {
-		g.batches = slices.DeleteFunc(c.queue.take(g.batches, false), func(p *pending) bool {
-			ended := p.ctx.Err()
-			if ended != nil {
-				c.finish(p, Result{}, ended)
-			}
-			return ended != nil
-		})
-		if len(g.batches) == 0 {
-			break
-		}
-		ctx, cancel := whileAnyWaits(g.batches)
-		before, started := c.base.MetadataLocation(), time.Now()
-		if err = c.attempt(ctx, g); c.base.MetadataLocation() != before {
-			idle = 0
-		}
-		again := err != nil && idle < maxIdle && n < maxAttempts && isPassing(err)
-		if idle++; again {
-			c.stale = true
-			why, d := pause(err, n, idle, time.Since(started))
-			_ = retry.Retry(telemetry.AttachOf(ctx, c.base), why, d)
-		}
-		if cancel(); !again {
-			break
-		}
+	var err error
+	for again := true; again && c.gather(g); {
+		again, err = c.attemptAndPause(g)
 	}
 	for _, p := range g.batches {
 		c.finish(p, Result{}, cmp.Or(p.ctx.Err(), err))
@@ -108,17 +102,49 @@ func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 	return g.later
 }
 
-// isPassing includes a missing file, since another writer may have expired the snapshot that was to be the parent.
-func isPassing(err error) bool {
+// gather adds to the group the batches that have come since, and ends those whose callers have left. It reports whether any remain.
+func (c *committer) gather(g *group) bool {
+	g.batches = slices.DeleteFunc(c.queue.take(g.batches, false), func(p *pending) bool {
+		ended := p.ctx.Err()
+		if ended != nil {
+			c.finish(p, Result{}, ended)
+		}
+		return ended != nil
+	})
+	return len(g.batches) > 0
+}
+
+// attemptAndPause reports whether the attempt failed in a way that calls for another.
+func (c *committer) attemptAndPause(g *group) (again bool, _ error) {
+	ctx, cancel := whileAnyWaits(g.batches)
+	defer cancel()
+	before, started := c.base.MetadataLocation(), time.Now()
+	err := c.attempt(ctx, g)
+	if c.base.MetadataLocation() != before {
+		g.idle = 0
+	}
+	g.attempts++
+	g.idle++
+	if !isTransient(err) || g.idle > maxIdle || g.attempts >= maxAttempts {
+		return false, err
+	}
+	c.stale = true
+	why, d := pause(err, g, time.Since(started))
+	_ = retry.Retry(core.Recorded(ctx, c.base), why, d) // gather sees that the callers have left
+	return true, err
+}
+
+// isTransient includes a missing file, since another writer may have expired the snapshot that was to be the parent.
+func isTransient(err error) bool {
 	return errors.Is(err, table.ErrCommitFailed) || errors.Is(err, catalog.ErrUnavailable) || errors.Is(err, fs.ErrNotExist)
 }
 
 // pause leaves a rival the time for a few commits of its own. Sooner, the two would mostly undo each other's work.
-func pause(err error, attempts, idle int, took time.Duration) (telemetry.Reason, time.Duration) {
+func pause(err error, g *group, took time.Duration) (telemetry.Reason, time.Duration) {
 	if errors.Is(err, catalog.ErrUnavailable) {
-		return telemetry.Request, retry.Delay(idle, 100*time.Millisecond, time.Second)
+		return telemetry.Request, retry.Cloud.Delay(g.idle)
 	}
-	return telemetry.Conflict, retry.Delay(attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
+	return telemetry.Conflict, retry.Delay(g.attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
 }
 
 // whileAnyWaits returns a context with the first batch's values, which ends when those of all the batches have.
@@ -145,10 +171,12 @@ func whileAnyWaits(batches []*pending) (context.Context, context.CancelFunc) {
 // refresh loads the table. While that keeps showing other writers' commits, each attempt starts with it.
 func (c *committer) refresh(ctx context.Context) error {
 	now, err := c.load(ctx)
-	if err == nil {
-		c.stale, c.base, c.fs = now.MetadataLocation() != c.base.MetadataLocation(), now, now.FS
+	if err != nil {
+		return err
 	}
-	return err
+	c.stale = now.MetadataLocation() != c.base.MetadataLocation()
+	c.base, c.fs = now, now.FS
+	return nil
 }
 
 // attempt leaves in the group the batches that it did not finish. Its error is always definite.
@@ -164,19 +192,22 @@ func (c *committer) attempt(ctx context.Context, g *group) error {
 		}
 		verdicts = c.judge(g.batches)
 	}
-	if c.carryOut(g, verdicts); len(g.batches) == 0 {
+	c.carryOut(g, verdicts)
+	if len(g.batches) == 0 {
 		return nil
 	}
 	next, err := c.stage(ctx, g)
 	if err != nil {
 		return err
 	}
-	if err = c.send(ctx, next); errors.Is(err, catalog.ErrCommitStateUnknown) {
+	err = c.send(ctx, next)
+	if errors.Is(err, catalog.ErrCommitStateUnknown) {
 		c.doubt = next
-		if err = c.settle(ctx, err, c.resend); errors.Is(err, catalog.ErrCommitStateUnknown) {
-			c.finishAll(g, func(*pending) (Result, error) { return Result{}, err })
-			return nil
-		}
+		err = c.settle(ctx, err, c.resend)
+	}
+	if errors.Is(err, catalog.ErrCommitStateUnknown) {
+		c.finishAll(g, func(*pending) (Result, error) { return Result{}, err })
+		return nil
 	}
 	if err != nil {
 		return err
@@ -204,12 +235,13 @@ func (c *committer) finish(p *pending, result Result, err error) {
 		c.queue.leave(p)
 		close(p.done)
 	}
-	if unused := p.written.Files(); len(unused) == 0 || result.SnapshotID != 0 || errors.Is(err, catalog.ErrCommitStateUnknown) {
+	written := p.written.Files()
+	if len(written) == 0 || result.SnapshotID != 0 || errors.Is(err, catalog.ErrCommitStateUnknown) {
 		tell()
-	} else {
-		c.work.Go(func() {
-			c.remove(p.ctx, p.fs, unused)
-			tell()
-		})
+		return
 	}
+	c.work.Go(func() {
+		c.remove(p.ctx, p.fs, written)
+		tell()
+	})
 }

@@ -30,7 +30,8 @@ func (c *committer) expireIfDue(ctx context.Context) {
 		}
 		return tx.ExpireSnapshots(table.WithOlderThan(c.retention.age), table.WithRetainLast(c.retention.last), table.WithPostCommit(false))
 	}, catalog.WithMaxAttempts(attempts))
-	if c.untilExpiry = fewest; err != nil {
+	c.untilExpiry = fewest
+	if err != nil {
 		c.warn(ctx, "snapshots were not expired", err)
 		return
 	}

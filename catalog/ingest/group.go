@@ -13,6 +13,8 @@ type group struct {
 	batches []*pending
 	later   []*pending
 	draft   *manifest.Draft // nil once a snapshot of it is in the table, or may be
+	// attempts counts all of them, and idle those since the table last changed.
+	attempts, idle int
 }
 
 // verdict is zero for a batch that may be committed.

@@ -80,12 +80,14 @@ func (q *queue) add(p *pending) (start bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.markReady(p)
-	q.waiting, start, q.draining = append(q.waiting, p), !q.draining, true
+	q.waiting = append(q.waiting, p)
+	start, q.draining = !q.draining, true
 	return start
 }
 
 func (q *queue) markReady(p *pending) {
-	if p.after = nil; q.unready[p] {
+	p.after = nil
+	if q.unready[p] {
 		delete(q.unready, p)
 		close(p.ready)
 	}

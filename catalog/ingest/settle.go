@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -45,7 +44,7 @@ func (c *committer) settle(ctx context.Context, unknown error, force func(contex
 		if errors.Is(err, catalog.ErrNoSuchTable) || errors.Is(err, iceberg.ErrInvalidArgument) { // which the first would meet too
 			return c.resolved(unknown)
 		}
-		if n < looks && retry.Sleep(ctx, retry.Delay(n, 20*time.Millisecond, time.Second)) != nil {
+		if n < looks && retry.Sleep(ctx, retry.Poll.Delay(n)) != nil {
 			break
 		}
 	}

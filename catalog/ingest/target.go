@@ -10,9 +10,9 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/backend"
-	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
@@ -34,7 +34,7 @@ func (t *target) wrap(err error) error {
 
 // load always asks the catalog.
 func (t *target) load(ctx context.Context) (*table.Table, error) {
-	loaded, err := t.catalog.LoadTable(cache.Asking(ctx), t.id)
+	loaded, err := core.LoadCurrent(ctx, t.catalog, t.id)
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +52,11 @@ func (t *target) recognise(loaded *table.Table) error {
 // head returns the branch, or nil if it does not exist yet.
 func (t *target) head(meta table.Metadata) (*table.SnapshotRef, error) {
 	for name, ref := range meta.Refs() {
-		if name == t.branch && ref.SnapshotRefType != table.BranchRef {
+		switch {
+		case name != t.branch:
+		case ref.SnapshotRefType != table.BranchRef:
 			return nil, fmt.Errorf("%w: %q is a tag, and only a branch can be appended to", iceberg.ErrInvalidArgument, name)
-		} else if name == t.branch {
+		default:
 			return &ref, nil
 		}
 	}
@@ -65,10 +67,10 @@ func (t *target) head(meta table.Metadata) (*table.SnapshotRef, error) {
 func (t *target) transact(ctx context.Context, fn func(*table.Transaction, *table.Table) error, opts ...catalog.TransactOption) (*table.Table, error) {
 	return catalog.Transact(ctx, t.catalog, t.id, func(_ context.Context, tx *table.Transaction) error {
 		now, err := tx.StagedTable()
-		if err == nil {
-			err = t.recognise(now.Table)
-		}
 		if err != nil {
+			return err
+		}
+		if err := t.recognise(now.Table); err != nil {
 			return err
 		}
 		return fn(tx, now.Table)

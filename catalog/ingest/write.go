@@ -25,9 +25,11 @@ func (p *pending) prepare(t *target) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if last, err := readMarker(now.Properties(), t.branch, p.Writer); err != nil {
+	last, err := readMarker(now.Properties(), t.branch, p.Writer)
+	if err != nil {
 		return nil, err
-	} else if p.Writer != "" && p.Sequence <= last.Sequence {
+	}
+	if p.Writer != "" && p.Sequence <= last.Sequence {
 		return &Result{Repeat: true, Checkpoint: last}, nil
 	}
 	p.Schema, p.fs = now.Schema(), now.FS
@@ -56,7 +58,8 @@ func (p *pending) write(t *table.Table) error {
 				yield(nil, err)
 				return
 			}
-			if read.Add(record.NumRows()); record.NumRows() == 0 {
+			read.Add(record.NumRows())
+			if record.NumRows() == 0 {
 				continue
 			}
 			record.Retain() // WriteRecords releases it, and so will its reader
@@ -65,7 +68,8 @@ func (p *pending) write(t *table.Table) error {
 			}
 		}
 	}
-	spec, draft := t.Spec(), table.New(t.Identifier(), metadata.Heads(t.Metadata()), t.MetadataLocation(), p.written.Recording(t.FS), nil)
+	spec := t.Spec()
+	draft := table.New(t.Identifier(), metadata.Heads(t.Metadata()), t.MetadataLocation(), p.written.Recording(t.FS), nil)
 	for file, err := range table.WriteRecords(p.ctx, draft, p.Records.Schema(), records) {
 		if err == nil {
 			err = checkNulls(file, spec)
@@ -98,7 +102,9 @@ func (p *pending) adopt(meta table.Metadata) error {
 		if err != nil {
 			return fmt.Errorf("the file %q: %w", given.FilePath(), err)
 		}
-		seen[file.FilePath()], bySpec[file.SpecID()], p.Addition.Files = true, append(bySpec[file.SpecID()], file), append(p.Addition.Files, file)
+		seen[file.FilePath()] = true
+		bySpec[file.SpecID()] = append(bySpec[file.SpecID()], file)
+		p.Addition.Files = append(p.Addition.Files, file)
 	}
 	for id, files := range bySpec {
 		if err := manifest.Check(meta.Version(), *meta.PartitionSpecByID(int(id)), manifest.Addition{Files: files, Schema: p.Schema}); err != nil {
@@ -111,14 +117,16 @@ func (p *pending) adopt(meta table.Metadata) error {
 func copyFile(given iceberg.DataFile, spec *iceberg.PartitionSpec) (iceberg.DataFile, error) {
 	if given.ContentType() != iceberg.EntryContentData {
 		return nil, errors.New("it is a delete file")
-	} else if spec == nil {
+	}
+	if spec == nil {
 		return nil, fmt.Errorf("the table has no partition spec %d", given.SpecID())
 	}
 	var want []int
 	for _, field := range spec.Fields() {
 		want = append(want, field.FieldID)
 	}
-	if slices.Sort(want); !slices.Equal(slices.Sorted(maps.Keys(given.Partition())), want) {
+	slices.Sort(want)
+	if !slices.Equal(slices.Sorted(maps.Keys(given.Partition())), want) {
 		return nil, fmt.Errorf("it needs a value, which may be nil, for each of the partition fields %v and for no other", want)
 	}
 	b, err := plan.Rebuild(given, *spec)

@@ -15,7 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // Report is what Migrate did. It can be marshalled as JSON.
@@ -100,12 +100,13 @@ func Migrate(ctx context.Context, source, target catalog.Catalog, opts ...Option
 	for i, l := range found.tables {
 		id := slices.Concat(namespaceOf(l.id), []string{strings.TrimSuffix(l.Name, mirroring.Parked)})
 		r := route{id, m.tableIn("", id)}
-		report.Tables[i] = TableReport{Identifier: id, Namespace: namespaceOf(r.to), Format: publicFormat(l.Format), Outcome: OutcomeSkipped}
+		report.Tables[i] = TableReport{Identifier: id, Namespace: namespaceOf(r.to), Format: backend.PublicFormat(l.Format), Outcome: OutcomeSkipped}
 		if l.Format != backend.IcebergTable && l.Format != backend.IcebergView {
 			report.Tables[i].Failure = failure(errs.Errorf(errors.ErrUnsupported, "only Iceberg's tables and views migrate, and its format is %s", l.Format))
 			continue
 		}
-		moves, routes = append(moves, &move{migration: m, route: r, format: l.Format, listedAs: l.id, report: &report.Tables[i]}), append(routes, r)
+		moves = append(moves, &move{migration: m, route: r, format: l.Format, listedAs: l.id, report: &report.Tables[i]})
+		routes = append(routes, r)
 	}
 	var group errgroup.Group
 	group.SetLimit(m.concurrency)
@@ -121,31 +122,28 @@ func Migrate(ctx context.Context, source, target catalog.Catalog, opts ...Option
 	return report, cmp.Or(ctx.Err(), found.err())
 }
 
-// checkCatalogs refuses a job that no entry could get through.
-func (m *migration) checkCatalogs(ctx context.Context) (found shape, _ error) {
-	visit := seam.Write
-	if m.dryRun { // which may be given catalogs that were opened read-only
-		visit = seam.Read
-	}
-	err := visit(ctx, m.target, func(ctx context.Context, in seam.Inside) error {
-		if found = shapeOf(in, in.Holder); found.Takes != backend.IcebergTable || found.Copies {
+// checkCatalogs refuses a job that no entry could get through. A dry run may be given catalogs that were opened read-only.
+func (m *migration) checkCatalogs(ctx context.Context) (shape, error) {
+	found, err := pointersOf(m.target).Probe(ctx, !m.dryRun, func(target core.Abilities) error {
+		if target.Takes != backend.IcebergTable || target.Copies {
 			return errs.Errorf(errors.ErrUnsupported, "it cannot register a table")
 		}
-		return in.Backend.Ping(ctx)
+		return nil
 	})
 	if err != nil {
-		return found, fmt.Errorf("migrate to catalog %q: %w", m.target.Name(), err)
+		return shape{}, fmt.Errorf("migrate to %w", err)
 	}
-	if m.dropSource {
-		err = visit(ctx, m.source, func(_ context.Context, in seam.Inside) error {
-			if !in.Backend.Features().Drop {
-				return errs.Errorf(errors.ErrUnsupported, "it cannot drop a table without its files; migrate without dropping, and stop using it")
-			}
-			return nil
-		})
+	if !m.dropSource {
+		return shapeOf(found), nil
 	}
+	_, err = pointersOf(m.source).Probe(ctx, !m.dryRun, func(source core.Abilities) error {
+		if !source.Drop {
+			return errs.Errorf(errors.ErrUnsupported, "it cannot drop a table without its files; migrate without dropping, and stop using it")
+		}
+		return nil
+	})
 	if err != nil {
-		return found, fmt.Errorf("migrate from catalog %q: %w", m.source.Name(), err)
+		return shape{}, fmt.Errorf("migrate from %w", err)
 	}
-	return found, nil
+	return shapeOf(found), nil
 }

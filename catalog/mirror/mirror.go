@@ -7,7 +7,7 @@
 //
 // [Migrate] hands tables and views over to another catalog for good.
 //
-// A catalog may be a wrapper that embeds [catalog.Catalog]. It must pass Ping on with the context that it was given.
+// A catalog may be a wrapper that embeds [catalog.Catalog]. It sees the loads, and not the pointers that are moved.
 package mirror
 
 import (
@@ -21,6 +21,29 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/backend"
 )
+
+// The protocol
+//
+// A mirror stores nothing but a mark on each entry that it makes. All else is worked out again from the two catalogs.
+//
+//  1. Survey. List the source's tables, once for all targets (survey.go).
+//  2. Pass. For each target, at its own pace, find the tables that are new, changed or gone, and the names that clash (pass.go).
+//  3. Visit each such table (target.go, publish.go):
+//     a. read the target's entry, and stop unless it is absent or has this mirror's mark;
+//     b. only then read the source's table;
+//     c. set the entry to that state, on the condition that it is still as it was in a. After a conflict, go back to a.
+//  4. To remove an entry, take the same steps, with b proving that the table has gone (remove.go).
+//
+// Run also visits a table as soon as this process commits to it (run.go).
+//
+// Invariants
+//
+//   - A target never steps back. What a rival mirror published before a, it read from the source before b.
+//   - An entry without this mirror's mark is never changed or removed.
+//   - A namespace that could not be listed proves nothing, so none of its entries is removed.
+//   - No file of the source is written or deleted.
+//   - Each step is one conditional change, so a crash between any two leaves what the next pass can finish.
+//   - No writer waits for the mirror, and no target waits for another.
 
 // Mirror publishes the tables of one catalog to others. It is safe for concurrent use.
 type Mirror struct {

@@ -15,12 +15,10 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
-	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
-	"github.com/lakedial/lakedial/internal/seam"
 )
 
 // move is the migration of one entry. Each step can be told from the catalogs alone, so any may be the last before a crash.
@@ -59,13 +57,14 @@ var (
 )
 
 func (m *move) run(ctx context.Context, clash error) {
-	ctx, cancel := context.WithTimeout(cache.Asking(ctx), m.timeout)
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
 	outcome, err := OutcomeFailed, clash
 	if err == nil {
 		outcome, err = m.steps(ctx)
 	}
-	if m.report.Outcome, m.report.Failure = outcome, failure(err); err != nil {
+	m.report.Outcome, m.report.Failure = outcome, failure(err)
+	if err != nil {
 		m.log.WarnContext(ctx, string(outcome), "table", keyOf(m.id), "error", err)
 	} else {
 		m.log.InfoContext(ctx, string(outcome), "table", keyOf(m.id))
@@ -82,7 +81,7 @@ func (m *move) steps(ctx context.Context) (Outcome, error) {
 	case err != nil:
 		return OutcomeFailed, err
 	case source == nil:
-		return OutcomeFailed, fmt.Errorf("%w: it has left the source since it was listed", m.format.ErrMissing())
+		return OutcomeFailed, fmt.Errorf("%w: it has left the source since it was listed", backend.ErrMissing(m.format))
 	case source.Table != nil && metadata.IsPublished(source.Table):
 		return OutcomeSkipped, errs.Errorf(errors.ErrUnsupported, "Paimon publishes this table and goes on deleting its metadata files, so it needs a mirror")
 	case source.Entry.Mark != nil:
@@ -143,15 +142,13 @@ func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifie
 	for round := 1; ; round++ {
 		v := &version{}
 		var err error
-		v.Entry, err = inside(ctx, seam.Read, c, id, func(ctx context.Context, in seam.Inside, key backend.Key) (mirroring.Entry, error) {
-			return in.Holder.Entry(ctx, key, "")
-		})
+		v.Entry, err = pointersOf(c).Entry(ctx, id)
 		switch {
 		case err != nil:
-			return nil, fmt.Errorf("catalog %q: look at %s: %w", c.Name(), keyOf(id), err)
+			return nil, err
 		case v.Exists() && v.Entry.Format != m.format:
-			return nil, errs.Errorf(m.format.ErrExists(), "catalog %q has an entry %s whose format is %s", c.Name(), keyOf(id), v.Entry.Format)
-		case m.format == backend.IcebergView: // which a REST catalog's Look does not show
+			return nil, errs.Errorf(backend.ErrExists(m.format), "catalog %q has an entry %s whose format is %s", c.Name(), keyOf(id), v.Entry.Format)
+		case m.format == backend.IcebergView: // which a REST catalog's Entry does not show
 			err = v.loadView(ctx, c, id)
 		case !v.Exists():
 			return nil, nil
@@ -159,7 +156,7 @@ func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifie
 			err = v.loadTable(ctx, c, id)
 		}
 		switch {
-		case errors.Is(err, m.format.ErrMissing()) && !v.Exists():
+		case errors.Is(err, backend.ErrMissing(m.format)) && !v.Exists():
 			return nil, nil
 		case err != nil:
 			return nil, err
@@ -168,26 +165,30 @@ func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifie
 		}
 		if v.Pointer.Location == v.location() {
 			return v, nil
-		} else if round == maxRounds {
+		}
+		if round == maxRounds {
 			return nil, errs.Errorf(catalog.ErrCommitFailed, "catalog %q: %s changes faster than it can be read; stop its writers", c.Name(), keyOf(id))
 		}
 	}
 }
 
 func (v *version) loadTable(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (err error) {
-	if v.loaded, err = c.LoadTable(ctx, id); err == nil {
-		v.State, err = stateOf(v.loaded)
-		v.uuid = v.loaded.Metadata().TableUUID()
+	if v.loaded, err = c.LoadTable(ctx, id); err != nil {
+		return err
 	}
+	v.uuid = v.loaded.Metadata().TableUUID()
+	v.State, err = stateOf(v.loaded)
 	return err
 }
 
 func (v *version) loadView(ctx context.Context, c catalog.Catalog, id catalog.Identifier) error {
 	loaded, err := c.LoadView(ctx, id)
-	if err == nil {
-		v.State, v.uuid = mirroring.State{Format: backend.IcebergView, Location: loaded.MetadataLocation()}, loaded.Metadata().ViewUUID()
+	if err != nil {
+		return err
 	}
-	return err
+	v.uuid = loaded.Metadata().ViewUUID()
+	v.State = mirroring.State{Format: backend.IcebergView, Location: loaded.MetadataLocation()}
+	return nil
 }
 
 // checkWay lets through an entry of the target only if no commit of either catalog would be lost.
@@ -200,9 +201,9 @@ func (m *move) checkWay(source, held *version) error {
 	case held.is(source), source.follows(held), held.follows(source):
 		return nil
 	case held.uuid != source.uuid:
-		return errs.Errorf(m.format.ErrExists(), "the target's %s has another UUID, so it is not the same entry", keyOf(m.to))
+		return errs.Errorf(backend.ErrExists(m.format), "the target's %s has another UUID, so it is not the same entry", keyOf(m.to))
 	}
-	return errs.Errorf(m.format.ErrExists(), "the target's %s is at %s, and neither catalog's history shows the other's state; drop the entry that is not wanted, without its files",
+	return errs.Errorf(backend.ErrExists(m.format), "the target's %s is at %s, and neither catalog's history shows the other's state; drop the entry that is not wanted, without its files",
 		keyOf(m.to), held.location())
 }
 
@@ -218,14 +219,8 @@ func (m *move) register(ctx context.Context, source, held *version) error {
 }
 
 func (m *move) publishTo(ctx context.Context, c catalog.Catalog, id catalog.Identifier, base mirroring.Entry, v *version) error {
-	_, err := inside(ctx, seam.Write, c, id, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
-		defer in.Forget(key)
-		return in.Holder.SetPointer(ctx, key, base, v.State)
-	})
-	if err != nil {
-		return fmt.Errorf("catalog %q: register %s: %w", c.Name(), keyOf(id), err)
-	}
-	return nil
+	_, err := pointersOf(c).Set(ctx, id, base, v.State)
+	return err
 }
 
 // makeNamespaces goes from the outside in, since one that comes into being with an inner one gets no properties.
@@ -257,10 +252,7 @@ func (m *move) namespaceProperties(ctx context.Context, ns catalog.Identifier) (
 
 // drop removes the source's entry if it is as it was read. If the reply leaves that open, what the source shows afterwards decides.
 func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
-	_, refusal := inside(ctx, seam.Write, m.source, m.id, func(ctx context.Context, in seam.Inside, key backend.Key) (struct{}, error) {
-		defer in.Forget(key)
-		return struct{}{}, in.Holder.Unregister(ctx, key, source.Entry)
-	})
+	refusal := pointersOf(m.source).Unregister(ctx, m.id, source.Entry)
 	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
 	if refusal != nil {
@@ -273,7 +265,7 @@ func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
 			return OutcomeChanged, errChanged
 		case now != nil:
 			return OutcomeFailed, fmt.Errorf("it is in the target, and was not dropped from the source: %w", refusal)
-		case errors.Is(refusal, backend.ErrConflict), errors.Is(refusal, backend.ErrRefused): // so the source may still own it, under another name
+		case errors.Is(refusal, errs.ErrConflict), errors.Is(refusal, errs.ErrRefused): // so the source may still own it, under another name
 			return OutcomeFailed, errTaken
 		}
 	}

@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // shape is what a target can hold.
@@ -22,9 +22,8 @@ type shape struct {
 	nested, foldsCase bool
 }
 
-func shapeOf(in seam.Inside, h mirroring.Target) shape {
-	f := in.Backend.Features()
-	return shape{h.Traits(), f.NestedNamespaces, f.MayFoldCase || !f.NestedNamespaces || in.FoldsCase()}
+func shapeOf(a core.Abilities) shape {
+	return shape{a.Traits, a.NestedNamespaces, a.MayFoldCase || !a.NestedNamespaces || a.RulesFoldCase}
 }
 
 // fold is the same for names that the target may take for one.
@@ -51,7 +50,7 @@ func (s shape) clashes(routes []route) map[int]error {
 		switch j, taken := holders[name]; {
 		case len(r.to) > 2 && !s.nested:
 			found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "the target's namespaces have one level; map %s to such a name", keyOf(namespaceOf(r.id)))
-		case s.Takes == backend.Delta && strings.Contains(strings.Join(r.to, ""), "."):
+		case s.Takes == lake.FormatDelta && strings.Contains(strings.Join(r.to, ""), "."):
 			found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "a name in Unity cannot hold a dot")
 		case taken:
 			clash(i, j, "be "+name)

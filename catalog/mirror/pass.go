@@ -14,7 +14,6 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
-	"github.com/lakedial/lakedial/internal/seam"
 )
 
 // depth is how much of a target a pass looks at.
@@ -62,7 +61,7 @@ func (t *target) pass(ctx context.Context, s *survey, d depth, background *sync.
 			t.visit(ctx, r, nil, unchanged)
 		})
 	}
-	held := &holdings{t: t, shape: shape, shelves: map[string]*shelf{}}
+	held := &holdings{t: t, shape: shape, listings: map[string]*listing{}}
 	if d == wholly && t.m.removal {
 		for _, r := range t.findOrphans(ctx, s, held) {
 			start(r, nil)
@@ -75,19 +74,20 @@ func (t *target) pass(ctx context.Context, s *survey, d depth, background *sync.
 			start(r, nil)
 			continue
 		}
-		shelf := held.shelf(ctx, namespaceOf(r.to))
+		listing := held.listing(ctx, namespaceOf(r.to))
 		start(r, func(ctx context.Context, last sighting, learnt time.Time) (sighting, bool) {
 			if !learnt.Before(s.began) {
 				return last, false
 			}
-			return shelf.unchanged(ctx, l, r.route, last)
+			return listing.unchanged(ctx, l, r.route, last)
 		})
 	}
 }
 
 // adopt returns a row for each of the survey's tables, and forgets those that have left the source.
 func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
-	now, rows, kept := time.Now(), make([]*row, len(s.tables)), make(map[string]*row, len(s.tables))
+	now := time.Now()
+	rows, kept := make([]*row, len(s.tables)), make(map[string]*row, len(s.tables))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i, l := range s.tables {
@@ -95,7 +95,8 @@ func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
 		if r == nil {
 			r = newRow(route{l.id, t.m.tableIn(t.name, l.id)})
 		}
-		if r.format = publicFormat(l.Format); r.state == StateSynced && l.Pointer.Format == backend.IcebergTable && l.Pointer.Location != r.seen.source.Location {
+		r.format = backend.PublicFormat(l.Format)
+		if r.state == StateSynced && l.Pointer.Format == backend.IcebergTable && l.Pointer.Location != r.seen.source.Location {
 			r.fallBehind(now)
 		}
 		rows[i], kept[l.key] = r, r
@@ -104,11 +105,15 @@ func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
 		if kept[key] != nil {
 			continue
 		}
-		if err := s.gaps.over(r.id); err == nil {
+		unlisted := s.gaps.over(r.id)
+		if unlisted == nil {
 			delete(t.byUUID, r.seen.table)
 			vanished, r.taken = true, false
-		} else if kept[key] = r; r.state != StateSkipped {
-			r.state, r.err = StateFailed, err
+			continue
+		}
+		kept[key] = r
+		if r.state != StateSkipped {
+			r.state, r.err = StateFailed, unlisted
 		}
 	}
 	t.rows = kept
@@ -119,23 +124,21 @@ func (t *target) adopt(s *survey) (rows []*row, vanished bool) {
 func (t *target) plan(s *survey, rows []*row) shape {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var (
-		taken  = make([]*row, 0, len(rows))
-		routes = make([]route, 0, len(rows))
-	)
+	taken, routes := make([]*row, 0, len(rows)), make([]route, 0, len(rows))
 	for i, r := range rows {
-		was := r.taken
-		if r.taken = s.tables[i].format() == t.shape.Takes; r.taken {
-			if taken, routes = append(taken, r), append(routes, r.route); !was && r.state == StateSkipped {
-				r.state, r.err = StatePending, nil
-			}
-		} else {
-			r.state, r.behind = StateSkipped, time.Time{}
+		if s.tables[i].format() != t.shape.Takes {
+			r.taken, r.state, r.behind = false, StateSkipped, time.Time{}
 			r.err = errs.Errorf(errors.ErrUnsupported, "the target takes only %s tables", t.shape.Takes)
 			if r.format == catalog.FormatIceberg && t.shape.Takes == backend.IcebergTable {
 				r.err = errs.Errorf(errors.ErrUnsupported, "only the source's Iceberg REST endpoint loads this table")
 			}
+			continue
 		}
+		if !r.taken && r.state == StateSkipped {
+			r.state, r.err = StatePending, nil
+		}
+		r.taken = true
+		taken, routes = append(taken, r), append(routes, r.route)
 	}
 	clashes := t.shape.clashes(routes)
 	for i, r := range taken {
@@ -149,13 +152,13 @@ func (t *target) plan(s *survey, rows []*row) shape {
 
 // holdings is the namespaces of a target that one pass has listed.
 type holdings struct {
-	t       *target
-	shape   shape
-	shelves map[string]*shelf
+	t        *target
+	shape    shape
+	listings map[string]*listing
 }
 
-// shelf is what one namespace held.
-type shelf struct {
+// listing is what one namespace held.
+type listing struct {
 	*holdings
 	ns      backend.Namespace
 	entries map[string]backend.Entry // by folded name
@@ -163,32 +166,34 @@ type shelf struct {
 	err     error
 }
 
-func (h *holdings) shelf(ctx context.Context, id catalog.Identifier) *shelf {
+func (h *holdings) listing(ctx context.Context, id catalog.Identifier) *listing {
 	key := h.shape.fold(keyOf(id))
-	if s := h.shelves[key]; s != nil {
+	if s := h.listings[key]; s != nil {
 		return s
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.t.m.listingTime())
 	defer cancel()
-	s := &shelf{holdings: h}
-	var entries []backend.Entry
-	if s.ns, entries, s.err = entriesOf(ctx, h.t.catalog, id); s.err == nil && h.shape.MarksApart {
+	s := &listing{holdings: h}
+	held, err := pointersOf(h.t.catalog).List(ctx, id)
+	s.ns, s.err = held.Namespace, err
+	if err == nil && h.shape.MarksApart {
 		s.marks, s.err = h.t.catalog.LoadNamespaceProperties(ctx, id)
 	}
 	if errors.Is(s.err, catalog.ErrNoSuchNamespace) {
 		h.t.namespaces.present.Delete(keyOf(id))
 	}
-	s.entries, h.shelves[key] = make(map[string]backend.Entry, len(entries)), s
-	for _, entry := range entries {
+	h.listings[key] = s
+	s.entries = make(map[string]backend.Entry, len(held.Entries))
+	for _, entry := range held.Entries {
 		s.entries[h.shape.fold(entry.Name)] = entry
 	}
 	return s
 }
 
 // markOf returns the text of an entry's mark, if the listing shows it.
-func (s *shelf) markOf(entry backend.Entry, name string) string {
+func (s *listing) markOf(entry backend.Entry, name string) string {
 	if !s.shape.MarksApart {
-		return entry.Pointer.Mirrored
+		return entry.Pointer.Label
 	}
 	if text := s.marks[mirroring.Key(entry.Stored)]; text != "" {
 		return text
@@ -197,7 +202,7 @@ func (s *shelf) markOf(entry backend.Entry, name string) string {
 }
 
 // unchanged finds that an entry shows the source's state, without reading a metadata file. Any doubt is left to a full visit.
-func (s *shelf) unchanged(ctx context.Context, l *listed, r route, last sighting) (now sighting, _ bool) {
+func (s *listing) unchanged(ctx context.Context, l *listed, r route, last sighting) (now sighting, _ bool) {
 	name := r.to[len(r.to)-1]
 	entry, present := s.entries[s.shape.fold(name)]
 	if !present || s.err != nil {
@@ -207,26 +212,20 @@ func (s *shelf) unchanged(ctx context.Context, l *listed, r route, last sighting
 	if now.source, err = l.pointer(); err != nil || now.source.Format != backend.IcebergTable {
 		return now, false
 	}
-	key := backend.Key{Namespace: s.ns, Name: entry.Stored}
 	if s.shape.Copies {
 		// A numbered file may be rewritten in place.
 		if now.source != last.source || !metadata.IsUnique(now.source.Location) && now.source.Stamp == "" {
 			return now, false
 		}
-		return last, seam.Write(ctx, s.t.catalog, func(ctx context.Context, in seam.Inside) (err error) {
-			now.held, err = in.Holder.(mirroring.HintRepairer).RepairVersionHint(ctx, key, last.held.Location)
-			return err
-		}) == nil && now.held == last.held
+		now.held, err = pointersOf(s.t.catalog).RepairVersionHint(ctx, r.to, last.held.Location)
+		return last, err == nil && now.held == last.held
 	}
 	mark := mirroring.Parse(s.markOf(entry, name))
 	if !s.t.m.made(mark, r.id) && !s.t.m.mayHaveMade(mark, r.id) {
 		return now, false
 	}
 	if now.held = entry.Pointer; !now.held.Exists() {
-		err = seam.Read(ctx, s.t.catalog, func(ctx context.Context, in seam.Inside) (err error) {
-			now.held, err = in.Holder.CurrentPointer(ctx, key)
-			return err
-		})
+		now.held, err = pointersOf(s.t.catalog).CurrentOfListed(ctx, backend.Key{Namespace: s.ns, Name: entry.Stored})
 	}
 	if err != nil || mark.Covering(uuid.Nil, now.held.Location) == nil {
 		return now, false

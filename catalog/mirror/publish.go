@@ -12,14 +12,14 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
-	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
-	"github.com/lakedial/lakedial/internal/seam"
 )
 
 // job is one visit's copy of a row.
@@ -53,7 +53,7 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 		failure error
 	)
 	for round := 1; ; round++ {
-		entry, err := j.look(ctx)
+		entry, err := pointersOf(j.t.catalog).Entry(ctx, j.to)
 		switch mine := j.t.m.made(entry.Mark, j.id) || j.t.m.mayHaveMade(entry.Mark, j.id); {
 		case j.clash != nil && (err != nil && stateAfter(err) == StatePaused || err == nil && !mine): // the one that has the name keeps it
 			return sighting{}, j.clash
@@ -74,7 +74,7 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 			return sighting{}, j.t.m.notOurs(entry, j.to)
 		}
 		// A refusal may only mean that the source has moved on, and deleted the file.
-		if failure != nil && (round > maxRounds || !errors.Is(failure, backend.ErrConflict) && now.digest == tried) {
+		if failure != nil && (round > maxRounds || !errors.Is(failure, errs.ErrConflict) && now.digest == tried) {
 			return sighting{}, failure
 		}
 		held, err := j.write(ctx, entry, now)
@@ -82,25 +82,15 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 			j.t.m.log.InfoContext(ctx, "published", "target", j.t.name, "table", keyOf(j.id), "location", now.Location)
 			return j.sighting(now, held), nil
 		}
-		tried, failure = now.digest, fmt.Errorf("publish %s: %w", keyOf(j.to), err)
-		if errors.Is(err, catalog.ErrUnavailable) || retry.Sleep(ctx, retry.Delay(round, time.Millisecond, 100*time.Millisecond)) != nil {
+		tried, failure = now.digest, err
+		if errors.Is(err, catalog.ErrUnavailable) || retry.Sleep(ctx, retry.Conflict.Delay(round)) != nil {
 			return sighting{}, failure
 		}
 	}
 }
 
-func (j *job) look(ctx context.Context) (mirroring.Entry, error) {
-	entry, err := inside(ctx, seam.Read, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key backend.Key) (mirroring.Entry, error) {
-		return in.Holder.Entry(ctx, key, "")
-	})
-	if err != nil {
-		return entry, fmt.Errorf("look at %s in the target: %w", keyOf(j.to), err)
-	}
-	return entry, nil
-}
-
 func (j *job) read(ctx context.Context) (now state, err error) {
-	if j.shape.Takes == backend.Delta {
+	if j.shape.Takes == lake.FormatDelta {
 		now, err = j.readDelta(ctx)
 	} else {
 		now, err = j.readIceberg(ctx)
@@ -113,11 +103,11 @@ func (j *job) read(ctx context.Context) (now state, err error) {
 
 func (j *job) readIceberg(ctx context.Context) (now state, err error) {
 	if j.shape.Copies { // before the load, so that a file which is rewritten in between is read again
-		if now.pointer, err = pointerOf(ctx, j.t.m.source, j.id); err != nil {
-			return now, fmt.Errorf("look at %s in the source: %w", keyOf(j.id), err)
+		if now.pointer, err = pointersOf(j.t.m.source).Current(ctx, j.id); err != nil {
+			return now, err
 		}
 	}
-	loaded, err := j.t.m.source.LoadTable(cache.Asking(ctx), j.id)
+	loaded, err := core.LoadCurrent(ctx, j.t.m.source, j.id)
 	if err != nil {
 		return now, err
 	}
@@ -143,22 +133,17 @@ func stateOf(loaded *table.Table) (mirroring.State, error) {
 
 // readDelta leaves the version out of the digest: Unity's readers find that in the log.
 func (j *job) readDelta(ctx context.Context) (state, error) {
-	d, err := inside(ctx, seam.Read, j.t.m.source, j.id, func(ctx context.Context, in seam.Inside, key backend.Key) (*backend.Description, error) {
-		if in.Foreign == nil {
-			return nil, nil
-		}
-		return in.Foreign.Describe(ctx, key)
-	})
+	d, err := pointersOf(j.t.m.source).Describe(ctx, j.id)
 	switch {
 	case err != nil:
-		return state{}, fmt.Errorf("describe %s in the source: %w", keyOf(j.id), err)
-	case d == nil || d.Format != backend.Delta:
+		return state{}, err
+	case d.Format != lake.FormatDelta:
 		return state{}, fmt.Errorf("%w: the source no longer has this Delta table", catalog.ErrNoSuchTable)
 	case d.Delta == nil:
 		return state{}, errs.Errorf(errors.ErrUnsupported, "the source does not read this table's log, which has its exact columns")
 	}
 	shown, err := json.Marshal([][]string{{d.Delta.ID, d.Location, d.Delta.SchemaJSON, d.Comment}, d.PartitionKeys})
-	return state{State: mirroring.State{Format: backend.Delta, Location: d.Location, Delta: d}, digest: mirroring.Digest(string(shown))}, err
+	return state{State: mirroring.State{Format: lake.FormatDelta, Location: d.Location, Delta: d}, digest: mirroring.Digest(string(shown))}, err
 }
 
 // shows reports whether an entry has the state with this location and digest.
@@ -200,9 +185,7 @@ func (j *job) sighted(ctx context.Context, now state, held backend.Pointer) (sig
 	if !j.shape.Folders {
 		return j.sighting(now, held), nil
 	}
-	_, err := inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
-		return in.Holder.(mirroring.HintRepairer).RepairVersionHint(ctx, key, held.Location)
-	})
+	_, err := pointersOf(j.t.catalog).RepairVersionHint(ctx, j.to, held.Location)
 	return j.sighting(now, held), err
 }
 
@@ -213,13 +196,10 @@ func (j *job) write(ctx context.Context, entry mirroring.Entry, now state) (back
 	} else {
 		now.Mark.Tables = entry.TablesWith(mirroring.TableAt(now.Table.TableUUID(), now.Location))
 	}
-	if !entry.Exists() && now.Format != backend.Delta { // Unity's Publish makes its own
+	if !entry.Exists() && now.Format != lake.FormatDelta { // Unity's SetPointer makes its own
 		if err := j.t.namespaces.ensure(ctx, j.t.catalog, namespaceOf(j.to), func() (iceberg.Properties, error) { return nil, nil }); err != nil {
 			return backend.Pointer{}, err
 		}
 	}
-	return inside(ctx, seam.Write, j.t.catalog, j.to, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
-		defer in.Forget(key)
-		return j.t.holder(in).SetPointer(ctx, key, entry, now.State)
-	})
+	return j.t.changes().Set(ctx, j.to, entry, now.State)
 }

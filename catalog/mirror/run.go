@@ -11,7 +11,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/retry"
-	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // Run keeps the targets in step until ctx ends or the source is closed, and returns that error. It makes a pass
@@ -27,8 +27,8 @@ func (m *Mirror) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	news := &inbox{items: map[string]seam.News{}, asked: map[string]bool{}, arrived: make(chan struct{}, 1), relist: make(chan struct{}, 1)}
-	defer seam.Listen(news.hear)()
+	news := &inbox{items: map[string]core.Change{}, asked: map[string]bool{}, arrived: make(chan struct{}, 1), relist: make(chan struct{}, 1)}
+	defer core.OnChange(news.hear)()
 	var runners []*runner
 	for _, t := range m.targets {
 		r := &runner{t: t, ctx: ctx, wake: make(chan struct{}, 1)}
@@ -58,14 +58,14 @@ func (m *Mirror) Run(ctx context.Context) error {
 		for _, r := range runners {
 			r.offer(s, d)
 		}
-		// A namespace that is denied or missing is no reason to list all the others more often.
-		if slices.ContainsFunc(s.gaps, func(g gap) bool {
-			return stateAfter(g.err) == StateFailed && !errors.Is(g.err, catalog.ErrNoSuchNamespace)
-		}) {
+		if slices.ContainsFunc(s.gaps, gap.isTransient) {
 			failures++
 			poll.Reset(min(m.backOff(failures), m.interval))
-		} else if failures = 0; d == wholly {
-			poll.Reset(m.interval)
+		} else {
+			failures = 0
+			if d == wholly {
+				poll.Reset(m.interval)
+			}
 		}
 		_ = retry.Sleep(ctx, min(time.Since(began), m.interval)) // so that a burst of new tables does not keep the source listing
 	}
@@ -83,12 +83,12 @@ type inbox struct {
 	arrived, relist chan struct{}
 
 	mu    sync.Mutex
-	items map[string]seam.News
+	items map[string]core.Change
 	// asked has the unknown tables that a commit has caused a survey for since the last poll. Most are another catalog's.
 	asked map[string]bool
 }
 
-func (b *inbox) hear(n seam.News) {
+func (b *inbox) hear(n core.Change) {
 	n.Identifier = slices.Clone(n.Identifier)
 	b.mu.Lock()
 	b.items[n.Table.String()+keyOf(n.Identifier)] = n
@@ -111,7 +111,7 @@ func (b *inbox) deliver(ctx context.Context, m *Mirror) {
 		}
 		b.mu.Lock()
 		items := b.items
-		b.items = map[string]seam.News{}
+		b.items = map[string]core.Change{}
 		b.mu.Unlock()
 		for item, n := range items {
 			known := false
@@ -132,14 +132,16 @@ func (b *inbox) deliver(ctx context.Context, m *Mirror) {
 }
 
 // hear reports whether the news may be of a table that the target knows. The writer's catalog may have another name for it.
-func (t *target) hear(n seam.News) (known bool) {
+func (t *target) hear(n core.Change) (known bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range []*row{t.rows[keyOf(n.Identifier)], t.byUUID[n.Table]} {
 		if r == nil {
 			continue
 		}
-		if known, r.stale, r.learnt = true, true, time.Now(); r.state != StateSkipped {
+		known = true
+		r.stale, r.learnt = true, time.Now()
+		if r.state != StateSkipped {
 			r.fallBehind(time.Now())
 		}
 		if r.state != StatePaused && !time.Now().Before(r.retryAt) {
@@ -160,14 +162,16 @@ func (t *target) prompt(r *row) {
 
 // retryLater is called with the mutex held. A target that is down is retried as a whole, and then all of its tables are due.
 func (t *target) retryLater(r *row, pause time.Duration) {
-	if r.retryAt = (time.Time{}); t.runner == nil {
+	r.retryAt = time.Time{}
+	if t.runner == nil {
 		return
 	}
 	if t.down != nil {
 		signal(t.runner.wake)
 		return
 	}
-	r.retryAt, r.retry = time.Now().Add(pause), time.AfterFunc(pause, func() {
+	r.retryAt = time.Now().Add(pause)
+	r.retry = time.AfterFunc(pause, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.prompt(r)
@@ -218,8 +222,8 @@ func (r *runner) run() {
 		}
 		t.pass(r.ctx, s, d, &r.work)
 		t.mu.Lock()
-		if retry = nil; t.down == nil {
-			failures = 0
+		if t.down == nil {
+			failures, retry = 0, nil
 		} else {
 			failures++
 			retry = time.After(t.m.backOff(failures))

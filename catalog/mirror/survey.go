@@ -1,9 +1,9 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -12,7 +12,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
-	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // survey is one listing of the source, which all targets share.
@@ -45,14 +45,17 @@ func (l *listed) pointer() (backend.Pointer, error) {
 	return l.point()
 }
 
-func publicFormat(f backend.Format) catalog.Format { return catalog.Format(f.Public()) }
-
 // gaps are the namespaces that could not be listed.
 type gaps []gap
 
 type gap struct {
 	ns  catalog.Identifier // empty for the top level
 	err error
+}
+
+// isTransient is false for a namespace that is denied or missing, which is no reason to list all the others more often.
+func (g gap) isTransient() bool {
+	return stateAfter(g.err) == StateFailed && !errors.Is(g.err, catalog.ErrNoSuchNamespace)
 }
 
 // over returns why a table may be missing from the listing, if it may.
@@ -97,9 +100,7 @@ func (s *settings) walk(ctx context.Context, c catalog.Catalog, roots []catalog.
 		}
 		if len(ns) == 0 || c.Supports(catalog.FeatureNestedNamespaces) {
 			children, childErr := c.ListNamespaces(ctx, ns)
-			if queue = append(queue, children...); err == nil {
-				err = childErr
-			}
+			queue, err = append(queue, children...), cmp.Or(err, childErr)
 		}
 		cancel()
 		if err != nil && (i < len(roots) || !errors.Is(err, catalog.ErrNoSuchNamespace)) {
@@ -109,45 +110,21 @@ func (s *settings) walk(ctx context.Context, c catalog.Catalog, roots []catalog.
 	return missed
 }
 
-// entriesOf lists a namespace with the pointers that come free, and returns the backend's name for it.
-func entriesOf(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (ns backend.Namespace, entries []backend.Entry, _ error) {
-	err := seam.Read(ctx, c, func(ctx context.Context, in seam.Inside) (err error) {
-		if ns, err = in.Namespace(ctx, id); err != nil {
-			return err
-		}
-		for entry, err := range in.Entries(ctx, ns, backend.AnyFormat) {
-			if err != nil {
-				return err
-			}
-			entries = append(entries, entry)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("catalog %q: list entries of %s: %w", c.Name(), keyOf(id), err)
-	}
-	return ns, entries, nil
-}
-
 // list surveys the chosen tables of a source. ctx must last as long as the survey is used.
 func (s *settings) list(ctx context.Context, source catalog.Catalog) *survey {
 	found := &survey{began: time.Now()}
 	found.gaps = s.walk(ctx, source, s.roots, func(listing context.Context, id catalog.Identifier) error {
-		ns, entries, err := entriesOf(listing, source, id)
-		for _, entry := range entries {
+		held, err := pointersOf(source).List(listing, id)
+		for _, entry := range held.Entries {
 			l := &listed{id: slices.Concat(id, []string{entry.Name}), Entry: entry}
 			if name := strings.TrimSuffix(entry.Name, mirroring.Parked); !s.chooses(slices.Concat(id, []string{name})) {
 				continue
 			}
 			if l.key = keyOf(l.id); l.format() == backend.IcebergTable && entry.Pointer.Format != backend.IcebergTable {
-				l.point = sync.OnceValues(func() (p backend.Pointer, _ error) {
+				l.point = sync.OnceValues(func() (backend.Pointer, error) {
 					ctx, cancel := context.WithTimeout(ctx, s.timeout)
 					defer cancel()
-					err := seam.Read(ctx, source, func(ctx context.Context, in seam.Inside) (err error) {
-						p, err = in.Holder.CurrentPointer(ctx, backend.Key{Namespace: ns, Name: entry.Stored})
-						return err
-					})
-					return p, err
+					return pointersOf(source).CurrentOfListed(ctx, backend.Key{Namespace: held.Namespace, Name: entry.Stored})
 				})
 			}
 			found.tables = append(found.tables, l)
@@ -172,23 +149,4 @@ func (m *Mirror) survey(ctx context.Context) *survey {
 	return s
 }
 
-// inside runs a function on one name of a catalog. visit is seam.Read or seam.Write.
-func inside[T any](ctx context.Context, visit func(context.Context, seam.Pinger, func(context.Context, seam.Inside) error) error,
-	c catalog.Catalog, id catalog.Identifier, run func(context.Context, seam.Inside, backend.Key) (T, error),
-) (result T, _ error) {
-	err := visit(ctx, c, func(ctx context.Context, in seam.Inside) error {
-		key, err := in.Key(ctx, id)
-		if err == nil {
-			result, err = run(ctx, in, key)
-		}
-		return err
-	})
-	return result, err
-}
-
-// pointerOf asks a catalog itself, past every cache. A name that its rules hide is an error, not a missing entry.
-func pointerOf(ctx context.Context, c catalog.Catalog, id catalog.Identifier) (backend.Pointer, error) {
-	return inside(ctx, seam.Read, c, id, func(ctx context.Context, in seam.Inside, key backend.Key) (backend.Pointer, error) {
-		return in.Holder.CurrentPointer(ctx, key)
-	})
-}
+func pointersOf(c catalog.Catalog) core.Pointers { return core.Pointers{Of: c} }

@@ -206,13 +206,15 @@ func TestWrappersAndFederationHandlesWork(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, mirror.OutcomeMoved, report.Tables[0].Outcome, report)
 
-	_, err = newMirror(t, deaf{r.target}, r.source).Sync(r.ctx)
-	require.ErrorContains(t, err, "must pass Ping on")
+	_, err = newMirror(t, hollow{}, r.source).Sync(r.ctx)
+	require.ErrorContains(t, err, "must embed the catalog")
 }
 
-type deaf struct{ catalog.Catalog }
+// hollow is a fake that wraps nothing.
+type hollow struct{ catalog.Catalog }
 
-func (deaf) Ping(context.Context) error { return nil }
+func (hollow) ListNamespaces(context.Context, id) ([]id, error) { return []id{{"sales"}}, nil }
+func (hollow) Supports(catalog.Feature) bool                    { return false }
 
 func TestCachedAnswersAreNeverPublished(t *testing.T) {
 	t.Parallel()

@@ -13,11 +13,10 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/backend"
-	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/backend/names"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/retry"
-	"github.com/lakedial/lakedial/internal/seam"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
 // target is one catalog that a mirror keeps, and how each table stands there. It shares no lock and no slot with another.
@@ -93,37 +92,32 @@ func (r *row) fallBehind(at time.Time) {
 	}
 }
 
-func (t *target) holder(in seam.Inside) mirroring.Target {
-	if n, can := in.Holder.(mirroring.Notifier); can && slices.Contains(t.m.notified, t.name) {
-		return n.Notifying()
-	}
-	return in.Holder
+// changes is how the target's entries are changed.
+func (t *target) changes() core.Pointers {
+	return core.Pointers{Of: t.catalog, Notify: slices.Contains(t.m.notified, t.name)}
 }
 
 // probe finds whether the target can be used at all, and what it can hold.
 func (t *target) probe(ctx context.Context) bool {
-	var found shape
 	limited, cancel := context.WithTimeout(ctx, t.m.timeout)
 	defer cancel()
-	err := seam.Write(limited, t.catalog, func(ctx context.Context, in seam.Inside) error {
-		_, notifies := in.Holder.(mirroring.Notifier)
-		switch found = shapeOf(in, t.holder(in)); {
-		case !notifies && slices.Contains(t.m.notified, t.name):
-			return errs.Errorf(errors.ErrUnsupported, "only an Iceberg REST catalog takes notifications")
+	found, err := t.changes().Probe(limited, true, func(found core.Abilities) error {
+		switch {
 		case found.Takes == backend.AnyFormat:
 			return errs.Errorf(errors.ErrUnsupported, "this catalog cannot point to a table whose files are elsewhere, so it cannot be a target")
-		case found.MarksApart && !in.Backend.Features().NamespaceProperties:
+		case found.MarksApart && !found.NamespaceProperties:
 			return errs.Errorf(errors.ErrUnsupported, "this catalog has no namespace properties to hold a mirror's marks, so it cannot be a target")
 		}
-		return in.Backend.Ping(ctx)
+		return nil
 	})
 	if ctx.Err() != nil {
 		return false
 	}
 	t.mu.Lock()
 	before := t.down
-	if t.down = err; err == nil {
-		t.shape, t.reached = found, true
+	t.down = err
+	if err == nil {
+		t.shape, t.reached = shapeOf(found), true
 	} else {
 		t.failWaiting()
 	}
@@ -174,7 +168,8 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 		defer func() { <-held }()
 	}
 	t.mu.Lock()
-	job, down, learnt := job{t, t.shape, r.route, r.clash, r.orphan, r.seen, time.Time{}}, t.down, r.learnt
+	job := job{t: t, shape: t.shape, route: r.route, clash: r.clash, orphan: r.orphan, seen: r.seen}
+	down, learnt := t.down, r.learnt
 	pausedSince := slots != nil && r.state == StatePaused // it was prompted during the visit that paused it
 	if r.prompted = false; down == nil {
 		r.stale = false
@@ -203,10 +198,10 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 		r.learnt = time.Now()
 		t.mu.Unlock()
 	}
-	if err != nil && ctx.Err() != nil {
-		return
-	}
 	if err != nil {
+		if ctx.Err() != nil {
+			return
+		}
 		t.namespaces.present.Delete(keyOf(namespaceOf(r.to)))
 		if stateAfter(err) == StateFailed || errors.Is(err, catalog.ErrUnauthenticated) {
 			t.probe(ctx) // if the whole target is down, its other tables need not each find that out
@@ -249,7 +244,8 @@ func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	before := r.state
-	if r.state, r.err = stateAfter(err), err; r.state != before {
+	r.state, r.err = stateAfter(err), err
+	if r.state != before {
 		r.failures = 0
 	}
 	if r.retry != nil {
@@ -258,7 +254,8 @@ func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool
 	switch r.state {
 	case StateSynced, StateSkipped:
 		delete(t.byUUID, r.seen.table)
-		if r.seen, r.behind, r.retryAt = seen, (time.Time{}), (time.Time{}); seen.table != uuid.Nil {
+		r.seen, r.behind, r.retryAt = seen, time.Time{}, time.Time{}
+		if seen.table != uuid.Nil {
 			t.byUUID[seen.table] = r
 		}
 		if r.orphan != "" {

@@ -11,6 +11,7 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
@@ -22,7 +23,7 @@ func (m *move) verify(ctx context.Context, source *version, refusal error) error
 	case err != nil:
 		return cmp.Or(refusal, err)
 	case held == nil:
-		return cmp.Or(refusal, fmt.Errorf("%w: the target accepted %s, and does not show it", m.format.ErrMissing(), keyOf(m.to)))
+		return cmp.Or(refusal, fmt.Errorf("%w: the target accepted %s, and does not show it", backend.ErrMissing(m.format), keyOf(m.to)))
 	case held.Entry.Mark != nil, !held.is(source) && !held.follows(source):
 		return cmp.Or(refusal, m.checkWay(source, held), fmt.Errorf("the target still shows %s", held.location()))
 	case held.loaded == nil:

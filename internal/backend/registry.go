@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
 	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/catalog/driver"
 	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/credential"
@@ -20,19 +20,21 @@ type Driver func(*config.Properties, Options) (Opener, error)
 
 // Opener is a backend that is configured and not yet opened.
 type Opener struct {
+	// Open returns a PointerStore, a Reader or a Backend. It makes no request: that is left to Ping or to first use.
+	Open func(Env) (Service, error)
 	// Warehouse is the folder for new tables, or "" if the backend decides.
 	Warehouse string
 	// Storage, if set, takes the place of what the block alone says of storage, once that has proved valid.
 	Storage func() (fileio.Config, error)
-	// One of these is set. None makes a request: that is left to Ping or to first use.
-	OpenStore   func(Env) (PointerStore, error)
-	OpenBackend func(Env) (Backend, error)
-	OpenShelf   func(Env) (Reader, error)
+	// Secrets are masked in every error of the catalog, for a driver that does not do so itself.
+	Secrets []string
+	// InFiles means that the catalog is nothing but files. A confined view of it calls Open again, with its own Env.Files.
+	InFiles bool
 }
 
 // Env is what the catalog lends to its backend.
 type Env struct {
-	Warehouse string // Plan.Warehouse, made absolute
+	Warehouse string // Opener.Warehouse, made absolute
 	Files     *fileio.FileSystem
 	Logger    *slog.Logger
 	Caches    *cache.Set
@@ -54,18 +56,36 @@ type Options struct {
 	KeepFilesOpen func() bool
 }
 
-// drivers is written only while packages initialize.
-var drivers = map[string]Driver{}
+// Kind is what a block asks for: Doris's family, such as iceberg or paimon, and the backend that holds it, such as hms.
+type Kind struct{ Family, Backend string }
 
-// Register links a driver. Its name is its package's path in the module, and then a space and a word if that has several.
-func Register(name string, d Driver) { drivers[name] = d }
+// Iceberg is the kind of an Iceberg catalog.
+func Iceberg(backend string) Kind { return Kind{"iceberg", backend} }
+
+// ReadOnly reports whether the family is one that is only ever read. Its driver opens a Reader.
+func (k Kind) ReadOnly() bool { return k.Family != "iceberg" && k.Family != "hms" }
+
+// drivers is written only while packages initialize.
+var drivers = map[Kind]Driver{}
+
+// Register links one of our own drivers. Others go through package driver.
+func Register(kind Kind, d Driver) { drivers[kind] = d }
 
 // Lookup returns a linked driver.
-func Lookup(name string) (Driver, error) {
-	if d, ok := drivers[name]; ok {
+func Lookup(kind Kind) (Driver, error) {
+	if d, ok := drivers[kind]; ok {
 		return d, nil
 	}
-	path, _, _ := strings.Cut(name, " ")
+	if outside, ok := driver.Lookup(kind.Backend); ok && kind.Family == "iceberg" {
+		return adapt(outside), nil
+	}
+	path := kind.Backend
+	switch {
+	case path == "filesystem":
+		path = "hadoop"
+	case path == "rest" && kind.ReadOnly():
+		path += "/" + kind.Family
+	}
 	return nil, config.Invalid(`the %[1]s driver is not linked into this program; add: import _ "github.com/lakedial/lakedial/%[1]s"`, path)
 }
 

@@ -5,77 +5,41 @@ import (
 	"iter"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
-	"github.com/apache/iceberg-go/view"
 
-	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/catalog/driver"
+	"github.com/lakedial/lakedial/catalog/lake"
 )
 
-// PointerStore is a backend that holds a pointer to each metadata file. Its verbs translate, and decide nothing.
-//
-// Swap, Rename and Drop send their request once, and take effect only if the entry is still as base saw it.
-// They return nil, ErrConflict, or an error marked by Refused. Any other error leaves the outcome open,
-// for the engine to find unless it matches errs.ErrCommitStateUnknown.
+// Reader is the driver of a catalog that is only ever read.
+type Reader interface {
+	Service
+	Resolver
+	ListNamespaces(ctx context.Context, parent Namespace) ([]string, error)
+	LoadNamespace(ctx context.Context, ns Namespace) (iceberg.Properties, error)
+	List(ctx context.Context, ns Namespace) iter.Seq2[Entry, error]
+}
+
+// PointerStore is the driver of a catalog that holds a pointer to each metadata file. It is driver.PointerStore, with what only
+// our own drivers need. It may also be a Resolver, HiveTables, AtomicStore or LabelStore, each of which adds one ability,
+// and a NumberedFolder or ServiceAssigned, either of which chooses the engine's layout.
 type PointerStore interface {
 	Service
-	Namespaces
+	driver.Namespaces
+	driver.Pointers
 
 	// NamespaceLocation is the folder for new entries of ns. It fails if none may be created there.
 	NamespaceLocation(ctx context.Context, ns Namespace) (string, error)
 	List(ctx context.Context, ns Namespace) iter.Seq2[Entry, error]
-	// Get returns the zero Pointer if there is no such entry.
-	Get(ctx context.Context, key Key) (Pointer, error)
-	// Swap moves the pointer, or creates the entry if base is zero.
-	Swap(ctx context.Context, key Key, base Pointer, next Revision) error
-	// Rename gives ErrConflict as well if to is taken.
-	Rename(ctx context.Context, from, to Key, base Pointer) error
-	Drop(ctx context.Context, key Key, base Pointer) error
 }
 
-// Pointer is an entry as a Store holds it.
-type Pointer struct {
-	Format   Format
-	Location string
-	// Stamp tells apart two states with one Location, in a Store that reuses names.
-	Stamp string
-	// Digest, if a Store that reuses names sets it, differs for each content that Location has had.
-	Digest string
-	// Mirrored is a mirror's mark. A MarkStore gives it only from GetMarked.
-	Mirrored string
+// HiveTables is a store that holds Hive's own tables. The catalog package documents its verbs.
+type HiveTables interface {
+	Files(ctx context.Context, key Key, partition string) iter.Seq2[lake.File, error]
+	CreateExternal(ctx context.Context, key Key, t lake.ExternalTable) error
+	DropExternal(ctx context.Context, key Key) error
+	AddPartitions(ctx context.Context, key Key, partitions []lake.Partition) error
+	DropPartition(ctx context.Context, key Key, name string) error
 }
-
-// Exists reports whether there is an entry.
-func (p Pointer) Exists() bool { return p.Format != AnyFormat }
-
-// Revision is a metadata file that an entry should point to. One of Table and View is set.
-type Revision struct {
-	Location string
-	Content  []byte // nil if the file is not ours
-	Table    table.Metadata
-	View     view.Metadata
-	// Replaces is the properties of the revision before, if they are known.
-	Replaces iceberg.Properties
-	// Mirrored is the mark that the entry is to have, if any.
-	Mirrored string
-}
-
-// Format is the kind of entry that the revision belongs to.
-func (r Revision) Format() Format {
-	if r.View != nil {
-		return IcebergView
-	}
-	return IcebergTable
-}
-
-var (
-	// ErrConflict means that the entry is not as base saw it, and that nothing changed.
-	ErrConflict = errs.ErrConflict
-	// ErrRefused is the mark that Refused leaves.
-	ErrRefused = errs.ErrRefused
-)
-
-// Refused marks the error of a request that had no effect, and never will have.
-func Refused(err error) error { return errs.Refused(err) }
 
 // Move is the arguments of one Swap.
 type Move struct {
@@ -84,19 +48,19 @@ type Move struct {
 	Next Revision
 }
 
-// AtomicStore is a Store that has Features.MultiTableCommit.
+// AtomicStore is a store that has Features.MultiTableCommit.
 type AtomicStore interface {
 	// SwapAll makes every move or none. A move to its own base only checks that base.
 	SwapAll(ctx context.Context, moves []Move) error
 }
 
-// MarkStore is a Store that holds a mirror's mark apart from its entry. Swap and Drop change both or neither.
-type MarkStore interface {
-	// GetMarked is Get with the mark, which a load has no use for.
-	GetMarked(ctx context.Context, key Key) (Pointer, error)
+// LabelStore is a store that holds a pointer's label apart from its entry. Swap and Drop change both or neither.
+type LabelStore interface {
+	// GetLabelled is Get with the label, which a load has no use for.
+	GetLabelled(ctx context.Context, key Key) (Pointer, error)
 }
 
-// NumberedFolder is a Store with no service behind it. A table is a folder of numbered metadata files, and
+// NumberedFolder is a store with no service behind it. A table is a folder of numbered metadata files, and
 // Swap creates the next of them, so every rival uses the same name. Drop removes them all.
 type NumberedFolder interface {
 	// TableLocation is the only place where the table can be.
@@ -117,4 +81,21 @@ type FolderState struct {
 	// InSequence means that the move's file exists, and that it cannot be one which clean-up or a purge had
 	// removed and a stalled writer has made again.
 	InSequence bool
+}
+
+// ServiceAssigned is a store whose service gives each table its location, and does all of the clean-up there.
+// An entry is made before its first metadata file, and until then it is no table: Get returns a Pointer that
+// has only a Stamp, which Swap and Drop accept as their base. Drop deletes the table's files too.
+type ServiceAssigned interface {
+	// Reserve returns the entry of that name, and makes it first if there is none. It may give errs.ErrConflict.
+	Reserve(ctx context.Context, key Key) (Reservation, error)
+}
+
+// Reservation is what Reserve found or made.
+type Reservation struct {
+	Base Pointer
+	// Location is the only place where the table's files can be.
+	Location string
+	// Made means that this call made the entry, so that nobody has set it up for a table of their own.
+	Made bool
 }

@@ -1,34 +1,36 @@
 package fileio
 
 import (
-	"context"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/apache/iceberg-go"
-
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
-type confinementKey struct{}
-
-// Confine returns a context under which no store touches anything outside the given folders.
-// It is for work that is done on behalf of someone who is trusted less than the store's identity.
-func Confine(ctx context.Context, folders []string) context.Context {
-	return context.WithValue(ctx, confinementKey{}, folders)
+// Confined returns a view of the file system that touches nothing outside the folders.
+// It is for work that is done on behalf of someone who is trusted less than the storage's identity.
+func (s *FileSystem) Confined(folders Folders) *FileSystem {
+	return &FileSystem{s.resolver, s.limits, &folders}
 }
 
-// Permit fails if ctx is confined and a location is outside its folders.
-func Permit(ctx context.Context, locations ...string) error {
-	folders, confined := ctx.Value(confinementKey{}).([]string)
-	if !confined {
+// Permit fails if the file system is confined and a location is outside its folders.
+func (s *FileSystem) Permit(locations ...string) error {
+	if s.confinement == nil {
 		return nil
 	}
+	return s.confinement.Permit(locations...)
+}
+
+// Folders are the only places where some work may touch files. None permit nothing.
+type Folders []string
+
+// Permit fails if a location is outside the folders.
+func (f Folders) Permit(locations ...string) error {
 	for _, location := range locations {
-		if slices.ContainsFunc(folders, func(folder string) bool { return within(location, folder) }) {
+		if slices.ContainsFunc(f, func(folder string) bool { return within(location, folder) }) {
 			continue
 		}
 		if _, err := Parse(location); err != nil {
@@ -41,30 +43,6 @@ func Permit(ctx context.Context, locations ...string) error {
 
 // ErrOutside is Permit's refusal. It matches errs.ErrPermissionDenied.
 var ErrOutside = errs.Errorf(errs.ErrPermissionDenied, "outside the allowed locations")
-
-// pathKeys are the properties of a table or a view with which some engine places files.
-var pathKeys = []string{"write.data.path", "write.metadata.path", "write.metadata.location", "write.object-storage.path", "write.folder-storage.path"}
-
-// PermitProperties is Permit for the folders that properties name.
-func PermitProperties(ctx context.Context, props iceberg.Properties) error {
-	for _, key := range pathKeys {
-		if folder := props[key]; folder != "" {
-			asURL := folder // an allowed folder may itself have a character that ends a URL's path
-			if end := strings.IndexAny(folder, "?#"); end >= 0 {
-				asURL = folder[:end]
-			}
-			if err := Permit(ctx, folder, asURL); err != nil {
-				return errs.Errorf(ErrOutside, "%s: %w", key, err)
-			}
-		}
-	}
-	return nil
-}
-
-// SamePaths reports whether two sets of properties place files in the same folders.
-func SamePaths(a, b iceberg.Properties) bool {
-	return !slices.ContainsFunc(pathKeys, func(key string) bool { return a[key] != b[key] })
-}
 
 func within(location, folder string) bool {
 	inner, outer := settings.Canonical(location), settings.Canonical(folder)

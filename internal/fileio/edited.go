@@ -11,7 +11,7 @@ type Edit func(key string, f File) (File, error)
 
 // Edited returns a view of the store whose files are read through edit.
 func (s *FileSystem) Edited(edit Edit) *FileSystem {
-	return &FileSystem{editedResolver{s.resolver, edit}, s.limits}
+	return s.through(editedResolver{s.resolver, edit})
 }
 
 type editedResolver struct {

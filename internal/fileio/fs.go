@@ -1,7 +1,6 @@
 package fileio
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -35,20 +34,7 @@ func (s *FileSystem) FS(ctx context.Context) FS { return FS{ctx, s} }
 func (s *FileSystem) IO(ctx context.Context) (icebergio.IO, error) { return s.FS(ctx), nil }
 
 // Open implements icebergio.IO.
-func (f FS) Open(name string) (icebergio.File, error) {
-	screens, isManifest := f.ctx.Value(manifestsKey{}).([]Screen)
-	if !isManifest {
-		return f.store.Open(f.ctx, name)
-	}
-	content, err := f.store.ReadAvro(f.ctx, name)
-	for i := 0; i < len(screens) && err == nil; i++ {
-		err = screens[i](name, content)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return heldFile{bytes.NewReader(content), name}, nil
-}
+func (f FS) Open(name string) (icebergio.File, error) { return f.store.Open(f.ctx, name) }
 
 // Remove implements icebergio.IO. A missing file is not an error.
 func (f FS) Remove(name string) error { return f.store.Remove(f.ctx, name) }

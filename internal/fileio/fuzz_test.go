@@ -27,7 +27,7 @@ func FuzzLocation(f *testing.F) {
 		}
 		// What is permitted is inside, whether its next reader takes it as it is or as a URL.
 		for folder, inside := range map[string]string{"s3://lake/w": "/w/", "/lake/w": "/lake/w/"} {
-			if Permit(Confine(t.Context(), []string{folder}), location) != nil {
+			if (Folders{folder}).Permit(location) != nil {
 				continue
 			}
 			require.NoError(t, err)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"io/fs"
 
+	icebergio "github.com/apache/iceberg-go/io"
+
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/wire/avrofile"
 )
@@ -13,7 +15,9 @@ import (
 func (s *FileSystem) Limits() limit.Limits { return s.limits }
 
 // Limited returns a view of the store that has other limits. Closing either closes both.
-func (s *FileSystem) Limited(limits limit.Limits) *FileSystem { return &FileSystem{s.resolver, limits} }
+func (s *FileSystem) Limited(limits limit.Limits) *FileSystem {
+	return &FileSystem{s.resolver, limits, s.confinement}
+}
 
 // ReadAll reads an open file, unless it is too large.
 func ReadAll(f File, most limit.Size) ([]byte, error) {
@@ -33,16 +37,28 @@ func (s *FileSystem) ReadAvro(ctx context.Context, location string) ([]byte, err
 	return content, pathError("read", location, avrofile.Check(content, s.limits))
 }
 
-type manifestsKey struct{}
-
-// ForManifests returns a context under which an FS holds each file that it opens to the limits. iceberg-go opens
-// manifests as it does data files, which may be of any size, so only the caller can tell them apart.
-func ForManifests(ctx context.Context, screens ...Screen) context.Context {
-	return context.WithValue(ctx, manifestsKey{}, screens)
+// AvroOpener is the part of FS that holds manifests to the limits.
+type AvroOpener interface {
+	OpenAvro(name string, screen func(name string, content []byte) error) (icebergio.File, error)
 }
 
-// Screen may refuse a file before it is opened. It is called concurrently.
-type Screen func(name string, content []byte) error
+// AvroFS is an FS, or what wraps one.
+type AvroFS interface {
+	icebergio.WriteFileIO
+	AvroOpener
+}
+
+// OpenAvro opens a file that ReadAvro has read. screen, unless it is nil, may refuse its content.
+func (f FS) OpenAvro(name string, screen func(name string, content []byte) error) (icebergio.File, error) {
+	content, err := f.store.ReadAvro(f.ctx, name)
+	if err == nil && screen != nil {
+		err = screen(name, content)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return heldFile{bytes.NewReader(content), name}, nil
+}
 
 type heldFile struct {
 	*bytes.Reader

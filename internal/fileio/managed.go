@@ -11,7 +11,7 @@ import (
 // Managed returns a view of the store for files that a service cleans up. It sends no listing and no deletion.
 // A removal succeeds, and leaves the file to the service: iceberg-go would report its failure even after a
 // commit that applied. Closing either store closes both.
-func (s *FileSystem) Managed() *FileSystem { return &FileSystem{managedResolver{s.resolver}, s.limits} }
+func (s *FileSystem) Managed() *FileSystem { return s.through(managedResolver{s.resolver}) }
 
 type managedResolver struct{ resolver }
 

@@ -9,7 +9,7 @@ import (
 
 // ReadOnly returns a view of the store that refuses every change. Closing either closes both.
 func (s *FileSystem) ReadOnly() *FileSystem {
-	return &FileSystem{readOnlyResolver{s.resolver}, s.limits}
+	return s.through(readOnlyResolver{s.resolver})
 }
 
 type readOnlyResolver struct{ resolver }

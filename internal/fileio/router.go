@@ -86,11 +86,11 @@ func New(cfg Config, options Options) (*FileSystem, error) {
 	if cfg.openHDFS != nil {
 		r.hdfs = cfg.openHDFS()
 	}
-	return &FileSystem{r, cfg.Limits}, nil
+	return &FileSystem{resolver: r, limits: cfg.Limits}, nil
 }
 
 func (r *router) resolve(ctx context.Context, location string) (Bucket, string, error) {
-	if err := r.usable(ctx, location); err != nil {
+	if err := r.usable(ctx); err != nil {
 		return nil, "", err
 	}
 	if m, ok := mounted(r.options.Mounts, location); ok {
@@ -130,13 +130,13 @@ func mounted(mounts []Mount, location string) (Mount, bool) {
 	return Mount{}, false
 }
 
-func (r *router) usable(ctx context.Context, location string) error {
+func (r *router) usable(ctx context.Context) error {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if r.closed {
 		return errs.Errorf(errs.ErrClosed, "the storage is closed")
 	}
-	return cmp.Or(ctx.Err(), Permit(ctx, location))
+	return ctx.Err()
 }
 
 // objectBucket opens a bucket of whichever object store serves the location, under the block's identity.

@@ -20,6 +20,8 @@ import (
 type FileSystem struct {
 	resolver resolver
 	limits   limit.Limits
+	// confinement is nil unless Confined made this view, or the one that it came from.
+	confinement *Folders
 }
 
 // resolver finds the bucket that holds a location, and the key in it.
@@ -33,9 +35,19 @@ type resolver interface {
 // Close releases the store's connections. Later calls fail with errs.ErrClosed.
 func (s *FileSystem) Close() error { return s.resolver.close() }
 
+// through returns a view of the file system that finds its buckets by another resolver.
+func (s *FileSystem) through(r resolver) *FileSystem { return &FileSystem{r, s.limits, s.confinement} }
+
+func (s *FileSystem) resolve(ctx context.Context, location string) (Bucket, string, error) {
+	if err := s.Permit(location); err != nil {
+		return nil, "", err
+	}
+	return s.resolver.resolve(ctx, location)
+}
+
 // call runs one verb, and names the location in its error.
 func call[T any](ctx context.Context, s *FileSystem, op, location string, verb func(Bucket, string) (T, error)) (result T, err error) {
-	bucket, key, err := s.resolver.resolve(ctx, location)
+	bucket, key, err := s.resolve(ctx, location)
 	if err == nil {
 		result, err = verb(bucket, key)
 	}
@@ -106,7 +118,7 @@ func (s *FileSystem) WriteFile(ctx context.Context, location string, data []byte
 
 // WriteNew writes a file unless it exists; see Bucket.
 func (s *FileSystem) WriteNew(ctx context.Context, location string, data []byte) error {
-	bucket, key, err := s.resolver.resolve(ctx, location)
+	bucket, key, err := s.resolve(ctx, location)
 	if err != nil {
 		return pathError("write", location, errs.Tag(ErrNotWritten, err))
 	}

@@ -10,7 +10,7 @@ import (
 
 // Vended returns a view of the store that uses what a server vends. It shares the store's connections.
 func (s *FileSystem) Vended(v settings.Vending) *FileSystem {
-	return &FileSystem{s.resolver.vend(v), s.limits}
+	return s.through(s.resolver.vend(v))
 }
 
 func (r readOnlyResolver) vend(v settings.Vending) resolver {
@@ -35,7 +35,7 @@ type vendedBucket struct {
 }
 
 func (v *vended) resolve(ctx context.Context, location string) (Bucket, string, error) {
-	if err := v.usable(ctx, location); err != nil {
+	if err := v.usable(ctx); err != nil {
 		return nil, "", err
 	}
 	l, err := Parse(v.config.Qualify(location))
@@ -91,12 +91,12 @@ func (s *FileSystem) VendedOnUse(fetch func(context.Context) (settings.Grant, er
 		}
 		return lease, err
 	}}
-	return &FileSystem{deferredResolver{s.resolver, grants, sync.OnceValue(func() resolver {
+	return s.through(deferredResolver{s.resolver, grants, sync.OnceValue(func() resolver {
 		if len(grants.Peek().Value) == 0 {
 			return s.resolver
 		}
 		return s.resolver.vend(settings.Vending{Grants: grants})
-	})}, s.limits}
+	})})
 }
 
 type deferredResolver struct {

@@ -10,12 +10,12 @@ import (
 	"strconv"
 
 	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/paimoncatalog"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/httpx"
-	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
-func init() { backend.Register("rest/paimon", configure) }
+func init() { backend.Register(backend.Kind{Family: "paimon", Backend: "rest"}, configure) }
 
 // key has Doris's name, and then Paimon's own.
 func key(name, help string) config.Key {
@@ -53,7 +53,7 @@ type driverConfig struct {
 }
 
 func configure(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
-	if err := b.Bind(keys, dlfKeys, httpx.Keys, paimon.Keys); err != nil {
+	if err := b.Bind(keys, dlfKeys, httpx.Keys, paimoncatalog.Keys); err != nil {
 		return backend.Opener{}, err
 	}
 	c := driverConfig{uri: uriKey.Get(b), warehouse: backend.WarehouseKey.Get(b), ossEndpoint: ossKey.Get(b), token: tokenKey.Get(b),
@@ -72,5 +72,5 @@ func configure(b *config.Properties, supplied backend.Options) (backend.Opener, 
 	case provider != "" && c.token == "" && supplied.Token == nil:
 		authErr = config.Invalid("%s=%s needs %s", providerKey.Given(b), provider, tokenKey.Name)
 	}
-	return backend.Opener{OpenShelf: func(env backend.Env) (backend.Reader, error) { return paimon.NewShelf(open(c, env)), nil }}, cmp.Or(headerErr, authErr)
+	return backend.Opener{Open: func(env backend.Env) (backend.Service, error) { return paimoncatalog.New(open(c, env)), nil }}, cmp.Or(headerErr, authErr)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/lakedial/lakedial/internal/auth/aliyun"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
+	"github.com/lakedial/lakedial/internal/format"
 	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
@@ -34,7 +35,7 @@ func (c *client) Table(ctx context.Context, database, name string) (*paimon.Tabl
 	if c.session.Peek().Value.dataTokens {
 		store = store.VendedOnUse(t.grant)
 	}
-	return &paimon.Table{Location: t.location, Files: store, Metadata: t}, nil
+	return &paimon.Table{Source: format.Source{Location: t.location, Files: store}, Metadata: t}, nil
 }
 
 // load returns nil if there is no such table.

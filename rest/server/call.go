@@ -11,6 +11,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
@@ -20,10 +21,13 @@ type call struct {
 	w      http.ResponseWriter
 	r      *http.Request
 
-	id, warehouse    string
-	caller           Caller
-	route            icebergrest.Route
-	catalog          catalog.Catalog
+	id, warehouse string
+	caller        Caller
+	route         icebergrest.Route
+	// catalog is unconfined, held to the allowed locations. Handlers use only the first, or a narrower view from confine.
+	catalog          confinedCatalog
+	unconfined       catalog.Catalog
+	allowed          fileio.Folders
 	namespace, entry catalog.Identifier
 	body             any // what receive has read, so that a handler acts on the very names that its rule allowed
 }

@@ -24,10 +24,11 @@ func commitTable(ctx context.Context, c *call) error {
 		return badRequest("the identifier in the body is not the table in the path")
 	}
 	body.Identifier = &icebergrest.Identifier{Namespace: c.namespace, Name: c.entry[len(c.namespace)]}
-	if ctx, err = c.guardCommits(ctx, body); err != nil {
+	confined, err := c.guardCommits(ctx, body)
+	if err != nil {
 		return err
 	}
-	meta, location, err := c.catalog.CommitTable(ctx, c.entry, withPin(body.Requirements, pin), body.Updates)
+	meta, location, err := confined.CommitTableIf(ctx, commitOf(body), pin)
 	if err != nil {
 		return err
 	}
@@ -40,14 +41,19 @@ func commitTransaction(ctx context.Context, c *call) error {
 	if err = cmp.Or(err, pinErr); err != nil {
 		return err
 	}
-	if ctx, err = c.guardCommits(ctx, body.Changes...); err != nil {
+	confined, err := c.guardCommits(ctx, body.Changes...)
+	if err != nil {
 		return err
 	}
 	commits := make([]table.TableCommit, len(body.Changes))
 	for i, change := range body.Changes {
-		commits[i] = table.TableCommit{Identifier: identifierOf(*change.Identifier), Requirements: withPin(change.Requirements, backend.Precondition{CommitToken: pin.CommitToken}), Updates: change.Updates}
+		commits[i] = commitOf(change)
 	}
-	return c.done(c.catalog.CommitTransaction(ctx, commits))
+	return c.done(confined.CommitTransactionAs(ctx, commits, pin.CommitToken))
+}
+
+func commitOf(change icebergrest.TableCommit) table.TableCommit {
+	return table.TableCommit{Identifier: identifierOf(*change.Identifier), Requirements: change.Requirements, Updates: change.Updates}
 }
 
 var markPattern = regexp.MustCompile(`^([0-9a-f]{12})?$`)
@@ -59,13 +65,6 @@ func (c *call) pin() (backend.Precondition, error) {
 		return backend.Precondition{}, badRequest("%s or %s is malformed", icebergrest.BaseHeader, icebergrest.MarkHeader)
 	}
 	return pin, nil
-}
-
-func withPin(requirements []table.Requirement, pin backend.Precondition) []table.Requirement {
-	if pin == (backend.Precondition{}) {
-		return requirements
-	}
-	return append(requirements, pin)
 }
 
 // mirror reads what a mirror adds to a request to register.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go"
-	ice "github.com/apache/iceberg-go/catalog"
 	icebergio "github.com/apache/iceberg-go/io"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -60,6 +59,19 @@ func (c *call) stem(ctx context.Context, id catalog.Identifier) (_ string, fixed
 	return fileio.Join(parent, name[:min(len(name), 64)]), false, nil
 }
 
+// locate returns the location to create an entry with, which is empty if the backend is to choose.
+func (c *call) locate(ctx context.Context, id catalog.Identifier, requested string, staged bool) (location string, err error) {
+	if location = requested; location == "" && c.guardsPlaces() {
+		if location, err = c.newFolder(ctx, id, staged); err != nil {
+			return "", err
+		}
+	}
+	if w, wrapped := c.catalog.(wrapper); wrapped {
+		err = w.permitDefault(ctx, id, location)
+	}
+	return location, err
+}
+
 // newFolder is empty if the backend is to choose.
 func (c *call) newFolder(ctx context.Context, id catalog.Identifier, staged bool) (string, error) {
 	stem, fixed, err := c.stem(ctx, id)
@@ -76,7 +88,7 @@ func (c *call) newFolder(ctx context.Context, id catalog.Identifier, staged bool
 	var nonce [8]byte
 	_, _ = rand.Read(nonce[:]) // it cannot fail
 	folder := stem + c.stamp(id, staged, fmt.Sprintf("%08x", time.Now().Unix()), fmt.Sprintf("%x", nonce))
-	return folder, fileio.Permit(ctx, folder)
+	return folder, c.allowed.Permit(folder)
 }
 
 // wasStaged reports whether folder is one that newFolder could lately have given this caller for this name, and is still free.
@@ -99,7 +111,7 @@ func (c *call) wasStaged(ctx context.Context, id catalog.Identifier, folder stri
 // isVacant keeps a creation from being sent again after its table was renamed out of the caller's reach. A remote
 // catalog cannot be asked, since the server may have no access to its files but through a table.
 func (c *call) isVacant(ctx context.Context, id catalog.Identifier, folder string) (vacant bool, _ error) {
-	if c.catalog.CatalogType() == ice.REST {
+	if isRemote(c.catalog) {
 		return true, nil
 	}
 	staged, err := c.catalog.StageTable(ctx, id, anySchema(), catalog.WithLocation(folder))

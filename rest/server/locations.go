@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"encoding/json"
 
 	"github.com/apache/iceberg-go"
@@ -16,16 +15,16 @@ import (
 // being stored, where another reader would follow it, and cover a backend that does its own reading and writing.
 
 // permit checks a location, unless it is empty, and the properties that place files.
-func permit(ctx context.Context, location string, props iceberg.Properties) error {
+func permit(allowed fileio.Folders, location string, props iceberg.Properties) error {
 	if location != "" {
-		if err := fileio.Permit(ctx, location); err != nil {
+		if err := allowed.Permit(location); err != nil {
 			return err
 		}
 	}
-	return fileio.PermitProperties(ctx, props)
+	return metadata.PermitProperties(allowed, props)
 }
 
-func permitUpdates(ctx context.Context, updates []table.Update) error {
+func permitUpdates(allowed fileio.Folders, updates []table.Update) error {
 	locations := metadata.StatisticsFiles(updates)
 	for _, s := range metadata.AddedSnapshots(updates) {
 		if locations = append(locations, s.ManifestLocations...); s.ManifestList != "" {
@@ -36,20 +35,20 @@ func permitUpdates(ctx context.Context, updates []table.Update) error {
 		if u.Action() == table.UpdateSetLocation {
 			locations = append(locations, locationSetBy(u))
 		} else if set, ok := metadata.As(table.NewSetPropertiesUpdate(nil), u); ok {
-			if err := fileio.PermitProperties(ctx, set.Updates); err != nil {
+			if err := metadata.PermitProperties(allowed, set.Updates); err != nil {
 				return err
 			}
 		}
 	}
-	return fileio.Permit(ctx, locations...)
+	return allowed.Permit(locations...)
 }
 
-func permitViewUpdates(ctx context.Context, updates []view.Update) (err error) {
+func permitViewUpdates(allowed fileio.Folders, updates []view.Update) (err error) {
 	for _, u := range updates {
 		if set, ok := metadata.As(view.NewSetLocationUpdate(""), u); ok {
-			err = fileio.Permit(ctx, set.Location)
+			err = allowed.Permit(set.Location)
 		} else if set, ok := metadata.As(view.NewSetPropertiesUpdate(nil), u); ok {
-			err = fileio.PermitProperties(ctx, set.Updates)
+			err = metadata.PermitProperties(allowed, set.Updates)
 		}
 		if err != nil {
 			return err
@@ -73,7 +72,7 @@ func (c *call) allowedLocations() []string {
 	if c.server.locations != nil {
 		return c.server.locations
 	}
-	if warehouse := c.catalog.Properties()["warehouse"]; fileio.IsAbsolute(warehouse) {
+	if warehouse := c.unconfined.Properties()["warehouse"]; fileio.IsAbsolute(warehouse) {
 		return []string{warehouse}
 	}
 	return nil

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
-	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -34,14 +33,19 @@ func homeOf(pointer string) string {
 // placement is what decides where a table's next metadata file goes.
 type placement struct{ location, metadataPath string }
 
-func placementOf(t *table.Table) placement {
-	return placement{t.Location(), t.Properties()[table.WriteMetadataPathKey]}
+func placementOf(location string, props iceberg.Properties) placement {
+	return placement{location, props[table.WriteMetadataPathKey]}
+}
+
+// folder is where the next file would lie.
+func (p placement) folder() string {
+	return cmp.Or(p.metadataPath, fileio.Join(p.location, "metadata"))
 }
 
 // keeps reports whether the next file would lie beside this one.
 func (p placement) keeps(pointer string) bool {
 	folder, _ := split(pointer)
-	return fileio.Same(folder, cmp.Or(p.metadataPath, fileio.Join(p.location, "metadata")))
+	return fileio.Same(folder, p.folder())
 }
 
 // after applies updates. stated is whether they set either part.
@@ -71,26 +75,26 @@ func (c *call) requirePlacer(ctx context.Context, what string) error {
 }
 
 // guardNaming runs check, which permits the locations in a request, and needs an administrator if there are any.
-func (c *call) guardNaming(ctx context.Context, check func(context.Context) error) error {
-	if err := check(ctx); err != nil || !c.guardsPlaces() || check(fileio.Confine(ctx, nil)) == nil {
+func (c *call) guardNaming(ctx context.Context, check func(fileio.Folders) error) error {
+	if err := check(c.allowed); err != nil || !c.guardsPlaces() || check(nil) == nil {
 		return err
 	}
 	return c.requirePlacer(ctx, "naming a location; leave it out, and the server chooses one")
 }
 
 func (c *call) guardLocation(ctx context.Context, location string, props iceberg.Properties) error {
-	return c.guardNaming(ctx, func(ctx context.Context) error { return permit(ctx, location, props) })
+	return c.guardNaming(ctx, func(allowed fileio.Folders) error { return permit(allowed, location, props) })
 }
 
-// guardCommits checks the locations in each change, and returns the context to commit them under.
-func (c *call) guardCommits(ctx context.Context, changes ...icebergrest.TableCommit) (context.Context, error) {
+// guardCommits checks the locations in each change, and returns the catalog to commit them through.
+func (c *call) guardCommits(ctx context.Context, changes ...icebergrest.TableCommit) (confinedCatalog, error) {
 	for _, change := range changes {
-		if err := permitUpdates(ctx, change.Updates); err != nil {
+		if err := permitUpdates(c.allowed, change.Updates); err != nil {
 			return nil, err
 		}
 	}
 	if !c.guardsPlaces() {
-		return ctx, nil
+		return c.catalog, nil
 	}
 	var reach []string
 	for _, change := range changes {
@@ -102,10 +106,10 @@ func (c *call) guardCommits(ctx context.Context, changes ...icebergrest.TableCom
 	}
 	// A lone creation follows no metadata file, and the hadoop catalog looks at the folders above it.
 	if len(changes) == 1 && metadata.Creates(changes[0].Requirements) {
-		return ctx, nil
+		return c.catalog, nil
 	}
 	// The file may be overwritten between this check and the commit.
-	return fileio.Confine(ctx, reach), nil
+	return confine(c.unconfined, reach), nil
 }
 
 // reachOf returns the folders that a commit may touch.
@@ -114,10 +118,10 @@ func (c *call) reachOf(ctx context.Context, change icebergrest.TableCommit) ([]s
 	if err != nil {
 		return nil, err
 	}
-	if home == "" || permitUpdates(fileio.Confine(ctx, []string{home}), change.Updates) != nil {
-		return c.allowedLocations(), c.requirePlacer(ctx, "moving a table or naming files outside its folder")
+	if home == "" || permitUpdates(fileio.Folders{home}, change.Updates) != nil {
+		return c.allowed, c.requirePlacer(ctx, "moving a table or naming files outside its folder")
 	}
-	return []string{home}, fileio.Permit(ctx, home)
+	return []string{home}, c.allowed.Permit(home)
 }
 
 // homeFor returns the folder that a commit keeps to, or "" if it chooses another.
@@ -134,7 +138,7 @@ func (c *call) homeFor(ctx context.Context, id catalog.Identifier, change iceber
 	if err != nil {
 		return "", err
 	}
-	now, pointer := placementOf(t), t.MetadataLocation()
+	now, pointer := placementOf(t.Location(), t.Properties()), t.MetadataLocation()
 	next, stated := now.after(change.Updates)
 	switch stays := next.keeps(pointer) && fileio.Same(next.location, now.location); {
 	case stays:
@@ -147,43 +151,47 @@ func (c *call) homeFor(ctx context.Context, id catalog.Identifier, change iceber
 	return "", nil
 }
 
-// guardPurge returns the context under which a purge deletes nothing outside the table's home. That holds for an
+// guardPurge returns the catalog through which a purge deletes nothing outside the table's home. That holds for an
 // administrator too, since any writer may have listed another table's files in a manifest.
-func (c *call) guardPurge(ctx context.Context) (context.Context, error) {
+func (c *call) guardPurge(ctx context.Context) (confinedCatalog, error) {
 	if !c.guardsPlaces() {
-		return ctx, nil
+		return c.catalog, nil
 	}
 	t, err := c.catalog.LoadTable(ctx, c.entry)
 	if err != nil {
 		return nil, err
 	}
 	home := homeOf(t.MetadataLocation())
-	if err := fileio.Permit(ctx, home); err != nil {
+	if err := c.allowed.Permit(home); err != nil {
 		return nil, err
 	}
-	if ctx = fileio.Confine(ctx, []string{home}); c.catalog.CatalogType() != ice.REST {
-		return ctx, nil
+	if isRemote(c.catalog) { // it does its own deleting, so what it would reach is checked first
+		if err := permitPurge(ctx, fileio.Folders{home}, t); err != nil {
+			return nil, err
+		}
 	}
-	// A remote catalog does its own deleting, so what it would reach is checked first.
-	reached, err := metadata.Reach(ctx, t.FS, t.Metadata().Snapshots(), func(iceberg.ManifestFile) bool { return true })
-	if err != nil {
-		return nil, err
-	}
-	return ctx, fileio.Permit(ctx, slices.Concat(reached.Data, reached.Manifests, reached.ManifestLists, otherFiles(t.Metadata()))...)
+	return confine(c.unconfined, fileio.Folders{home}), nil
 }
 
-func otherFiles(meta table.Metadata) []string {
-	all := []string{meta.Location()}
-	for s := range meta.Statistics() {
-		all = append(all, s.StatisticsPath)
+// permitPurge checks every file that a purge would delete, each before it is read.
+func permitPurge(ctx context.Context, allowed fileio.Folders, t *table.Table) error {
+	meta := t.Metadata()
+	named := slices.Concat([]string{meta.Location()}, metadata.StatisticsLocations(meta), metadata.PreviousLocations(meta))
+	for _, s := range meta.Snapshots() {
+		named = append(named, cmp.Or(s.ManifestList, meta.Location()))
 	}
-	for s := range meta.PartitionStatistics() {
-		all = append(all, s.StatisticsPath)
+	if err := allowed.Permit(named...); err != nil {
+		return err
 	}
-	for entry := range meta.PreviousFiles() {
-		all = append(all, entry.MetadataFile)
+	var manifests []string
+	reached, err := metadata.Reach(ctx, t.FS, meta.Snapshots(), func(m iceberg.ManifestFile) bool {
+		manifests = append(manifests, m.FilePath())
+		return allowed.Permit(m.FilePath()) == nil
+	})
+	if err != nil {
+		return err
 	}
-	return all
+	return allowed.Permit(append(manifests, reached.Data...)...)
 }
 
 func (c *call) refusePlace(id catalog.Identifier, why string) error {

@@ -119,7 +119,7 @@ func (c *call) warehouseAdvice() string {
 }
 
 func (c *call) locationsAdvice() string {
-	if c.catalog == nil || len(c.allowedLocations()) > 0 {
+	if c.catalog == nil || len(c.allowed) > 0 {
 		return ""
 	}
 	return "; this catalog has no warehouse folder, so none is allowed until the server is given WithCatalogLocations or WithAllowedLocations"

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	ice "github.com/apache/iceberg-go/catalog"
-
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
@@ -110,7 +108,8 @@ func loadConfig(ctx context.Context, c *call) error {
 	}
 	// A client that counted on headers which a gateway strips would take its own commit for a rival's.
 	arrive := c.r.Header.Get(icebergrest.BaseHeader) != "" && c.r.Header.Get(icebergrest.MarkHeader) != ""
-	if arrive && c.catalog.CatalogType() != ice.REST { // which would pass on only what its own server takes
+	_, wrapped := c.catalog.(wrapper)
+	if arrive && !wrapped && !isRemote(c.catalog) { // those would pass on only what their own methods, or their own server, take
 		reply.Overrides[icebergrest.PinsKey] = "true"
 	}
 	var lacks []string

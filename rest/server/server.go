@@ -16,11 +16,9 @@ import (
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
-	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Catalogs finds the catalog that a client asks for.
@@ -119,14 +117,15 @@ func (c *call) serve() error {
 	if err := endpoint.rule(ctx, c); err != nil {
 		return err
 	}
-	if c.catalog, err = s.catalogs.Catalog(ctx, c.warehouse); err != nil {
+	if c.unconfined, err = s.catalogs.Catalog(ctx, c.warehouse); err != nil {
 		return err
 	}
+	c.allowed = c.allowedLocations()
+	c.catalog = confine(c.unconfined, c.allowed)
 	if s.offers(c.catalog, endpoint) != nil {
 		if err := cmp.Or(c.reach(ctx), s.offers(c.catalog, endpoint)); err != nil {
 			return err
 		}
 	}
-	// A client finds out what became of its commit by loading the table, so an old answer could make it delete live files.
-	return endpoint.handle(fileio.Confine(cache.Asking(ctx), c.allowedLocations()), c)
+	return endpoint.handle(ctx, c)
 }

@@ -93,10 +93,8 @@ func createTable(ctx context.Context, c *call) error {
 		return err
 	}
 	id := inside(c.namespace, body.Name)
-	if body.Location == "" && c.guardsPlaces() {
-		if body.Location, err = c.newFolder(ctx, id, body.Stage); err != nil {
-			return err
-		}
+	if body.Location, err = c.locate(ctx, id, body.Location, body.Stage); err != nil {
+		return err
 	}
 	opts := []catalog.CreateTableOpt{catalog.WithLocation(body.Location), catalog.WithProperties(body.Properties)}
 	if body.Spec != nil {
@@ -119,16 +117,12 @@ func createTable(ctx context.Context, c *call) error {
 func registerTable(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.Registration](c)
 	by, mirrorErr := c.mirror()
-	if err = cmp.Or(err, mirrorErr, permit(ctx, body.Location, nil)); err != nil {
+	if err = cmp.Or(err, mirrorErr, permit(c.allowed, body.Location, nil)); err != nil {
 		return err
 	}
-	ctx = by.In(ctx)
-	var opts []catalog.RegisterOption
-	if body.Overwrite {
-		opts = append(opts, catalog.WithOverwrite())
-	}
+	by.Location, by.Overwrite = body.Location, body.Overwrite
 	id := inside(c.namespace, body.Name)
-	t, err := c.catalog.RegisterTable(ctx, id, body.Location, opts...)
+	t, err := c.catalog.Register(ctx, id, by)
 	if err != nil {
 		return err
 	}
@@ -160,11 +154,11 @@ func dropTable(ctx context.Context, c *call) error {
 	if purge, _ := c.purgeRequested(); !purge { // its rule has refused a malformed one
 		return c.done(c.catalog.DropTable(ctx, c.entry))
 	}
-	ctx, err := c.guardPurge(ctx)
+	confined, err := c.guardPurge(ctx)
 	if err != nil {
 		return err
 	}
-	return c.done(c.catalog.PurgeTable(ctx, c.entry))
+	return c.done(confined.PurgeTable(ctx, c.entry))
 }
 
 func reportMetrics(ctx context.Context, c *call) error {

@@ -8,16 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio"
 	filesettings "github.com/lakedial/lakedial/internal/fileio/settings"
-	"github.com/lakedial/lakedial/internal/seam"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
@@ -92,10 +90,10 @@ func (c *call) checkVendable(ctx context.Context, t *table.Table) error {
 	switch pointer := t.MetadataLocation(); {
 	case pointer != "" && !(placement{location: t.Location()}).keeps(pointer):
 		return errs.Errorf(catalog.ErrPermissionDenied, "its metadata file is not in the metadata folder of its location")
-	case slices.ContainsFunc(c.allowedLocations(), func(folder string) bool { return fileio.Same(folder, t.Location()) }):
+	case slices.ContainsFunc(c.allowed, func(folder string) bool { return fileio.Same(folder, t.Location()) }):
 		return errs.Errorf(catalog.ErrPermissionDenied, "its location is the whole of an allowed location")
 	}
-	return fileio.Permit(ctx, t.Location())
+	return c.allowed.Permit(t.Location())
 }
 
 // credentialsFor is vend for a reply that holds the table, which is still of use without them.
@@ -154,25 +152,18 @@ func loadCredentials(ctx context.Context, c *call) error {
 }
 
 // takesWrites is false for a mirror's entry, whose files are its source's. A remote catalog refuses a commit to one.
-func (c *call) takesWrites(ctx context.Context, id catalog.Identifier) (takes bool, _ error) {
+func (c *call) takesWrites(ctx context.Context, id catalog.Identifier) (bool, error) {
 	switch {
-	case mirroring.RegistrationIn(ctx).Mark != nil:
-		return false, nil
-	case c.route == icebergrest.CreateTable || c.route == icebergrest.RegisterTable:
+	case c.route == icebergrest.RegisterTable:
+		by, err := c.mirror()
+		return by.Mark == nil, err
+	case c.route == icebergrest.CreateTable:
 		return true, nil
-	case c.catalog.CatalogType() == ice.REST:
+	case isRemote(c.catalog):
 		return c.remoteTakesWrites(ctx, id)
 	}
-	err := seam.Read(ctx, c.catalog, func(ctx context.Context, in seam.Inside) error {
-		key, err := in.Key(ctx, id)
-		if err != nil {
-			return err
-		}
-		entry, err := in.Holder.Entry(ctx, key, "")
-		takes = err == nil && entry.Mark == nil
-		return err
-	})
-	return takes, err
+	entry, err := core.Pointers{Of: c.catalog}.Entry(ctx, id)
+	return err == nil && entry.Mark == nil, err
 }
 
 // remoteTakesWrites keeps the gateway's storage role from giving more than its identity at a remote catalog has.

@@ -4,10 +4,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/apache/iceberg-go/view"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
@@ -41,10 +47,8 @@ func createView(ctx context.Context, c *call) error {
 		return err
 	}
 	id := inside(c.namespace, body.Name)
-	if body.Location == "" && c.guardsPlaces() {
-		if body.Location, err = c.newFolder(ctx, id, false); err != nil {
-			return err
-		}
+	if body.Location, err = c.locate(ctx, id, body.Location, false); err != nil {
+		return err
 	}
 	return c.sendView(c.catalog.CreateView(ctx, id, body.Version, body.Schema,
 		catalog.WithViewLocation(body.Location), catalog.WithViewProperties(body.Properties)))
@@ -52,7 +56,7 @@ func createView(ctx context.Context, c *call) error {
 
 func updateView(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.ViewCommit](c)
-	if err = cmp.Or(err, c.guardNaming(ctx, func(ctx context.Context) error { return permitViewUpdates(ctx, body.Updates) })); err != nil {
+	if err = cmp.Or(err, c.guardNaming(ctx, func(allowed fileio.Folders) error { return permitViewUpdates(allowed, body.Updates) })); err != nil {
 		return err
 	}
 	return c.sendView(c.catalog.UpdateView(ctx, c.entry, body.Requirements, body.Updates))
@@ -70,3 +74,26 @@ func renameView(ctx context.Context, c *call) error {
 }
 
 func dropView(ctx context.Context, c *call) error { return c.done(c.catalog.DropView(ctx, c.entry)) }
+
+// registerView is how a migration brings a view with its history. Catalog has no such method.
+func registerView(ctx context.Context, c *call) error {
+	body, err := receive[icebergrest.Registration](c)
+	if err = cmp.Or(err, permit(c.allowed, body.Location, nil)); err != nil {
+		return err
+	}
+	if _, err := c.catalog.LoadNamespaceProperties(ctx, c.namespace); err != nil {
+		return err
+	}
+	id := inside(c.namespace, body.Name)
+	if _, err := c.catalog.CheckViewExists(ctx, id); err != nil { // which checks the name
+		return err
+	}
+	next := mirroring.State{Format: backend.IcebergView, Location: body.Location}
+	_, err = core.Pointers{Of: c.catalog}.Set(ctx, id, mirroring.Entry{}, next)
+	if errors.Is(err, errs.ErrConflict) {
+		return catalog.ErrViewAlreadyExists
+	} else if err != nil {
+		return err
+	}
+	return c.sendView(c.catalog.LoadView(ctx, id))
+}

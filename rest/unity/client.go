@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -160,11 +161,11 @@ func (e entry) format() backend.Format {
 	case strings.HasSuffix(e.Type, "VIEW"):
 		return backend.OtherView
 	case strings.HasPrefix(e.Format, "DELTA"):
-		return backend.Delta
+		return lake.FormatDelta
 	case e.Format == "ICEBERG":
 		return backend.OtherIceberg
 	case e.Type == "FOREIGN" && strings.HasSuffix(e.Format, "_FORMAT"):
-		return backend.Relational
+		return lake.FormatRelational
 	}
-	return backend.HiveTable
+	return lake.FormatHive
 }

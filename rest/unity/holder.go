@@ -13,6 +13,7 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -40,7 +41,7 @@ type newTable struct {
 }
 
 func (c *client) Traits() mirroring.Traits {
-	return mirroring.Traits{Takes: backend.Delta, Copies: true}
+	return mirroring.Traits{Takes: lake.FormatDelta, Copies: true}
 }
 
 func (t *table) pointer() backend.Pointer {
@@ -49,7 +50,7 @@ func (t *table) pointer() backend.Pointer {
 	}
 	p := backend.Pointer{Format: t.format(), Location: t.Location, Stamp: t.ID}
 	if t.Type == external { // deleting any other kind deletes its files
-		p.Mirrored = t.Properties[mirroring.Property]
+		p.Label = t.Properties[mirroring.Property]
 	}
 	return p
 }
@@ -61,7 +62,7 @@ func (c *client) CurrentPointer(ctx context.Context, key backend.Key) (backend.P
 
 func (c *client) Entry(ctx context.Context, key backend.Key, _ string) (mirroring.Entry, error) {
 	p, err := c.CurrentPointer(ctx, key)
-	return mirroring.Entry{Pointer: p, Mark: mirroring.Parse(p.Mirrored)}, err
+	return mirroring.Entry{Pointer: p, Mark: mirroring.Parse(p.Label)}, err
 }
 
 // SetPointer deletes an entry to change it, since the API has no update. It puts the old one back if the new is refused.
@@ -83,8 +84,8 @@ func (c *client) SetPointer(ctx context.Context, key backend.Key, base mirroring
 		defer cancel()
 	}
 	p, err := c.create(ctx, key, &table{Location: hadoopScheme.ReplaceAllString(next.Delta.Location, "s3://"), Columns: columns, Comment: next.Delta.Comment, Properties: map[string]string{mirroring.Property: next.Mark.String()}})
-	if err != nil && old != nil && !errors.Is(err, backend.ErrConflict) {
-		if _, undo := c.create(ctx, key, old); undo != nil && !errors.Is(undo, backend.ErrConflict) {
+	if err != nil && old != nil && !errors.Is(err, errs.ErrConflict) {
+		if _, undo := c.create(ctx, key, old); undo != nil && !errors.Is(undo, errs.ErrConflict) {
 			err = fmt.Errorf("%w; the old entry is deleted, and could not be put back: %s", err, undo.Error())
 		}
 	}
@@ -103,7 +104,7 @@ func (c *client) create(ctx context.Context, key backend.Key, t *table) (backend
 		}
 	}
 	if errors.Is(err, ice.ErrTableAlreadyExists) {
-		err = errs.Tag(backend.ErrConflict, err)
+		err = errs.Tag(errs.ErrConflict, err)
 	}
 	return created.pointer(), err
 }
@@ -120,17 +121,17 @@ func (c *client) remove(ctx context.Context, key backend.Key, base mirroring.Ent
 		return nil, err
 	}
 	if base.Mark == nil || t.pointer() != base.Pointer {
-		return nil, backend.ErrConflict
+		return nil, errs.ErrConflict
 	}
 	err = c.Do(ctx, httpx.Request{Method: http.MethodDelete, Path: "/tables/" + c.fullName(2, key.Levels()), Changes: true})
 	if errors.Is(err, ice.ErrNoSuchTable) {
-		return nil, backend.ErrConflict
+		return nil, errs.ErrConflict
 	}
 	return t, err
 }
 
 // columnsOf keeps each field's own JSON, which holds its physical name.
-func columnsOf(d *backend.Description) ([]column, error) {
+func columnsOf(d *lake.TableInfo) ([]column, error) {
 	var schema struct{ Fields []json.RawMessage }
 	if err := json.Unmarshal([]byte(d.Delta.SchemaJSON), &schema); err != nil {
 		return nil, errs.Tag(iceberg.ErrInvalidArgument, err)

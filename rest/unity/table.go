@@ -14,13 +14,14 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
-	"github.com/lakedial/lakedial/internal/format/delta"
+	"github.com/lakedial/lakedial/internal/format"
 	"github.com/lakedial/lakedial/internal/format/hivetype"
 	"github.com/lakedial/lakedial/internal/format/sparktype"
 )
@@ -65,32 +66,37 @@ func (c *client) table(ctx context.Context, key backend.Key) (*table, error) {
 	return t, nil
 }
 
-func (c *client) Get(ctx context.Context, key backend.Key) (backend.Pointer, error) {
+func (c *client) Resolve(ctx context.Context, key backend.Key) (backend.Resolved, error) {
 	t, err := c.table(ctx, key)
 	if t == nil {
-		return backend.Pointer{}, err
+		return backend.Resolved{}, err
 	}
-	return backend.Pointer{Format: t.format()}, nil
+	source := format.Source{Location: t.Location, Files: c.storage(t)}
+	return backend.Resolved{Pointer: backend.Pointer{Format: t.format()}, Source: source, Record: record{c, key, t}}, nil
 }
 
-func (c *client) Describe(ctx context.Context, key backend.Key) (*backend.Description, error) {
-	t, err := c.table(ctx, key)
-	if t == nil {
-		return nil, err
-	}
+// record is a table as Unity has it.
+type record struct {
+	client *client
+	key    backend.Key
+	*table
+}
+
+func (t record) Describe(ctx context.Context, fromFiles backend.FromFiles) (*lake.TableInfo, error) {
 	d := t.describe()
-	if d.Access = c.storage(t); d.Format != backend.Delta || !c.readsLog || t.Location == "" || t.commitsThroughUnity() {
+	if d.Format != lake.FormatDelta || !t.client.readsLog || t.Location == "" || t.commitsThroughUnity() {
 		return d, nil
 	}
-	logged, err := delta.Describe(ctx, d.Access, t.Location)
+	logged, err := fromFiles.Describe(ctx)
 	if errors.Is(err, errNotVended) { // an identity is often allowed to see a table, and not its files
-		c.env.Logger.WarnContext(ctx, "a Delta table is described as Unity has it, without its log", "table", key.String(), "error", err)
+		t.client.env.Logger.WarnContext(ctx, "a Delta table is described as Unity has it, without its log", "table", t.key.String(), "error", err)
 		return d, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	maps.Copy(d.Properties, logged.Properties)
-	logged.Access, logged.Properties, logged.Comment = d.Access, d.Properties, cmp.Or(d.Comment, logged.Comment)
+	logged.Properties, logged.Comment = d.Properties, cmp.Or(d.Comment, logged.Comment)
 	return logged, nil
 }
 
@@ -100,10 +106,10 @@ func (t *table) commitsThroughUnity() bool {
 }
 
 // describe gives Unity's own record.
-func (t *table) describe() *backend.Description {
-	d := &backend.Description{Format: t.format(), Location: t.Location, Comment: t.Comment, ViewText: t.Query, Properties: config.Hide(t.Properties)}
-	if d.Format == backend.HiveTable {
-		d.Hive = &backend.HiveInfo{Storage: backend.StorageFormat{FileFormat: strings.ToLower(t.Format)}, Owner: t.Owner, External: t.Type == "EXTERNAL", Rows: -1, Files: -1, Bytes: -1}
+func (t *table) describe() *lake.TableInfo {
+	d := &lake.TableInfo{Entry: lake.Entry{Format: t.format()}, Location: t.Location, Comment: t.Comment, ViewText: t.Query, Properties: config.Hide(t.Properties)}
+	if d.Format == lake.FormatHive {
+		d.Hive = &lake.HiveInfo{Storage: lake.StorageFormat{FileFormat: strings.ToLower(t.Format)}, Owner: t.Owner, External: t.Type == "EXTERNAL", Rows: -1, Files: -1, Bytes: -1}
 	}
 	slices.SortStableFunc(t.Columns, func(a, b column) int { return a.Position - b.Position })
 	d.Schema, d.RawTypes = schemaOf(t.Columns)
@@ -143,15 +149,16 @@ func schemaOf(columns []column) (*iceberg.Schema, []string) {
 	return iceberg.NewSchema(0, described...), raw
 }
 
-func (c *client) Partitions(ctx context.Context, key backend.Key, filter iceberg.BooleanExpression) iter.Seq2[backend.Partition, error] {
-	return backend.Each(func() ([]backend.Partition, error) {
-		switch t, err := c.table(ctx, key); {
-		case t == nil:
-			return nil, cmp.Or(err, ice.ErrNoSuchTable)
-		case t.format() == backend.Delta && t.Location != "":
-			return delta.Partitions(ctx, c.storage(t), t.Location, filter)
-		case t.format() == backend.OtherIceberg, len(t.describe().PartitionKeys) > 0:
-			return nil, errs.Errorf(errors.ErrUnsupported, "Unity's API does not list partitions, and only a Delta table has them in a log; this one's format is %s", t.Format)
+func (t record) Partitions(
+	ctx context.Context, fromFiles backend.FromFiles, filter iceberg.BooleanExpression,
+) iter.Seq2[lake.Partition, error] {
+	if t.format() == lake.FormatDelta && t.Location != "" {
+		return fromFiles.Partitions(ctx, filter)
+	}
+	return backend.Each(func() ([]lake.Partition, error) {
+		if t.format() == backend.OtherIceberg || len(t.describe().PartitionKeys) > 0 {
+			return nil, errs.Errorf(errors.ErrUnsupported,
+				"Unity's API does not list partitions, and only a Delta table has them in a log; this one's format is %s", t.Format)
 		}
 		return nil, nil
 	})

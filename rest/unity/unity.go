@@ -14,7 +14,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
-func init() { backend.Register("rest/unity", configure) }
+func init() { backend.Register(backend.Kind{Family: "unity", Backend: "rest"}, configure) }
 
 const apiPath = "/api/2.1/unity-catalog"
 
@@ -73,5 +73,5 @@ func configure(b *config.Properties, _ backend.Options) (_ backend.Opener, err e
 	default:
 		c.header, err = httpx.Headers(b)
 	}
-	return backend.Opener{OpenShelf: func(env backend.Env) (backend.Reader, error) { return open(c, env), nil }}, err
+	return backend.Opener{Open: func(env backend.Env) (backend.Service, error) { return open(c, env), nil }}, err
 }

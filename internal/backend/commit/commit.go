@@ -2,7 +2,6 @@ package commit
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,10 +30,11 @@ func (e *Engine) CommitTables(ctx context.Context, commits []backend.Commit) ([]
 	changes := make([]change, len(commits))
 	err := retrying(ctx, func() (err error) {
 		for i, c := range commits {
-			if changes[i], err = e.prepare(ctx, c); err != nil {
-				if len(commits) > 1 {
-					err = fmt.Errorf("%s: %w", c.Key, err)
-				}
+			changes[i], err = e.prepare(ctx, c)
+			if err != nil && len(commits) > 1 {
+				return fmt.Errorf("%s: %w", c.Key, err)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -54,7 +54,7 @@ func (e *Engine) CommitTables(ctx context.Context, commits []backend.Commit) ([]
 }
 
 func (e *Engine) tableAfter(c change) *backend.Table {
-	return &backend.Table{Metadata: c.Next.Table, Location: c.Next.Location, Access: backend.Access{Files: e.files}}
+	return &backend.Table{Metadata: c.Next.Table, Location: c.Next.Location, Access: backend.Access{Files: e.Files}}
 }
 
 // prepare works out a commit on the table's current state.
@@ -66,10 +66,9 @@ func (e *Engine) prepare(ctx context.Context, c backend.Commit) (change, error) 
 	if err != nil {
 		return change{}, err
 	}
-	unchanged := change{Move: backend.Move{Key: c.Key, Base: base, Next: backend.Revision{Location: base.Location, Table: previous, Mirrored: base.Mirrored}}}
 	added := metadata.AddedSnapshots(c.Updates)
 	if isRepeat(previous, c.Updates, added) {
-		return unchanged, nil
+		return unchanged(c.Key, base, previous), nil
 	}
 	if err := checkFresh(c, base, previous, added); err != nil {
 		return change{}, fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
@@ -79,7 +78,7 @@ func (e *Engine) prepare(ctx context.Context, c backend.Commit) (change, error) 
 	case err != nil:
 		return change{}, errs.Tag(iceberg.ErrInvalidArgument, err)
 	case next == previous:
-		return unchanged, nil
+		return unchanged(c.Key, base, previous), nil
 	case previous.TableUUID() != uuid.Nil && next.TableUUID() != previous.TableUUID():
 		return change{}, fmt.Errorf("%w: a table's UUID cannot be changed", iceberg.ErrInvalidArgument)
 	}
@@ -134,9 +133,10 @@ func checkFresh(c backend.Commit, base backend.Pointer, meta table.Metadata, add
 
 // prepareCreation builds a table from nothing but the commit's updates.
 func (e *Engine) prepareCreation(ctx context.Context, c backend.Commit) (change, error) {
-	if err := e.vacant(ctx, c.Key, backend.IcebergTable); errors.Is(err, ice.ErrTableAlreadyExists) {
+	switch err := e.vacant(ctx, c.Key, backend.IcebergTable); {
+	case errors.Is(err, ice.ErrTableAlreadyExists):
 		return e.prepareRepeatedCreation(ctx, c, err)
-	} else if err != nil {
+	case err != nil:
 		return change{}, err
 	}
 	for _, r := range c.Requirements {
@@ -165,12 +165,12 @@ func (e *Engine) prepareCreation(ctx context.Context, c backend.Commit) (change,
 // prepareRepeatedCreation returns taken as a failed requirement, unless this very commit made the table.
 func (e *Engine) prepareRepeatedCreation(ctx context.Context, c backend.Commit, taken error) (change, error) {
 	if added := metadata.AddedSnapshots(c.Updates); len(added) > 0 {
-		base, meta, err := e.tables.load(ctx, e, c.Key)
+		now, err := e.LoadTable(ctx, c.Key)
 		if err != nil && !errors.Is(err, ice.ErrNoSuchTable) { // not a conflict, for the reason isRepeat gives
 			return change{}, err
 		}
-		if err == nil && isRepeat(meta, c.Updates, added) {
-			return change{Move: backend.Move{Key: c.Key, Base: base, Next: backend.Revision{Location: base.Location, Table: meta}}}, nil
+		if err == nil && isRepeat(now.Metadata, c.Updates, added) {
+			return unchanged(c.Key, backend.Pointer{Format: backend.IcebergTable, Location: now.Location}, now.Metadata), nil
 		}
 	}
 	return change{}, errs.Tag(table.ErrCommitFailed, taken)
@@ -178,46 +178,34 @@ func (e *Engine) prepareRepeatedCreation(ctx context.Context, c backend.Commit, 
 
 // revise names and encodes the file that takes a table from previous, which may be nil, to next.
 func (e *Engine) revise(c backend.Commit, base backend.Pointer, previous table.Metadata, next *metadata.Document) (change, error) {
-	key := c.Key
-	gzip, err := metadata.WantsGzip(next.Properties(), false)
-	if err == nil {
-		err = e.checkPlacement(key, previous, next)
+	if _, err := metadata.WantsGzip(next.Properties(), false); err != nil {
+		return change{}, err
 	}
+	if err := e.checkPlacement(c.Key, previous, next); err != nil {
+		return change{}, err
+	}
+	file, err := e.layout.nextFile(c, base, previous, next)
 	if err != nil {
 		return change{}, err
 	}
-	gzip = gzip && e.managed == nil // the service wants such a file named .metadata.json.gz, which PyIceberg cannot read
-	revision := backend.Revision{Table: next}
-	if previous != nil {
-		revision.Replaces = previous.Properties()
-	}
-	var trailer []byte
-	if e.folders == nil {
-		revision.Location = metadata.NextLocation(next.Location(), next.Properties(), base.Location, c.CommitToken, gzip)
-	} else {
-		if previous != nil { // rivals must collide on one name, so a new codec starts with the version after this
-			gzip, _ = metadata.WantsGzip(previous.Properties(), false)
-		}
-		if revision.Location, err = e.folders.NextLocation(key, base, gzip); err != nil {
-			return change{}, err
-		}
-		trailer = blankNonce()
-	}
-	text := append(append(make([]byte, 0, len(next.Text())+len(trailer)), next.Text()...), trailer...)
+	text := append(append(make([]byte, 0, len(next.Text())+len(file.trailer)), next.Text()...), file.trailer...)
 	addsSchema := slices.ContainsFunc(c.Updates, func(u table.Update) bool { return u.Action() == table.UpdateAddSchema })
-	if err := metadata.CheckLoadable(text, previous == nil || addsSchema, e.files.Limits()); err != nil {
+	if err := metadata.CheckLoadable(text, previous == nil || addsSchema, e.Files.Limits()); err != nil {
 		return change{}, err
 	}
-	revision.Content, err = metadata.Pack(text, gzip)
-	return change{Move: backend.Move{Key: key, Base: base, Next: revision}, previous: previous, written: next, added: metadata.AddedSnapshots(c.Updates)}, err
+	move := backend.Move{Key: c.Key, Base: base, Next: tableAt(file.location, next)}
+	if previous != nil {
+		move.Next.Replaces = previous.Properties()
+	}
+	move.Next.Content, err = metadata.Pack(text, file.gzip)
+	return change{Move: move, previous: previous, written: next, added: metadata.AddedSnapshots(c.Updates)}, err
 }
 
-// blankNonce is random white space. It keeps two writers that make the same change in the same millisecond
-// from each taking the other's file for its own.
-func blankNonce() []byte {
-	nonce := []byte(rand.Text())
-	for i, b := range nonce {
-		nonce[i] = " \t\n\r"[b%4]
-	}
-	return nonce
+func tableAt(location string, meta table.Metadata) backend.Revision {
+	return backend.Revision{Pointer: backend.Pointer{Format: backend.IcebergTable, Location: location}, Table: meta}
+}
+
+// unchanged is the change that only checks its base.
+func unchanged(key backend.Key, base backend.Pointer, meta table.Metadata) change {
+	return change{Move: backend.Move{Key: key, Base: base, Next: backend.Revision{Pointer: base, Table: meta}}}
 }

@@ -1,10 +1,11 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/apache/iceberg-go/table"
 
@@ -33,41 +34,42 @@ func (c change) moves() bool { return c.Next.Location != c.Base.Location }
 func retrying(ctx context.Context, attempt func() error) error {
 	for n := 1; ; n++ {
 		err := attempt()
-		if !errors.Is(err, backend.ErrConflict) {
+		if !errors.Is(err, errs.ErrConflict) {
 			return err
 		}
 		if n == maxAttempts {
 			return fmt.Errorf("%w: %w, %d times running", table.ErrCommitFailed, err, n)
 		}
-		if err := retry.Retry(ctx, telemetry.Conflict, retry.Delay(n, time.Millisecond, 250*time.Millisecond)); err != nil {
+		if err := retry.Retry(ctx, telemetry.Conflict, retry.Conflict.Delay(n)); err != nil {
 			return err
 		}
 	}
 }
 
-// apply writes the changes' files and swaps once. It returns nil, backend.ErrConflict, another definite
-// error, or an unknown outcome; only after the middle two are the files removed.
+// Apply makes one move whose file the caller has encoded. It returns what apply does.
+func (e *Engine) Apply(ctx context.Context, move backend.Move) error {
+	return e.apply(ctx, change{Move: move})
+}
+
+// apply is steps 2 to 5 of the protocol. It returns nil, errs.ErrConflict, another definite error, or an unknown outcome.
 func (e *Engine) apply(ctx context.Context, changes ...change) error {
-	written, err := e.write(ctx, changes)
-	if err == nil {
-		err = ctx.Err()
-	}
-	if err != nil {
+	written, err := e.layout.write(ctx, changes)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		e.discard(ctx, written)
 		return err
 	}
 	err = e.swap(ctx, changes)
-	if needsSettling(err) {
-		err = e.settle(ctx, changes, err)
+	if needsStatusCheck(err) {
+		err = e.checkStatus(ctx, changes, err)
 	}
 	switch {
 	case err == nil:
 		for _, c := range changes {
 			if c.written != nil {
-				e.tables.keep(c.Key, c.Next, c.written)
+				e.Parsed.tables.keep(c.Key, c.Next, c.written)
 			}
+			e.removeOldMetadata(ctx, c)
 		}
-		e.removeOldMetadata(ctx, changes)
 	case !isOpen(err):
 		e.discard(ctx, written)
 	}
@@ -76,25 +78,13 @@ func (e *Engine) apply(ctx context.Context, changes ...change) error {
 
 // isOpen reports whether a store's answer leaves the outcome undecided.
 func isOpen(err error) bool {
-	return err != nil && !errors.Is(err, backend.ErrConflict) && !errors.Is(err, backend.ErrRefused)
+	return err != nil && !errors.Is(err, errs.ErrConflict) && !errors.Is(err, errs.ErrRefused)
 }
 
-// needsSettling leaves out an outcome that the store has declared unknown. Such a change may show, and yet have overwritten a rival's.
-func needsSettling(err error) bool {
+// needsStatusCheck leaves out an outcome that the store has declared unknown.
+// Such a change may show, and yet have overwritten a rival's.
+func needsStatusCheck(err error) bool {
 	return isOpen(err) && !errors.Is(err, errs.ErrCommitStateUnknown)
-}
-
-func (e *Engine) write(ctx context.Context, changes []change) (written []string, _ error) {
-	for _, c := range changes {
-		if c.Next.Content == nil || e.folders != nil {
-			continue
-		}
-		written = append(written, c.Next.Location)
-		if err := e.files.WriteFile(ctx, c.Next.Location, c.Next.Content); err != nil {
-			return written, err
-		}
-	}
-	return written, nil
 }
 
 func (e *Engine) swap(ctx context.Context, changes []change) error {
@@ -103,7 +93,7 @@ func (e *Engine) swap(ctx context.Context, changes []change) error {
 	}
 	atomic, ok := e.store.(backend.AtomicStore)
 	if !ok {
-		return backend.Refused(errors.ErrUnsupported)
+		return errs.Refused(errors.ErrUnsupported)
 	}
 	moves := make([]backend.Move, len(changes))
 	for i, c := range changes {
@@ -119,35 +109,40 @@ func (e *Engine) discard(ctx context.Context, locations []string) {
 	}
 	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
-	if _, err := e.files.RemoveAll(ctx, locations); err != nil {
-		e.log.WarnContext(ctx, "unused metadata files were left behind", "error", err)
+	if _, err := e.Files.RemoveAll(ctx, locations); err != nil {
+		e.Logger.WarnContext(ctx, "unused metadata files were left behind", "error", err)
 	}
 }
 
-// removeOldMetadata deletes the files that have left the metadata log, if the table asks for that.
-func (e *Engine) removeOldMetadata(ctx context.Context, changes []change) {
-	for _, c := range changes {
-		if c.previous == nil || !c.moves() || !c.Next.Table.Properties().GetBool(table.MetadataDeleteAfterCommitEnabledKey, false) {
-			continue
-		}
-		kept := map[string]bool{c.Next.Location: true}
-		for entry := range c.Next.Table.PreviousFiles() {
-			kept[entry.MetadataFile] = true
-		}
-		var old []string
-		for entry := range c.previous.PreviousFiles() {
-			if !kept[entry.MetadataFile] {
-				old = append(old, entry.MetadataFile)
+// checkStatus finds out what became of a swap. The changes applied together or not at all, so any one can tell.
+func (e *Engine) checkStatus(ctx context.Context, changes []change, cause error) error {
+	timeout := backend.StatusTimeout(changes[0].Next.Table, e.StatusTimeout)
+	return backend.CheckCommitStatus(ctx, timeout, cause, func(ctx context.Context) (backend.CommitStatus, error) {
+		result := backend.Undecidable
+		for _, c := range changes {
+			if !c.moves() {
+				continue
+			}
+			status, err := e.layout.examine(ctx, c)
+			if err != nil || status == backend.Applied || status == backend.NotApplied {
+				return status, err
+			}
+			if status == backend.Pending {
+				result = status
 			}
 		}
-		if e.folders == nil || len(old) == 0 {
-			e.discard(ctx, old)
-			continue
-		}
-		ctx, cancel := retry.CleanUp(ctx)
-		if err := e.folders.Trim(ctx, c.Key, old[len(old)-1]); err != nil {
-			e.log.WarnContext(ctx, "old metadata files were left behind", "error", err)
-		}
-		cancel()
+		return result, nil
+	})
+}
+
+// removeOldMetadata deletes the files that have left the metadata log, if the table asks for that.
+func (e *Engine) removeOldMetadata(ctx context.Context, c change) {
+	if c.previous == nil || !c.moves() || !c.Next.Table.Properties().GetBool(table.MetadataDeleteAfterCommitEnabledKey, false) {
+		return
+	}
+	kept := append(metadata.PreviousLocations(c.Next.Table), c.Next.Location)
+	old := slices.DeleteFunc(metadata.PreviousLocations(c.previous), func(location string) bool { return slices.Contains(kept, location) })
+	if len(old) > 0 {
+		e.layout.cleanUp(ctx, c.Key, old)
 	}
 }

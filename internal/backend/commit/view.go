@@ -14,15 +14,6 @@ import (
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
-// LoadView implements backend.Backend.
-func (e *Engine) LoadView(ctx context.Context, key backend.Key) (*backend.View, error) {
-	p, meta, err := e.views.load(ctx, e, key)
-	if err != nil {
-		return nil, err
-	}
-	return &backend.View{Metadata: meta, Location: p.Location}, nil
-}
-
 // CreateView implements backend.Backend.
 func (e *Engine) CreateView(ctx context.Context, key backend.Key, def backend.ViewDefinition) (result *backend.View, err error) {
 	location, err := e.locate(ctx, key, def.Location)
@@ -34,18 +25,21 @@ func (e *Engine) CreateView(ctx context.Context, key backend.Key, def backend.Vi
 		return nil, errs.Tag(iceberg.ErrInvalidArgument, err)
 	}
 	err = retrying(ctx, func() (err error) {
-		if err = e.vacant(ctx, key, backend.IcebergView); err == nil {
-			result, err = e.applyView(ctx, key, backend.Pointer{}, nil, meta)
+		if err := e.vacant(ctx, key, backend.IcebergView); err != nil {
+			return err
 		}
+		result, err = e.applyView(ctx, backend.Move{Key: key, Next: backend.Revision{View: meta}})
 		return err
 	})
 	return result, err
 }
 
 // UpdateView implements backend.Backend.
-func (e *Engine) UpdateView(ctx context.Context, key backend.Key, requirements []view.Requirement, updates []view.Update) (result *backend.View, err error) {
+func (e *Engine) UpdateView(
+	ctx context.Context, key backend.Key, requirements []view.Requirement, updates []view.Update,
+) (result *backend.View, err error) {
 	err = retrying(ctx, func() error {
-		base, previous, err := e.views.load(ctx, e, key)
+		base, previous, err := e.followView(ctx, key, func() (backend.Pointer, error) { return e.base(ctx, key, backend.IcebergView) })
 		if err != nil {
 			return err
 		}
@@ -61,35 +55,39 @@ func (e *Engine) UpdateView(ctx context.Context, key backend.Key, requirements [
 		case len(next.Changes) == 0:
 			result = &backend.View{Metadata: previous, Location: base.Location}
 		default:
-			result, err = e.applyView(ctx, key, base, previous.Properties(), next.Metadata)
+			revision := backend.Revision{View: next.Metadata, Replaces: previous.Properties()}
+			result, err = e.applyView(ctx, backend.Move{Key: key, Base: base, Next: revision})
 		}
 		return err
 	})
 	return result, err
 }
 
-func (e *Engine) applyView(ctx context.Context, key backend.Key, base backend.Pointer, replaces iceberg.Properties, meta view.Metadata) (*backend.View, error) {
+// applyView names and encodes the file of a move that has only its next metadata, and makes the move.
+func (e *Engine) applyView(ctx context.Context, m backend.Move) (*backend.View, error) {
+	meta := m.Next.View
 	gzip, err := metadata.WantsGzip(meta.Properties(), true) // Java's default for views
 	if err != nil {
 		return nil, err
 	}
-	next := backend.Revision{View: meta, Replaces: replaces, Location: metadata.NextLocation(meta.Location(), meta.Properties(), base.Location, "", gzip)}
+	m.Next.Format, m.Next.Location = backend.IcebergView, metadata.NextLocation(meta.Location(), meta.Properties(), m.Base.Location, "", gzip)
 	text, err := json.Marshal(meta)
-	if err == nil {
-		next.Content, err = metadata.Pack(text, gzip)
-	}
-	if err == nil { // as every reader will have it, and sharing nothing with the caller's updates
-		meta, err = metadata.ParseView(text)
-	}
 	if err != nil {
 		return nil, errs.Errorf(iceberg.ErrInvalidArgument, "encode metadata: %w", err)
 	}
-	if err := metadata.CheckLoadable(text, true, e.files.Limits()); err != nil {
+	stored, err := metadata.ParseView(text) // as every reader will have it, and sharing nothing with the caller's updates
+	if err != nil {
+		return nil, errs.Errorf(iceberg.ErrInvalidArgument, "encode metadata: %w", err)
+	}
+	if err := metadata.CheckLoadable(text, true, e.Files.Limits()); err != nil {
 		return nil, err
 	}
-	if err := e.apply(ctx, change{Move: backend.Move{Key: key, Base: base, Next: next}}); err != nil {
+	if m.Next.Content, err = metadata.Pack(text, gzip); err != nil {
 		return nil, err
 	}
-	e.views.keep(key, next, meta)
-	return &backend.View{Metadata: meta, Location: next.Location}, nil
+	if err := e.Apply(ctx, m); err != nil {
+		return nil, err
+	}
+	e.Parsed.views.keep(m.Key, m.Next, stored)
+	return &backend.View{Metadata: stored, Location: m.Next.Location}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
 )
@@ -36,13 +37,13 @@ func (t *Table) Format() backend.Format {
 	case t.has(TypeParameter, IcebergType) && (t.Parameters[LocationParameter] != "" || !t.isPaimon()):
 		return backend.IcebergTable
 	case t.isPaimon():
-		return backend.Paimon
+		return lake.FormatPaimon
 	case t.has(provider, "delta"), t.has(TypeParameter, "DELTA"), strings.HasSuffix(handler, "DeltaStorageHandler"):
-		return backend.Delta
+		return lake.FormatDelta
 	case strings.Contains(input, ".Hoodie") && strings.HasSuffix(input, "InputFormat"), t.has("flink.connector", "hudi"), t.has(provider, "hudi"):
-		return backend.Hudi
+		return lake.FormatHudi
 	}
-	return backend.HiveTable
+	return lake.FormatHive
 }
 
 // isPaimon holds as well once the table has published Iceberg metadata into its own record.
@@ -64,7 +65,7 @@ func (t *Table) Pointer() backend.Pointer {
 	if t == nil {
 		return backend.Pointer{}
 	}
-	return backend.Pointer{Format: t.Format(), Location: t.Parameters[LocationParameter], Mirrored: t.Parameters[mirroring.Property]}
+	return backend.Pointer{Format: t.Format(), Location: t.Parameters[LocationParameter], Label: t.Parameters[mirroring.Property]}
 }
 
 // isExternal is false for a table whose folder the metastore moves on a rename.
@@ -78,7 +79,7 @@ const (
 )
 
 // fileFormats are Hive's classes for each kind of file.
-var fileFormats = []backend.StorageFormat{
+var fileFormats = []lake.StorageFormat{
 	{FileFormat: "parquet", InputFormat: hive + "ql.io.parquet.MapredParquetInputFormat", OutputFormat: hive + "ql.io.parquet.MapredParquetOutputFormat", SerDe: hive + "ql.io.parquet.serde.ParquetHiveSerDe"},
 	{FileFormat: "orc", InputFormat: hive + "ql.io.orc.OrcInputFormat", OutputFormat: hive + "ql.io.orc.OrcOutputFormat", SerDe: hive + "ql.io.orc.OrcSerde"},
 	{FileFormat: "avro", InputFormat: hive + "ql.io.avro.AvroContainerInputFormat", OutputFormat: hive + "ql.io.avro.AvroContainerOutputFormat", SerDe: hive + "serde2.avro.AvroSerDe"},
@@ -89,8 +90,8 @@ var fileFormats = []backend.StorageFormat{
 	{FileFormat: "rcfile", InputFormat: hive + "ql.io.RCFileInputFormat", OutputFormat: hive + "ql.io.RCFileOutputFormat", SerDe: hive + "serde2.columnar.LazyBinaryColumnarSerDe"},
 }
 
-func (s *Storage) describe() backend.StorageFormat {
-	d := backend.StorageFormat{InputFormat: s.InputFormat, OutputFormat: s.OutputFormat, SerDe: s.serDe().Library, SerDeProperties: s.serDe().Parameters}
+func (s *Storage) describe() lake.StorageFormat {
+	d := lake.StorageFormat{InputFormat: s.InputFormat, OutputFormat: s.OutputFormat, SerDe: s.serDe().Library, SerDeProperties: s.serDe().Parameters}
 	simpleName := func(class string) string { return class[strings.LastIndex(class, ".")+1:] }
 	for _, f := range fileFormats {
 		if f.InputFormat == d.InputFormat && (f.InputFormat != textInput || simpleName(f.SerDe) == simpleName(d.SerDe)) {

@@ -71,7 +71,7 @@ func (s *Store) database(ctx context.Context, ns backend.Namespace) (*Database, 
 	return s.metastore.Database(ctx, ns[0])
 }
 
-// ListNamespaces implements backend.Namespaces.
+// ListNamespaces implements driver.Namespaces.
 func (s *Store) ListNamespaces(ctx context.Context, parent backend.Namespace) ([]string, error) {
 	if len(parent) == 0 {
 		return s.metastore.Databases(ctx)
@@ -80,7 +80,7 @@ func (s *Store) ListNamespaces(ctx context.Context, parent backend.Namespace) ([
 	return nil, err
 }
 
-// LoadNamespace implements backend.Namespaces.
+// LoadNamespace implements driver.Namespaces.
 func (s *Store) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	db, err := s.database(ctx, ns)
 	if err != nil {
@@ -109,7 +109,7 @@ func (s *Store) NamespaceLocation(ctx context.Context, ns backend.Namespace) (st
 	return "", config.Invalid("the namespace %s has no location; give it one, or set warehouse", ns)
 }
 
-// CreateNamespace implements backend.Namespaces.
+// CreateNamespace implements driver.Namespaces.
 func (s *Store) CreateNamespace(ctx context.Context, ns backend.Namespace, given iceberg.Properties) error {
 	db, all := &Database{Name: ns[0]}, iceberg.Properties{"location": withScheme(s.defaultLocation(ns[0])), databaseOwner: s.config.User}
 	maps.Copy(all, given)
@@ -119,7 +119,7 @@ func (s *Store) CreateNamespace(ctx context.Context, ns backend.Namespace, given
 	return settled(s.metastore.CreateDatabase(ctx, db))
 }
 
-// UpdateNamespace implements backend.Namespaces.
+// UpdateNamespace implements driver.Namespaces.
 func (s *Store) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties) ([]string, error) {
 	select {
 	case s.altering <- struct{}{}:
@@ -154,7 +154,7 @@ func (s *Store) UpdateNamespace(ctx context.Context, ns backend.Namespace, remov
 	return removed, nil
 }
 
-// DropNamespace implements backend.Namespaces.
+// DropNamespace implements driver.Namespaces.
 func (s *Store) DropNamespace(ctx context.Context, ns backend.Namespace) error {
 	db, err := s.database(ctx, ns)
 	if err != nil {

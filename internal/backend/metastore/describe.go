@@ -5,30 +5,58 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/format"
 )
 
-// Describe implements backend.Foreign.
-func (s *Store) Describe(ctx context.Context, key backend.Key) (*backend.Description, error) {
+// Resolve implements backend.Resolver.
+func (s *Store) Resolve(ctx context.Context, key backend.Key) (backend.Resolved, error) {
 	t, err := s.record(ctx, key)
-	if err != nil || t == nil || t.Format() == backend.IcebergTable || t.Format() == backend.IcebergView {
+	if t == nil {
+		return backend.Resolved{}, err
+	}
+	return backend.Resolved{Pointer: t.Pointer(), Source: format.Source{Location: t.location()}, Record: resolved{s, t}}, nil
+}
+
+// resolved is a backend.Record.
+type resolved struct {
+	store *Store
+	table *Table
+}
+
+// describesItself holds for the formats whose record has only a copy of their columns and partitions, which may be stale or absent.
+func (t *Table) describesItself() bool {
+	return t.Format() != lake.FormatHive && t.Format() != backend.OtherView
+}
+
+func (r resolved) Describe(ctx context.Context, fromFiles backend.FromFiles) (*lake.TableInfo, error) {
+	t := r.table
+	if !t.describesItself() {
+		if !t.hasAvroSchema() {
+			return t.describe(t.storage().Columns), nil
+		}
+		columns, err := r.store.metastore.SerDeColumns(ctx, t)
+		return t.describe(columns), err
+	}
+	d, err := fromFiles.Describe(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if format, ok := lakeFormats[t.Format()]; ok {
-		return s.describeLake(ctx, t, format)
+	if d.Format == lake.FormatHudi { // its files have no place for one
+		d.Comment = t.Parameters["comment"]
 	}
-	columns := t.storage().Columns
-	if t.hasAvroSchema() {
-		if columns, err = s.metastore.SerDeColumns(ctx, t); err != nil {
-			return nil, err
-		}
-	}
-	return t.describe(columns), nil
+	own := d.Properties
+	d.Hive, d.Properties = t.hiveInfo(), config.Hide(t.Parameters)
+	maps.Copy(d.Properties, own)
+	return d, nil
 }
 
 // hasAvroSchema reports whether the record's own columns may be stale.
@@ -38,8 +66,8 @@ func (t *Table) hasAvroSchema() bool {
 	})
 }
 
-func (t *Table) describe(columns []Column) *backend.Description {
-	d := &backend.Description{Format: t.Format(), Location: t.location(), Comment: t.Parameters["comment"], Properties: t.Parameters,
+func (t *Table) describe(columns []Column) *lake.TableInfo {
+	d := &lake.TableInfo{Entry: lake.Entry{Format: t.Format()}, Location: t.location(), Comment: t.Parameters["comment"], Properties: t.Parameters,
 		ViewText: cmp.Or(t.ExpandedText, t.OriginalText), Hive: t.hiveInfo()}
 	if t.hasSparkPlaceholder() {
 		columns = t.sparkColumns()
@@ -54,15 +82,15 @@ func (t *Table) describe(columns []Column) *backend.Description {
 	return d
 }
 
-func (t *Table) hiveInfo() *backend.HiveInfo {
-	info := &backend.HiveInfo{Owner: t.Owner, Storage: t.describeStorage(t.storage()), Buckets: t.buckets(),
+func (t *Table) hiveInfo() *lake.HiveInfo {
+	info := &lake.HiveInfo{Owner: t.Owner, Storage: t.describeStorage(t.storage()), Buckets: t.buckets(),
 		External: t.isExternal(), Transactional: t.has("transactional", "true"), SparkSchema: t.sparkSchema()}
 	info.Rows, info.Files, info.Bytes = statistics(t.Parameters)
 	return info
 }
 
 // describeStorage is for the table's storage, or a partition's. Beside a placeholder column, the classes are placeholders too.
-func (t *Table) describeStorage(s *Storage) backend.StorageFormat {
+func (t *Table) describeStorage(s *Storage) lake.StorageFormat {
 	d := s.describe()
 	if t.hasSparkPlaceholder() {
 		d.FileFormat = strings.ToLower(t.Parameters["spark.sql.sources.provider"])
@@ -76,21 +104,21 @@ func (t *Table) location() string {
 	if own := t.Parameters["paimon_location"]; own != "" && t.isPaimon() { // for a storage that the metastore cannot reach
 		return own
 	}
-	if path != "" && (location == "" || strings.HasSuffix(location, "__PLACEHOLDER__") || t.Format() == backend.Delta) {
+	if path != "" && (location == "" || strings.HasSuffix(location, "__PLACEHOLDER__") || t.Format() == lake.FormatDelta) {
 		return path
 	}
 	return location
 }
 
-func (t *Table) buckets() backend.Buckets {
+func (t *Table) buckets() lake.Buckets {
 	if count, _ := strconv.Atoi(t.Parameters[sparkSchema+".numBuckets"]); count > 0 {
-		return backend.Buckets{Count: count, Columns: t.numbered(sparkSchema + ".bucketCol"), SortColumns: t.numbered(sparkSchema + ".sortCol")}
+		return lake.Buckets{Count: count, Columns: t.numbered(sparkSchema + ".bucketCol"), SortColumns: t.numbered(sparkSchema + ".sortCol")}
 	}
 	storage := t.storage()
 	if storage.Buckets < 1 {
-		return backend.Buckets{}
+		return lake.Buckets{}
 	}
-	buckets := backend.Buckets{Count: int(storage.Buckets), Columns: storage.BucketColumns}
+	buckets := lake.Buckets{Count: int(storage.Buckets), Columns: storage.BucketColumns}
 	for _, column := range storage.SortColumns {
 		buckets.SortColumns = append(buckets.SortColumns, column.Name)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/format/hivetype"
 )
@@ -20,19 +21,19 @@ func TestEveryEnginesRecordIsClassified(t *testing.T) {
 		kind, input string
 		parameters  p
 	}{
-		{backend.HiveTable, "MANAGED_TABLE", textInput, nil},
-		{backend.HiveTable, ExternalTable, "", p{"spark.sql.sources.provider": "parquet"}},
+		{lake.FormatHive, "MANAGED_TABLE", textInput, nil},
+		{lake.FormatHive, ExternalTable, "", p{"spark.sql.sources.provider": "parquet"}},
 		{backend.IcebergTable, ExternalTable, "", p{"table_type": "iceberg", "metadata_location": "s3://a/b"}},
 		{backend.IcebergView, virtualView, "", p{"table_type": "ICEBERG-VIEW", "metadata_location": "s3://a/b"}},
 		{backend.OtherView, virtualView, "", nil},
 		{backend.OtherView, ExternalTable, "", p{"presto_view": "true", "table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
-		{backend.Paimon, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat", nil},
-		{backend.Paimon, ExternalTable, "", p{"storage_handler": "org.apache.paimon.hive.PaimonStorageHandler", "table_type": "ICEBERG"}},
+		{lake.FormatPaimon, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat", nil},
+		{lake.FormatPaimon, ExternalTable, "", p{"storage_handler": "org.apache.paimon.hive.PaimonStorageHandler", "table_type": "ICEBERG"}},
 		{backend.IcebergTable, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat", p{"table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
-		{backend.Delta, ExternalTable, "org.apache.hadoop.mapred.SequenceFileInputFormat", p{"spark.sql.sources.provider": "DELTA"}},
-		{backend.Delta, ExternalTable, "", p{"table_type": "delta"}},
-		{backend.Hudi, ExternalTable, "org.apache.hudi.hadoop.realtime.HoodieParquetRealtimeInputFormat", nil},
-		{backend.Hudi, ExternalTable, "", p{"flink.connector": "hudi"}},
+		{lake.FormatDelta, ExternalTable, "org.apache.hadoop.mapred.SequenceFileInputFormat", p{"spark.sql.sources.provider": "DELTA"}},
+		{lake.FormatDelta, ExternalTable, "", p{"table_type": "delta"}},
+		{lake.FormatHudi, ExternalTable, "org.apache.hudi.hadoop.realtime.HoodieParquetRealtimeInputFormat", nil},
+		{lake.FormatHudi, ExternalTable, "", p{"flink.connector": "hudi"}},
 	} {
 		require.Equal(t, c.want, (&Table{Type: c.kind, Parameters: c.parameters, Storage: &Storage{InputFormat: c.input}}).Format(), "%+v", c)
 	}
@@ -84,7 +85,7 @@ func TestSparksPlaceholdersAreSeenThrough(t *testing.T) {
 	d := table.describe(table.Storage.Columns)
 	require.Equal(t, []string{"bigint", "array<smallint>", "date"}, d.RawTypes)
 	require.Equal(t, []string{"Id", "s3://lake/t", "csv"}, []string{d.Schema.Field(0).Name, d.Location, d.Hive.Storage.FileFormat})
-	require.Equal(t, backend.Buckets{Count: 4, Columns: []string{"Id"}}, d.Hive.Buckets)
+	require.Equal(t, lake.Buckets{Count: 4, Columns: []string{"Id"}}, d.Hive.Buckets)
 	require.Equal(t, []int64{-1, -1, 70}, []int64{d.Hive.Rows, d.Hive.Files, d.Hive.Bytes})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -19,8 +20,8 @@ import (
 	"github.com/lakedial/lakedial/internal/format/hivetype"
 )
 
-// CreateExternal implements backend.Foreign.
-func (s *Store) CreateExternal(ctx context.Context, key backend.Key, d backend.Description) error {
+// CreateExternal implements backend.HiveTables.
+func (s *Store) CreateExternal(ctx context.Context, key backend.Key, d lake.ExternalTable) error {
 	parent, err := s.NamespaceLocation(ctx, key.Namespace)
 	if err != nil {
 		return err
@@ -30,18 +31,18 @@ func (s *Store) CreateExternal(ctx context.Context, key backend.Key, d backend.D
 		return err
 	}
 	t := s.newRecord(key, ExternalTable)
-	if t.Storage, err = newStorage(withScheme(location), d.Hive.Storage); err != nil {
+	if t.Storage, err = newStorage(withScheme(location), d.Storage); err != nil {
 		return err
 	}
 	if err := t.setColumns(d.Schema, d.PartitionKeys, s.Limits().ZonedTimestamps); err != nil {
 		return err
 	}
 	maps.Copy(t.Parameters, d.Properties)
-	if t.Parameters["EXTERNAL"], t.Retention = "TRUE", 0; t.Format() != backend.HiveTable {
+	if t.Parameters["EXTERNAL"], t.Retention = "TRUE", 0; t.Format() != lake.FormatHive {
 		return fmt.Errorf("%w: these properties would mark the table as of the format %s", iceberg.ErrInvalidArgument, t.Format())
 	}
 	err = s.change(ctx, key, backend.Pointer{}, func(*Table) (*Table, error) { return t, nil })
-	if errors.Is(err, backend.ErrConflict) {
+	if errors.Is(err, errs.ErrConflict) {
 		return ice.ErrTableAlreadyExists
 	}
 	return settled(err)
@@ -55,9 +56,9 @@ func withScheme(location string) string {
 	return location
 }
 
-func newStorage(location string, given backend.StorageFormat) (*Storage, error) {
+func newStorage(location string, given lake.StorageFormat) (*Storage, error) {
 	var (
-		known backend.StorageFormat
+		known lake.StorageFormat
 		names []string
 	)
 	for _, f := range fileFormats {
@@ -118,7 +119,7 @@ func (t *Table) setColumns(schema *iceberg.Schema, partitionKeys []string, zoned
 	return nil
 }
 
-// DropExternal implements backend.Foreign.
+// DropExternal implements backend.HiveTables.
 func (s *Store) DropExternal(ctx context.Context, key backend.Key) error {
 	t, err := s.hiveTable(ctx, key)
 	if err != nil {

@@ -8,23 +8,24 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 )
 
-// Files implements backend.Foreign.
-func (s *Store) Files(ctx context.Context, key backend.Key, partition string) iter.Seq2[backend.File, error] {
-	return func(yield func(backend.File, error) bool) {
+// Files implements backend.HiveTables.
+func (s *Store) Files(ctx context.Context, key backend.Key, partition string) iter.Seq2[lake.File, error] {
+	return func(yield func(lake.File, error) bool) {
 		location, err := s.dataLocation(ctx, key, partition)
 		if err != nil {
-			yield(backend.File{}, err)
+			yield(lake.File{}, err)
 			return
 		}
 		empty := true
 		emit := func(file fileio.Info, err error) bool {
 			empty = false
-			return yield(backend.File{Location: file.Path, Bytes: file.Length, Modified: file.Modified}, err) && err == nil
+			return yield(lake.File{Location: file.Path, Bytes: file.Length, Modified: file.Modified}, err) && err == nil
 		}
 		if s.walk(ctx, location, emit); !empty {
 			return

@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/format/partition"
 )
 
@@ -40,7 +40,7 @@ func (t *Table) partitionFilter(filter iceberg.BooleanExpression) (Filter, error
 	}
 	matcher, err := partition.Matcher(keys, filter)
 	matches := func(texts []string, trim bool) bool {
-		values := make([]backend.PartitionValue, len(texts))
+		values := make([]lake.PartitionValue, len(texts))
 		for i, text := range texts {
 			if values[i].Null = text == partition.Null; trim && isPadded(i) {
 				text = strings.TrimRight(text, " ")

@@ -17,6 +17,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -53,7 +54,7 @@ func (s *Store) newRecord(key backend.Key, kind string) *Table {
 
 // revised returns the record that points to next, as Java writes it. What it does not set stays as it was.
 func (s *Store) revised(key backend.Key, current *Table, next backend.Revision) (*Table, error) {
-	t := s.newRecord(key, map[backend.Format]string{backend.IcebergTable: ExternalTable, backend.IcebergView: virtualView}[next.Format()])
+	t := s.newRecord(key, map[backend.Format]string{backend.IcebergTable: ExternalTable, backend.IcebergView: virtualView}[next.Format])
 	if current != nil {
 		*t = *current
 		t.Parameters = maps.Clone(current.Parameters)
@@ -73,8 +74,8 @@ func (s *Store) revised(key backend.Key, current *Table, next backend.Revision) 
 		t.Parameters[PreviousParameter] = current.Parameters[LocationParameter]
 	}
 	t.Parameters[LocationParameter] = next.Location
-	if delete(t.Parameters, mirroring.Property); next.Mirrored != "" { // whatever the table's own properties say
-		t.Parameters[mirroring.Property], t.Parameters[purgeParameter] = next.Mirrored, "false"
+	if delete(t.Parameters, mirroring.Property); next.Label != "" { // whatever the table's own properties say
+		t.Parameters[mirroring.Property], t.Parameters[purgeParameter] = next.Label, "false"
 	}
 	return t, nil
 }
@@ -124,14 +125,14 @@ func (m mirror) table(meta table.Metadata, before iceberg.Properties, config Con
 	classes := placeholderClasses
 	if delete(m.Parameters, "storage_handler"); props.GetBool("engine.hive.enabled", config.HiveEngine) {
 		const iceberg = "org.apache.iceberg.mr.hive.HiveIceberg"
-		classes = backend.StorageFormat{InputFormat: iceberg + "InputFormat", OutputFormat: iceberg + "OutputFormat", SerDe: iceberg + "SerDe"}
+		classes = lake.StorageFormat{InputFormat: iceberg + "InputFormat", OutputFormat: iceberg + "OutputFormat", SerDe: iceberg + "SerDe"}
 		m.Parameters["storage_handler"] = iceberg + "StorageHandler"
 	}
 	m.describeFiles(meta.Location(), meta.CurrentSchema(), classes)
 	return nil
 }
 
-var placeholderClasses = backend.StorageFormat{InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat", SerDe: lazySerDe}
+var placeholderClasses = lake.StorageFormat{InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat", SerDe: lazySerDe}
 
 func (m mirror) details(meta table.Metadata) {
 	details := map[string]string{"snapshot-count": strconv.Itoa(len(meta.Snapshots())), "current-schema": asJSON(meta.CurrentSchema())}
@@ -172,7 +173,7 @@ func (m mirror) view(meta view.Metadata, before iceberg.Properties) {
 	m.describeFiles(meta.Location(), meta.CurrentSchema(), placeholderClasses)
 }
 
-func (m mirror) describeFiles(location string, schema *iceberg.Schema, classes backend.StorageFormat) {
+func (m mirror) describeFiles(location string, schema *iceberg.Schema, classes lake.StorageFormat) {
 	storage, serDe := *m.storage(), *m.storage().serDe()
 	zoned := m.limits.ZonedTimestamps || slices.ContainsFunc(storage.Columns, func(c Column) bool { return strings.Contains(c.Type, hivetype.ZonedTimestamp) })
 	serDe.Library, storage.SerDe, storage.InputFormat, storage.OutputFormat = classes.SerDe, &serDe, classes.InputFormat, classes.OutputFormat

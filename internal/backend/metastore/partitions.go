@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
@@ -28,7 +29,7 @@ func (t *Table) requireHive() error {
 	switch {
 	case t == nil:
 		return ice.ErrNoSuchTable
-	case t.Format() != backend.HiveTable:
+	case t.Format() != lake.FormatHive:
 		return errs.Errorf(errors.ErrUnsupported, "this is for Hive tables, and the entry's format is %s", t.Format())
 	}
 	return nil
@@ -43,32 +44,29 @@ func (s *Store) plainFiles(ctx context.Context, key backend.Key) (*Table, error)
 	return t, err
 }
 
-// Partitions implements backend.Foreign.
-func (s *Store) Partitions(ctx context.Context, key backend.Key, filter iceberg.BooleanExpression) iter.Seq2[backend.Partition, error] {
-	return func(yield func(backend.Partition, error) bool) {
-		t, err := s.record(ctx, key)
-		synced := s.config.HudiSync && t.Pointer().Format == backend.Hudi
-		if format, ok := lakeFormats[t.Pointer().Format]; ok && !synced {
-			backend.Each(func() ([]backend.Partition, error) { return s.lakePartitions(ctx, t, format, filter) })(yield)
-			return
-		}
+func (r resolved) Partitions(
+	ctx context.Context, fromFiles backend.FromFiles, filter iceberg.BooleanExpression,
+) iter.Seq2[lake.Partition, error] {
+	t := r.table
+	synced := r.store.config.HudiSync && t.Format() == lake.FormatHudi
+	if t.describesItself() && !t.IsView() && !synced {
+		return fromFiles.Partitions(ctx, filter)
+	}
+	return func(yield func(lake.Partition, error) bool) {
+		keep, err := t.partitionFilter(filter)
 		if !synced {
-			err = cmp.Or(err, t.requireHive())
-		}
-		var keep Filter
-		if err == nil {
-			keep, err = t.partitionFilter(filter)
+			err = cmp.Or(t.requireHive(), err)
 		}
 		if err != nil {
-			yield(backend.Partition{}, err)
+			yield(lake.Partition{}, err)
 			return
 		}
 		if len(t.PartitionKeys) == 0 {
 			return
 		}
-		for p, err := range s.metastore.Partitions(ctx, t, keep) {
+		for p, err := range r.store.metastore.Partitions(ctx, t, keep) {
 			if err != nil {
-				yield(backend.Partition{}, err)
+				yield(lake.Partition{}, err)
 				return
 			}
 			if !yield(t.describePartition(p), nil) {
@@ -78,15 +76,15 @@ func (s *Store) Partitions(ctx context.Context, key backend.Key, filter iceberg.
 	}
 }
 
-func (t *Table) describePartition(p *Partition) backend.Partition {
+func (t *Table) describePartition(p *Partition) lake.Partition {
 	storage := cmp.Or(p.Storage, &Storage{})
-	d := backend.Partition{Name: t.PartitionName(p.Values), Location: storage.Location, Storage: t.describeStorage(storage)}
+	d := lake.Partition{Name: t.PartitionName(p.Values), Location: storage.Location, Storage: t.describeStorage(storage)}
 	d.Rows, d.Files, d.Bytes = statistics(p.Parameters)
 	for i, value := range p.Values[:min(len(p.Values), len(t.PartitionKeys))] {
 		if value == partition.Null {
 			value = ""
 		}
-		d.Values = append(d.Values, backend.PartitionValue{Key: t.PartitionKeys[i].Name, Value: value, Null: value == ""})
+		d.Values = append(d.Values, lake.PartitionValue{Key: t.PartitionKeys[i].Name, Value: value, Null: value == ""})
 	}
 	return d
 }
@@ -104,8 +102,8 @@ func (s *Store) partition(ctx context.Context, t *Table, name string) (*Partitio
 	return p, err
 }
 
-// AddPartitions implements backend.Foreign.
-func (s *Store) AddPartitions(ctx context.Context, key backend.Key, given []backend.Partition) error {
+// AddPartitions implements backend.HiveTables.
+func (s *Store) AddPartitions(ctx context.Context, key backend.Key, given []lake.Partition) error {
 	t, err := s.plainFiles(ctx, key)
 	if err != nil {
 		return err
@@ -126,12 +124,12 @@ func (s *Store) AddPartitions(ctx context.Context, key backend.Key, given []back
 	return settled(s.metastore.AddPartitions(ctx, t, partitions))
 }
 
-func (s *Store) newPartition(t *Table, d backend.Partition) (_ *Partition, err error) {
+func (s *Store) newPartition(t *Table, d lake.Partition) (_ *Partition, err error) {
 	storage := *t.storage()
 	p := &Partition{Database: t.Database, Table: t.Name, Catalog: t.Catalog, Storage: &storage, Parameters: map[string]string{}}
 	keys, _ := schemaOf(t.PartitionKeys)
 	for _, key := range keys.Fields() {
-		i := slices.IndexFunc(d.Values, func(v backend.PartitionValue) bool { return strings.EqualFold(v.Key, key.Name) })
+		i := slices.IndexFunc(d.Values, func(v lake.PartitionValue) bool { return strings.EqualFold(v.Key, key.Name) })
 		if i < 0 {
 			break
 		}
@@ -153,7 +151,7 @@ func (s *Store) newPartition(t *Table, d backend.Partition) (_ *Partition, err e
 	return p, err
 }
 
-// DropPartition implements backend.Foreign.
+// DropPartition implements backend.HiveTables.
 func (s *Store) DropPartition(ctx context.Context, key backend.Key, name string) error {
 	t, err := s.plainFiles(ctx, key)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -66,9 +67,8 @@ type Store struct {
 
 var _ interface {
 	backend.PointerStore
-	backend.Foreign
+	backend.Resolver
 	backend.HiveTables
-	backend.Publisher
 } = (*Store)(nil)
 
 // NewStore returns the store of a metastore.
@@ -105,7 +105,7 @@ func (s *Store) list(ctx context.Context, ns backend.Namespace, show func(*Table
 				return
 			}
 			// Paimon copies a table's options into its record, which saves reading the files of every one.
-			entry := backend.Entry{Name: t.Name, Format: t.Format(), Pointer: t.Pointer(), MayPublish: t.Format() == backend.Paimon && paimon.Publishes(t.Parameters)}
+			entry := backend.Entry{Name: t.Name, Format: t.Format(), Pointer: t.Pointer(), MayPublish: t.Format() == lake.FormatPaimon && paimon.Publishes(t.Parameters)}
 			if show(t) && !yield(entry, nil) {
 				return
 			}
@@ -122,17 +122,17 @@ func (s *Store) Get(ctx context.Context, key backend.Key) (backend.Pointer, erro
 // change runs edit if the entry is still as base saw it.
 func (s *Store) change(ctx context.Context, key backend.Key, base backend.Pointer, edit func(*Table) (*Table, error)) error {
 	if len(key.Namespace) != 1 {
-		return backend.Refused(ice.ErrNoSuchNamespace)
+		return errs.Refused(ice.ErrNoSuchNamespace)
 	}
 	return s.metastore.Change(ctx, key.Namespace[0], key.Name, func(current *Table) (*Table, error) {
 		if current.Pointer() != base {
-			return nil, backend.ErrConflict
+			return nil, errs.ErrConflict
 		}
 		if current != nil && current.isPaimon() {
-			return nil, backend.Refused(errPaimonRecord)
+			return nil, errs.Refused(errPaimonRecord)
 		}
 		next, err := edit(current)
-		return next, backend.Refused(err)
+		return next, errs.Refused(err)
 	})
 }
 
@@ -160,11 +160,13 @@ func (s *Store) Drop(ctx context.Context, key backend.Key, base backend.Pointer)
 
 // settled reports the result of a change that the engine does not look into.
 func settled(err error) error {
-	if err == nil || errors.Is(err, backend.ErrRefused) || errors.Is(err, errs.ErrCommitStateUnknown) {
+	if err == nil || errors.Is(err, errs.ErrRefused) || errors.Is(err, errs.ErrCommitStateUnknown) {
 		return err
 	}
-	if errors.Is(err, backend.ErrConflict) {
+	if errors.Is(err, errs.ErrConflict) {
 		return errs.Tag(table.ErrCommitFailed, err)
 	}
 	return errs.Unknown(err)
 }
+
+var errPaimonRecord = errs.Errorf(errs.ErrReadOnly, "its record is a Paimon table's too, and only Paimon changes that")

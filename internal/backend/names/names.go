@@ -29,7 +29,7 @@ type Rules struct {
 // Names applies rules to a backend. It asks the backend only where case is ignored, or might be.
 type Names struct {
 	Rules
-	Backend backend.Backend
+	Backend backend.ReadBackend
 }
 
 // path is how the lists and the mapping write a namespace.

@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"context"
 	"sync/atomic"
 	"time"
 )
@@ -69,11 +68,15 @@ func (s *Set) Forget(scope Scope) {
 	}
 }
 
-// Stats is catalog.CacheStats.
+// Stats describes one of a catalog's caches.
 type Stats struct {
-	Name            string
-	Hits, Misses    int64
-	Entries         int
+	// Name is table, view, manifest, schema, partition or file.
+	Name string
+	// Hits counts the values that were found, whether or not the backend was asked if they are current.
+	// Misses counts those that had to be read. Both start when the catalog opens.
+	Hits, Misses int64
+	Entries      int
+	// Bytes is the memory that the entries are reckoned to take. MaxBytes is 0 for a cache that is off.
 	Bytes, MaxBytes int64
 }
 
@@ -90,11 +93,3 @@ func (s *Set) Stats() []Stats {
 	}
 	return all
 }
-
-type askingKey struct{}
-
-// Asking returns a context under which nothing is answered without asking the backend.
-func Asking(ctx context.Context) context.Context { return context.WithValue(ctx, askingKey{}, true) }
-
-// MustAsk reports whether ctx comes from Asking.
-func MustAsk(ctx context.Context) bool { return ctx.Value(askingKey{}) != nil }

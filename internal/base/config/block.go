@@ -85,6 +85,9 @@ func (b *Properties) check(d declaration) error {
 	if !isSecret(name, value) {
 		name = fmt.Sprintf("%s=%q", name, value)
 	}
+	if d.accepts == "" { // an outside driver's check says it
+		return Invalid("%s is not valid: it accepts %w", name, errs.Scrub(err, value))
+	}
 	if errors.Is(err, ErrMalformed) {
 		return Invalid("%s is not valid: it accepts %s", name, d.accepts)
 	}

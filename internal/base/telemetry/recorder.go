@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/apache/iceberg-go/table"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	metricnoop "go.opentelemetry.io/otel/metric/noop"
@@ -109,16 +108,4 @@ func (r *Recorder) Attach(ctx context.Context) context.Context {
 func from(ctx context.Context) *Recorder {
 	r, _ := ctx.Value(recorderKey{}).(*Recorder)
 	return r
-}
-
-// Carrier is the file system of a table that one of our catalogs loaded.
-type Carrier interface{ Recorder() *Recorder }
-
-// AttachOf is Attach for the catalog that loaded t.
-func AttachOf(ctx context.Context, t *table.Table) context.Context {
-	fs, _ := t.FS(ctx)
-	if carrier, ok := fs.(Carrier); ok {
-		return carrier.Recorder().Attach(ctx)
-	}
-	return ctx
 }

@@ -8,6 +8,8 @@ import (
 
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Log is safe for concurrent use.
@@ -33,8 +35,11 @@ func (l *Log) Files() []string {
 func (l *Log) Recording(open table.FSysF) table.FSysF {
 	return func(ctx context.Context) (icebergio.IO, error) {
 		fs, err := open(ctx)
-		if writable, ok := fs.(icebergio.WriteFileIO); ok {
-			return recordingFS{writable, l}, err
+		switch fs := fs.(type) {
+		case fileio.AvroFS:
+			return recordingAvroFS{recordingFS{fs, l}, fs}, err
+		case icebergio.WriteFileIO:
+			return recordingFS{fs, l}, err
 		}
 		return fs, err
 	}
@@ -43,6 +48,12 @@ func (l *Log) Recording(open table.FSysF) table.FSysF {
 type recordingFS struct {
 	icebergio.WriteFileIO
 	ledger *Log
+}
+
+// recordingAvroFS keeps the limits of a file system of ours.
+type recordingAvroFS struct {
+	recordingFS
+	fileio.AvroOpener
 }
 
 func (r recordingFS) Create(name string) (icebergio.FileWriter, error) {

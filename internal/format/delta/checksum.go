@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 )
 
 // checksum is what the writer of a version took the table to be. Nothing else shows a commit that was cut between two lines.
@@ -50,7 +50,7 @@ func (c checksum) checkHeader(h header) error {
 	return nil
 }
 
-func (c checksum) checkFiles(partitions []backend.Partition) error {
+func (c checksum) checkFiles(partitions []lake.Partition) error {
 	var found int64
 	for _, p := range partitions {
 		found += p.Files

@@ -8,15 +8,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/base/config"
-	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format"
 	"github.com/lakedial/lakedial/internal/format/sparktype"
 )
 
-// Describe describes the latest version of the table at location.
-func Describe(ctx context.Context, store *fileio.FileSystem, location string) (*backend.Description, error) {
-	return read(ctx, store, location, func(s segment) (*backend.Description, error) {
+// snapshot is a table at the latest version that a listing of its log showed.
+type snapshot struct {
+	source format.Source
+	log    *log
+}
+
+// Open is the format.Format of Delta.
+func Open(ctx context.Context, source format.Source) (format.Snapshot, error) {
+	listed, err := list(ctx, source.Files, source.Location)
+	return snapshot{source, listed}, err
+}
+
+// Describe reads no more of the log than it takes to find the table's metadata and protocol.
+func (t snapshot) Describe(ctx context.Context) (*lake.TableInfo, error) {
+	return read(ctx, t, func(s segment) (*lake.TableInfo, error) {
 		sum, err := s.checksum(ctx)
 		if err != nil {
 			return nil, err
@@ -27,7 +39,7 @@ func Describe(ctx context.Context, store *fileio.FileSystem, location string) (*
 }
 
 // describe also returns the names under which the log has the values of the partition keys.
-func (s segment) describe(ctx context.Context, sum checksum) (_ *backend.Description, storedKeys []string, _ error) {
+func (s segment) describe(ctx context.Context, sum checksum) (_ *lake.TableInfo, storedKeys []string, _ error) {
 	h, err := s.header(ctx)
 	if err == nil {
 		err = sum.checkHeader(h.header)
@@ -40,9 +52,9 @@ func (s segment) describe(ctx context.Context, sum checksum) (_ *backend.Descrip
 	if err != nil {
 		return nil, nil, fmt.Errorf("the schema in %s is damaged: %w", h.source, err)
 	}
-	d := &backend.Description{
-		Format: backend.Delta, Location: s.table, Comment: m.Description, Properties: config.Hide(m.Configuration), Version: new(s.version),
-		Delta: &backend.DeltaInfo{ID: m.ID, SchemaJSON: m.Schema, MinReaderVersion: p.Reader, MinWriterVersion: p.Writer,
+	d := &lake.TableInfo{
+		Entry: lake.Entry{Format: lake.FormatDelta}, Location: s.table, Comment: m.Description, Properties: config.Hide(m.Configuration), Version: new(s.version),
+		Delta: &lake.DeltaInfo{ID: m.ID, SchemaJSON: m.Schema, MinReaderVersion: p.Reader, MinWriterVersion: p.Writer,
 			ReaderFeatures: p.ReaderFeatures, WriterFeatures: p.WriterFeatures},
 	}
 	d.Schema, d.RawTypes = sparktype.Schema(fields)

@@ -1,11 +1,11 @@
 package delta_test
 
 import (
-	"context"
 	"testing"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/delta"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
@@ -19,12 +19,13 @@ func FuzzDelta(f *testing.F) {
 	log.commit(3, remove("a", "1"), add("a%20b", "2"), `{"add":{"path":"n","partitionValues":{"day":null},"size":1,"deletionVector":{"storageType":"u","pathOrInlineDv":"v"}}}`)
 	log.commit(4, metadata(idAndDay+nested))
 	log.write(version(4, "crc"), `{"numFiles":3,"protocol":{"minReaderVersion":3}}`)
-	testkit.FuzzFiles(f, log.store, log.dir, func(ctx context.Context, t *testing.T) error {
-		d, err := delta.Describe(ctx, log.store, log.dir)
+	testkit.FuzzFiles(f, log.store, log.dir, func(t *testing.T, store *fileio.FileSystem) error {
+		ctx := t.Context()
+		d, err := testkit.Folder(delta.Open, store, log.dir).Describe(ctx)
 		if err != nil {
 			return err
 		}
-		partitions, err := delta.Partitions(ctx, log.store, log.dir, iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
+		partitions, err := testkit.Partitions(ctx, testkit.Folder(delta.Open, store, log.dir), iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
 		testkit.RequireSoundTable(t, d, partitions)
 		return err
 	})

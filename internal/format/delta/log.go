@@ -96,19 +96,18 @@ func (s segment) checkParts() error {
 	return nil
 }
 
-// read answers from the latest version. A listing is not atomic, and old files are cleaned away, so a file that seems
-// to be missing is worth a second look.
-func read[T any](ctx context.Context, store *fileio.FileSystem, location string, answer func(segment) (T, error)) (result T, err error) {
-	for range 2 {
-		var l *log
-		if l, err = list(ctx, store, location); err != nil {
-			return result, err
-		}
-		if result, err = fromAnySegment(ctx, l, answer); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
+// read answers from the snapshot's version. A listing is not atomic, and old files are cleaned away, so a file that seems
+// to be missing is worth a second listing.
+func read[T any](ctx context.Context, t snapshot, answer func(segment) (T, error)) (T, error) {
+	result, err := fromAnySegment(ctx, t.log, answer)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return result, err
 	}
-	return result, err
+	again, err := list(ctx, t.source.Files, t.source.Location)
+	if err != nil {
+		return result, err
+	}
+	return fromAnySegment(ctx, again, answer)
 }
 
 // fromAnySegment falls back from a checkpoint that is incomplete or damaged to an older one, and at last to version 0.

@@ -166,7 +166,7 @@ func TestScrambledCheckpointNeverPanics(t *testing.T) {
 		scrambled := append([]byte{}, whole...)
 		scrambled[random.IntN(len(whole))] ^= 1 << random.IntN(8)
 		require.NoError(t, os.WriteFile(log.path(classic), scrambled, 0o600))
-		if _, err := delta.Partitions(t.Context(), log.store, log.dir, nil); err != nil && !errors.Is(err, errors.ErrUnsupported) { // which a feature's changed name gives
+		if _, err := testkit.Partitions(t.Context(), testkit.Folder(delta.Open, log.store, log.dir), nil); err != nil && !errors.Is(err, errors.ErrUnsupported) { // which a feature's changed name gives
 			require.ErrorContains(t, err, classic)
 			failures++
 		}

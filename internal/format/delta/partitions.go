@@ -8,14 +8,14 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/partition"
 )
 
 // Partitions returns, by name, the partitions of the latest version that may hold a row that matches filter, which may be nil.
-func Partitions(ctx context.Context, store *fileio.FileSystem, location string, filter iceberg.BooleanExpression) ([]backend.Partition, error) {
-	return read(ctx, store, location, func(s segment) ([]backend.Partition, error) {
+func (t snapshot) Partitions(ctx context.Context, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
+	return read(ctx, t, func(s segment) ([]lake.Partition, error) {
 		sum, err := s.checksum(ctx)
 		if err != nil {
 			return nil, err
@@ -79,9 +79,9 @@ func place(location string) string {
 
 // tally sums files by partition. Writers spell one value in several ways, such as 1.5 and 1.50; the newest spelling is kept.
 type tally struct {
-	table               *backend.Description
+	table               *lake.TableInfo
 	storedKeys          []string
-	partitions          []backend.Partition
+	partitions          []lake.Partition
 	bySpelling, byValue map[string]int
 }
 
@@ -98,12 +98,12 @@ func (t *tally) add(location string, f *dataFile) {
 	}
 }
 
-func (t *tally) partitionOf(f *dataFile, folder string) *backend.Partition {
+func (t *tally) partitionOf(f *dataFile, folder string) *lake.Partition {
 	var spelling, meaning []byte
-	values := make([]backend.PartitionValue, len(t.storedKeys))
+	values := make([]lake.PartitionValue, len(t.storedKeys))
 	for i, key := range t.storedKeys {
 		text := f.value(key)
-		values[i], spelling = backend.PartitionValue{Key: t.table.PartitionKeys[i], Value: text, Null: text == ""}, strconv.AppendQuote(spelling, text)
+		values[i], spelling = lake.PartitionValue{Key: t.table.PartitionKeys[i], Value: text, Null: text == ""}, strconv.AppendQuote(spelling, text)
 	}
 	if i, ok := t.bySpelling[string(spelling)]; ok {
 		return &t.partitions[i]
@@ -117,7 +117,7 @@ func (t *tally) partitionOf(f *dataFile, folder string) *backend.Partition {
 	}
 	i, ok := t.byValue[string(meaning)]
 	if !ok {
-		i, t.partitions = len(t.partitions), append(t.partitions, backend.Partition{Name: partition.Name(values), Location: folder, Values: values})
+		i, t.partitions = len(t.partitions), append(t.partitions, lake.Partition{Name: partition.Name(values), Location: folder, Values: values})
 	}
 	t.bySpelling[string(spelling)], t.byValue[string(meaning)] = i, i
 	return &t.partitions[i]

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 )
@@ -91,10 +90,17 @@ func (s segment) checkpointActions(ctx context.Context, withFiles bool) iter.Seq
 }
 
 func (s segment) checkpointFile(ctx context.Context, location string, withFiles bool) iter.Seq2[action, error] {
-	if strings.HasSuffix(location, ".json") {
-		return backend.Each(func() ([]action, error) { return s.readJSON(ctx, location, withFiles) })
+	if !strings.HasSuffix(location, ".json") {
+		return s.readParquet(ctx, location, withFiles)
 	}
-	return s.readParquet(ctx, location, withFiles)
+	return func(yield func(action, error) bool) {
+		actions, err := s.readJSON(ctx, location, withFiles)
+		if err != nil {
+			yield(action{}, err)
+			return
+		}
+		slices.Values(actions)(func(a action) bool { return yield(a, nil) })
+	}
 }
 
 // unescape reads a path of the log, which is a URI. Some early writers did not escape theirs.

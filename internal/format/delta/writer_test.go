@@ -16,7 +16,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/delta"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
@@ -111,9 +111,9 @@ func (t table) cut(name string, n int64) {
 	require.NoError(t, os.Truncate(t.path(name), max(info.Size()-n, 0)))
 }
 
-func (t table) describe() *backend.Description {
+func (t table) describe() *lake.TableInfo {
 	t.Helper()
-	d, err := delta.Describe(t.Context(), t.store, t.dir)
+	d, err := testkit.Folder(delta.Open, t.store, t.dir).Describe(t.Context())
 	require.NoError(t, err)
 	return d
 }
@@ -121,7 +121,7 @@ func (t table) describe() *backend.Description {
 // partitions spells each as its name, files, rows and bytes.
 func (t table) partitions(filter iceberg.BooleanExpression) (spelt []string) {
 	t.Helper()
-	all, err := delta.Partitions(t.Context(), t.store, t.dir, filter)
+	all, err := testkit.Partitions(t.Context(), testkit.Folder(delta.Open, t.store, t.dir), filter)
 	require.NoError(t, err)
 	for _, p := range all {
 		spelt = append(spelt, fmt.Sprintf("%s %d %d %d", p.Name, p.Files, p.Rows, p.Bytes))
@@ -131,14 +131,14 @@ func (t table) partitions(filter iceberg.BooleanExpression) (spelt []string) {
 
 func (t table) partitionsFail(naming string) error {
 	t.Helper()
-	_, err := delta.Partitions(t.Context(), t.store, t.dir, nil)
+	_, err := testkit.Partitions(t.Context(), testkit.Folder(delta.Open, t.store, t.dir), nil)
 	require.ErrorContains(t, err, naming)
 	return err
 }
 
 func (t table) fails(naming string) error {
 	t.Helper()
-	_, err := delta.Describe(t.Context(), t.store, t.dir)
+	_, err := testkit.Folder(delta.Open, t.store, t.dir).Describe(t.Context())
 	require.ErrorContains(t, err, naming)
 	return t.partitionsFail(naming)
 }

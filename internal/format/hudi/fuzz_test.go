@@ -1,11 +1,11 @@
 package hudi_test
 
 import (
-	"context"
 	"testing"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/hudi"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
@@ -19,12 +19,13 @@ func FuzzHudi(f *testing.F) {
 	tbl.write(".hoodie/timeline/20_21.replacecommit", tbl.avroCommit(idAndDay, map[string][]string{"b/2": {"g"}}))
 	tbl.write(".hoodie/timeline/30_31.deltacommit", commit(idAndDay+nested))
 	tbl.data("day=a/id=1/f_0_10.parquet", "b/2/g_0_10.parquet")
-	testkit.FuzzFiles(f, tbl.store, tbl.dir, func(ctx context.Context, t *testing.T) error {
-		d, err := hudi.Describe(ctx, tbl.store, tbl.dir)
+	testkit.FuzzFiles(f, tbl.store, tbl.dir, func(t *testing.T, store *fileio.FileSystem) error {
+		ctx := t.Context()
+		d, err := testkit.Folder(hudi.Open, store, tbl.dir).Describe(ctx)
 		if err != nil {
 			return err
 		}
-		partitions, err := hudi.Partitions(ctx, tbl.store, tbl.dir, iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
+		partitions, err := testkit.Partitions(ctx, testkit.Folder(hudi.Open, store, tbl.dir), iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
 		testkit.RequireSoundTable(t, d, partitions)
 		return err
 	})

@@ -6,9 +6,10 @@ import (
 	"context"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format"
 )
 
 type table struct {
@@ -26,19 +27,15 @@ func open(ctx context.Context, store *fileio.FileSystem, location string) (t *ta
 	return t, err
 }
 
-// Describe describes the table at location, as of its latest completed instant.
-func Describe(ctx context.Context, store *fileio.FileSystem, location string) (*backend.Description, error) {
-	t, err := open(ctx, store, location)
-	if err != nil {
-		return nil, err
-	}
-	return t.describe(ctx)
+// Open is the format.Format of Hudi.
+func Open(ctx context.Context, source format.Source) (format.Snapshot, error) {
+	return open(ctx, source.Files, source.Location)
 }
 
-func (t *table) describe(ctx context.Context) (d *backend.Description, err error) {
-	d = &backend.Description{
-		Format: backend.Hudi, Location: t.location, Properties: config.Hide(t.values), PrimaryKeys: t.list("hoodie.table.recordkey.fields"),
-		Hudi: &backend.HudiInfo{
+func (t *table) Describe(ctx context.Context) (d *lake.TableInfo, err error) {
+	d = &lake.TableInfo{
+		Entry: lake.Entry{Format: lake.FormatHudi}, Location: t.location, Properties: config.Hide(t.values), PrimaryKeys: t.list("hoodie.table.recordkey.fields"),
+		Hudi: &lake.HudiInfo{
 			Type: cmp.Or(t.get("hoodie.table.type"), "COPY_ON_WRITE"), TableVersion: t.version,
 			OrderingKeys:   t.list("hoodie.table.ordering.fields", "hoodie.table.precombine.field"),
 			BaseFileFormat: strings.ToLower(cmp.Or(t.get("hoodie.table.base.file.format", "hoodie.table.ro.file.format"), "parquet")),

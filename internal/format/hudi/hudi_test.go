@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 )
 
 const widened = idAndDay + `,{"name":"note","type":["string","null"]}`
@@ -23,14 +23,14 @@ func TestLatestInstantIsACompletedChangeOfData(t *testing.T) {
 	for _, name := range []string{"20.deltacommit.inflight", "30.inflight", "31.commit.requested", "32.compaction.inflight", "33.clean", "34.rollback", "35.savepoint", "archived/36.commit"} {
 		first.write(".hoodie/"+name, "")
 	}
-	require.Equal(t, &backend.HudiInfo{Type: "MERGE_ON_READ", TableVersion: 6, Instant: "20", Action: "deltacommit", OrderingKeys: []string{"id"}, BaseFileFormat: "parquet"}, first.describe().Hudi)
+	require.Equal(t, &lake.HudiInfo{Type: "MERGE_ON_READ", TableVersion: 6, Instant: "20", Action: "deltacommit", OrderingKeys: []string{"id"}, BaseFileFormat: "parquet"}, first.describe().Hudi)
 	require.Equal(t, "id:long!,day:string,note:string", first.columns())
 
 	second := newTable(t, 9, "hoodie.timeline.path=line", "hoodie.table.ordering.fields=id, day")
 	second.write(".hoodie/line/10_40.commit", second.avroCommit(widened, nil))
 	second.write(".hoodie/line/20_30.commit", commit(idAndDay))
 	second.write(".hoodie/line/50.inflight", "")
-	require.Equal(t, &backend.HudiInfo{Type: "COPY_ON_WRITE", TableVersion: 9, Instant: "10", Action: "commit", OrderingKeys: []string{"id", "day"}, BaseFileFormat: "parquet"}, second.describe().Hudi)
+	require.Equal(t, &lake.HudiInfo{Type: "COPY_ON_WRITE", TableVersion: 9, Instant: "10", Action: "commit", OrderingKeys: []string{"id", "day"}, BaseFileFormat: "parquet"}, second.describe().Hudi)
 	require.Equal(t, "id:long!,day:string,note:string", second.columns())
 }
 

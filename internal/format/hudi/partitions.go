@@ -7,18 +7,14 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/partition"
 )
 
 // Partitions returns, by name, the partitions that have a committed file and may hold a row that matches filter, which may be nil.
-func Partitions(ctx context.Context, store *fileio.FileSystem, location string, filter iceberg.BooleanExpression) ([]backend.Partition, error) {
-	t, err := open(ctx, store, location)
-	if err != nil {
-		return nil, err
-	}
-	d, err := t.describe(ctx)
+func (t *table) Partitions(ctx context.Context, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
+	d, err := t.Describe(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,14 +28,14 @@ func Partitions(ctx context.Context, store *fileio.FileSystem, location string, 
 	if err != nil {
 		return nil, err
 	}
-	var partitions []backend.Partition
+	var partitions []lake.Partition
 	for _, f := range folders {
-		p := backend.Partition{Name: f.path, Location: fileio.Join(location, f.path), Values: t.partitionValues(f.path, keys), Rows: -1, Files: f.files, Bytes: f.bytes}
+		p := lake.Partition{Name: f.path, Location: fileio.Join(t.location, f.path), Values: t.partitionValues(f.path, keys), Rows: -1, Files: f.files, Bytes: f.bytes}
 		if p.Values != nil {
 			p.Name = partition.Name(p.Values)
 		}
 		// Before version 5, null was written as "default", which is also a value.
-		unsure := p.Values == nil || t.version < 5 && slices.ContainsFunc(p.Values, func(v backend.PartitionValue) bool { return v.Value == "default" })
+		unsure := p.Values == nil || t.version < 5 && slices.ContainsFunc(p.Values, func(v lake.PartitionValue) bool { return v.Value == "default" })
 		if unsure || matches(p.Values) {
 			partitions = append(partitions, p)
 		}
@@ -48,9 +44,9 @@ func Partitions(ctx context.Context, store *fileio.FileSystem, location string, 
 }
 
 // matcher does not rule out a partition by a derived value, since the filter is about the column's.
-func matcher(schema *iceberg.Schema, keys []partitionKey, filter iceberg.BooleanExpression) (func([]backend.PartitionValue) bool, error) {
+func matcher(schema *iceberg.Schema, keys []partitionKey, filter iceberg.BooleanExpression) (func([]lake.PartitionValue) bool, error) {
 	if filter == nil {
-		return func([]backend.PartitionValue) bool { return true }, nil
+		return func([]lake.PartitionValue) bool { return true }, nil
 	}
 	var (
 		fields []iceberg.NestedField
@@ -67,8 +63,8 @@ func matcher(schema *iceberg.Schema, keys []partitionKey, filter iceberg.Boolean
 		return nil, err
 	}
 	matches, err := partition.Matcher(plain, filter)
-	return func(all []backend.PartitionValue) bool {
-		values := make([]backend.PartitionValue, len(places))
+	return func(all []lake.PartitionValue) bool {
+		values := make([]lake.PartitionValue, len(places))
 		for i, place := range places {
 			values[i] = all[place]
 		}
@@ -77,7 +73,7 @@ func matcher(schema *iceberg.Schema, keys []partitionKey, filter iceberg.Boolean
 }
 
 // partitionValues returns nil if a folder's path cannot be shared out among the keys.
-func (t *table) partitionValues(path string, keys []partitionKey) (values []backend.PartitionValue) {
+func (t *table) partitionValues(path string, keys []partitionKey) (values []lake.PartitionValue) {
 	for i, text := range split(path, keys) {
 		if t.is("hoodie.datasource.write.partitionpath.urlencode", "true") {
 			text = partition.Unescape(text)
@@ -85,7 +81,7 @@ func (t *table) partitionValues(path string, keys []partitionKey) (values []back
 		if text == partition.Null {
 			text = ""
 		}
-		values = append(values, backend.PartitionValue{Key: keys[i].name, Value: text, Null: text == ""})
+		values = append(values, lake.PartitionValue{Key: keys[i].name, Value: text, Null: text == ""})
 	}
 	return values
 }

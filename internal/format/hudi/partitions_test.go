@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/internal/format/hudi"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestOnlyCommittedFilesMakeAPartition(t *testing.T) {
@@ -76,7 +77,7 @@ func TestAnotherFormatsFilesAreNotTakenForNone(t *testing.T) {
 	table := newTable(t, 6)
 	table.write(".hoodie/10.replacecommit", `{"partitionToWriteStats":{"a":[{"path":"a/part-0.parquet_10_hudiext"}]},`+commit(idAndDay)[1:])
 	require.Equal(t, "id:long!,day:string", table.columns())
-	_, err := hudi.Partitions(t.Context(), table.store, table.dir, nil)
+	_, err := testkit.Partitions(t.Context(), testkit.Folder(hudi.Open, table.store, table.dir), nil)
 	require.ErrorIs(t, err, errors.ErrUnsupported)
 	require.ErrorContains(t, err, "hudi.use_hive_sync_partition")
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/hudi"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
@@ -70,9 +70,9 @@ func (t table) data(names ...string) {
 	}
 }
 
-func (t table) describe() *backend.Description {
+func (t table) describe() *lake.TableInfo {
 	t.Helper()
-	d, err := hudi.Describe(t.Context(), t.store, t.dir)
+	d, err := testkit.Folder(hudi.Open, t.store, t.dir).Describe(t.Context())
 	require.NoError(t, err)
 	return d
 }
@@ -82,7 +82,7 @@ func (t table) columns() string { return testkit.SpellFields(t.describe().Schema
 // partitions spells each as its name and how many files it has.
 func (t table) partitions(filter iceberg.BooleanExpression) (spelt []string) {
 	t.Helper()
-	all, err := hudi.Partitions(t.Context(), t.store, t.dir, filter)
+	all, err := testkit.Partitions(t.Context(), testkit.Folder(hudi.Open, t.store, t.dir), filter)
 	require.NoError(t, err)
 	for _, p := range all {
 		spelt = append(spelt, fmt.Sprint(p.Name, " ", p.Files))
@@ -92,9 +92,9 @@ func (t table) partitions(filter iceberg.BooleanExpression) (spelt []string) {
 
 func (t table) fails(naming string) error {
 	t.Helper()
-	_, err := hudi.Describe(t.Context(), t.store, t.dir)
+	_, err := testkit.Folder(hudi.Open, t.store, t.dir).Describe(t.Context())
 	require.ErrorContains(t, err, naming)
-	_, err = hudi.Partitions(t.Context(), t.store, t.dir, nil)
+	_, err = testkit.Partitions(t.Context(), testkit.Folder(hudi.Open, t.store, t.dir), nil)
 	require.ErrorContains(t, err, naming)
 	return err
 }

@@ -35,12 +35,13 @@ func FuzzPaimon(f *testing.F) {
 	w.Commit(paimontest.Entry{Partition: row, Rows: 2, Bytes: 9}, paimontest.Entry{Partition: row, Rows: 1})
 	w.Commit(paimontest.Entry{Partition: row, Rows: 1, Removed: true})
 	w.Write("tag/tag-v1", []byte(`{"id":1,"baseManifestList":"a","deltaManifestList":"b","totalRecordCount":3}`))
-	testkit.FuzzFiles(f, w.Store, w.Location, func(ctx context.Context, t *testing.T) error {
-		d, err := paimon.At(w.Store, w.Location).Describe(ctx)
+	testkit.FuzzFiles(f, w.Store, w.Location, func(t *testing.T, store *fileio.FileSystem) error {
+		ctx := t.Context()
+		d, err := paimon.At(store, w.Location).Describe(ctx)
 		if err != nil {
 			return err
 		}
-		partitions, err := paimon.At(w.Store, w.Location).Partitions(ctx, iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
+		partitions, err := paimon.At(store, w.Location).Partitions(ctx, iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
 		testkit.RequireSoundTable(t, d, partitions)
 		return err
 	})
@@ -51,11 +52,12 @@ func FuzzPublishedIceberg(f *testing.F) {
 	p := paimontest.Publish(f, sameInEachProcess(f), location, location+"/metadata")
 	p.Old = true
 	p.Commit(nil, paimontest.File{Path: location + "/a.parquet", Partition: []int64{1}, Rows: 2, Bytes: 9, Upper: 1}, paimontest.File{Path: location + "/b.parquet", Partition: []int64{2}, Rows: 1, Bytes: 9})
-	testkit.FuzzFiles(f, p.Store, location, func(ctx context.Context, t *testing.T) (err error) {
+	testkit.FuzzFiles(f, p.Store, location, func(t *testing.T, store *fileio.FileSystem) (err error) {
+		ctx := t.Context()
 		synctest.Test(t, func(t *testing.T) { // a damaged version may be one that is being written, so the reader waits for it
 			ctx := context.WithoutCancel(ctx) // waiting on a channel from outside the bubble would stop its clock
 			var loaded *table.Table
-			if loaded, err = hadoop.LoadTable(ctx, (*storage.Store)(p.Store), location); err == nil {
+			if loaded, err = hadoop.LoadTable(ctx, (*storage.Store)(store), location); err == nil {
 				var tasks []table.FileScanTask
 				tasks, err = catalog.Scan(loaded).PlanFiles(ctx)
 				require.Len(t, testkit.DescribeTasks(tasks), len(tasks))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/partition"
 )
@@ -63,8 +63,8 @@ func (s *Schema) hasLegacyNames() bool {
 	return !strings.EqualFold(s.Options["partition.legacy-name"], "false")
 }
 
-func (p Partition) describe(table string, s *Schema) backend.Partition {
-	d := backend.Partition{Rows: p.Rows, Files: p.Files, Bytes: p.Bytes}
+func (p Partition) describe(table string, s *Schema) lake.Partition {
+	d := lake.Partition{Rows: p.Rows, Files: p.Files, Bytes: p.Bytes}
 	escape := func(text string) string { return strings.ReplaceAll(partition.Escape(text), "}", "%7D") }
 	segments, located := make([]string, len(p.values)), s.Options["data-file.external-paths"] == ""
 	for i, v := range p.values {
@@ -72,7 +72,7 @@ func (p Partition) describe(table string, s *Schema) backend.Partition {
 			v.folder = s.nullName()
 		}
 		key := s.PartitionKeys[i]
-		d.Values = append(d.Values, backend.PartitionValue{Key: key, Value: v.text, Null: v.null})
+		d.Values = append(d.Values, lake.PartitionValue{Key: key, Value: v.text, Null: v.null})
 		segments[i], located = escape(key)+"="+escape(v.folder), located && v.folderKnown
 	}
 	if d.Name = strings.Join(segments, "/"); located {

@@ -8,17 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	ice "github.com/apache/iceberg-go/catalog"
-
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/fileio"
-	"github.com/lakedial/lakedial/internal/format/iceberg/versionhint"
 )
 
 const (
 	icebergPrefix = "metadata.iceberg."
-	storageOption = icebergPrefix + "storage"
+	// StorageOption turns publication on.
+	StorageOption = icebergPrefix + "storage"
 	layoutOption  = icebergPrefix + "storage-location"
 	restPrefix    = icebergPrefix + "rest."
 )
@@ -32,19 +30,22 @@ func choice(options map[string]string, name string) string {
 
 // Publishes reports whether a table's options, or a copy of them, turn publication on.
 func Publishes(options map[string]string) bool {
-	return cmp.Or(choice(options, storageOption), "disabled") != "disabled"
+	return cmp.Or(choice(options, StorageOption), "disabled") != "disabled"
 }
 
 // publication is nil for a table that does not publish. Paimon publishes no branch.
-func (t *Table) publication(s *Schema) *backend.Publication {
-	if !Publishes(s.Options) || t.onBranch {
+func (t *Table) publication(s *Schema) *lake.Publication {
+	if !Publishes(s.Options) || t.OnBranch {
 		return nil
 	}
-	p := &backend.Publication{Storage: choice(s.Options, storageOption)}
+	p := &lake.Publication{Storage: choice(s.Options, StorageOption)}
 	home, err := icebergFolder(t.Location, p.Storage, choice(s.Options, layoutOption))
 	if p.Err = err; err == nil {
 		p.Location = fileio.Join(home, "metadata")
 		p.Reader, p.Identifier = reader(home, p.Storage, s.Options)
+	}
+	for i := range min(len(p.Identifier), len(t.Identifier)) {
+		p.Identifier[i] = cmp.Or(p.Identifier[i], t.Identifier[i])
 	}
 	return p
 }
@@ -53,7 +54,7 @@ func (t *Table) publication(s *Schema) *backend.Publication {
 func icebergFolder(table, storage, layout string) (string, error) {
 	switch {
 	case !slices.Contains(storages, storage):
-		return "", config.Invalid("the table's option %s is %q; it accepts %s", storageOption, storage, config.Choices(storages))
+		return "", config.Invalid("the table's option %s is %q; it accepts %s", StorageOption, storage, config.Choices(storages))
 	case layout == "table-location", layout == "" && storage == "table-location":
 		return strings.TrimRight(table, "/"), nil
 	case layout != "" && layout != "catalog-location":
@@ -64,7 +65,7 @@ func icebergFolder(table, storage, layout string) (string, error) {
 	database, ok := strings.CutSuffix(folder, DatabaseSuffix)
 	if !ok {
 		return "", config.Invalid("with %s=%s, Paimon publishes beside the table's database, whose folder must end in %s, and %s does not; set the table's option %s=table-location",
-			storageOption, storage, DatabaseSuffix, parent, layoutOption)
+			StorageOption, storage, DatabaseSuffix, parent, layoutOption)
 	}
 	return fileio.Join(warehouse, "iceberg", database, name), nil
 }
@@ -119,26 +120,22 @@ func restSettings(options map[string]string) map[string]string {
 	return settings
 }
 
-// Published is backend.Publisher's verb. Paimon writes the files wherever else it registers them, so it reads those.
-func (t *Table) Published(ctx context.Context) (backend.Pointer, *fileio.FileSystem, error) {
+// Published returns where the table publishes Iceberg metadata, and the folder that holds that metadata's folder.
+// If it publishes none, the error wraps none, and says why.
+func (t *Table) Published(ctx context.Context, none error) (_ *lake.Publication, home string, _ error) {
 	s, err := t.Metadata.Schema(ctx)
 	if err != nil {
-		return backend.Pointer{}, nil, err
+		return nil, "", err
 	}
-	notIceberg := backend.IcebergTable.ErrOther(backend.Paimon)
 	p := t.publication(s)
 	switch {
-	case t.onBranch:
-		return backend.Pointer{}, nil, fmt.Errorf("%w. Paimon publishes no branch as Iceberg, whatever its option %s", notIceberg, storageOption)
+	case t.OnBranch:
+		return nil, "", fmt.Errorf("%w. Paimon publishes no branch as Iceberg, whatever its option %s", none, StorageOption)
 	case p == nil:
-		return backend.Pointer{}, nil, fmt.Errorf("%w. To read it as Iceberg, have Paimon publish it, by its option %s", notIceberg, storageOption)
+		return nil, "", fmt.Errorf("%w. To read it as Iceberg, have Paimon publish it, by its option %s", none, StorageOption)
 	case p.Err != nil:
-		return backend.Pointer{}, nil, fmt.Errorf("%w. It cannot publish as Iceberg: %w", notIceberg, p.Err)
+		return nil, "", fmt.Errorf("%w. It cannot publish as Iceberg: %w", none, p.Err)
 	}
-	home, _ := split(p.Location)
-	current, err := versionhint.Of(t.Files, home).Current(ctx)
-	if err == nil && current.Path == "" {
-		err = fmt.Errorf("%w: the Paimon table has %s=%s, but has published nothing in %s; it does at its next commit", ice.ErrNoSuchTable, storageOption, p.Storage, p.Location)
-	}
-	return current.Pointer(), t.Files, err
+	home, _ = split(p.Location)
+	return p, home, nil
 }

@@ -10,9 +10,8 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/format/hivetype"
-
-	"github.com/lakedial/lakedial/internal/backend"
 )
 
 // Schema is a schema file, or what a server sends in its place.
@@ -116,8 +115,8 @@ func (s *Snapshot) Check() error {
 	return nil
 }
 
-func (s *Snapshot) describe() backend.PaimonSnapshot {
-	d := backend.PaimonSnapshot{ID: s.ID, SchemaID: s.SchemaID, Kind: s.Kind, Time: time.UnixMilli(s.Millis).UTC(), Records: -1}
+func (s *Snapshot) describe() lake.PaimonSnapshot {
+	d := lake.PaimonSnapshot{ID: s.ID, SchemaID: s.SchemaID, Kind: s.Kind, Time: time.UnixMilli(s.Millis).UTC(), Records: -1}
 	if s.Records != nil {
 		d.Records = *s.Records
 	}

@@ -1,5 +1,4 @@
-// Package paimon reads what an Apache Paimon table says of itself, and makes a catalog of any source of such tables.
-// It reads no row, and writes nothing.
+// Package paimon reads what an Apache Paimon table says of itself. It reads no row, and writes nothing.
 package paimon
 
 import (
@@ -9,18 +8,18 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format"
 	"github.com/lakedial/lakedial/internal/format/partition"
 )
 
-// Table is a table that a catalog has named.
+// Table is a format.Snapshot of a table, or of one of its branches.
 type Table struct {
-	Location string
-	Files    *fileio.FileSystem
+	format.Source
 	Metadata Metadata
-	onBranch bool
+	OnBranch bool
 }
 
 // Metadata is read from the table's files, or from a server.
@@ -37,7 +36,12 @@ type Metadata interface {
 
 // At returns the table in a folder.
 func At(store *fileio.FileSystem, location string) *Table {
-	return &Table{Location: location, Files: store, Metadata: folder{store, location, location}}
+	return &Table{Source: format.Source{Location: location, Files: store}, Metadata: folder{store, location, location}}
+}
+
+// Open is the format.Format of Paimon.
+func Open(_ context.Context, source format.Source) (format.Snapshot, error) {
+	return &Table{Source: source, Metadata: folder{source.Files, source.Location, source.Location}}, nil
 }
 
 // DefaultLocation is where Paimon puts a table of a warehouse.
@@ -49,7 +53,7 @@ func DefaultLocation(warehouse, database, table string) string {
 const DatabaseSuffix = ".db"
 
 // Describe reads the table's schema, latest snapshot, tags and branches.
-func (t *Table) Describe(ctx context.Context) (*backend.Description, error) {
+func (t *Table) Describe(ctx context.Context) (*lake.TableInfo, error) {
 	s, err := t.Metadata.Schema(ctx)
 	if err != nil {
 		return nil, err
@@ -79,10 +83,10 @@ func (t *Table) Describe(ctx context.Context) (*backend.Description, error) {
 	return d, nil
 }
 
-func (t *Table) describe(s *Schema) *backend.Description {
-	d := &backend.Description{Format: backend.Paimon, Location: t.Location, Access: t.Files, Comment: s.Comment,
+func (t *Table) describe(s *Schema) *lake.TableInfo {
+	d := &lake.TableInfo{Entry: lake.Entry{Format: lake.FormatPaimon}, Location: t.Location, Comment: s.Comment,
 		PartitionKeys: s.PartitionKeys, PrimaryKeys: s.PrimaryKeys, Properties: s.impliedOptions(),
-		Paimon: &backend.PaimonInfo{Tags: map[string]backend.PaimonSnapshot{}, Publication: t.publication(s)}}
+		Paimon: &lake.PaimonInfo{Tags: map[string]lake.PaimonSnapshot{}, Publication: t.publication(s)}}
 	maps.Copy(d.Properties, hide(s.Options))
 	d.Schema, d.RawTypes = s.iceberg()
 	return d
@@ -98,7 +102,7 @@ func hide(options map[string]string) map[string]string {
 }
 
 // Partitions returns those that hold files in the latest snapshot, and that filter cannot rule out.
-func (t *Table) Partitions(ctx context.Context, filter iceberg.BooleanExpression) ([]backend.Partition, error) {
+func (t *Table) Partitions(ctx context.Context, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
 	s, err := t.Metadata.Schema(ctx)
 	if err != nil {
 		return nil, err
@@ -109,7 +113,7 @@ func (t *Table) Partitions(ctx context.Context, filter iceberg.BooleanExpression
 			return nil, err
 		}
 	}
-	all := make([]backend.Partition, len(found))
+	all := make([]lake.Partition, len(found))
 	for i, p := range found {
 		all[i] = p.describe(t.Location, s)
 	}

@@ -7,12 +7,12 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 )
 
 // Select returns those of a table's partitions that may hold a row that matches filter, by name. It reorders all.
-func Select(d *backend.Description, all []backend.Partition, filter iceberg.BooleanExpression) ([]backend.Partition, error) {
-	slices.SortStableFunc(all, func(a, b backend.Partition) int { return cmp.Compare(a.Name, b.Name) })
+func Select(d *lake.TableInfo, all []lake.Partition, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
+	slices.SortStableFunc(all, func(a, b lake.Partition) int { return cmp.Compare(a.Name, b.Name) })
 	if filter == nil {
 		return all, nil
 	}
@@ -32,7 +32,7 @@ func Select(d *backend.Description, all []backend.Partition, filter iceberg.Bool
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(all, func(p backend.Partition) bool { return !matches(p.Values) }), nil
+	return slices.DeleteFunc(all, func(p lake.Partition) bool { return !matches(p.Values) }), nil
 }
 
 // Project checks a filter against a table's schema, and takes each of its conditions on a column that is not among
@@ -49,10 +49,10 @@ func Project(schema, keys *iceberg.Schema, filter iceberg.BooleanExpression) (ic
 }
 
 // Matcher evaluates a filter that Project returned on values in the order of keys.
-func Matcher(keys *iceberg.Schema, filter iceberg.BooleanExpression) (func([]backend.PartitionValue) bool, error) {
+func Matcher(keys *iceberg.Schema, filter iceberg.BooleanExpression) (func([]lake.PartitionValue) bool, error) {
 	evaluate, err := iceberg.ExpressionEvaluator(keys, filter, false)
 	fields := keys.Fields()
-	return func(values []backend.PartitionValue) bool {
+	return func(values []lake.PartitionValue) bool {
 		typed := make(tuple, len(fields))
 		for i, v := range values[:min(len(values), len(fields))] {
 			if v.Null {
@@ -70,7 +70,7 @@ func Matcher(keys *iceberg.Schema, filter iceberg.BooleanExpression) (func([]bac
 }
 
 // matchesWithout rules a partition out only by its other values.
-func matchesWithout(unreadable int, keys *iceberg.Schema, filter iceberg.BooleanExpression, values []backend.PartitionValue) bool {
+func matchesWithout(unreadable int, keys *iceberg.Schema, filter iceberg.BooleanExpression, values []lake.PartitionValue) bool {
 	others := iceberg.NewSchema(0, slices.Delete(slices.Clone(keys.Fields()), unreadable, unreadable+1)...)
 	filter, err := Project(keys, others, filter)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 )
 
 // Null is how Hive stores null, and the empty string.
@@ -37,7 +37,7 @@ func Unescape(text string) string {
 }
 
 // Name is the path that Hive gives these values, with the keys in their own case.
-func Name(values []backend.PartitionValue) string {
+func Name(values []lake.PartitionValue) string {
 	segments := make([]string, len(values))
 	for i, v := range values {
 		segments[i] = Escape(v.Key) + "=" + Escape(cmp.Or(v.Value, Null))

@@ -64,34 +64,40 @@ func blinded(ctx context.Context) error {
 	return nil
 }
 
-// interceptStores puts a layer that obeys faults between the engine and each linked driver.
-func interceptStores() {
-	for _, name := range []string{"dlf", "glue", "hadoop", "hms", "jdbc", "s3tables"} {
-		configure, err := backend.Lookup(name)
-		if err != nil {
-			continue
-		}
-		backend.Register(name, func(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
-			plan, err := configure(b, supplied)
-			open := plan.OpenStore
-			plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) {
-				store, err := open(env)
-				if folders, ok := store.(backend.NumberedFolder); ok {
-					return faultyFolders{faulty{store}, folders}, err
-				}
-				if records, ok := store.(metastore); ok {
-					return faultyMetastore{faulty{store}, records}, err
-				}
-				if managed, ok := store.(backend.ServiceAssigned); ok {
-					return faultyManaged{faulty{store}, managed}, err
-				}
-				if marks, ok := store.(backend.MarkStore); ok {
-					return faultyMarks{faulty{store}, marks}, err
-				}
-				return faulty{store}, err
+// interceptStores puts a layer that obeys faults between the engine and each linked driver, and those of the outside types.
+func interceptStores(outside ...string) {
+	for _, name := range append([]string{"dlf", "glue", "hadoop", "hms", "jdbc", "s3tables"}, outside...) {
+		for _, kind := range []backend.Kind{backend.Iceberg(name), {Family: "hms", Backend: name}} {
+			if configure, err := backend.Lookup(kind); err == nil {
+				backend.Register(kind, withFaults(configure))
 			}
-			return plan, err
-		})
+		}
+	}
+}
+
+func withFaults(configure backend.Driver) backend.Driver {
+	return func(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
+		opener, err := configure(b, supplied)
+		open := opener.Open
+		opener.Open = func(env backend.Env) (backend.Service, error) {
+			opened, err := open(env)
+			if err != nil {
+				return nil, err
+			}
+			store := faulty{opened.(backend.PointerStore)}
+			switch opened := opened.(type) {
+			case backend.NumberedFolder:
+				return faultyFolders{store, opened}, nil
+			case metastore:
+				return faultyMetastore{store, opened}, nil
+			case backend.ServiceAssigned:
+				return faultyManaged{store, opened}, nil
+			case backend.LabelStore:
+				return faultyMarks{store, opened}, nil
+			}
+			return store, nil
+		}
+		return opener, err
 	}
 }
 
@@ -121,14 +127,20 @@ func (s faulty) Drop(ctx context.Context, key backend.Key, base backend.Pointer)
 }
 
 type metastore interface {
-	backend.Foreign
+	backend.Resolver
 	backend.HiveTables
-	backend.Publisher
 }
 
 type faultyMetastore struct {
 	faulty
 	metastore
+}
+
+func (s faultyMetastore) Resolve(ctx context.Context, key backend.Key) (backend.Resolved, error) {
+	if err := blinded(ctx); err != nil {
+		return backend.Resolved{}, err
+	}
+	return s.metastore.Resolve(ctx, key)
 }
 
 type faultyManaged struct {
@@ -138,14 +150,14 @@ type faultyManaged struct {
 
 type faultyMarks struct {
 	faulty
-	backend.MarkStore
+	backend.LabelStore
 }
 
-func (s faultyMarks) GetMarked(ctx context.Context, key backend.Key) (backend.Pointer, error) {
+func (s faultyMarks) GetLabelled(ctx context.Context, key backend.Key) (backend.Pointer, error) {
 	if err := blinded(ctx); err != nil {
 		return backend.Pointer{}, err
 	}
-	return s.MarkStore.GetMarked(ctx, key)
+	return s.LabelStore.GetLabelled(ctx, key)
 }
 
 type faultyFolders struct {

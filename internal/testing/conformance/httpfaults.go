@@ -16,11 +16,11 @@ const HTTPFaultsKey = "conformance.http-faults"
 
 // interceptHTTP puts a transport that obeys faults under the driver that commits on its server.
 func interceptHTTP() {
-	configure, _ := backend.Lookup("rest")
-	backend.Register("rest", func(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
+	configure, _ := backend.Lookup(backend.Iceberg("rest"))
+	backend.Register(backend.Iceberg("rest"), func(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
 		plan, err := configure(b, supplied)
-		open := plan.OpenBackend
-		plan.OpenBackend = func(env backend.Env) (backend.Backend, error) {
+		open := plan.Open
+		plan.Open = func(env backend.Env) (backend.Service, error) {
 			if b.Has(HTTPFaultsKey) {
 				env.HTTPClient = &http.Client{Transport: faultyTransport{}}
 			}

@@ -38,10 +38,12 @@ type Target struct {
 }
 
 // Main is TestMain for a package that runs the suite, whose test binary also serves as a writer process.
-func Main(m *testing.M) {
+// outside has the types of the drivers under test that package driver has registered.
+func Main(m *testing.M, outside ...string) {
 	testkit.Isolate()
 	interceptHTTP()
-	interceptStores()
+	outsideTypes = outside
+	interceptStores(outside...)
 	if job := os.Getenv(writerVariable); job != "" {
 		os.Exit(runWriter(job))
 	}

@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -15,7 +14,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/fileio"
@@ -54,9 +53,9 @@ func avroBlock(records int64, data string) string {
 }
 
 // FuzzFiles replaces one file at a time of those under folder, which must be the same in each process, and calls
-// read under a context that is confined to that folder. An Avro file is given to the fuzzer as its schema and its
+// read with a view of the store that is confined to that folder. An Avro file is given to the fuzzer as its schema and its
 // unpacked records, since few changes to the whole would get past its framing. read returns the reader's refusal, if any.
-func FuzzFiles(f *testing.F, store *fileio.FileSystem, folder string, read func(context.Context, *testing.T) error) {
+func FuzzFiles(f *testing.F, store *fileio.FileSystem, folder string, read func(*testing.T, *fileio.FileSystem) error) {
 	type stored struct {
 		path    string
 		content []byte
@@ -90,7 +89,7 @@ func FuzzFiles(f *testing.F, store *fileio.FileSystem, folder string, read func(
 		require.NoError(t, store.WriteFile(t.Context(), file.path, content))
 		defer func() { require.NoError(t, store.WriteFile(t.Context(), file.path, file.content)) }()
 		var err error
-		RequireModest(t, func() { err = read(fileio.Confine(t.Context(), []string{folder}), t) })
+		RequireModest(t, func() { err = read(t, store.Confined(fileio.Folders{folder})) })
 		require.NotErrorIs(t, err, errs.ErrUnavailable, "damage is not an outage")
 		if intact {
 			require.NoError(t, err)
@@ -120,7 +119,7 @@ func RequireSoundSchema(t testing.TB, schema *iceberg.Schema) {
 }
 
 // RequireSoundTable checks that what a reader of another format says of a table fits together.
-func RequireSoundTable(t testing.TB, d *backend.Description, partitions []backend.Partition) {
+func RequireSoundTable(t testing.TB, d *lake.TableInfo, partitions []lake.Partition) {
 	t.Helper()
 	RequireSoundSchema(t, d.Schema)
 	require.Len(t, d.RawTypes, d.Schema.NumFields())

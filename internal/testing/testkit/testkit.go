@@ -4,6 +4,7 @@ package testkit
 
 import (
 	"bytes"
+	"context"
 	"iter"
 	"log/slog"
 	"maps"
@@ -15,11 +16,16 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/lake"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format"
 )
 
 // Isolate keeps cloud clients away from the machine's own identity, proxies and metadata service. Call it from TestMain.
@@ -159,4 +165,20 @@ func StatementFiles(t testing.TB, block map[string]string) []string {
 		require.NoError(t, os.WriteFile(names[i+1], []byte(saved), 0o600))
 	}
 	return names
+}
+
+// Folder opens a table of some format from its files, anew for each call.
+func Folder(open format.Format, files *fileio.FileSystem, location string) backend.FromFiles {
+	return func(ctx context.Context) (format.Snapshot, error) {
+		return open(ctx, format.Source{Files: files, Location: location})
+	}
+}
+
+// Partitions collects what a table's files show.
+func Partitions(ctx context.Context, table backend.FromFiles, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
+	snapshot, err := table(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Partitions(ctx, filter)
 }

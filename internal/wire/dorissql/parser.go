@@ -3,11 +3,14 @@ package dorissql
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/lakedial/lakedial/internal/base/config"
 )
 
 // Create is a CREATE CATALOG statement.
@@ -16,6 +19,22 @@ type Create struct {
 	IfNotExists   bool
 	Properties    map[string]string
 }
+
+// shownCreate has none of Create's methods.
+type shownCreate Create
+
+func (s Create) shown() shownCreate {
+	s.Properties = config.Hide(s.Properties)
+	return shownCreate(s)
+}
+
+// Format prints the statement with its secrets hidden.
+func (s Create) Format(f fmt.State, verb rune) {
+	fmt.Fprintf(f, fmt.FormatString(f, verb), s.shown())
+}
+
+// LogValue is the statement with its secrets hidden.
+func (s Create) LogValue() slog.Value { return slog.AnyValue(s.shown()) }
 
 // parser keeps its first error, and reads nothing after it.
 type parser struct {

@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
+	ice "github.com/apache/iceberg-go/catalog"
 
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/sqldb"
 )
 
-func (s *shelf) Describe(ctx context.Context, key backend.Key) (d *backend.Description, _ error) {
-	err := s.withTable(ctx, key, func(ctx context.Context, db sqldb.Session, t sqldb.TableRow) error {
+func (s record) Describe(ctx context.Context, _ backend.FromFiles) (d *lake.TableInfo, _ error) {
+	err := s.withTable(ctx, s.key, func(ctx context.Context, db sqldb.Session, t sqldb.TableRow) error {
 		c, err := s.pool.Catalog.Inspect(ctx, db, t)
 		if err != nil || len(c.Columns) == 0 {
 			// It may just have been dropped.
@@ -25,12 +27,15 @@ func (s *shelf) Describe(ctx context.Context, key backend.Key) (d *backend.Descr
 		}
 		return err
 	})
+	if d == nil && err == nil {
+		return nil, ice.ErrNoSuchTable
+	}
 	return d, err
 }
 
 // describe numbers the columns from 1, in their order.
-func describe(catalog sqldb.Catalog, t sqldb.TableRow, c sqldb.Contents) *backend.Description {
-	d := &backend.Description{Format: formatOf(t), Comment: t.Comment, ViewText: c.ViewText}
+func describe(catalog sqldb.Catalog, t sqldb.TableRow, c sqldb.Contents) *lake.TableInfo {
+	d := &lake.TableInfo{Entry: lake.Entry{Format: formatOf(t)}, Comment: t.Comment, ViewText: c.ViewText}
 	fields, ids := make([]iceberg.NestedField, len(c.Columns)), counter(len(c.Columns))
 	for i, column := range c.Columns {
 		fields[i] = iceberg.NestedField{ID: i + 1, Name: column.Name, Doc: column.Comment, Type: iceberg.UnknownType{}} // always optional

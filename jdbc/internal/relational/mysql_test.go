@@ -51,9 +51,11 @@ func TestKeysOfDorisAndStarRocksComeFromTheirColumns(t *testing.T) {
 		INSERT INTO information_schema.columns (table_name, column_name, column_key, ordinal_position) VALUES ('unique', 'b', 'UNI', 2), ('unique', 'a', 'UNI', 1),
 			('unique', 'c', '', 3), ('duplicate', 'a', 'DUP', 1), ('primary', 'a', 'PRI', 1), ('indexed', 'a', 'UNI', 1)`)
 	require.NoError(t, err)
-	s := NewShelf(sqldb.Borrow(db, mySQL(t), sqldb.Advice{}), false)
+	s := NewReader(sqldb.Borrow(db, mySQL(t), sqldb.Advice{}), false)
 	for name, want := range map[string][]string{"unique": {"a", "b"}, "duplicate": nil, "primary": {"a"}, "indexed": nil} {
-		d, err := s.Describe(t.Context(), backend.Key{Namespace: backend.Namespace{"db"}, Name: name})
+		found, err := s.Resolve(t.Context(), backend.Key{Namespace: backend.Namespace{"db"}, Name: name})
+		require.NoError(t, err)
+		d, err := found.Record.Describe(t.Context(), nil)
 		require.NoError(t, err)
 		require.Equal(t, want, d.PrimaryKeys, name)
 	}

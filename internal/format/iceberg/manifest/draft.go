@@ -22,6 +22,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
 // Addition is data files, and the schema that they were written with.
@@ -70,7 +71,7 @@ type build struct {
 // Build writes the files of a snapshot that follows parent, which may be nil.
 func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapshot, additions []Addition, props iceberg.Properties) (_ *table.Snapshot, err error) {
 	b := &build{Draft: d, meta: t.Metadata(), made: map[string]iceberg.ManifestFile{}, unstored: Recent{}}
-	fs, err := t.FS(fileio.ForManifests(ctx))
+	fs, err := metadata.ForManifests(t.FS, nil)(ctx)
 	if err != nil {
 		return nil, err
 	}

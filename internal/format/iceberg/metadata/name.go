@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
+	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/fileio"
 )
 
@@ -50,4 +52,10 @@ func Number(location string) int {
 		return -1
 	}
 	return int(n)
+}
+
+// AwaitRewrite pauses before look n+1 at a numbered file that may be in the middle of being replaced.
+// It returns false once about a third of a second has been spent, or ctx has ended.
+func AwaitRewrite(ctx context.Context, n int) bool {
+	return n <= 7 && retry.Sleep(ctx, retry.Visibility.Delay(n)) == nil
 }

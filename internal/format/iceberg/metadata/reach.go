@@ -87,7 +87,7 @@ func dataPaths(fsys icebergio.IO, m iceberg.ManifestFile) (paths []string, err e
 // InParallel calls do for each item, several at a time, until one fails. What do opens must be manifests or their lists.
 func InParallel[T any](ctx context.Context, open table.FSysF, items []T, do func(icebergio.IO, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	fsys, err := open(fileio.ForManifests(ctx))
+	fsys, err := ForManifests(open, nil)(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
-
-	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Update is one of a table or of a view.
@@ -67,7 +65,7 @@ func OrphanedRef(meta table.Metadata, updates []table.Update) string {
 func MayMoveFiles(updates []table.Update) bool {
 	return slices.ContainsFunc(updates, func(u table.Update) bool {
 		if set, ok := As(table.NewSetPropertiesUpdate(nil), u); ok {
-			return !fileio.SamePaths(set.Updates, nil)
+			return !SamePaths(set.Updates, nil)
 		}
 		return u.Action() == table.UpdateSetLocation || u.Action() == table.UpdateRemoveProperties
 	})

@@ -2,7 +2,6 @@ package plan_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"testing"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 	"github.com/lakedial/lakedial/internal/wire/avrofile"
@@ -27,7 +28,12 @@ func FuzzManifests(f *testing.F) {
 	}
 	g.appendTo("main", 2)
 	filters := []iceberg.BooleanExpression{iceberg.AlwaysTrue{}, g.filter(2), g.filter(2), g.filter(1)}
-	testkit.FuzzFiles(f, g.store, g.t.Location()+"/files", func(ctx context.Context, t *testing.T) error {
+	inner, err := core.Of(g.c)
+	require.NoError(f, err)
+	g.t, err = inner.Confined(fileio.Folders{g.t.Location()}).LoadTable(f.Context(), orders)
+	require.NoError(f, err)
+	testkit.FuzzFiles(f, g.store, g.t.Location()+"/files", func(t *testing.T, _ *fileio.FileSystem) error {
+		ctx := t.Context()
 		g.c.Invalidate(orders)
 		_, reachErr := metadata.Reach(ctx, g.t.FS, g.t.Metadata().Snapshots(), func(iceberg.ManifestFile) bool { return true })
 		for _, filter := range filters {

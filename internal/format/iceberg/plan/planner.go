@@ -93,7 +93,7 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 }
 
 func (p *Planner) read(ctx context.Context, r Request, location, version string, decode func([]byte) (decodedFile, error)) (decodedFile, error) {
-	if err := fileio.Permit(ctx, location); err != nil {
+	if err := r.Files.Permit(location); err != nil {
 		return decodedFile{}, err
 	}
 	return p.cache.Get(ctx, cache.Key{Scope: r.Scope, Item: location}, version, func() (decodedFile, error) {

@@ -9,13 +9,12 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/wire/avrofile"
 )
 
 // Screen is for a scan of s that iceberg-go will plan. It reads manifests on goroutines of its own, and panics on some
 // schemas, which nothing could then recover from. So a manifest with a schema that we do not know is tried first.
-func Screen(s *table.Snapshot) fileio.Screen {
+func Screen(s *table.Snapshot) func(name string, content []byte) error {
 	var known layouts
 	return func(name string, content []byte) (err error) {
 		if s != nil && name == s.ManifestList {

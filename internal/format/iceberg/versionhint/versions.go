@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
@@ -43,18 +42,6 @@ func Parse(file fileio.Info) (File, bool) {
 
 // Name is a version's file name.
 func Name(number int64, suffix string) string { return fmt.Sprintf("v%d%s", number, suffix) }
-
-// Pointer is the zero Pointer for the zero File.
-func (v File) Pointer() backend.Pointer {
-	if v.Path == "" {
-		return backend.Pointer{}
-	}
-	p := backend.Pointer{Format: backend.IcebergTable, Location: v.Path, Stamp: v.Stamp()}
-	if v.Digest != "" { // a size and a time alone can repeat
-		p.Digest = p.Stamp
-	}
-	return p
-}
 
 // Dir is a table's metadata folder.
 type Dir struct {

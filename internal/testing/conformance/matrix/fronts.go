@@ -17,7 +17,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/testing/conformance"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
@@ -128,7 +127,7 @@ func (l *Line) aroundStore(ctx context.Context) context.Context {
 		case answer:
 			return <-result
 		case throttle:
-			return backend.Refused(errs.ErrUnavailable)
+			return errs.Refused(errs.ErrUnavailable)
 		}
 		return conformance.ErrCut
 	}}).In(ctx)

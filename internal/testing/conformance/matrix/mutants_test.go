@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/testing/conformance/matrix"
 )
 
@@ -21,14 +22,14 @@ const (
 )
 
 func registerMutant() {
-	configure, _ := backend.Lookup("s3tables")
-	backend.Register("s3tables", func(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
+	configure, _ := backend.Lookup(backend.Iceberg("s3tables"))
+	backend.Register(backend.Iceberg("s3tables"), func(b *config.Properties, supplied backend.Options) (backend.Opener, error) {
 		plan, err := configure(b, supplied)
-		if open := plan.OpenStore; b.Has(noStatusCheck) || b.Has(noCondition) {
-			plan.OpenStore = func(env backend.Env) (backend.PointerStore, error) {
+		if open := plan.Open; b.Has(noStatusCheck) || b.Has(noCondition) {
+			plan.Open = func(env backend.Env) (backend.Service, error) {
 				store, err := open(env)
 				managed, _ := store.(backend.ServiceAssigned)
-				return mutant{store, managed, b.Has(noCondition)}, err
+				return mutant{store.(backend.PointerStore), managed, b.Has(noCondition)}, err
 			}
 		}
 		return plan, err
@@ -49,8 +50,8 @@ func (m mutant) Swap(ctx context.Context, key backend.Key, base backend.Pointer,
 		return m.PointerStore.Swap(ctx, key, base, next)
 	}
 	err := m.PointerStore.Swap(ctx, key, base, next)
-	if err != nil && !errors.Is(err, backend.ErrConflict) {
-		return backend.Refused(err) // so the engine takes no answer for a no
+	if err != nil && !errors.Is(err, errs.ErrConflict) {
+		return errs.Refused(err) // so the engine takes no answer for a no
 	}
 	return err
 }

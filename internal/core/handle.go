@@ -1,0 +1,125 @@
+package core
+
+import (
+	"context"
+	"log/slog"
+
+	icebergio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/paimon/icebergcompat"
+)
+
+// Handle is how a table reaches its catalog. It keeps the backend's name, so a commit translates none.
+type Handle struct {
+	catalog *Catalog
+	// loader is the instance that loaded the table. A registry may have replaced it since, so no request goes through it.
+	loader  *Instance
+	key     backend.Key
+	access  backend.Access
+	staging *staging // nil unless StageTable made the handle
+}
+
+var _ table.CatalogIO = (*Handle)(nil)
+
+func (c *Catalog) handle(in *Instance, key backend.Key, loaded *backend.Table) *Handle {
+	h := &Handle{catalog: c, loader: in, key: key, access: loaded.Access}
+	h.access.Files = icebergcompat.Storage(in.reach(loaded.Files), loaded.Metadata)
+	return h
+}
+
+// HandleOf returns nil for a table that no catalog of ours loaded.
+func HandleOf(ctx context.Context, t *table.Table) *Handle {
+	fs, _ := t.FS(ctx)
+	ours, _ := fs.(tableFS)
+	return ours.handle
+}
+
+// tableFS carries the handle, which iceberg-go's Table does not give back.
+type tableFS struct {
+	fileio.FS
+	handle *Handle
+}
+
+func (h *Handle) table(id Identifier, state *backend.Table) *table.Table {
+	return table.New(id, state.Metadata, state.Location, h.fs, h, table.WithMetricsReporter(h.access.Reporter))
+}
+
+func (h *Handle) fs(ctx context.Context) (icebergio.IO, error) {
+	return tableFS{h.access.Files.FS(h.loader.recorder.Attach(ctx)), h}, nil
+}
+
+// Recorded returns a context under which retries are recorded by the catalog that loaded t, if that is ours.
+func Recorded(ctx context.Context, t *table.Table) context.Context {
+	if h := HandleOf(ctx, t); h != nil {
+		return h.loader.recorder.Attach(ctx)
+	}
+	return ctx
+}
+
+// Logger is the catalog's.
+func (h *Handle) Logger() *slog.Logger { return h.loader.env.Logger }
+
+// LoadTable is what Refresh and the retries of a commit call. It always asks the backend.
+func (h *Handle) LoadTable(ctx context.Context, id Identifier) (*table.Table, error) {
+	return get(ctx, h.catalog, loadTable, id, func(ctx context.Context, in *Instance) (*table.Table, error) {
+		in.ttl.Forget(h.key)
+		return h.catalog.tableLoader(id)(ctx, in, h.key)
+	})
+}
+
+// LoadCurrent is c.LoadTable for a writer, to whom a ttl-second does not apply. c may be a wrapper, which sees the load.
+func LoadCurrent(ctx context.Context, c table.CatalogIO, id Identifier) (*table.Table, error) {
+	t, err := c.LoadTable(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if h := HandleOf(ctx, t); h != nil && h.loader.ttl.KeepsTables() {
+		return h.LoadTable(ctx, t.Identifier())
+	}
+	return t, nil
+}
+
+// CommitTable implements table.CatalogIO.
+func (h *Handle) CommitTable(
+	ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update,
+) (table.Metadata, string, error) {
+	return unpack(h.commit(ctx, id, backend.Commit{Requirements: requirements, Updates: updates}))
+}
+
+func (h *Handle) commit(ctx context.Context, id Identifier, commit backend.Commit) (*backend.Table, error) {
+	commit.Key = h.key
+	return h.catalog.commit(ctx, commitTable, id, func(ctx context.Context, in *Instance) (*backend.Table, error) {
+		defer in.ttl.Forget(h.key)
+		if h.staging != nil {
+			return h.staging.commit(ctx, in, commit)
+		}
+		return in.writes.CommitTable(ctx, commit)
+	})
+}
+
+// CommitOn sends a change that was worked out from base, on the condition that the table is still at base's metadata file.
+// If base is not ours, as a fake's tables are not, the change goes through c, and only its requirements hold it.
+func CommitOn(ctx context.Context, c table.CatalogIO, base *table.Table, change table.TableCommit) (*table.Table, error) {
+	h := HandleOf(ctx, base)
+	if h == nil {
+		meta, location, err := c.CommitTable(ctx, change.Identifier, change.Requirements, change.Updates)
+		if err != nil {
+			return nil, err
+		}
+		return table.New(change.Identifier, meta, location, base.FS, c), nil
+	}
+	state, err := h.commit(ctx, change.Identifier, backend.Commit{Requirements: change.Requirements, Updates: change.Updates,
+		Precondition: backend.Precondition{MetadataLocation: base.MetadataLocation()}, From: base.Metadata()})
+	if err != nil {
+		return nil, err
+	}
+	return h.table(change.Identifier, state), nil
+}
+
+// AwaitTurn waits for a turn at the table among this catalog's writers. See turns.join.
+func (h *Handle) AwaitTurn(ctx context.Context, conflicted bool) (leave func()) {
+	return h.loader.turns.join(ctx, h.key.String(), conflicted)
+}

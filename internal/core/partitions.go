@@ -1,0 +1,106 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/catalog/lake"
+)
+
+func icebergPartitions(ctx context.Context, t *table.Table, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
+	if !slices.ContainsFunc(t.Metadata().PartitionSpecs(), func(s iceberg.PartitionSpec) bool { return !s.IsUnpartitioned() }) {
+		return nil, nil
+	}
+	all, err := groupFiles(ctx, t, nil)
+	matching := all
+	if err == nil && filter != nil { // a filter also drops files of the partitions that it keeps, so it cannot count them
+		matching, err = groupFiles(ctx, t, filter)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var partitions []lake.Partition
+	for _, identity := range slices.Sorted(maps.Keys(matching)) {
+		partitions = append(partitions, *all[identity])
+	}
+	slices.SortStableFunc(partitions, func(a, b lake.Partition) int { return cmp.Compare(a.Name, b.Name) })
+	return partitions, nil
+}
+
+// groupFiles returns the partitions of a scan's files, each under a text that identifies its values.
+func groupFiles(ctx context.Context, t *table.Table, filter iceberg.BooleanExpression) (map[string]*lake.Partition, error) {
+	tasks, err := Scan(t, table.WithRowFilter(filter)).PlanFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	formats := map[int32]partitionFormat{}
+	for _, spec := range t.Metadata().PartitionSpecs() {
+		formats[int32(spec.ID())] = newPartitionFormat(spec, t.Schema()) //nolint:gosec // the format's ids are 32-bit
+	}
+	partitions, counted := map[string]*lake.Partition{}, map[string]bool{}
+	for _, task := range tasks {
+		file := task.File
+		if counted[file.FilePath()] { // a large file is split into several tasks
+			continue
+		}
+		counted[file.FilePath()] = true
+		folder := file.FilePath()[:max(strings.LastIndex(file.FilePath(), "/"), 0)]
+		name, values := formats[file.SpecID()].describe(file.Partition())
+		identity := fmt.Sprint(name, values)
+		p := partitions[identity]
+		if p == nil {
+			p = &lake.Partition{Name: name, Location: folder, Values: values}
+			partitions[identity] = p
+		}
+		if p.Location != folder {
+			p.Location = ""
+		}
+		p.Rows, p.Files, p.Bytes = p.Rows+file.Count(), p.Files+1, p.Bytes+file.FileSizeBytes()
+	}
+	return partitions, nil
+}
+
+// partitionFields leaves out the fields that format v1 keeps in the place of dropped ones.
+func partitionFields(spec iceberg.PartitionSpec) (fields []iceberg.PartitionField) {
+	for _, field := range spec.Fields() {
+		if _, dropped := field.Transform.(iceberg.VoidTransform); !dropped {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// partitionFormat writes the values of one spec as text.
+type partitionFormat struct {
+	fields []iceberg.PartitionField
+	types  map[int]iceberg.Type
+}
+
+func newPartitionFormat(spec iceberg.PartitionSpec, schema *iceberg.Schema) partitionFormat {
+	f := partitionFormat{partitionFields(spec), map[int]iceberg.Type{}}
+	for _, field := range spec.PartitionType(schema).FieldList {
+		f.types[field.ID] = field.Type
+	}
+	return f
+}
+
+func (f partitionFormat) describe(tuple map[int]any) (name string, values []lake.PartitionValue) {
+	segments := make([]string, len(f.fields))
+	for i, field := range f.fields {
+		value, text := lake.PartitionValue{Key: field.Name, Null: tuple[field.FieldID] == nil}, "null"
+		if !value.Null {
+			text = field.Transform.ToHumanStrType(f.types[field.FieldID], tuple[field.FieldID])
+			value.Value = text
+		}
+		values, segments[i] = append(values, value), url.QueryEscape(field.Name)+"="+url.QueryEscape(text)
+	}
+	return strings.Join(segments, "/"), values
+}

@@ -1,0 +1,97 @@
+package metadata
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	icebergio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
+)
+
+// Permitter refuses locations. It is a *fileio.FileSystem or fileio.Folders.
+type Permitter interface {
+	Permit(locations ...string) error
+}
+
+// pathKeys are the properties of a table or a view with which some engine places files.
+var pathKeys = []string{
+	"write.data.path", "write.metadata.path", "write.metadata.location", "write.object-storage.path", "write.folder-storage.path",
+}
+
+// PermitProperties checks the folders that properties name.
+func PermitProperties(allowed Permitter, props iceberg.Properties) error {
+	for _, key := range pathKeys {
+		folder := props[key]
+		if folder == "" {
+			continue
+		}
+		asURL := folder // an allowed folder may itself have a character that ends a URL's path
+		if end := strings.IndexAny(folder, "?#"); end >= 0 {
+			asURL = folder[:end]
+		}
+		if err := allowed.Permit(folder, asURL); err != nil {
+			return errs.Errorf(fileio.ErrOutside, "%s: %w", key, err)
+		}
+	}
+	return nil
+}
+
+// ReadPermitted is ReadTable, and refuses a table that places its files where the file system may not go.
+func ReadPermitted(ctx context.Context, files *fileio.FileSystem, location string) (*Document, error) {
+	meta, err := ReadTable(ctx, files, location)
+	if err != nil {
+		return nil, err
+	}
+	if err := files.Permit(meta.Location()); err != nil {
+		return nil, err
+	}
+	return meta, PermitProperties(files, meta.Properties())
+}
+
+// SamePaths reports whether two sets of properties place files in the same folders.
+func SamePaths(a, b iceberg.Properties) bool {
+	return !slices.ContainsFunc(pathKeys, func(key string) bool { return a[key] != b[key] })
+}
+
+// PreviousLocations returns the files of the metadata log, oldest first.
+func PreviousLocations(meta table.Metadata) (locations []string) {
+	for entry := range meta.PreviousFiles() {
+		locations = append(locations, entry.MetadataFile)
+	}
+	return locations
+}
+
+// StatisticsLocations returns the files of a table's statistics.
+func StatisticsLocations(meta table.Metadata) (locations []string) {
+	for s := range meta.Statistics() {
+		locations = append(locations, s.StatisticsPath)
+	}
+	for s := range meta.PartitionStatistics() {
+		locations = append(locations, s.StatisticsPath)
+	}
+	return locations
+}
+
+// ForManifests returns a file system that holds each file that it opens to the limits, if it is ours. iceberg-go opens manifests
+// as it does data files, which may be of any size, so only the caller can tell them apart. screen may be nil.
+func ForManifests(open table.FSysF, screen func(name string, content []byte) error) table.FSysF {
+	return func(ctx context.Context) (icebergio.IO, error) {
+		files, err := open(ctx)
+		if ours, ok := files.(fileio.AvroFS); ok {
+			return manifestFS{ours, screen}, err
+		}
+		return files, err
+	}
+}
+
+type manifestFS struct {
+	fileio.AvroFS
+	screen func(name string, content []byte) error
+}
+
+func (f manifestFS) Open(name string) (icebergio.File, error) { return f.OpenAvro(name, f.screen) }

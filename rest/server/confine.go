@@ -1,0 +1,174 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	ice "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
+	"github.com/apache/iceberg-go/view"
+
+	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+)
+
+// confinedCatalog touches no file outside some folders. It never answers from a ttl-second's cache: a client finds out what
+// became of its commit by loading the table, so an old answer could make it delete live files.
+type confinedCatalog interface {
+	catalog.Catalog
+	CommitTableIf(ctx context.Context, commit table.TableCommit, pre backend.Precondition) (table.Metadata, string, error)
+	CommitTransactionAs(ctx context.Context, commits []table.TableCommit, commitToken string) error
+	Register(ctx context.Context, id catalog.Identifier, r mirroring.Registration) (*table.Table, error)
+}
+
+// confine is the only way from a program's catalog to one that a handler can use.
+func confine(c catalog.Catalog, folders fileio.Folders) confinedCatalog {
+	if ours, ok := c.(*core.Catalog); ok {
+		return ours.Confined(folders)
+	}
+	return wrapper{c, folders}
+}
+
+// wrapper is a program's own type around a catalog. It must see every call, since it may refuse or redirect one, and its methods
+// cannot be handed a confined storage. So the files that each call would touch are checked around it.
+type wrapper struct {
+	catalog.Catalog
+	folders fileio.Folders
+}
+
+func (w wrapper) LoadTable(ctx context.Context, id catalog.Identifier) (*table.Table, error) {
+	t, err := core.LoadCurrent(ctx, w.Catalog, id)
+	if err != nil {
+		return nil, err
+	}
+	return t, w.permitPointer(t.MetadataLocation())
+}
+
+func (w wrapper) LoadView(ctx context.Context, id catalog.Identifier) (*view.View, error) {
+	w.Invalidate(id)
+	v, err := w.Catalog.LoadView(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return v, w.permitPointer(v.MetadataLocation())
+}
+
+// isRemote holds for a catalog whose server reads and writes the metadata files itself.
+func isRemote(c catalog.Catalog) bool { return c.CatalogType() == ice.REST }
+
+func (w wrapper) permitPointer(location string) error {
+	if isRemote(w) {
+		return nil
+	}
+	return w.folders.Permit(location)
+}
+
+// permitDefault checks the folder that a new entry gets if its request names none. Its handler has checked any other.
+func (w wrapper) permitDefault(ctx context.Context, id catalog.Identifier, location string) error {
+	if location != "" || isRemote(w) {
+		return nil
+	}
+	props, err := w.LoadNamespaceProperties(ctx, id[:len(id)-1])
+	if err != nil && !errors.Is(err, catalog.ErrNoSuchNamespace) {
+		return err
+	}
+	parent := cmp.Or(props["location"], backend.DefaultLocation(w.Properties()["warehouse"], id[:len(id)-1]))
+	return w.folders.Permit(fileio.Join(parent, fileio.Segment(id[len(id)-1])))
+}
+
+// Register reads the file first, for where it places the table. A mirror's request is not the wrapper's to see.
+func (w wrapper) Register(ctx context.Context, id catalog.Identifier, r mirroring.Registration) (*table.Table, error) {
+	inner, err := core.Of(w.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	if r.Mark != nil {
+		return inner.Confined(w.folders).Register(ctx, id, r)
+	}
+	if !isRemote(w) {
+		if err := inner.Confined(w.folders).CheckRegistration(ctx, id, r.Location); err != nil {
+			return nil, err
+		}
+	}
+	return w.RegisterTable(ctx, id, r.Location, func(to *mirroring.Registration) { to.Overwrite = r.Overwrite })
+}
+
+// CommitTableIf has no precondition to heed: the config reply offers none for a wrapper.
+func (w wrapper) CommitTableIf(ctx context.Context, commit table.TableCommit, _ backend.Precondition) (table.Metadata, string, error) {
+	if err := w.hold(ctx, &commit); err != nil {
+		return nil, "", err
+	}
+	return w.CommitTable(ctx, commit.Identifier, commit.Requirements, commit.Updates)
+}
+
+func (w wrapper) CommitTransactionAs(ctx context.Context, commits []table.TableCommit, _ string) error {
+	for i := range commits {
+		if err := w.hold(ctx, &commits[i]); err != nil {
+			return err
+		}
+	}
+	return w.CommitTransaction(ctx, commits)
+}
+
+// hold checks where a commit would write and delete, and requires the same of the very state that it is applied to.
+func (w wrapper) hold(ctx context.Context, commit *table.TableCommit) error {
+	if isRemote(w) {
+		return nil
+	}
+	if metadata.Creates(commit.Requirements) {
+		next, _ := placement{}.after(commit.Updates)
+		return w.permitDefault(ctx, commit.Identifier, next.location)
+	}
+	t, err := w.LoadTable(ctx, commit.Identifier)
+	if err != nil {
+		return err
+	}
+	inside := staysInside{w.folders, commit.Updates}
+	commit.Requirements = append(slices.Clip(commit.Requirements), inside)
+	return inside.Validate(t.Metadata())
+}
+
+// staysInside requires that the next metadata file, and the old ones that the commit may delete, lie in the folders.
+type staysInside struct {
+	folders fileio.Folders
+	updates []table.Update
+}
+
+func (staysInside) GetType() string { return "assert-files-inside" }
+
+func (s staysInside) Validate(meta table.Metadata) error {
+	next, _ := placementOf(meta.Location(), meta.Properties()).after(s.updates)
+	return s.folders.Permit(append(metadata.PreviousLocations(meta), next.folder())...)
+}
+
+func (w wrapper) UpdateView(
+	ctx context.Context, id catalog.Identifier, requirements []view.Requirement, updates []view.Update,
+) (*view.View, error) {
+	v, err := w.LoadView(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.permitPointer(placementOf(v.Metadata().Location(), v.Metadata().Properties()).folder()); err != nil {
+		return nil, err
+	}
+	return w.Catalog.UpdateView(ctx, id, requirements, updates)
+}
+
+func (w wrapper) PurgeTable(ctx context.Context, id catalog.Identifier) error {
+	t, err := w.LoadTable(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !isRemote(w) {
+		if err := permitPurge(ctx, w.folders, t); err != nil {
+			return err
+		}
+	}
+	return w.Catalog.PurgeTable(ctx, id)
+}

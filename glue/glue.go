@@ -130,7 +130,8 @@ func open(b *config.Properties, c driverConfig, env backend.Env) (backend.Pointe
 	if !shared.OnAWS() && (c.service.Endpoint == "" || settings.GlueRegion(c.service.Endpoint) != "") {
 		// A private store's keys mean nothing to AWS, and should not be shown to it.
 		provider := shared.Provider
-		if shared = (settings.S3Config{}); b.Has("glue.credentials_provider_type") {
+		shared = settings.S3Config{}
+		if b.Has("glue.credentials_provider_type") {
 			shared.Provider = provider
 		}
 	}

@@ -164,17 +164,14 @@ func invoke[Result, Args any](ctx context.Context, p *pool, l link, m method, ar
 }
 
 func readFailure(ctx context.Context, in thrift.TProtocol) error {
-	var failure struct {
-		Message string `thrift:"1"`
-		Type    int32  `thrift:"2"`
-	}
-	if err := thriftcodec.Read(ctx, in, &failure); err != nil {
+	failure := thrift.NewTApplicationException(thrift.UNKNOWN_APPLICATION_EXCEPTION, "")
+	if err := failure.Read(ctx, in); err != nil {
 		return err
 	}
-	if failure.Type == thrift.UNKNOWN_METHOD {
-		return &serverError{unknownMethod, failure.Message}
+	if failure.TypeId() == thrift.UNKNOWN_METHOD {
+		return &serverError{unknownMethod, failure.Error()}
 	}
-	return &serverError{internalError, failure.Message}
+	return &serverError{internalError, failure.Error()}
 }
 
 // ofDatabase marks a failure of the server's own database, whose transaction may have committed all the same.

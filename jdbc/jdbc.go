@@ -133,10 +133,8 @@ func (s *store) Ping(ctx context.Context) error {
 	if err := s.Connect(ctx); err != nil {
 		return err
 	}
-	return s.pool.Read(ctx, func(ctx context.Context, db sqldb.Session) error {
-		_, err := db.Columns(ctx, "iceberg_tables")
-		return err
-	})
+	_, err := sqldb.Select[entryRow](ctx, s.pool, "SELECT * FROM iceberg_tables WHERE 1 = 0")
+	return err
 }
 
 // Close implements backend.Service.

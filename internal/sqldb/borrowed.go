@@ -83,21 +83,18 @@ func MySQLDiagnosis(number uint64) Diagnosis {
 
 // mySQLNumber finds the MySQLError of a caller's own client, which has no method that tells its number. It returns 0 for none.
 func mySQLNumber(err error) uint64 {
-	if v := reflect.Indirect(reflect.ValueOf(err)); v.Kind() == reflect.Struct && v.Type().Name() == "MySQLError" {
-		if number := v.FieldByName("Number"); number.CanUint() {
-			return number.Uint()
+	for ; err != nil; err = errors.Unwrap(err) {
+		if v := reflect.Indirect(reflect.ValueOf(err)); v.Kind() == reflect.Struct && v.Type().Name() == "MySQLError" {
+			if number := v.FieldByName("Number"); number.CanUint() {
+				return number.Uint()
+			}
 		}
-	}
-	causes := []error{errors.Unwrap(err)}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		causes = joined.Unwrap()
-	}
-	for _, cause := range causes {
-		if cause == nil {
-			continue
-		}
-		if number := mySQLNumber(cause); number != 0 {
-			return number
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			for _, cause := range joined.Unwrap() {
+				if number := mySQLNumber(cause); number != 0 {
+					return number
+				}
+			}
 		}
 	}
 	return 0

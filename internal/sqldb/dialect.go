@@ -142,6 +142,8 @@ type TableRow struct {
 	View    bool   `db:"is_view"`
 	Comment string `db:"remark"`
 	Engine  string `db:"engine"`
+	// Definition is a view's text. Only the second query of ReadContents gives it.
+	Definition string `db:"definition"`
 }
 
 // ColumnRow is a column of one.
@@ -184,11 +186,7 @@ func ReadContents(ctx context.Context, db Session, t TableRow, columns, view str
 	if c.Columns, err = RowsOf[ColumnRow](ctx, db, columns, t.Owner); err != nil || !t.View {
 		return c, err
 	}
-	type viewRow struct {
-		Owner
-		Definition string `db:"definition"`
-	}
-	views, err := RowsOf[viewRow](ctx, db, view, t.Owner)
+	views, err := RowsOf[TableRow](ctx, db, view, t.Owner)
 	if len(views) > 0 {
 		c.ViewText = views[0].Definition
 	}

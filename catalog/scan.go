@@ -2,115 +2,88 @@ package catalog
 
 import (
 	"context"
-	"reflect"
-	"slices"
-	"time"
+	"iter"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/metrics"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/base/errs"
-	"github.com/lakedial/lakedial/internal/fileio"
-	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
-	"github.com/lakedial/lakedial/internal/format/predicate"
+	"github.com/lakedial/lakedial/internal/core"
 )
 
-// Scan is t.Scan, planned from the catalog's manifest cache, or by its server where it offers that.
+// Scan takes the options of t.Scan, and runs on the planner and the reader of [OpenTable]. Use it in place of t.Scan,
+// which gives wrong rows for some tables and filters. t may have been loaded by any catalog, iceberg-go's own too.
+func Scan(t *table.Table, opts ...table.ScanOption) *TableScan {
+	return &TableScan{core.NewScan(t, opts...)}
+}
+
+// TableScan is a scan of an Iceberg table, with the methods of iceberg-go's. It is safe for concurrent use.
+type TableScan struct{ scan *core.Scan }
+
+// PlanFiles returns the files, or the ranges of large files, that may hold a matching row, each with its delete files.
+// It plans from the catalog's manifest cache, or by its server where that offers to. A limit does not shorten the plan.
 //
-// iceberg-go can read, remove and encode the File of a task from the cache, but adds to a table only those of t.Scan.
-func Scan(t *table.Table, opts ...table.ScanOption) *table.Scan {
-	opts = slices.Concat([]table.ScanOption{table.WithScanPlanningMode(table.ScanPlanningAuto)}, opts)
-	fs, _ := t.FS(context.Background())
-	switch fs := fs.(type) {
-	case tableFS:
-		if !fs.handle.SupportsRemoteScanPlanning() {
-			return (&cachedScan{handle: fs.handle}).start(t, opts)
-		}
-	case fileio.FS: // our storage with no catalog before it, as a table has that was loaded by its location
-		return (&cachedScan{files: fs.Store()}).start(t, opts)
-	}
-	return t.Scan(opts...)
+// iceberg-go can read, remove and encode the File of a task, but cannot add it to a table.
+func (s *TableScan) PlanFiles(ctx context.Context) ([]table.FileScanTask, error) {
+	return s.scan.PlanFiles(ctx)
 }
 
-var _ table.ScanPlanner = (*handle)(nil)
-
-func (h *handle) SupportsRemoteScanPlanning() bool { return h.access.Planner != nil }
-
-func (h *handle) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
-	err := h.read(ctx, operation{"PlanFiles", "plan a scan of"}, request.Identifier, func(ctx context.Context, _ *client) (err error) {
-		result, err = h.access.Planner(ctx, request)
-		return err
-	})
-	return result, err
+// ReadTasks reads the rows of tasks of which both the scan's filter and the task's Residual, if it has one, are true.
+// Tasks with the same residual are read together, in their order. The caller releases each batch.
+func (s *TableScan) ReadTasks(ctx context.Context, tasks []table.FileScanTask) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+	return s.scan.ReadTasks(ctx, tasks)
 }
 
-// cachedScan plans one scan, and those that are derived from it.
-type cachedScan struct {
-	table.CatalogIO         // nil, since its table is only scanned
-	handle          *handle // nil for a table with no catalog
-	files           *fileio.FileSystem
-	of              *table.Table
-	opts            []table.ScanOption
+// ToArrowRecords plans the scan, and reads as its batches are asked for. The caller releases each.
+func (s *TableScan) ToArrowRecords(ctx context.Context) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error) {
+	return s.scan.ToArrowRecords(ctx)
 }
 
-// start scans a copy of t, which a later Refresh leaves alone.
-func (s *cachedScan) start(t *table.Table, opts []table.ScanOption) *table.Scan {
-	s.of = table.New(t.Identifier(), t.Metadata(), t.MetadataLocation(), t.FS, s, table.WithMetricsReporter(t.MetricsReporter()))
-	s.opts = opts
-	return s.of.Scan(opts...)
-}
-
-func (*cachedScan) SupportsRemoteScanPlanning() bool { return true }
-
-func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, err error) {
-	h := s.handle
-	if h == nil {
-		result.Tasks, err = s.plan(ctx, &plan.Planner{}, plan.Source{Files: s.files}, request)
-		return result, err
-	}
-	source := plan.Source{Files: h.access.Files, Scope: h.key.Cached().Scope, Owner: h.key.String() + s.of.Metadata().TableUUID().String()}
-	err = h.read(ctx, operation{"PlanFiles", "plan a scan of"}, request.Identifier, func(ctx context.Context, c *client) (err error) {
-		result.Tasks, err = s.plan(ctx, c.planner, source, request)
-		return err
-	})
-	return result, err
-}
-
-func (s *cachedScan) plan(
-	ctx context.Context, planner *plan.Planner, source plan.Source, request table.ScanPlanningRequest,
-) ([]table.FileScanTask, error) {
-	started, meta := time.Now(), s.of.Metadata()
-	filter, err := predicate.Bind(request.Schema, request.RowFilter, *request.CaseSensitive)
+// ToArrowTable reads all of the scan's rows into memory.
+func (s *TableScan) ToArrowTable(ctx context.Context) (arrow.Table, error) {
+	schema, batches, err := s.ToArrowRecords(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := plan.Request{Source: source, Metadata: meta, Snapshot: meta.CurrentSnapshot(), Schema: request.Schema, Filter: filter,
-		KeepEmptyFiles: s.overrides(table.WithOptions(iceberg.Properties{}))}
-	if request.SnapshotID != nil {
-		if r.Snapshot = meta.SnapshotByID(*request.SnapshotID); r.Snapshot == nil {
-			return nil, errs.Errorf(iceberg.ErrInvalidArgument, "the table has no snapshot %d", *request.SnapshotID)
+	var all []arrow.RecordBatch
+	for batch, err := range batches {
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, batch)
 	}
-	if s.overrides(table.WithMaxConcurrency(fileio.Parallelism)) { // the default is for work that does not wait
-		r.Concurrency = request.MaxConcurrency
-	}
-	result, err := planner.Plan(ctx, r)
-	if scan := s.of.Scan(s.opts...); err == nil && !metrics.IsNop(scan.Reporter()) {
-		projected, _ := scan.Projection()
-		scan.Reporter().Report(ctx, result.Report(request.Identifier, r, request.RowFilter, projected, time.Since(started)))
-	}
-	return result.Tasks, err
+	return array.NewTableFromRecords(schema, all), nil
 }
 
-// overrides reports whether the caller's options change what probe sets. A planner is not told.
-func (s *cachedScan) overrides(probe table.ScanOption) bool {
-	var given table.Scan
-	probe(&given)
-	for _, opt := range s.opts {
-		opt(&given)
+// UseRef returns the scan of a branch or a tag. It fails if an option has chosen a snapshot.
+func (s *TableScan) UseRef(name string) (*TableScan, error) {
+	settings, err := s.scan.Settings.UseRef(name)
+	if err != nil {
+		return nil, err
 	}
-	reset := given
-	probe(&reset)
-	return !reflect.DeepEqual(&given, &reset)
+	return &TableScan{s.scan.With(settings)}, nil
 }
+
+// UseRowLimit returns a scan of at most n rows, or of all if n is [table.ScanNoLimit].
+func (s *TableScan) UseRowLimit(n int64) *TableScan {
+	return &TableScan{s.scan.With(s.scan.Settings.UseRowLimit(n))}
+}
+
+// Projection returns the schema of the rows.
+func (s *TableScan) Projection() (*iceberg.Schema, error) { return s.scan.Settings.Projection() }
+
+// Snapshot returns the one that is scanned, or nil if there is none.
+func (s *TableScan) Snapshot() *table.Snapshot { return s.scan.Settings.Snapshot() }
+
+// ResolveSnapshot is Snapshot, with the reason if the chosen one cannot be found.
+func (s *TableScan) ResolveSnapshot() (*table.Snapshot, error) {
+	return s.scan.Settings.ResolveSnapshot()
+}
+
+// Reporter returns what the scan's plans are reported to.
+func (s *TableScan) Reporter() metrics.Reporter { return s.scan.Settings.Reporter() }
+
+// Close does nothing, since a scan holds nothing between calls.
+func (*TableScan) Close() error { return nil }

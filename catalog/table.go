@@ -2,60 +2,43 @@ package catalog
 
 import (
 	"context"
-	"errors"
-	"iter"
+	"fmt"
 
-	"github.com/apache/iceberg-go/table"
-
-	"github.com/lakedial/lakedial/internal/backend"
+	"github.com/lakedial/lakedial/catalog/lake"
+	"github.com/lakedial/lakedial/internal/base/travel"
+	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/storage"
 )
 
-func (c *client) ListTables(ctx context.Context, ns Identifier) iter.Seq2[Identifier, error] {
-	return c.identifiers(ctx, operation{"ListTables", "list tables of"}, ns, backend.IcebergTable)
-}
-
-func (c *client) CheckTableExists(ctx context.Context, id Identifier) (bool, error) {
-	return c.exists(ctx, operation{"CheckTableExists", "look for table"}, id, backend.IcebergTable)
-}
-
-func (c *client) LoadTable(ctx context.Context, id Identifier) (t *table.Table, _ error) {
-	err := c.read(ctx, operation{"LoadTable", "load table"}, id, func(ctx context.Context) error {
-		key, err := c.existingKey(ctx, id, backend.IcebergTable)
-		if err == nil {
-			t, err = c.loadTable(ctx, id, key)
-		}
-		return err
-	})
-	return t, err
-}
-
-func (c *client) loadTable(ctx context.Context, id Identifier, key backend.Key) (*table.Table, error) {
-	state, err := c.backend.LoadTable(ctx, key)
-	if errors.Is(err, backend.ErrPaimon) {
-		state, err = c.engine.LoadPublished(ctx, key)
-	}
+// OpenTable opens a table of any format, at its newest version unless an option says otherwise. The table works until c is closed.
+//
+// The rows of Iceberg tables are read. A table of another format is described, and its rows are refused with
+// [errors.ErrUnsupported], unless it is a Paimon table that publishes all of them as Iceberg.
+// A version that the table does not have is an iceberg.ErrInvalidArgument.
+func OpenTable(ctx context.Context, c Catalog, id Identifier, opts ...lake.Option) (lake.Table, error) {
+	at, err := travel.Apply(opts)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open table: %w", err)
 	}
-	return c.handle(key, state).table(id, state), nil
+	if ours, ok := c.(*core.Catalog); ok {
+		return ours.OpenTable(ctx, id, at)
+	}
+	return core.OpenThrough(ctx, c, id, at)
 }
 
-func (c *client) RenameTable(ctx context.Context, from, to Identifier) (t *table.Table, _ error) {
-	err := c.rename(ctx, "RenameTable", from, to, backend.IcebergTable, func(ctx context.Context, key backend.Key) (err error) {
-		t, err = c.loadTable(ctx, to, key)
-		return err
-	})
-	return t, err
-}
-
-func (c *client) DropTable(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, operation{"DropTable", "drop table"}, id, backend.IcebergTable, FeatureDrop, func(ctx context.Context, key backend.Key) error {
-		return c.backend.Drop(ctx, key, backend.IcebergTable)
-	})
-}
-
-func (c *client) PurgeTable(ctx context.Context, id Identifier) error {
-	return c.changeEntry(ctx, operation{"PurgeTable", "purge table"}, id, backend.IcebergTable, FeaturePurge, func(ctx context.Context, key backend.Key) error {
-		return c.backend.PurgeTable(ctx, key)
-	})
+// OpenLocation is [OpenTable] with no catalog. It finds the format from the folder: Delta, Hudi, Paimon or Iceberg, in that order.
+//
+// location may also be an Iceberg metadata file. It must be, for a table that a catalog service wrote: only that service knows
+// which file is current. A folder that holds no table gives [ErrNoSuchTable].
+func OpenLocation(ctx context.Context, s *storage.Store, location string, opts ...lake.Option) (lake.Table, error) {
+	at, err := travel.Apply(opts)
+	if err != nil {
+		return nil, fmt.Errorf("open table: %w", err)
+	}
+	t, err := core.OpenLocation(ctx, (*fileio.FileSystem)(s), location, at)
+	if err != nil {
+		return nil, fmt.Errorf("open table: %w", err)
+	}
+	return t, nil
 }

@@ -28,7 +28,7 @@ func describeFile(f iceberg.DataFile, content string) object {
 		"file-size-in-bytes": f.FileSizeBytes(), "record-count": f.Count()}
 }
 
-func scanned(t *testing.T, scan *table.Scan) int64 {
+func scanned(t *testing.T, scan *catalog.TableScan) int64 {
 	t.Helper()
 	rows, err := scan.ToArrowTable(t.Context())
 	require.NoError(t, err)
@@ -68,11 +68,11 @@ func TestServerPlansAScanInParts(t *testing.T) {
 	held := testkit.Load(t, l.open(), orders)
 	require.NoError(t, testkit.Append(t.Context(), l.backend, orders, 5))
 	require.EqualValues(t, 2, scanned(t, catalog.Scan(held, table.WithRowFilter(iceberg.GreaterThan(iceberg.Reference("id"), int32(1))))), "3 and 4")
-	require.JSONEq(t, fmt.Sprintf(`{"snapshot-id": %d, "select": ["id"], "filter": {"type": "gt", "term": "id", "value": 1}, "case-sensitive": true, "use-snapshot-schema": false}`,
+	require.JSONEq(t, fmt.Sprintf(`{"snapshot-id": %d, "select": ["id"], "filter": {"type": "gt", "term": "id", "value": 1}, "case-sensitive": true, "use-snapshot-schema": true}`,
 		held.CurrentSnapshot().SnapshotID), l.last("/plan$").body)
 	require.NotNil(t, l.signedBy("of-the-plan"))
 
-	require.EqualValues(t, 3, scanned(t, held.Scan()))
+	require.Len(t, testkit.Rows(t, held), 3)
 	require.EqualValues(t, 4, scanned(t, catalog.Scan(testkit.Load(t, l.open("scan-planning-mode", "client"), orders))))
 	require.Len(t, l.requests("/plan$"), 1)
 }

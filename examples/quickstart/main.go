@@ -133,7 +133,7 @@ func report(ctx context.Context, c catalog.Catalog, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	scan := t.Scan(table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("dt"), "2026-05-01")), table.WithSelectedFields("region", "amount"))
+	scan := catalog.Scan(t, table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("dt"), "2026-05-01")), table.WithSelectedFields("region", "amount"))
 	_, records, err := scan.ToArrowRecords(ctx)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package fileio
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -34,20 +33,8 @@ func (s *FileSystem) FS(ctx context.Context) FS { return FS{ctx, s} }
 // IO is FS as a table.FSysF.
 func (s *FileSystem) IO(ctx context.Context) (icebergio.IO, error) { return s.FS(ctx), nil }
 
-// Store returns the store that f is a view of.
-func (f FS) Store() *FileSystem { return f.store }
-
 // Open implements icebergio.IO.
-func (f FS) Open(name string) (icebergio.File, error) {
-	if f.ctx.Value(manifestsKey{}) == nil {
-		return f.store.Open(f.ctx, name)
-	}
-	content, err := f.store.ReadAvro(f.ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return heldFile{bytes.NewReader(content), name}, nil
-}
+func (f FS) Open(name string) (icebergio.File, error) { return f.store.Open(f.ctx, name) }
 
 // Remove implements icebergio.IO. A missing file is not an error.
 func (f FS) Remove(name string) error { return f.store.Remove(f.ctx, name) }

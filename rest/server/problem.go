@@ -58,7 +58,9 @@ var refusals = []struct {
 }
 
 // notAcceptableRoutes are those on which the specification answers 406 to what is not supported.
-var notAcceptableRoutes = []icebergrest.Route{icebergrest.CreateNamespace, icebergrest.UpdateNamespace, icebergrest.RenameTable, icebergrest.RenameView}
+var notAcceptableRoutes = []icebergrest.Route{
+	icebergrest.CreateNamespace, icebergrest.UpdateNamespace, icebergrest.RenameTable, icebergrest.RenameView, icebergrest.PlanScan,
+}
 
 // explain gives a status below 500 only to a change that is known not to have applied: clients delete files on one.
 func (c *call) explain(err error) *problem {
@@ -119,7 +121,7 @@ func (c *call) warehouseAdvice() string {
 }
 
 func (c *call) locationsAdvice() string {
-	if c.catalog == nil || len(c.allowedLocations()) > 0 {
+	if c.catalog == nil || len(c.allowed) > 0 {
 		return ""
 	}
 	return "; this catalog has no warehouse folder, so none is allowed until the server is given WithCatalogLocations or WithAllowedLocations"

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	ice "github.com/apache/iceberg-go/catalog"
-
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
@@ -44,6 +42,10 @@ func endpoints() []endpoint {
 		on(icebergrest.TableExists, mayList, tableExists),
 		on(icebergrest.ReportMetrics, mayRead, reportMetrics),
 		on(icebergrest.LoadCredentials, mayRead, loadCredentials),
+		on(icebergrest.PlanScan, mayRead, planScan),
+		on(icebergrest.FetchPlan, mayRead, fetchPlan),
+		on(icebergrest.CancelPlan, mayRead, cancelPlan),
+		on(icebergrest.FetchTasks, mayRead, fetchTasks),
 		on(icebergrest.CreateTable, onBody(mayCreateTable), createTable, write),
 		on(icebergrest.CommitTable, onBody(mayCommit), commitTable, write),
 		on(icebergrest.DropTable, mayDropTable, dropTable, write),
@@ -110,7 +112,8 @@ func loadConfig(ctx context.Context, c *call) error {
 	}
 	// A client that counted on headers which a gateway strips would take its own commit for a rival's.
 	arrive := c.r.Header.Get(icebergrest.BaseHeader) != "" && c.r.Header.Get(icebergrest.MarkHeader) != ""
-	if arrive && c.catalog.CatalogType() != ice.REST { // which would pass on only what its own server takes
+	_, wrapped := c.catalog.(wrapper)
+	if arrive && !wrapped && !isRemote(c.catalog) { // those would pass on only what their own methods, or their own server, take
 		reply.Overrides[icebergrest.PinsKey] = "true"
 	}
 	var lacks []string
@@ -191,6 +194,9 @@ func (c *call) match() (endpoint, error) {
 		}
 		if len(pattern) > 3 {
 			c.entry = inside(c.namespace, segments[3])
+		}
+		if at := slices.Index(pattern, "{plan-id}"); at >= 0 {
+			c.planID = segments[at]
 		}
 		return e, nil
 	}

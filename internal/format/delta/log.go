@@ -53,7 +53,7 @@ type segment struct {
 }
 
 func (l *log) path(names ...string) string {
-	return fileio.Join(fileio.Join(l.table, "_delta_log"), names...)
+	return fileio.Join(fileio.Join(l.table, logFolder), names...)
 }
 
 func (l *log) commit(version int64) string { return l.path(fmt.Sprintf("%020d.json", version)) }
@@ -96,19 +96,18 @@ func (s segment) checkParts() error {
 	return nil
 }
 
-// read answers from the latest version. A listing is not atomic, and old files are cleaned away, so a file that seems
-// to be missing is worth a second look.
-func read[T any](ctx context.Context, store *fileio.FileSystem, location string, answer func(segment) (T, error)) (result T, err error) {
-	for range 2 {
-		var l *log
-		if l, err = list(ctx, store, location); err != nil {
-			return result, err
-		}
-		if result, err = fromAnySegment(ctx, l, answer); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
+// read answers from the snapshot's version. A listing is not atomic, and old files are cleaned away, so a file that seems
+// to be missing is worth a second listing.
+func read[T any](ctx context.Context, t snapshot, answer func(segment) (T, error)) (T, error) {
+	result, err := fromAnySegment(ctx, t.log, answer)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return result, err
 	}
-	return result, err
+	again, err := list(ctx, t.source.Files, t.source.Location)
+	if err != nil {
+		return result, err
+	}
+	return fromAnySegment(ctx, again, answer)
 }
 
 // fromAnySegment falls back from a checkpoint that is incomplete or damaged to an older one, and at last to version 0.
@@ -186,4 +185,11 @@ func (l *log) hint(ctx context.Context) (int64, error) {
 		err = nil
 	}
 	return -1, err
+}
+
+const logFolder = "_delta_log"
+
+// Holds reports whether a folder is a table's.
+func Holds(ctx context.Context, store *fileio.FileSystem, location string) (bool, error) {
+	return store.IsDir(ctx, fileio.Join(location, logFolder))
 }

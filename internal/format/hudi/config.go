@@ -35,6 +35,11 @@ func configFile(location string) string {
 	return fileio.Join(location, metaFolder, "hoodie.properties")
 }
 
+// Holds reports whether a folder is a table's.
+func Holds(ctx context.Context, store *fileio.FileSystem, location string) (bool, error) {
+	return store.IsDir(ctx, fileio.Join(location, metaFolder))
+}
+
 // readConfig also looks at the backup, which is the only whole copy while Hudi rewrites the file.
 func readConfig(ctx context.Context, store *fileio.FileSystem, location string) (c tableConfig, failure error) {
 	name := configFile(location)

@@ -2,13 +2,48 @@ package iceberg
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/travel"
 )
+
+// At returns the version that a target chooses.
+func At(meta table.Metadata, at travel.Target) (*Version, error) {
+	switch {
+	case at.Ref != nil:
+		return AtRef(meta, *at.Ref)
+	case at.Time != nil:
+		return AtTime(meta, *at.Time)
+	case at.Version == nil:
+		return Newest(meta), nil
+	}
+	id, err := strconv.ParseInt(*at.Version, 10, 64)
+	if err != nil {
+		return nil, absent("the version %q is not a snapshot id; for a branch or a tag, use AtRef", *at.Version)
+	}
+	return AtSnapshot(meta, id)
+}
+
+// AtHead chooses as iceberg-go's scans and the REST protocol do: a snapshot, which is the current one if id is nil,
+// with either its own schema or the current one.
+func AtHead(meta table.Metadata, id *int64, ownSchema bool) (*Version, error) {
+	newest := Newest(meta)
+	if id == nil && (!ownSchema || newest.Snapshot == nil) {
+		return newest, nil
+	}
+	if id == nil {
+		id = &newest.Snapshot.SnapshotID
+	}
+	if snapshot := meta.SnapshotByID(*id); snapshot != nil && !ownSchema {
+		return newVersion(meta, snapshot, newest.Schema), nil
+	}
+	return AtSnapshot(meta, *id)
+}
 
 // Newest returns the table as it is now.
 func Newest(meta table.Metadata) *Version {

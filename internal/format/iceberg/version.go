@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/format"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/format/predicate"
 )
@@ -49,9 +50,15 @@ func (v *Version) ID() string {
 	return fmt.Sprintf("iceberg %s snapshot %s schema %d", name, snapshot, v.Schema.ID)
 }
 
-// NameMapping gives ids to the columns of files that have none. It is nil if the table has no mapping.
+// Columns implements that of format.Version.
+func (v *Version) Columns() (format.Columns, error) {
+	mapping, err := v.nameMapping()
+	return format.Columns{Schema: v.Schema, Mapping: mapping, SchemaWith: v.schemaWith}, err
+}
+
+// nameMapping gives ids to the columns of files that have none. It is nil if the table has no mapping.
 // One that cannot be parsed is an error, since such files would be read as nulls without it.
-func (v *Version) NameMapping() (iceberg.NameMapping, error) {
+func (v *Version) nameMapping() (iceberg.NameMapping, error) {
 	mapping := v.Metadata.NameMapping()
 	stored := v.Metadata.Properties()[table.DefaultNameMappingKey]
 	if mapping != nil || stored == "" {
@@ -63,24 +70,15 @@ func (v *Version) NameMapping() (iceberg.NameMapping, error) {
 	return mapping, nil
 }
 
-// SchemaWith returns the newest schema that has a field, or nil if none has. An equality delete may compare a column
+// schemaWith returns the newest schema that has a field, or nil if none has. An equality delete may compare a column
 // that has been dropped, and the schema also tells which structs it was in.
-func (v *Version) SchemaWith(fieldID int) *iceberg.Schema {
+func (v *Version) schemaWith(fieldID int) *iceberg.Schema {
 	for _, schema := range v.schemas() {
 		if _, ok := schema.FindColumnName(fieldID); ok {
 			return schema
 		}
 	}
 	return nil
-}
-
-// Field returns the newest definition of a field, whose type is the widest that any file has for it.
-func (v *Version) Field(id int) (iceberg.NestedField, bool) {
-	schema := v.SchemaWith(id)
-	if schema == nil {
-		return iceberg.NestedField{}, false
-	}
-	return schema.FindFieldByID(id)
 }
 
 // Request asks a planner for the files of the version. filter was bound to v.Schema, or is nil.

@@ -1,6 +1,7 @@
 package paimon_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -97,8 +98,8 @@ func TestRowIDsAreInheritedFromTheList(t *testing.T) {
 	p.Commit(nil, p.Data(7, 1, 2), p.Data(8, 3))
 	p.Commit(nil, p.Data(9, 4))
 	p.each(func(tbl *table.Table) {
-		for _, scan := range []*table.Scan{tbl.Scan(), catalog.Scan(tbl)} {
-			tasks, err := scan.PlanFiles(t.Context())
+		for _, plan := range []func(context.Context) ([]table.FileScanTask, error){tbl.Scan().PlanFiles, catalog.Scan(tbl).PlanFiles} {
+			tasks, err := plan(t.Context())
 			require.NoError(t, err)
 			var first []*int64
 			for _, task := range tasks {

@@ -11,14 +11,16 @@ func (e *Expr) Unbound() iceberg.BooleanExpression {
 	if e.Leaf != nil {
 		return e.Leaf.unbound()
 	}
-	joined, combine := iceberg.BooleanExpression(iceberg.AlwaysTrue{}), iceberg.NewAnd
-	if e.Or {
-		joined, combine = iceberg.AlwaysFalse{}, iceberg.NewOr
+	switch half := len(e.Children) / 2; {
+	case e.IsTrue():
+		return iceberg.AlwaysTrue{}
+	case e.IsFalse():
+		return iceberg.AlwaysFalse{}
+	case e.Or: // in halves, since servers bound the depth of a request
+		return iceberg.NewOr(Or(e.Children[:half]...).Unbound(), Or(e.Children[half:]...).Unbound())
+	default:
+		return iceberg.NewAnd(And(e.Children[:half]...).Unbound(), And(e.Children[half:]...).Unbound())
 	}
-	for _, child := range e.Children {
-		joined = combine(joined, child.Unbound())
-	}
-	return joined
 }
 
 var operations = map[Op]iceberg.Operation{

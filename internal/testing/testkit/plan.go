@@ -15,7 +15,7 @@ import (
 // Planned is Rows through catalog.Scan.
 func Planned(t testing.TB, tbl *table.Table, opts ...table.ScanOption) []int64 {
 	t.Helper()
-	return rowsOf(t, catalog.Scan(tbl, opts...))
+	return rowsOf(t, catalog.Scan(tbl, opts...).ToArrowRecords)
 }
 
 // Stats returns those of one cache.

@@ -3,6 +3,7 @@ package testkit
 import (
 	"context"
 	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"testing"
@@ -60,15 +61,15 @@ func Load(t testing.TB, c catalog.Catalog, id catalog.Identifier) *table.Table {
 	return loaded
 }
 
-// Rows scans the first column of a table, and sorts it.
+// Rows scans the first column of a table, and sorts it. It uses iceberg-go's reader, as a second witness beside ours.
 func Rows(t testing.TB, tbl *table.Table, opts ...table.ScanOption) []int64 {
 	t.Helper()
-	return rowsOf(t, tbl.Scan(opts...))
+	return rowsOf(t, tbl.Scan(opts...).ToArrowRecords)
 }
 
-func rowsOf(t testing.TB, scan *table.Scan) []int64 {
+func rowsOf(t testing.TB, scan func(context.Context) (*arrow.Schema, iter.Seq2[arrow.RecordBatch, error], error)) []int64 {
 	t.Helper()
-	_, batches, err := scan.ToArrowRecords(t.Context())
+	_, batches, err := scan(t.Context())
 	require.NoError(t, err)
 	ids := []int64{}
 	for batch, err := range batches {

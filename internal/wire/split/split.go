@@ -7,6 +7,8 @@ type Split struct {
 	// Version names the table and the version that it was planned for. Any other refuses to read it.
 	Version string `json:"version"`
 	File    File   `json:"file"`
+	// Plan is the id of the server's plan that it came from, if the credentials for its files came with that.
+	Plan *string `json:"plan,omitempty"`
 	// The split has the row groups, or the Avro blocks, that start in this range.
 	Start  int64 `json:"start,omitempty"`
 	Length int64 `json:"length"`

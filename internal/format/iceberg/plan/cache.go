@@ -92,7 +92,7 @@ func (p *Planner) forget(key cache.Key) {
 }
 
 func (s *scan) cached(ctx context.Context, location, version string, read func() (decodedFile, error)) (decodedFile, error) {
-	if err := fileio.Permit(ctx, location); err != nil {
+	if err := s.Files.Permit(location); err != nil {
 		return decodedFile{}, err
 	}
 	if s.planner.cache == nil {

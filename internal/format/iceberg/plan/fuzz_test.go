@@ -2,7 +2,6 @@ package plan_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
@@ -27,9 +27,11 @@ func FuzzManifests(f *testing.F) {
 	g.change()
 	requests := []plan.Request{g.request(nil), g.request(g.filter(2).BooleanExpression), g.request(g.filter(1).BooleanExpression)}
 	splitter := plan.NewSplitter(g.t.Metadata(), "")
-	testkit.FuzzFiles(f, g.store, g.t.Location()+"/files", func(ctx context.Context, _ *testing.T) error {
-		_, reachErr := metadata.Reach(ctx, g.t.FS, g.t.Metadata().Snapshots(), func(iceberg.ManifestFile) bool { return true })
+	testkit.FuzzFiles(f, g.store, g.t.Location()+"/files", func(t *testing.T, files *fileio.FileSystem) error {
+		ctx := t.Context()
+		_, reachErr := metadata.Reach(ctx, files.IO, g.t.Metadata().Snapshots(), func(iceberg.ManifestFile) bool { return true })
 		for _, r := range requests {
+			r.Files = files
 			result, err := new(plan.Planner).Plan(ctx, r)
 			if err != nil {
 				return err

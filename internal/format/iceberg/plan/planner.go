@@ -25,6 +25,8 @@ type Request struct {
 	// Filter was bound to Schema. It may be nil.
 	Schema *iceberg.Schema
 	Filter *predicate.Expr
+	// Projection has the columns that will be read, for a server to know. nil is all of Schema.
+	Projection *iceberg.Schema
 	// Concurrency is how many manifests are read at a time. The default is fileio.Parallelism.
 	Concurrency int
 	// FilterDeletes leaves out the equality deletes that can only remove rows of which Filter is not true. It is for tasks that
@@ -42,6 +44,9 @@ type Request struct {
 type Result struct {
 	Tasks                          []table.FileScanTask
 	DataManifests, DeleteManifests ManifestCount
+	// ID is that of a server's plan. Files is nil unless that came with credentials for its files.
+	ID    string
+	Files *fileio.FileSystem
 }
 
 // ManifestCount counts the manifests of a snapshot, and those of them that pruning left.

@@ -1,0 +1,59 @@
+package format
+
+import (
+	"context"
+	"iter"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/lakedial/lakedial/catalog/lake"
+	"github.com/lakedial/lakedial/internal/base/travel"
+	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/predicate"
+	"github.com/lakedial/lakedial/internal/wire/split"
+)
+
+// Reader opens one version of the table at a source, for its rows.
+type Reader func(ctx context.Context, source Source, at travel.Target) (Version, error)
+
+// Version says which files, deletes and constants make up a table's rows at one time. It decodes none: package read does.
+// It never changes, and is safe for concurrent use.
+type Version interface {
+	// ID is the same in any process for the same table, version and schema. Each split has it as its Version.
+	ID() string
+	// Describe leaves the identifier and the file system for the caller to set.
+	Describe() *lake.TableInfo
+	// Columns says how the columns of files become those of the table.
+	Columns() (Columns, error)
+	// Plan starts the plan of a scan.
+	Plan(ctx context.Context, scan Scan) (Plan, error)
+	// Files returns the storage that reaches the files of a split, which may have been planned in another process.
+	Files(s *split.Split) *fileio.FileSystem
+}
+
+// Columns is a version's schema, and how to find its fields in a file.
+type Columns struct {
+	Schema *iceberg.Schema
+	// Mapping gives ids to the columns of files that have none.
+	Mapping iceberg.NameMapping
+	// SchemaWith, if it is not nil, returns the newest schema that has a field, which may since have been dropped.
+	SchemaWith func(fieldID int) *iceberg.Schema
+}
+
+// Scan is what a plan is for.
+type Scan struct {
+	// Projection has the columns that will be read.
+	Projection *iceberg.Schema
+	// Filter is never nil.
+	Filter *predicate.Expr
+	// FilterFixed says that the splits will be read under Filter and no other, so a delete of other rows may be left out.
+	FilterFixed bool
+}
+
+// Plan is a scan's splits.
+type Plan struct {
+	// Splits may do the planning as it goes. An error is the last thing that it yields.
+	Splits func(context.Context) iter.Seq2[split.Split, error]
+	// Files reaches the files of them all.
+	Files *fileio.FileSystem
+}

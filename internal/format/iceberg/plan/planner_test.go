@@ -160,8 +160,8 @@ func TestTasksCanBeSentToAnotherProcess(t *testing.T) {
 		g.evolveSpec()
 		g.appendFiles(3)
 		var received [2][]table.FileScanTask
-		for i, scan := range []*table.Scan{g.t.Scan(), catalog.Scan(g.t)} {
-			tasks, err := scan.PlanFiles(t.Context())
+		for i, planFiles := range []func(context.Context) ([]table.FileScanTask, error){g.t.Scan().PlanFiles, catalog.Scan(g.t).PlanFiles} {
+			tasks, err := planFiles(t.Context())
 			require.NoError(t, err)
 			for _, task := range tasks {
 				sent, err := codec.EncodeFileScanTask(task, g.t.Spec(), g.t.Schema(), g.t.Metadata().Version())

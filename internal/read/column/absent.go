@@ -48,6 +48,8 @@ func absent(f *Field, initial any, constants map[int]split.Constant) (v *value, 
 	switch {
 	case isConstant && !constant.Null:
 		v, err = single(f, constant.Value)
+	case isConstant && f.Path != f.Name: // a required field's partition value is null where its struct is
+		return nil, nil
 	case isConstant:
 	case initial != nil:
 		v, err = parseDefault(f, initial, constants)

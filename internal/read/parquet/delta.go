@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedial/lakedial/internal/base/limit"
 )
@@ -69,4 +71,24 @@ func skipLevels(c *compact, encoding parquet.Encoding, highest int16, levels int
 			c.take(uint64(binary.LittleEndian.Uint32(length)))
 		}
 	}
+}
+
+// fixedDeltaDecoder reads values of a fixed length that are encoded by their prefixes, as Java writes them for Parquet's second version.
+// arrow-go knows that encoding only for values of any length.
+type fixedDeltaDecoder struct {
+	*bytesDecoder[parquet.ByteArray]
+	width int
+}
+
+func newFixedDeltaDecoder(n *node, p *pages, room int) decoder {
+	varying := schema.NewColumn(schema.NewByteArrayNode(n.Name, n.source.RepetitionType(), -1), n.def, n.rep)
+	return fixedDeltaDecoder{newDecoder(varying, p, room).(*bytesDecoder[parquet.ByteArray]), n.source.TypeLength()}
+}
+
+func (d fixedDeltaDecoder) decode(n int, def, rep []int16) (levels, values int, err error) {
+	levels, values, err = d.bytesDecoder.decode(n, def, rep)
+	if err == nil && slices.ContainsFunc(d.values[:values], func(v parquet.ByteArray) bool { return len(v) != d.width }) {
+		err = errDelta
+	}
+	return levels, values, err
 }

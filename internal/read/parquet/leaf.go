@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/lakedial/lakedial/internal/base/limit"
@@ -30,9 +31,10 @@ type leaf struct {
 
 	bytes   stream
 	pages   pages
-	decoder decoder
-	row     int64 // of the row group: the next to be read
-	unread  int   // levels of the current page that are not yet decoded
+	decoder decoder // of the current page
+	usual   decoder // of the chunk, which keeps its dictionary
+	row     int64   // of the row group: the next to be read
+	unread  int     // levels of the current page that are not yet decoded
 	step    step
 }
 
@@ -53,7 +55,7 @@ func (l *leaf) start(g *rowGroup) {
 	c := &g.chunks[l.index]
 	l.pages = pages{chunk: c, bytes: &l.bytes, most: l.most, node: l.node, rows: g.rows, offset: c.bytes.start}
 	l.bytes.dropBefore(c.bytes.start)
-	l.decoder, l.row, l.unread, l.step.level, l.step.levels = nil, 0, 0, 0, 0
+	l.decoder, l.usual, l.row, l.unread, l.step.level, l.step.levels = nil, nil, 0, 0, 0, 0
 }
 
 // load reads the runs of a batch that begins at a row of the row group.
@@ -180,20 +182,10 @@ func (l *leaf) take(levels int, load bool) error {
 // decode fills the step, from the next page if the current one is used up.
 func (l *leaf) decode() (err error) {
 	s := &l.step
-	if l.decoder == nil {
-		size := int(min(stepSize, l.pages.chunk.levels))
-		l.decoder = newDecoder(schema.NewColumn(l.node.source, l.node.def, l.node.rep), &l.pages, size)
-		if len(s.def) < size {
-			s.def, s.rep = make([]int16, size), make([]int16, size*int(min(1, l.node.rep)))
-		}
-	}
 	startsRow := false
 	if l.unread == 0 {
 		startsRow = l.pages.aligned() || l.pages.levels == 0
-		if l.unread, err = l.pages.next(); err != nil {
-			return err
-		}
-		if err := l.decoder.restart(); err != nil {
+		if err := l.nextPage(); err != nil {
 			return err
 		}
 	}
@@ -210,6 +202,26 @@ func (l *leaf) decode() (err error) {
 		return errLevels
 	}
 	return nil
+}
+
+func (l *leaf) nextPage() (err error) {
+	if l.unread, err = l.pages.next(); err != nil {
+		return err
+	}
+	size := int(min(stepSize, l.pages.chunk.levels))
+	if s := &l.step; len(s.def) < size {
+		s.def, s.rep = make([]int16, size), make([]int16, size*int(min(1, l.node.rep)))
+	}
+	encoding := parquet.Encoding(l.pages.current.Encoding())
+	if l.node.source.PhysicalType() == parquet.Types.FixedLenByteArray && encoding == parquet.Encodings.DeltaByteArray {
+		l.decoder = newFixedDeltaDecoder(l.node, &l.pages, size)
+		return l.decoder.restart()
+	}
+	if l.usual == nil {
+		l.usual = newDecoder(schema.NewColumn(l.node.source, l.node.def, l.node.rep), &l.pages, size)
+	}
+	l.decoder = l.usual
+	return l.decoder.restart()
 }
 
 func (l *leaf) close() {

@@ -3,19 +3,23 @@ package handmade
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/iceberg-go"
 )
 
 // Parquet returns a file, and where each of its row groups starts.
 func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content []byte, offsets []int64) {
-	nodes := parquetSchema{layout: layout, leaves: shred(fields, rows)}
-	root := must(schema.NewGroupNode("table", parquet.Repetitions.Required, nodes.fields(fields), -1))
+	declared := parquetSchema{layout: layout, leaves: shred(fields, rows)}
+	nodes := declared
+	nodes.noFixed = layout.Delta && !layout.Dictionary && layout.PageRows == 0
+	root := nodes.root(fields)
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, root, file.WithWriterProps(properties(layout, schema.NewSchema(root))))
 	for group := range slices.Chunk(rows, layout.groupRows()) {
@@ -28,10 +32,32 @@ func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content [
 	}
 	check(w.Close())
 	content = out.Bytes()
-	footer := len(content) - 8 - int(binary.LittleEndian.Uint32(content[len(content)-8:]))
-	return slices.Concat(content[:footer], make([]byte, layout.Padding), content[footer:]), offsets
+	at := len(content) - 8 - int(binary.LittleEndian.Uint32(content[len(content)-8:]))
+	footer := content[at : len(content)-8]
+	if nodes.noFixed {
+		footer = redeclare(footer, declared.root(fields))
+	}
+	trailer := append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), "PAR1"...) //nolint:gosec // it is short
+	return slices.Concat(content[:at], make([]byte, layout.Padding), footer, trailer), offsets
 }
 
+// redeclare gives a footer its true schema. arrow-go cannot write values of a fixed length by their prefixes, as Java does,
+// but the pages are the same as for values of any length.
+func redeclare(footer []byte, root *schema.GroupNode) []byte {
+	const fixedLength = 7
+	meta := must(metadata.NewFileMetaData(footer, nil))
+	meta.FileMetaData.Schema = schema.ToThrift(root)
+	for i, c := range schema.NewSchema(root).Columns() {
+		for _, group := range meta.RowGroups {
+			if c.PhysicalType() == fixedLength {
+				group.Columns[i].MetaData.Type = fixedLength
+			}
+		}
+	}
+	return must(meta.Serialize(context.Background()))
+}
+
+// deltaEncodings alternate between columns. Bytes that are not text take the first, since they may be redeclared as of a fixed length.
 var deltaEncodings = map[parquet.Type][2]parquet.Encoding{
 	parquet.Types.Boolean:           {parquet.Encodings.RLE, parquet.Encodings.RLE},
 	parquet.Types.Int32:             {parquet.Encodings.DeltaBinaryPacked, parquet.Encodings.ByteStreamSplit},
@@ -39,7 +65,7 @@ var deltaEncodings = map[parquet.Type][2]parquet.Encoding{
 	parquet.Types.Float:             {parquet.Encodings.ByteStreamSplit, parquet.Encodings.ByteStreamSplit},
 	parquet.Types.Double:            {parquet.Encodings.ByteStreamSplit, parquet.Encodings.ByteStreamSplit},
 	parquet.Types.ByteArray:         {parquet.Encodings.DeltaByteArray, parquet.Encodings.DeltaLengthByteArray},
-	parquet.Types.FixedLenByteArray: {parquet.Encodings.DeltaByteArray, parquet.Encodings.ByteStreamSplit},
+	parquet.Types.FixedLenByteArray: {parquet.Encodings.ByteStreamSplit, parquet.Encodings.ByteStreamSplit},
 }
 
 func properties(layout Layout, s *schema.Schema) *parquet.WriterProperties {
@@ -56,8 +82,13 @@ func properties(layout Layout, s *schema.Schema) *parquet.WriterProperties {
 		options = append(options, parquet.WithDataPageVersion(parquet.DataPageV2))
 	}
 	for i, c := range s.Columns() {
-		if encodings, ok := deltaEncodings[c.PhysicalType()]; ok && layout.Delta {
-			options = append(options, parquet.WithEncodingFor(c.Path(), encodings[i%2]))
+		// arrow-go garbles the second page of booleans in runs, and a page of bytes by delta that has only nulls and is not the first.
+		garbled := c.PhysicalType() == parquet.Types.Boolean || c.PhysicalType() == parquet.Types.ByteArray && c.MaxDefinitionLevel() > 0
+		if encodings, ok := deltaEncodings[c.PhysicalType()]; ok && layout.Delta && (layout.PageRows == 0 || !garbled) {
+			if c.LogicalType().Equals(schema.StringLogicalType{}) || c.PhysicalType() != parquet.Types.ByteArray {
+				encodings[0] = encodings[i%2]
+			}
+			options = append(options, parquet.WithEncodingFor(c.Path(), encodings[0]))
 		}
 	}
 	return parquet.NewWriterProperties(options...)

@@ -16,6 +16,12 @@ type parquetSchema struct {
 	layout Layout
 	leaves []leaf
 	stored []func(any) any
+	// noFixed declares values of a fixed length as values of any length.
+	noFixed bool
+}
+
+func (s *parquetSchema) root(fields []iceberg.NestedField) *schema.GroupNode {
+	return must(schema.NewGroupNode("table", parquet.Repetitions.Required, s.fields(fields), -1))
 }
 
 func (s *parquetSchema) fields(fields []iceberg.NestedField) (nodes schema.FieldList) {
@@ -49,6 +55,12 @@ func (s *parquetSchema) node(f iceberg.NestedField, repetition parquet.Repetitio
 		return group(schema.NewListLogicalType(), s.repeated("list", t))
 	}
 	p := s.primitive(f.Type, s.leaves[len(s.stored)].values)
+	if fixed := p.stored; s.noFixed && p.physical == parquet.Types.FixedLenByteArray {
+		p.physical, p.stored = parquet.Types.ByteArray, func(v any) any { return parquet.ByteArray(fixed(v).(parquet.FixedLenByteArray)) }
+		if _, isUUID := f.Type.(iceberg.UUIDType); isUUID {
+			p.logical = nil
+		}
+	}
 	s.stored = append(s.stored, p.stored)
 	return must(schema.NewPrimitiveNodeLogical(f.Name, repetition, p.logical, p.physical, p.size, id))
 }

@@ -203,8 +203,8 @@ func amongExact(n *big.Rat, t iceberg.Type) (Value, place) {
 	if n.IsInt() {
 		where = at
 	}
-	if d, ok := t.(iceberg.DecimalType); ok {
-		if floor.CmpAbs(decimal128.GetScaleMultiplier(d.Precision()).BigInt()) < 0 {
+	if KindOf(t) == Decimal {
+		if floor.BitLen() < 128 { // the precision is no bound: truncating a negative decimal may add a digit
 			return Value{Decimal: decimal128.FromBigInt(floor)}, where
 		}
 	} else if least, most := rangeOf(t); floor.IsInt64() && least <= floor.Int64() && floor.Int64() <= most {

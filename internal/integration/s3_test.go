@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/testing/conformance"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
+	"github.com/lakedial/lakedial/storage"
 )
 
 type s3Server struct {
@@ -86,20 +87,26 @@ func (s s3Server) checkIdentities(t *testing.T) {
 	}
 }
 
-func (s s3Server) checkSparksTable(t *testing.T) {
-	const bucket = "hyperparam-iceberg" // the table's own files name it
-	source, store := os.DirFS(testkit.Shared(t, "corpus/tables/iceberg-s3a/"+bucket)), testkit.Storage(t, s.keys)
-	require.NoError(t, s.createBucket(t, bucket))
+// sparkBucket is the one that the files of the corpus's table name.
+const sparkBucket = "hyperparam-iceberg"
+
+func (s s3Server) copySparksTable(t *testing.T) *storage.Store {
+	source, store := os.DirFS(testkit.Shared(t, "corpus/tables/iceberg-s3a/"+sparkBucket)), testkit.Storage(t, s.keys)
+	require.NoError(t, s.createBucket(t, sparkBucket))
 	require.NoError(t, fs.WalkDir(source, ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() {
 			return err
 		}
 		content, err := fs.ReadFile(source, name)
 		require.NoError(t, err)
-		return store.WriteFile(t.Context(), "s3://"+bucket+"/"+name, content)
+		return store.WriteFile(t.Context(), "s3://"+sparkBucket+"/"+name, content)
 	}))
+	return (*storage.Store)(store)
+}
 
-	c := testkit.Open(t, testkit.With(s.hadoop(t), "warehouse", "s3a://"+bucket))
+func (s s3Server) checkSparksTable(t *testing.T) {
+	s.copySparksTable(t)
+	c := testkit.Open(t, testkit.With(s.hadoop(t), "warehouse", "s3a://"+sparkBucket))
 	_, batches, err := catalog.Scan(testkit.Load(t, c, catalog.Identifier{"spark", "rename_column"})).ToArrowRecords(t.Context())
 	require.NoError(t, err)
 	var rows []string

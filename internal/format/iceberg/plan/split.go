@@ -93,11 +93,14 @@ func (s *Splitter) parts(task table.FileScanTask) iter.Seq[table.FileScanTask] {
 	}
 }
 
-// cutPoints returns nil for a task that stays in one piece. One of an Avro file does, since the position of a row there
+// cutPoints returns nil for a task that stays in one piece. Only Parquet is cut: in an Avro file, the position of a row
 // is known only by reading from the start.
 func (s *Splitter) cutPoints(task table.FileScanTask) []int64 {
 	f := task.File
-	if task.Length <= s.targetSize || f == nil || task.Start != 0 || task.Length != f.FileSizeBytes() || f.FileFormat() == iceberg.AvroFile {
+	if task.Length <= s.targetSize || f == nil || f.FileFormat() != iceberg.ParquetFile {
+		return nil
+	}
+	if task.Start != 0 || task.Length != f.FileSizeBytes() {
 		return nil
 	}
 	offsets, previous := f.SplitOffsets(), int64(-1)

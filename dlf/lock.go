@@ -48,7 +48,8 @@ func (c *client) tryLock(ctx context.Context, names []subject) (*lock, error) {
 	case errors.Is(err, errExists), hasCode(err, "TxnOpenError"):
 		return nil, errBusy
 	case err != nil && !errors.Is(err, errs.ErrRefused):
-		c.env.Logger.WarnContext(ctx, "a lock may have been granted with no reply, and would block the table until DLF expires it", "table", l.table, "error", err)
+		c.env.Logger.WarnContext(ctx, "a lock may have been granted with no reply, and would block the table until DLF expires it",
+			"table", l.table, "error", err)
 		return nil, err
 	case err != nil:
 		return nil, blameNames(err, newest.Database, newest.Table)
@@ -86,7 +87,8 @@ func (l *lock) end(ctx context.Context, a action) error {
 	var unanswered error
 	for n := 1; ; n++ {
 		_, err := l.send(ctx, l.request(a), l.web.Once)
-		if err = markIf(err, errMissing, errLapsed); err == nil || errors.Is(err, errLapsed) {
+		err = markIf(err, errMissing, errLapsed)
+		if err == nil || errors.Is(err, errLapsed) {
 			l.ended = true
 		}
 		if err != nil && !errors.Is(err, errs.ErrRefused) {
@@ -115,6 +117,7 @@ func (l *lock) release(ctx context.Context, ways ...action) {
 	}
 	if !l.ended {
 		l.abandoned = true
-		l.env.Logger.WarnContext(ctx, "a lock was left behind, and blocks the table until DLF expires it or AbortLock is called", "table", l.table, "lock", l.id, "error", err)
+		l.env.Logger.WarnContext(ctx, "a lock was left behind, and blocks the table until DLF expires it or AbortLock is called",
+			"table", l.table, "lock", l.id, "error", err)
 	}
 }

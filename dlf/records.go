@@ -105,15 +105,16 @@ func (t table) record() *metastore.Table {
 	if t.Parameters == nil {
 		t.Parameters = map[string]string{}
 	}
-	return &metastore.Table{Name: t.TableName, Database: t.DatabaseName, Type: t.TableType, Owner: t.Owner, Created: t.CreateTime, Accessed: t.LastAccessTime,
-		Retention: t.Retention, Storage: t.Sd.record(), PartitionKeys: each(t.PartitionKeys, column.record), Parameters: t.Parameters,
-		OriginalText: t.ViewOriginalText, ExpandedText: t.ViewExpandedText, Rest: t.Rest}
+	return &metastore.Table{Name: t.TableName, Database: t.DatabaseName, Type: t.TableType, Owner: t.Owner, Parameters: t.Parameters,
+		Created: t.CreateTime, Accessed: t.LastAccessTime, Retention: t.Retention, Storage: t.Sd.record(),
+		PartitionKeys: each(t.PartitionKeys, column.record),
+		OriginalText:  t.ViewOriginalText, ExpandedText: t.ViewExpandedText, Rest: t.Rest}
 }
 
 func tableOf(t *metastore.Table) *table {
-	return &table{TableName: t.Name, DatabaseName: t.Database, TableType: t.Type, Owner: t.Owner, CreateTime: t.Created, LastAccessTime: t.Accessed,
-		Retention: t.Retention, Sd: storageOf(t.Storage), PartitionKeys: each(t.PartitionKeys, columnOf), Parameters: t.Parameters,
-		ViewOriginalText: t.OriginalText, ViewExpandedText: t.ExpandedText, Rest: t.Rest}
+	return &table{TableName: t.Name, DatabaseName: t.Database, TableType: t.Type, Owner: t.Owner, Parameters: t.Parameters,
+		CreateTime: t.Created, LastAccessTime: t.Accessed, Retention: t.Retention, Sd: storageOf(t.Storage),
+		PartitionKeys: each(t.PartitionKeys, columnOf), ViewOriginalText: t.OriginalText, ViewExpandedText: t.ExpandedText, Rest: t.Rest}
 }
 
 // inherit keeps what DLF holds about each column, which a commit makes anew from the schema.
@@ -135,7 +136,8 @@ func (s *storage) record() *metastore.Storage {
 	if s == nil {
 		return nil
 	}
-	r := &metastore.Storage{Columns: each(s.Cols, column.record), Location: s.Location, InputFormat: s.InputFormat, OutputFormat: s.OutputFormat,
+	r := &metastore.Storage{Columns: each(s.Cols, column.record), Location: s.Location,
+		InputFormat: s.InputFormat, OutputFormat: s.OutputFormat,
 		Buckets: s.NumBuckets, BucketColumns: s.BucketCols, Parameters: s.Parameters, Rest: s.Rest,
 		SortColumns: each(s.SortCols, func(c sortColumn) metastore.SortColumn { return metastore.SortColumn{Name: c.Col, Rest: c.Rest} })}
 	if d := s.SerDeInfo; d != nil {
@@ -164,7 +166,8 @@ func (c column) record() metastore.Column {
 func columnOf(c metastore.Column) column { return column{c.Name, c.Type, c.Comment, c.Rest} }
 
 func (p partition) record() *metastore.Partition {
-	return &metastore.Partition{Database: p.DatabaseName, Table: p.TableName, Values: p.Values, Storage: p.Sd.record(), Parameters: p.Parameters}
+	return &metastore.Partition{Database: p.DatabaseName, Table: p.TableName, Values: p.Values,
+		Storage: p.Sd.record(), Parameters: p.Parameters}
 }
 
 func partitionOf(p *metastore.Partition) partition {
@@ -183,7 +186,8 @@ func (g partitionGroup) whole() []partition {
 }
 
 func (d database) record() *metastore.Database {
-	r := &metastore.Database{Name: d.Name, Comment: d.Description, Location: d.LocationURI, Parameters: d.Parameters, Owner: d.OwnerName, Rest: d.Rest}
+	r := &metastore.Database{Name: d.Name, Comment: d.Description, Location: d.LocationURI,
+		Parameters: d.Parameters, Owner: d.OwnerName, Rest: d.Rest}
 	if i := slices.Index(metastore.OwnerTypes, strings.ToUpper(d.OwnerType)); i >= 0 {
 		r.OwnerType = new(int32(i + 1)) //nolint:gosec // at most 3
 	}
@@ -191,7 +195,8 @@ func (d database) record() *metastore.Database {
 }
 
 func databaseOf(r *metastore.Database) *database {
-	d := &database{Name: r.Name, Description: r.Comment, LocationURI: r.Location, Parameters: r.Parameters, OwnerName: r.Owner, Rest: r.Rest}
+	d := &database{Name: r.Name, Description: r.Comment, LocationURI: r.Location, Parameters: r.Parameters,
+		OwnerName: r.Owner, Rest: r.Rest}
 	if r.OwnerType != nil {
 		d.OwnerType = metastore.OwnerTypes[*r.OwnerType-1]
 	}

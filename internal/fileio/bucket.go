@@ -8,11 +8,14 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"net/url"
 	"path"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio/settings"
 )
 
 // Bucket is one container of files. Keys are opaque text, in which only "/" has a meaning.
@@ -98,3 +101,33 @@ func (i Info) Mode() fs.FileMode {
 	}
 	return 0o644
 }
+
+// StatFirst is Find for a bucket in which asking for each key is cheap.
+func StatFirst(ctx context.Context, b Bucket, keys []string) (Info, error) {
+	for _, key := range keys {
+		if info, err := b.Stat(ctx, key); !errors.Is(err, fs.ErrNotExist) {
+			return info, err
+		}
+	}
+	return Info{}, fs.ErrNotExist
+}
+
+// Parse splits a location.
+func Parse(location string) (settings.Location, error) { return settings.Parse(location) }
+
+// Same reports whether two locations are one place, however each is spelt.
+func Same(a, b string) bool {
+	a, b = settings.Canonical(a), settings.Canonical(b)
+	pathA, localA := strings.CutPrefix(a, "file:")
+	pathB, localB := strings.CutPrefix(b, "file:")
+	return a != "" && strings.TrimRight(a, "/") == strings.TrimRight(b, "/") || localA && localB && sameFile(pathA, pathB)
+}
+
+// Join appends names to a location, as they are.
+func Join(location string, names ...string) string {
+	return strings.Join(append([]string{strings.TrimRight(location, "/")}, names...), "/")
+}
+
+// Segment is the folder for a name that a user chose. It is escaped as iceberg-go would escape it in the
+// paths of data files, which keeps all of a table's files together, and keeps "/" from starting a folder.
+func Segment(name string) string { return url.PathEscape(name) }

@@ -41,10 +41,10 @@ func (local) ReadFile(_ context.Context, key string, most limit.Size) ([]byte, e
 	}
 	defer f.Close()
 	info, err := f.Stat()
-	if err == nil {
-		err = most.Check(info.Size())
-	}
 	if err != nil {
+		return nil, localError(err)
+	}
+	if err := most.Check(info.Size()); err != nil {
 		return nil, localError(err)
 	}
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
@@ -90,11 +90,9 @@ func publish(key string, data []byte, place func(from, to string) error) error {
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return errs.Tag(ErrNotWritten, localError(err))
 	}
-	if err := place(temp, key); err != nil {
-		// NFS can report a link as failed when only its reply was lost.
-		if !sameFile(temp, key) {
-			return errs.Tag(ErrNotWritten, localError(err))
-		}
+	// NFS can report a link as failed when only its reply was lost.
+	if err := place(temp, key); err != nil && !sameFile(temp, key) {
+		return errs.Tag(ErrNotWritten, localError(err))
 	}
 	return syncDir(dir)
 }
@@ -106,10 +104,7 @@ func sameFile(a, b string) bool {
 }
 
 func (local) Remove(_ context.Context, key string) error {
-	if err := localError(os.Remove(key)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return errs.Unless(localError(os.Remove(key)), fs.ErrNotExist)
 }
 
 func (l local) List(ctx context.Context, prefix string, deep bool) iter.Seq2[Info, error] {
@@ -152,16 +147,14 @@ func (l local) list(ctx context.Context, prefix string, deep bool, yield func(In
 }
 
 // readNames treats a missing folder as an empty one, as an object store does.
-func readNames(dir string) (names []string, err error) {
+func readNames(dir string) ([]string, error) {
 	f, err := os.Open(dir)
-	if err == nil {
-		defer f.Close()
-		names, err = f.Readdirnames(-1)
+	if err != nil {
+		return nil, errs.Unless(localError(err), fs.ErrNotExist)
 	}
-	if err = localError(err); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return names, err
+	defer f.Close()
+	names, err := f.Readdirnames(-1)
+	return names, errs.Unless(localError(err), fs.ErrNotExist)
 }
 
 func isLink(name string) bool {
@@ -169,23 +162,13 @@ func isLink(name string) bool {
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
 
-func (l local) Find(ctx context.Context, keys []string) (info Info, err error) {
-	for _, key := range keys {
-		if info, err = l.Stat(ctx, key); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-	}
-	return info, err
-}
+func (l local) Find(ctx context.Context, keys []string) (Info, error) { return StatFirst(ctx, l, keys) }
 
 func (local) MakeDir(_ context.Context, key string) error { return localError(makeDirs(key)) }
 
 func (l local) IsDir(ctx context.Context, key string) (bool, error) {
 	info, err := l.Stat(ctx, key)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return info.Dir, err
+	return info.Dir, errs.Unless(err, fs.ErrNotExist)
 }
 
 func (local) RemoveDir(_ context.Context, key string) error {

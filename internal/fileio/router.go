@@ -211,10 +211,11 @@ func (r *router) bucket(name bucketName, open func() (Bucket, error)) (Bucket, e
 		return b, nil
 	}
 	b, err := open()
-	if err == nil {
-		r.buckets[name] = b
+	if err != nil {
+		return nil, err
 	}
-	return b, err
+	r.buckets[name] = b
+	return b, nil
 }
 
 func (r *router) close() error {

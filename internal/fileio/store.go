@@ -48,9 +48,10 @@ func (s *FileSystem) resolve(ctx context.Context, location string) (Bucket, stri
 // call runs one verb, and names the location in its error.
 func call[T any](ctx context.Context, s *FileSystem, op, location string, verb func(Bucket, string) (T, error)) (result T, err error) {
 	bucket, key, err := s.resolve(ctx, location)
-	if err == nil {
-		result, err = verb(bucket, key)
+	if err != nil {
+		return result, pathError(op, location, err)
 	}
+	result, err = verb(bucket, key)
 	return result, pathError(op, location, err)
 }
 
@@ -142,13 +143,13 @@ func (s *FileSystem) RemoveAll(ctx context.Context, locations []string) (removed
 	group.SetLimit(Parallelism)
 	for _, location := range locations {
 		group.Go(func() error {
-			err := s.Remove(ctx, location)
-			if err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				removed = append(removed, location)
+			if err := s.Remove(ctx, location); err != nil {
+				return err
 			}
-			return err
+			mu.Lock()
+			defer mu.Unlock()
+			removed = append(removed, location)
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {

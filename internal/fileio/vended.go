@@ -62,34 +62,36 @@ func (v *vended) bucketFor(ctx context.Context, l settings.Location, location st
 	if bucket, ok := v.opened[name]; ok {
 		return bucket, nil
 	}
-	route, err := access.Route()
+	bucket, err := v.open(ctx, access)
 	if err != nil {
 		return nil, err
 	}
+	v.opened[name] = bucket
+	return bucket, nil
+}
+
+func (v *vended) open(ctx context.Context, access settings.Access) (Bucket, error) {
+	route, err := access.Route()
 	if route == nil {
-		v.opened[name] = nil
-		return nil, nil
+		return nil, err
 	}
 	if err := v.options.checkLinked(*route); err != nil {
 		return nil, err
 	}
-	bucket, err := v.options.connect(*route)(ctx, route.Bucket)
-	if err == nil {
-		v.opened[name] = bucket
-	}
-	return bucket, err
+	return v.options.connect(*route)(ctx, route.Bucket)
 }
 
 // VendedOnUse is Vended for a server that gives a table's credentials only when it is asked for them. fetch first
 // runs when a file that is not local is wanted. If it gives no usable grant then, the store's own identity serves.
 func (s *FileSystem) VendedOnUse(fetch func(context.Context) (settings.Grant, error)) *FileSystem {
-	grants := &credential.Source[[]settings.Grant]{Fetch: func(ctx context.Context, old *credential.Lease[[]settings.Grant]) (credential.Lease[[]settings.Grant], error) {
+	type lease = credential.Lease[[]settings.Grant]
+	grants := &credential.Source[[]settings.Grant]{Fetch: func(ctx context.Context, old *lease) (lease, error) {
 		grant, err := fetch(ctx)
-		lease := settings.Usable([]settings.Grant{grant})
-		if err == nil && old != nil && len(old.Value) > 0 && len(lease.Value) == 0 {
+		usable := settings.Usable([]settings.Grant{grant})
+		if err == nil && old != nil && len(old.Value) > 0 && len(usable.Value) == 0 {
 			err = settings.ErrNotGranted
 		}
-		return lease, err
+		return usable, err
 	}}
 	return s.through(deferredResolver{s.resolver, grants, sync.OnceValue(func() resolver {
 		if len(grants.Peek().Value) == 0 {

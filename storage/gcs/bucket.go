@@ -3,20 +3,25 @@ package gcs
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"iter"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"google.golang.org/api/googleapi"
 
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 )
@@ -96,7 +101,8 @@ func (b bucket) ReadRange(ctx context.Context, key string, offset, length int64)
 		header.Set("Range", "bytes="+strconv.FormatInt(offset, 10)+"-")
 	}
 	response, err := bucket{b.Streaming(), b.name}.request(ctx, http.MethodGet, b.object(key)+"?alt=media", header, nil)
-	if refusal, ok := errors.AsType[*googleapi.Error](err); ok && refusal.Code == http.StatusRequestedRangeNotSatisfiable && offset == 0 && length > 0 {
+	refusal, ok := errors.AsType[*googleapi.Error](err)
+	if ok && refusal.Code == http.StatusRequestedRangeNotSatisfiable && offset == 0 && length > 0 {
 		return b.ReadRange(ctx, key, 0, -1) // an empty object has no range
 	}
 	if err != nil {
@@ -115,10 +121,8 @@ func (b bucket) Stat(ctx context.Context, key string) (fileio.Info, error) {
 }
 
 func (b bucket) Remove(ctx context.Context, key string) error {
-	if _, err := b.call(ctx, http.MethodDelete, b.object(key), nil, nil); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	_, err := b.call(ctx, http.MethodDelete, b.object(key), nil, nil)
+	return errs.Unless(err, fs.ErrNotExist)
 }
 
 type listing struct {
@@ -153,4 +157,109 @@ func (b bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Seq
 			query.Set("pageToken", page.NextPageToken)
 		}
 	}
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// withChecksum has the service refuse an object that arrives changed.
+func withChecksum(header http.Header, sum uint32) http.Header {
+	header.Set("X-Goog-Hash", "crc32c="+base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint32(nil, sum)))
+	return header
+}
+
+func (b bucket) upload(key, kind string) string {
+	return b.Endpoint + "/upload" + b.objects() + "?" + url.Values{"name": {key}, "uploadType": {kind}}.Encode()
+}
+
+func (b bucket) put(ctx context.Context, address string, data []byte) error {
+	header := withChecksum(http.Header{"Content-Type": {fileio.ContentType}}, crc32.Checksum(data, castagnoli))
+	_, err := b.call(ctx, http.MethodPost, address, header, data)
+	return err
+}
+
+func (b bucket) WriteFile(ctx context.Context, key string, data []byte) error {
+	return b.put(ctx, b.upload(key, "media"), data)
+}
+
+func (b bucket) WriteNew(ctx context.Context, key string, data []byte) error {
+	return b.CreateOnce(func(once *cloudhttp.Service) error {
+		return bucket{once, b.name}.put(ctx, b.upload(key, "media")+"&ifGenerationMatch=0", data)
+	})
+}
+
+// Stream makes a resumable upload. One that is abandoned never becomes an object.
+func (b bucket) Stream(ctx context.Context, key string) (io.WriteCloser, error) {
+	started, err := b.call(ctx, http.MethodPost, b.upload(key, "resumable"),
+		http.Header{"Content-Type": {"application/json"}, "X-Upload-Content-Type": {fileio.ContentType}}, []byte("{}"))
+	if err != nil {
+		return nil, err
+	}
+	session, err := url.Parse(started.Get("Location"))
+	if err != nil || session.RawQuery == "" {
+		return nil, errors.New("the storage gave no address for the upload")
+	}
+	// Only the query is taken: behind a gateway the host is not ours to reach, and the token is for the endpoint.
+	address, sum := b.Endpoint+"/upload"+b.objects()+"?"+session.RawQuery, crc32.New(castagnoli)
+	return cloudhttp.Parts(func(part []byte, offset int64, last bool) error {
+		_, _ = sum.Write(part)
+		err := b.sendPart(ctx, address, part, offset, last, sum.Sum32())
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errs.Errorf(errs.ErrUnavailable, "the storage has lost the upload: %s", err.Error())
+		}
+		return errs.Scrub(err, session.Query().Get("upload_id"))
+	}), nil
+}
+
+// sendPart goes on from wherever the service says that it has got to, since it may keep only some of a request.
+func (b bucket) sendPart(ctx context.Context, address string, part []byte, offset int64, last bool, sum uint32) error {
+	end := offset + int64(len(part))
+	for {
+		// Without the first header, "go on" has the status of a redirect.
+		header, span, total := http.Header{"X-Guploader-No-308": {"yes"}}, "*", "*"
+		if len(part) > 0 {
+			span = fmt.Sprintf("%d-%d", offset, end-1)
+		}
+		if last {
+			header, total = withChecksum(header, sum), strconv.FormatInt(end, 10)
+		}
+		header.Set("Content-Range", "bytes "+span+"/"+total)
+		reply, err := b.call(ctx, http.MethodPut, address, header, part)
+		if err != nil || last && reply.Get("X-Http-Status-Code-Override") != "308" {
+			return err
+		}
+		kept := int64(-1)
+		_, _ = fmt.Sscanf(reply.Get("Range"), "bytes=0-%d", &kept)
+		kept++
+		switch {
+		case kept == end && !last:
+			return nil
+		case kept <= offset || kept >= end:
+			return errs.Errorf(errs.ErrUnavailable, "the storage holds %d bytes of the upload after %d were sent, and does not go on",
+				kept, end)
+		}
+		part, offset = part[kept-offset:], kept
+	}
+}
+
+// GCS has one reason, "invalid", for every bad argument, and tells only in words that it is a name.
+var aboutAName = regexp.MustCompile(`(?i)(bucket|object) name|maximum object length`)
+
+// classify says what a refusal means. err is googleapi's account of it.
+func (b bucket) classify(response *http.Response, err error) error {
+	status, asked, text := response.StatusCode, response.Request.URL, err.Error()
+	// A listing or the start of an upload has no object to miss. Other calls tell only in words.
+	onBucket := strings.HasSuffix(asked.EscapedPath(), b.objects()) && !asked.Query().Has("upload_id")
+	switch {
+	case status == http.StatusNotFound && (onBucket || strings.Contains(text, "bucket does not exist")):
+		return b.NoBucket("bucket", b.name, err)
+	case status == http.StatusBadRequest && aboutAName.MatchString(text):
+		return cloudhttp.BadName(err)
+	case status == http.StatusPreconditionFailed && asked.Query().Has("ifGenerationMatch") &&
+		!strings.Contains(text, "orgPolicyConstraintFailed"):
+		return errs.Tag(fs.ErrExist, err)
+	case status == http.StatusPreconditionFailed:
+		return errs.Errorf(errs.ErrPermissionDenied, "the storage refused, as it does when an organization's policy forbids a request: %w",
+			err)
+	}
+	return b.Refusal(response, err)
 }

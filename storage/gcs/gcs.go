@@ -12,8 +12,20 @@ package gcs
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
 
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/google"
+	"google.golang.org/api/googleapi"
+
+	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/cloudhttp"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
@@ -30,4 +42,93 @@ func open(c settings.GCSConfig, client *http.Client) fileio.Service {
 		}
 		return cloudhttp.NewBucket(bucket{service, name}), nil
 	}
+}
+
+const (
+	storageScope  = "https://www.googleapis.com/auth/devstorage.read_write"
+	platformScope = "https://www.googleapis.com/auth/cloud-platform"
+)
+
+// identity returns the source of tokens, which is nil for anonymous access, and what to check if they are refused.
+func identity(c settings.GCSConfig, client *http.Client) (_ settings.Secrets, advice string) {
+	switch {
+	case c.Vended:
+		return c.Token, cloudhttp.VendedAdvice
+	case c.Token != nil:
+		advice = "check gcs.oauth2.token, which may have expired"
+	case c.KeyJSON != "":
+		advice = "check gcs.jsonkey"
+	case c.KeyPath != "":
+		advice = "check gcs.keypath"
+	case c.Provider == settings.ProviderAnonymous:
+		return nil, "it is anonymous, and the bucket is not public"
+	default:
+		advice = "check this machine's Google credentials, or set gcs.keypath"
+	}
+	switch {
+	case c.Impersonate != "":
+		advice += ", and that it may act as gs.impersonation_service_account"
+		return cloudhttp.Tokens(client, func(ctx context.Context) (*oauth2.Token, error) { return impersonate(ctx, c) }, advice), advice
+	case c.Token != nil:
+		return c.Token, advice
+	}
+	return cloudhttp.Tokens(client, func(ctx context.Context) (*oauth2.Token, error) { return login(ctx, c, storageScope) }, advice), advice
+}
+
+// login starts afresh each time, so that a key file can be replaced, and no library holds on to a refused token.
+func login(ctx context.Context, c settings.GCSConfig, scope string) (_ *oauth2.Token, err error) {
+	key := []byte(c.KeyJSON)
+	if c.KeyPath != "" {
+		if key, err = os.ReadFile(c.KeyPath); err != nil {
+			return nil, fmt.Errorf("the key's file cannot be read: %w", errors.Unwrap(err)) // its name may be the key itself
+		}
+	}
+	var found *google.Credentials
+	switch {
+	case c.Token != nil:
+		token, err := c.Token(ctx)
+		return &oauth2.Token{AccessToken: token.Value}, err
+	case c.KeyJSON != "" || c.KeyPath != "":
+		found, err = google.CredentialsFromJSONWithType(ctx, key, google.CredentialsType(c.KeyType), scope)
+	case c.Provider == settings.ProviderComputeEngine:
+		return google.ComputeTokenSource("", scope).Token()
+	default:
+		found, err = google.FindDefaultCredentials(ctx, scope)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found.TokenSource.Token()
+}
+
+// impersonate trades the identity's token for one of another service account.
+func impersonate(ctx context.Context, c settings.GCSConfig) (*oauth2.Token, error) {
+	own, err := login(ctx, c, platformScope)
+	if err != nil {
+		return nil, err
+	}
+	address := "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/" + url.PathEscape(c.Impersonate) +
+		":generateAccessToken"
+	r, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(fmt.Sprintf(`{"scope":[%q]}`, storageScope)))
+	if err != nil {
+		return nil, err
+	}
+	r.Header.Set("Content-Type", "application/json")
+	own.SetAuthHeader(r)
+	response, err := limit.Page.Client(oauth2.NewClient(ctx, nil)).Do(r)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if err := googleapi.CheckResponse(response); err != nil {
+		return nil, err
+	}
+	var issued struct {
+		AccessToken string
+		ExpireTime  time.Time
+	}
+	if err := json.NewDecoder(response.Body).Decode(&issued); err != nil || issued.AccessToken == "" {
+		return nil, errors.New("the reply to the impersonation holds no token")
+	}
+	return &oauth2.Token{AccessToken: issued.AccessToken, Expiry: issued.ExpireTime}, nil
 }

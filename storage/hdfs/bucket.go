@@ -22,7 +22,8 @@ type bucket struct{ *pool }
 
 // pathOf refuses what HDFS cannot name. The client would resolve ".." in some calls, and reach another file.
 func pathOf(key string) (string, error) {
-	if strings.Contains(key, ":") || slices.ContainsFunc(strings.Split(key, "/"), func(name string) bool { return name == "." || name == ".." }) {
+	if strings.Contains(key, ":") ||
+		slices.ContainsFunc(strings.Split(key, "/"), func(name string) bool { return name == "." || name == ".." }) {
 		return "", errs.Errorf(iceberg.ErrInvalidArgument, `a name in HDFS cannot hold ":", or be "." or ".."`)
 	}
 	return path.Clean("/" + key), nil
@@ -41,38 +42,28 @@ func (b bucket) at(ctx context.Context, key string, call func(s *session, name s
 // had one name and one length within a millisecond.
 func describe(key string, info fs.FileInfo) fileio.Info {
 	status, _ := info.Sys().(*gohdfs.FileStatus)
-	return fileio.Info{Path: key, Length: info.Size(), Modified: info.ModTime(), Dir: info.IsDir(), Digest: strconv.FormatUint(status.GetFileId(), 10)}
+	return fileio.Info{Path: key, Length: info.Size(), Modified: info.ModTime(), Dir: info.IsDir(),
+		Digest: strconv.FormatUint(status.GetFileId(), 10)}
 }
 
 func (b bucket) Stat(ctx context.Context, key string) (found fileio.Info, _ error) {
 	err := b.at(ctx, key, func(s *session, name string) error {
 		info, err := s.client.Stat(name)
-		if err == nil {
-			found = describe(key, info)
+		if err != nil {
+			return err
 		}
-		return err
+		found = describe(key, info)
+		return nil
 	})
 	return found, err
 }
 
-func (b bucket) Find(ctx context.Context, keys []string) (info fileio.Info, err error) {
-	for _, key := range keys {
-		if info, err = b.Stat(ctx, key); !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-	}
-	return info, err
+func (b bucket) Find(ctx context.Context, keys []string) (fileio.Info, error) {
+	return fileio.StatFirst(ctx, b, keys)
 }
 
 func (b bucket) Remove(ctx context.Context, key string) error {
-	return unlessMissing(b.at(ctx, key, func(s *session, name string) error { return s.client.Remove(name) }))
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return errs.Unless(b.at(ctx, key, func(s *session, name string) error { return s.client.Remove(name) }), fs.ErrNotExist)
 }
 
 func (b bucket) List(ctx context.Context, prefix string, deep bool) iter.Seq2[fileio.Info, error] {
@@ -89,7 +80,7 @@ func (b bucket) list(ctx context.Context, prefix string, deep bool, yield func(f
 		}
 		return err
 	})
-	if unlessMissing(err) != nil {
+	if errs.Unless(err, fs.ErrNotExist) != nil {
 		yield(fileio.Info{}, err)
 		return false
 	}
@@ -123,13 +114,13 @@ func (s *session) makeDirs(name string) error { return s.client.MkdirAll(name, 0
 
 func (b bucket) IsDir(ctx context.Context, key string) (bool, error) {
 	info, err := b.Stat(ctx, key)
-	return info.Dir, unlessMissing(err)
+	return info.Dir, errs.Unless(err, fs.ErrNotExist)
 }
 
 func (b bucket) RemoveDir(ctx context.Context, key string) error {
 	switch info, err := b.Stat(ctx, key); {
 	case err != nil:
-		return unlessMissing(err)
+		return errs.Unless(err, fs.ErrNotExist)
 	case !info.Dir:
 		return fileio.ErrNotEmpty
 	}

@@ -39,11 +39,8 @@ func (b bucket) ReadFile(ctx context.Context, key string, most limit.Size) ([]by
 		}
 		data, err := fileio.ReadAll(f, most)
 		_ = f.Close() // it only lends the session on
-		if err == nil {
-			return data, nil
-		}
 		if !errors.Is(err, errReplaced) {
-			return nil, err
+			return data, err
 		}
 	}
 }
@@ -98,17 +95,16 @@ func (f *file) attach() error {
 		return err
 	}
 	var r *gohdfs.FileReader
-	if err = s.run(f.ctx, func() (err error) { r, err = s.openWhole(f.name); return err }); err == nil {
-		switch found := describe(f.key, r.Stat()); {
-		case f.info.Digest == "":
-			f.info = found
-		case f.info.Digest != found.Digest:
-			err = errReplaced
-		}
-	}
-	if err != nil {
+	if err := s.run(f.ctx, func() (err error) { r, err = s.openWhole(f.name); return err }); err != nil {
 		f.pool.give(s)
 		return err
+	}
+	switch found := describe(f.key, r.Stat()); {
+	case f.info.Digest == "":
+		f.info = found
+	case f.info.Digest != found.Digest:
+		f.pool.give(s)
+		return errReplaced
 	}
 	f.session, f.reader = s, r
 	return nil
@@ -167,10 +163,10 @@ func (f *file) fill(p []byte, offset int64) error {
 		}
 	}
 	err := f.session.run(f.ctx, func() error {
-		_, err := f.reader.Seek(offset, io.SeekStart)
-		if err == nil {
-			_, err = io.ReadFull(f.reader, p)
+		if _, err := f.reader.Seek(offset, io.SeekStart); err != nil {
+			return err
 		}
+		_, err := io.ReadFull(f.reader, p)
 		return err
 	})
 	if err != nil {

@@ -5,11 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	gohdfs "github.com/colinmarc/hdfs/v2"
+	krb "github.com/jcmturner/gokrb5/v8/client"
+
+	"github.com/lakedial/lakedial/internal/auth/hadoopconf"
+	"github.com/lakedial/lakedial/internal/base/errs"
 )
 
 // session is a client with one connection to one namenode, and one user at a time. The client takes no
@@ -159,4 +164,145 @@ func (c *socket) Close() error {
 	delete(c.session.datanodes, c)
 	c.session.mu.Unlock()
 	return c.Conn.Close()
+}
+
+// connect returns a session with a namenode that is active. Each has a login of its own, so none starts with a
+// lapsed ticket, and a connection outlives the ticket that opened it.
+func (p *pool) connect(ctx context.Context, config *clientConfig, address string) (*session, error) {
+	options := gohdfs.ClientOptions{Addresses: []string{address}, UseDatanodeHostname: datanodeNamesKey.Get(config.block)}
+	if config.identity == nil {
+		options.User = hadoopconf.User(config.block)
+		return p.open(ctx, config, options)
+	}
+	secure := options
+	login, err := config.identity.Login(ctx)
+	if err != nil {
+		return nil, err
+	}
+	options.User, _, _ = strings.Cut(login.Credentials.UserName(), "/")
+	secure.KerberosClient = login
+	// A secure datanode either speaks SASL or has a privileged port, so neither needs to be configured.
+	least := weakest(transferProtectionKey.Get(config.block))
+	secure.DataTransferProtection = least.String()
+	secure.SkipSaslForPrivilegedDatanodePorts = !p.encrypts.Load()
+
+	s, err := p.open(ctx, config, secure)
+	switch {
+	case errors.Is(err, errNoKerberos) && fallbackKey.Get(config.block) &&
+		max(least, weakest(hadoopconf.ProtectionKey.Get(config.block))) == authentication:
+		return p.open(ctx, config, options)
+	case err == nil && secure.SkipSaslForPrivilegedDatanodePorts && p.encrypts.Load():
+		s.end() // such a cluster speaks SASL on every port
+		return p.connect(ctx, config, address)
+	}
+	return s, err
+}
+
+// open owns the login in options.
+func (p *pool) open(ctx context.Context, config *clientConfig, options gohdfs.ClientOptions) (*session, error) {
+	s := &session{config: config, address: options.Addresses[0], storeLife: p.service.life,
+		started: time.Now(), datanodes: map[*socket]struct{}{}}
+	s.life, s.end = context.WithCancel(p.service.life)
+	err := s.run(ctx, func() error {
+		defaults, err := await(s, func() (gohdfs.ServerDefaults, error) { return s.greet(options) })
+		if defaults.EncryptDataTransfer {
+			p.encrypts.Store(true)
+		}
+		return err
+	})
+	if err != nil {
+		s.end()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *session) greet(options gohdfs.ClientOptions) (none gohdfs.ServerDefaults, _ error) {
+	login := options.KerberosClient
+	if login != nil {
+		defer context.AfterFunc(s.life, login.Destroy)
+	}
+	conn, err := s.dial(s.address, s.config.connectTimeout)
+	if err != nil {
+		return none, err
+	}
+	s.link = &link{socket: conn}
+	var ticketErr error
+	if login != nil {
+		options.KerberosServicePrincipleName, ticketErr = s.getTicket(login)
+	}
+	options.NamenodeDialFunc, options.DatanodeDialFunc = s.link.dialOnce, s.dialDatanode
+	if s.client, err = gohdfs.NewClient(options); err != nil {
+		return none, s.explainGreeting(err, ticketErr)
+	}
+	context.AfterFunc(s.life, func() { _ = s.client.Close() })
+	if least := weakest(hadoopconf.ProtectionKey.Get(s.config.block)); login != nil && s.link.offered() < least {
+		return none, errs.Errorf(errs.ErrUnauthenticated, "the namenode %s offers only the protection level %s, and %s asks for %s",
+			s.address, s.link.offered(), hadoopconf.ProtectionKey.Name, least)
+	}
+	defaults, err := s.client.ServerDefaults()
+	if err != nil {
+		return none, s.explainGreeting(err, nil)
+	}
+	if _, err := s.client.Stat("/"); err != nil { // which a standby refuses
+		return none, s.explainGreeting(err, nil)
+	}
+	conn.timeout.Store(int64(s.config.replyTimeout))
+	return defaults, nil
+}
+
+// getTicket returns the namenode's principal even if it fails, since the namenode may turn out to want no ticket.
+func (s *session) getTicket(login *krb.Client) (principal string, err error) {
+	patterns := []string{"hdfs/_HOST", "nn/_HOST"} // as Cloudera and as Apache name it
+	if given := namenodePrincipalKey.Get(s.config.block); given != "" {
+		patterns = []string{given}
+	}
+	var tried []string
+	for _, pattern := range patterns {
+		principal, _, _ = strings.Cut(pattern, "@")
+		if service, rest, ok := strings.Cut(principal, "/_HOST"); ok {
+			principal = service + "/" + s.hostName() + rest
+		}
+		if _, s.link.key, err = login.GetServiceTicket(principal); err == nil {
+			return principal, nil
+		}
+		if strings.Contains(err.Error(), "Networking_Error") {
+			return principal, errs.Errorf(errs.ErrUnavailable, "the KDC did not answer; check the realm in Kerberos's configuration: %w",
+				err)
+		}
+		tried = append(tried, principal)
+	}
+	return principal, errs.Errorf(errs.ErrUnauthenticated, "the KDC gave no ticket for %s; set %s to the namenode's principal: %w",
+		strings.Join(tried, " or "), namenodePrincipalKey.Name, err)
+}
+
+func (s *session) hostName() string {
+	host, _, _ := net.SplitHostPort(s.address)
+	if net.ParseIP(host) != nil {
+		if names, _ := net.DefaultResolver.LookupAddr(s.life, host); len(names) > 0 {
+			host = strings.TrimSuffix(names[0], ".")
+		}
+	}
+	return strings.ToLower(host)
+}
+
+var errNoKerberos = errs.Errorf(errs.ErrUnauthenticated, "it has no Kerberos")
+
+// explainGreeting goes by text, since the client keeps nothing else of a failed handshake.
+func (s *session) explainGreeting(err, ticketErr error) error {
+	text := err.Error()
+	switch {
+	case strings.Contains(s.link.firstReply(), "SIMPLE authentication is not enabled"):
+		return errs.Errorf(errs.ErrUnauthenticated, "the namenode %s requires Kerberos; set %s=kerberos, with %s and %s",
+			s.address, hadoopconf.AuthenticationKey.Name, hadoopconf.PrincipalKey.Name, hadoopconf.KeytabKey.Name)
+	case strings.Contains(text, "unexpected SASL state: SUCCESS"), strings.Contains(text, "kerberos authentication not supported"):
+		return errs.Errorf(errNoKerberos, "the namenode %s does not use Kerberos; set %s=simple",
+			s.address, hadoopconf.AuthenticationKey.Name)
+	case ticketErr != nil && s.link.firstReply() != "":
+		return ticketErr
+	case strings.Contains(text, "SASL handshake") && !strings.Contains(text, "StandbyException") && !s.link.broken.Load():
+		return errs.Errorf(errs.ErrUnauthenticated, "the namenode %s did not accept the ticket; check %s, and that the clocks agree: %w",
+			s.address, namenodePrincipalKey.Name, err)
+	}
+	return err
 }

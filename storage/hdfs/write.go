@@ -107,10 +107,10 @@ func (b bucket) stage(ctx context.Context, key string, data []byte) (*draft, err
 	if err != nil {
 		return nil, err
 	}
-	if err = d.write(data); err == nil {
-		err = d.complete()
+	if err := d.write(data); err != nil {
+		return nil, d.release(err)
 	}
-	if err != nil {
+	if err := d.complete(); err != nil {
 		return nil, d.release(err)
 	}
 	return d, nil

@@ -2,23 +2,30 @@ package s3
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"iter"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 	"sync/atomic"
 
+	"github.com/apache/iceberg-go"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio"
@@ -50,7 +57,8 @@ func (s *service) open(ctx context.Context, name string) (fileio.Bucket, error) 
 
 func (b *bucket) connect(ctx context.Context, region string) error {
 	sdk := b.client(region)
-	opened, err := s3blob.OpenBucket(ctx, sdk, b.name, &s3blob.Options{RequestChecksumCalculation: sdk.Options().RequestChecksumCalculation})
+	opened, err := s3blob.OpenBucket(ctx, sdk, b.name,
+		&s3blob.Options{RequestChecksumCalculation: sdk.Options().RequestChecksumCalculation})
 	if err != nil {
 		return err
 	}
@@ -141,7 +149,8 @@ func (b *bucket) ListKeys(ctx context.Context, prefix string, deep bool) iter.Se
 				if info.Path <= after {
 					continue
 				}
-				if reached = max(reached, info.Path); !yield(info, nil) {
+				reached = max(reached, info.Path)
+				if !yield(info, nil) {
 					break
 				}
 			}
@@ -195,8 +204,85 @@ func (b *bucket) Remove(ctx context.Context, key string) error {
 		_, err := c.sdk.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
 		return b.classify(err)
 	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	return errs.Unless(err, fs.ErrNotExist)
+}
+
+// classify says what an SDK error means and what to change. gocloud's own codes would report a
+// redirect or a missing bucket as a missing file.
+func (b *bucket) classify(err error) error {
+	if err == nil || errors.Is(err, awsauth.ErrNoCredentials) || errors.Is(err, context.Canceled) {
+		return err
+	}
+	c := b.config
+	err = errs.Scrub(err, c.AccessKey, c.SecretKey, c.SessionToken, c.SSEKey)
+	switch awsauth.Code(err) {
+	case "NoSuchBucket":
+		return errs.Errorf(errs.ErrInvalidConfig, "the bucket %q does not exist at %s; create it or correct the location: %w",
+			b.name, b.address(), err)
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken", "TokenRefreshRequired", "InvalidSecurity",
+		"SecurityTokenExpired", "InvalidSecurityToken": // the last two are OSS's
+		if c.Keys != nil || c.Sign != nil {
+			return errs.Errorf(errs.ErrUnauthenticated, "the storage did not accept the access that the catalog's server gave: %w", err)
+		}
+		return errs.Errorf(errs.ErrUnauthenticated,
+			"the storage did not accept the keys; check %[1]s.access_key, %[1]s.secret_key and %[1]s.session_token: %[2]w", c.Prefix, err)
+	case "KeyTooLongError", "InvalidObjectName", "InvalidBucketName":
+		return errs.Errorf(iceberg.ErrInvalidArgument, "the storage refused the name: %w", err)
+	case "PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException":
+		return b.inAnotherRegion(err)
+	case "AccessDenied":
+		if strings.Contains(err.Error(), "must be addressed using the specified endpoint") { // OSS has no code of its own for it
+			return b.inAnotherRegion(err)
+		}
+	}
+	switch s := awsauth.Status(err); {
+	case s == http.StatusNotFound:
+		return errs.Tag(fs.ErrNotExist, err)
+	case s == http.StatusUnauthorized:
+		return errs.Errorf(errs.ErrUnauthenticated, "the storage asks for an identity; set %[1]s.access_key and %[1]s.secret_key: %[2]w",
+			c.Prefix, err)
+	case s == http.StatusForbidden:
+		return errs.Errorf(errs.ErrPermissionDenied, "the storage denied access to this identity: %w", err)
+	case s == http.StatusNotImplemented:
+		return errs.Tag(errors.ErrUnsupported, err)
+	case s == http.StatusTooManyRequests, s >= http.StatusInternalServerError:
+		return errs.Errorf(errs.ErrUnavailable, "the storage at %s failed or is throttling: %w", b.address(), err)
+	case errors.As(err, new(*smithyhttp.RequestSendError)):
+		return errs.Errorf(errs.ErrUnavailable, "the storage at %s did not answer; check %[2]s.endpoint and %[2]s.use_path_style: %[3]w",
+			b.address(), c.Prefix, err)
 	}
 	return err
+}
+
+func (b *bucket) inAnotherRegion(err error) error {
+	return errs.Errorf(errs.ErrInvalidConfig,
+		"the storage has the bucket %q in another region; check %[2]s.region and %[2]s.endpoint: %[3]w",
+		b.name, b.config.Prefix, err)
+}
+
+func (b *bucket) address() string { return cmp.Or(b.config.Endpoint, "Amazon S3") }
+
+// refused reports whether a request that was sent once is known to have had no effect.
+func refused(err error) bool {
+	return awsauth.NeverSent(err) || httpx.TurnedAway(awsauth.Status(err)) || awsauth.Code(err) == "SlowDown"
+}
+
+var (
+	regionName     = regexp.MustCompile(`^[a-z0-9-]+$`)
+	expectedRegion = regexp.MustCompile(`expecting '([a-z0-9-]+)'`)
+)
+
+// regionNamedBy returns the region that a refusal says the bucket is in, or "".
+func regionNamedBy(err error) string {
+	r := awsauth.Reply(err)
+	if r == nil || !slices.Contains([]int{http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusBadRequest}, r.StatusCode) {
+		return ""
+	}
+	if region := r.Header.Get("X-Amz-Bucket-Region"); regionName.MatchString(region) {
+		return region
+	}
+	if match := expectedRegion.FindStringSubmatch(err.Error()); match != nil {
+		return match[1]
+	}
+	return ""
 }

@@ -269,3 +269,16 @@ func TestCreateThatIsCancelledBetweenAttemptsSaysSo(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	require.ErrorIs(t, err, fileio.ErrNotWritten)
 }
+
+func TestStreamKeepsItsLiteralKey(t *testing.T) {
+	const location = "s3://lake/v=../large"
+	store := testkit.Storage(t, testkit.S3(t, new(recorder).front))
+	w, err := store.Create(t.Context(), location)
+	require.NoError(t, err)
+	_, err = w.Write(make([]byte, 17<<20))
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	info, err := store.Stat(t.Context(), location)
+	require.NoError(t, err)
+	require.EqualValues(t, 17<<20, info.Length)
+}

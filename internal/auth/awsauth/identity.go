@@ -84,11 +84,18 @@ func (e explained) retrieve(ctx context.Context) (aws.Credentials, error) {
 		return found, nil
 	}
 	kind := errs.ErrUnauthenticated
-	advice := fmt.Sprintf("no AWS credentials were found (set %[1]s.access_key and %[1]s.secret_key, or s3.credentials_provider_type)", e.config.Prefix)
+	advice := fmt.Sprintf("no AWS credentials were found (set %[1]s.access_key and %[1]s.secret_key, or s3.credentials_provider_type)",
+		e.config.Prefix)
 	if e.config.Role != "" {
-		advice = fmt.Sprintf("the role could not be assumed (check %[1]s.role_arn, %[1]s.external_id and the identity that assumes it)", map[bool]string{false: "s3", true: "glue"}[e.config.Prefix == "glue"])
+		prefix := "s3"
+		if e.config.Prefix == "glue" {
+			prefix = "glue"
+		}
+		advice = fmt.Sprintf("the role could not be assumed (check %[1]s.role_arn, %[1]s.external_id and the identity that assumes it)",
+			prefix)
 	}
-	if op, ok := errors.AsType[*smithy.OperationError](err); ok && op.ServiceID == sts.ServiceID && (brokeOff(err) || Throttled(err) || isSTSUnreachable(op)) {
+	op, ok := errors.AsType[*smithy.OperationError](err)
+	if ok && op.ServiceID == sts.ServiceID && (brokeOff(err) || Throttled(err) || isSTSUnreachable(op)) {
 		kind, advice = errs.ErrUnavailable, "STS, which gives the role's keys, did not answer"
 	}
 	err = errs.Scrub(err, e.config.AccessKey, e.config.SecretKey, e.config.SessionToken)
@@ -130,7 +137,8 @@ func fromEnvironment(c settings.S3Config, client *http.Client) (aws.CredentialsP
 		if env.WebIdentityTokenFilePath == "" || env.RoleARN == "" {
 			return nil, errors.New("AWS_WEB_IDENTITY_TOKEN_FILE and AWS_ROLE_ARN are not both set")
 		}
-		return stscreds.NewWebIdentityRoleProvider(stsClient(c, client, nil), env.RoleARN, stscreds.IdentityTokenFile(env.WebIdentityTokenFilePath),
+		return stscreds.NewWebIdentityRoleProvider(stsClient(c, client, nil), env.RoleARN,
+			stscreds.IdentityTokenFile(env.WebIdentityTokenFilePath),
 			func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = env.RoleSessionName }), nil
 	case settings.ProviderContainer:
 		return container(env)

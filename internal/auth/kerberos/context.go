@@ -69,7 +69,8 @@ func (c *Context) start(ticket messages.Ticket, key types.EncryptionKey) error {
 	}
 	checksum := make([]byte, 24) // the length of the channel bindings, none, and the flags
 	binary.LittleEndian.PutUint32(checksum, 16)
-	binary.LittleEndian.PutUint32(checksum[20:], gssapi.ContextFlagMutual|gssapi.ContextFlagSequence|gssapi.ContextFlagConf|gssapi.ContextFlagInteg)
+	binary.LittleEndian.PutUint32(checksum[20:],
+		gssapi.ContextFlagMutual|gssapi.ContextFlagSequence|gssapi.ContextFlagConf|gssapi.ContextFlagInteg)
 	c.authenticator.Cksum = types.Checksum{CksumType: chksumtype.GSSAPI, Checksum: checksum}
 	c.authenticator.SeqNumber &= 1<<30 - 1     // some peers read it as signed
 	c.sent = uint64(c.authenticator.SeqNumber) //nolint:gosec // 30 bits
@@ -83,16 +84,19 @@ func (c *Context) start(ticket messages.Ticket, key types.EncryptionKey) error {
 	if err != nil {
 		return err
 	}
-	c.Token, err = asn1.Marshal(asn1.RawValue{Class: asn1.ClassApplication, IsCompound: true, Bytes: slices.Concat(mechanism, []byte{1, 0}, encoded)})
+	c.Token, err = asn1.Marshal(asn1.RawValue{Class: asn1.ClassApplication, IsCompound: true,
+		Bytes: slices.Concat(mechanism, []byte{1, 0}, encoded)})
 	return err
 }
 
 // aes is in the order in which they are asked for.
-var aes = []int32{etypeID.AES256_CTS_HMAC_SHA1_96, etypeID.AES128_CTS_HMAC_SHA1_96, etypeID.AES256_CTS_HMAC_SHA384_192, etypeID.AES128_CTS_HMAC_SHA256_128}
+var aes = []int32{etypeID.AES256_CTS_HMAC_SHA1_96, etypeID.AES128_CTS_HMAC_SHA1_96,
+	etypeID.AES256_CTS_HMAC_SHA384_192, etypeID.AES128_CTS_HMAC_SHA256_128}
 
 func (c *Context) use(key types.EncryptionKey) (err error) {
 	if !slices.Contains(aes, key.KeyType) {
-		return errs.Errorf(errors.ErrUnsupported, "the session key is of encryption type %d; only AES is supported, so give the principals AES keys", key.KeyType)
+		return errs.Errorf(errors.ErrUnsupported,
+			"the session key is of encryption type %d; only AES is supported, so give the principals AES keys", key.KeyType)
 	}
 	c.key = key
 	c.cipher, err = crypto.GetEtype(key.KeyType)
@@ -114,7 +118,8 @@ func (c *Context) Finish(answer []byte) error {
 		return errImpostor
 	}
 	plain, err := crypto.DecryptEncPart(reply.EncPart, c.key, keyusage.AP_REP_ENCPART)
-	if err != nil || part.Unmarshal(plain) != nil || part.CTime.Unix() != c.authenticator.CTime.Unix() || part.Cusec != c.authenticator.Cusec {
+	if err != nil || part.Unmarshal(plain) != nil || part.CTime.Unix() != c.authenticator.CTime.Unix() ||
+		part.Cusec != c.authenticator.Cusec {
 		return errImpostor
 	}
 	c.received = uint64(uint32(part.SequenceNumber)) //nolint:gosec // 32 bits, which some peers write as signed
@@ -123,4 +128,79 @@ func (c *Context) Finish(answer []byte) error {
 	}
 	c.keyFlag = acceptorSubkey
 	return c.use(part.Subkey)
+}
+
+// A wrap token's header is its id, flags, a filler, the extra count, the rotation count and the sequence number.
+const (
+	headerSize = 16
+
+	sentByAcceptor = 1
+	sealed         = 2
+	acceptorSubkey = 4
+)
+
+// MaxOverhead is the most that Wrap adds to a message.
+const MaxOverhead = 2*headerSize + 16 + 24
+
+func (c *Context) checksumSize() int { return c.cipher.GetHMACBitLength() / 8 }
+
+// overhead is what encryption adds. gokrb5 panics on less.
+func (c *Context) overhead() int { return c.cipher.GetConfounderByteSize() + c.checksumSize() }
+
+// Wrap protects the next message, with a checksum or else by encrypting it.
+func (c *Context) Wrap(message []byte, encrypt bool) ([]byte, error) {
+	header := binary.BigEndian.AppendUint64([]byte{5, 4, c.keyFlag, 0xff, 0, 0, 0, 0}, c.sent)
+	c.sent++
+	if encrypt {
+		header[2] |= sealed
+		_, body, err := c.cipher.EncryptMessage(c.key.KeyValue, slices.Concat(message, header), keyusage.GSSAPI_INITIATOR_SEAL)
+		return slices.Concat(header, body), err
+	}
+	sum, err := c.cipher.GetChecksumHash(c.key.KeyValue, slices.Concat(message, header), keyusage.GSSAPI_INITIATOR_SEAL)
+	header[5] = byte(len(sum)) //nolint:gosec // at most 24
+	return slices.Concat(header, message, sum), err
+}
+
+// WrapWith is Wrap for a context that another library has set up on a ticket's own key.
+func WrapWith(key types.EncryptionKey, sequence uint64, message []byte, encrypt bool) ([]byte, error) {
+	cipher, err := crypto.GetEtype(key.KeyType)
+	if err != nil {
+		return nil, err
+	}
+	return (&Context{key: key, cipher: cipher, sent: sequence}).Wrap(message, encrypt)
+}
+
+var errTampered = errors.New("a message failed its Kerberos check: it was altered, repeated or reordered on the way")
+
+// Unwrap checks the server's next message. If mustBeEncrypted is set, one that only has a checksum is refused.
+func (c *Context) Unwrap(token []byte, mustBeEncrypted bool) ([]byte, error) {
+	if len(token) <= headerSize || token[0] != 5 || token[1] != 4 || token[2]&sentByAcceptor == 0 ||
+		binary.BigEndian.Uint64(token[8:]) != c.received {
+		return nil, errTampered
+	}
+	c.received++
+	header, body := bytes.Clone(token[:headerSize]), token[headerSize:]
+	extra, rotation := int(binary.BigEndian.Uint16(header[4:])), int(binary.BigEndian.Uint16(header[6:]))%len(body)
+	if rotation > 0 {
+		body = slices.Concat(body[rotation:], body[:rotation])
+	}
+	clear(header[6:8])
+
+	if header[2]&sealed != 0 {
+		if len(body) < c.overhead()+extra+headerSize {
+			return nil, errTampered
+		}
+		plain, err := c.cipher.DecryptMessage(c.key.KeyValue, body, keyusage.GSSAPI_ACCEPTOR_SEAL)
+		if err != nil || !bytes.HasSuffix(plain, header) {
+			return nil, errTampered
+		}
+		return plain[:len(plain)-headerSize-extra], nil
+	}
+	clear(header[4:6])
+	size := len(body) - c.checksumSize()
+	if mustBeEncrypted || size < 0 ||
+		!c.cipher.VerifyChecksum(c.key.KeyValue, slices.Concat(body[:size], header), body[size:], keyusage.GSSAPI_ACCEPTOR_SEAL) {
+		return nil, errTampered
+	}
+	return body[:size], nil
 }

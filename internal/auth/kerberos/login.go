@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +37,8 @@ type Identity struct {
 // Configure reads an identity from two keys and those of hadoopconf. It touches no file.
 func Configure(b *config.Properties, principal, keytab config.Value[string]) (Identity, error) {
 	id := Identity{
-		Principal: principal.Get(b), Keytab: keytab.Get(b), TicketCache: hadoopconf.TicketCacheKey.Get(b), Krb5Conf: hadoopconf.Krb5ConfKey.Get(b),
+		Principal: principal.Get(b), Keytab: keytab.Get(b), TicketCache: hadoopconf.TicketCacheKey.Get(b),
+		Krb5Conf:     hadoopconf.Krb5ConfKey.Get(b),
 		PrincipalKey: cmp.Or(principal.Given(b), principal.Name), KeytabKey: cmp.Or(keytab.Given(b), keytab.Name),
 	}
 	if id.Keytab != "" && id.Principal == "" {
@@ -109,7 +112,8 @@ func (id Identity) login() (*client.Client, error) {
 	})
 	c := client.NewWithKeytab(name, realm, keys, conf, client.DisablePAFXFAST(true)) // which Active Directory lacks
 	if err := c.Login(); err != nil {
-		return nil, explain(err, fmt.Sprintf("the KDC did not accept %s@%s; check %s, and that the keys in %s are current", name, realm, id.PrincipalKey, id.KeytabKey))
+		return nil, explain(err, fmt.Sprintf("the KDC did not accept %s@%s; check %s, and that the keys in %s are current",
+			name, realm, id.PrincipalKey, id.KeytabKey))
 	}
 	return c, nil
 }
@@ -128,8 +132,10 @@ func (id Identity) loadKeytab(principal string) (*keytab.Keytab, error) {
 	for _, entry := range keys.Entries {
 		held = append(held, entry.Principal.String())
 	}
-	if slices.Sort(held); !slices.Contains(held, principal) {
-		return nil, errs.Errorf(errs.ErrUnauthenticated, "the keytab in %s has no key for %s (see %s), only for %v", id.KeytabKey, principal, id.PrincipalKey, slices.Compact(held))
+	slices.Sort(held)
+	if !slices.Contains(held, principal) {
+		return nil, errs.Errorf(errs.ErrUnauthenticated, "the keytab in %s has no key for %s (see %s), only for %v",
+			id.KeytabKey, principal, id.PrincipalKey, slices.Compact(held))
 	}
 	return keys, nil
 }
@@ -137,7 +143,8 @@ func (id Identity) loadKeytab(principal string) (*keytab.Keytab, error) {
 func (id Identity) fromCache(conf *krbconfig.Config, wanted string) (*client.Client, error) {
 	path := strings.TrimPrefix(cmp.Or(id.TicketCache, os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid())), "FILE:")
 	refuse := func(why string) error {
-		return errs.Errorf(errs.ErrUnauthenticated, "the ticket cache %s %s; run kinit with a FILE: cache, or set %s and %s", path, why, id.PrincipalKey, id.KeytabKey)
+		return errs.Errorf(errs.ErrUnauthenticated, "the ticket cache %s %s; run kinit with a FILE: cache, or set %s and %s",
+			path, why, id.PrincipalKey, id.KeytabKey)
 	}
 	cache, err := credentials.LoadCCache(path)
 	if err != nil {
@@ -172,4 +179,89 @@ func expandHost(principal, host string) string {
 func hostname() string {
 	name, _ := os.Hostname()
 	return name
+}
+
+// usedDefaults are the settings of [libdefaults] that bear on a login. gokrb5 fails on values of the others that
+// MIT's library accepts, such as dns_canonicalize_hostname = fallback.
+var usedDefaults = []string{"default_realm", "dns_lookup_kdc", "udp_preference_limit",
+	"ticket_lifetime", "clockskew", "noaddresses", "canonicalize"}
+
+var (
+	include      = regexp.MustCompile(`^include(dir)?\s+(.+)`)
+	includedName = regexp.MustCompile(`^([\w-]+|[^.].*\.conf)$`)
+)
+
+// profile is krb5.conf with its includes read in, which gokrb5 does not do: the lines of each section.
+type profile map[string][]string
+
+func (id Identity) loadConf() (*krbconfig.Config, error) {
+	first, _, _ := strings.Cut(os.Getenv("KRB5_CONFIG"), string(os.PathListSeparator))
+	path, p := cmp.Or(id.Krb5Conf, first, "/etc/krb5.conf"), profile{}
+	unusable := func(err error) error {
+		return config.Invalid("Kerberos's configuration %s cannot be used; set %s: %w", path, hadoopconf.Krb5ConfKey.Name, err)
+	}
+	if err := p.read(path, 0); err != nil {
+		return nil, unusable(err)
+	}
+	conf, err := krbconfig.NewFromString(p.String())
+	if err != nil && !errors.As(err, new(krbconfig.UnsupportedDirective)) {
+		return nil, unusable(err)
+	}
+	conf.LibDefaults.DefaultTGSEnctypeIDs = aes
+	return conf, nil
+}
+
+func (p profile) read(path string, depth int) error {
+	if depth > 10 {
+		return errors.New("its files include each other")
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	section := ""
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		line = strings.TrimSpace(line)
+		switch match := include.FindStringSubmatch(line); {
+		case match != nil && match[1] == "":
+			err = p.read(match[2], depth+1)
+		case match != nil:
+			err = p.readFolder(match[2], depth+1)
+		case strings.HasPrefix(line, "["):
+			section, _, _ = strings.Cut(line[1:], "]")
+		case section != "libdefaults" || slices.Contains(usedDefaults, strings.TrimSpace(strings.Split(line, "=")[0])):
+			p[section] = append(p[section], line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p profile) readFolder(dir string, depth int) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !includedName.MatchString(entry.Name()) {
+			continue
+		}
+		if err := p.read(filepath.Join(dir, entry.Name()), depth); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (p profile) String() string {
+	var lines []string
+	for _, section := range []string{"libdefaults", "realms", "domain_realm"} {
+		body := slices.Clone(p[section])
+		if section != "realms" { // the first value of a setting counts, and gokrb5 keeps the last
+			slices.Reverse(body)
+		}
+		if len(body) > 0 {
+			lines = slices.Concat(lines, []string{"[" + section + "]"}, body)
+		}
+	}
+	return strings.Join(lines, "\n")
 }

@@ -162,7 +162,8 @@ func (c *Cache[V]) run(ctx context.Context, wanted versioned, l *load[V], read f
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.loads[wanted] == l { // or else the key has changed since, and what was read may be older
-			if delete(c.loads, wanted); l.finished && l.err == nil {
+			delete(c.loads, wanted)
+			if l.finished && l.err == nil {
 				c.store(wanted.Key, entry[V]{value: l.value, version: wanted.version, asked: asked})
 			}
 		}

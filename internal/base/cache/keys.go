@@ -12,29 +12,37 @@ import (
 
 // Keys must be bound before Configure is called.
 var Keys = config.NewGroup("Catalog: caches").Ignoring("io.manifest.cache*", "iceberg.snapshot.meta.cache.ttl-second",
-	"meta.cache.iceberg.snapshot.*", "meta.cache.iceberg.partition*", "meta.cache.hive.partition.*", "meta.cache.hive.partition_view.*", "meta.cache.hive.column_stats.*",
+	"meta.cache.iceberg.snapshot.*", "meta.cache.iceberg.partition*", "meta.cache.hive.partition.*",
+	"meta.cache.hive.partition_view.*", "meta.cache.hive.column_stats.*",
 	"meta.cache.hive.file_summary.*", "meta.cache.paimon.snapshot.*", "meta.cache.hudi.*")
 
 const defaultTotal = 512 << 20
 
 var (
 	totalKey = config.Declare(Keys, config.Key{Name: "meta.cache.max-weight",
-		Help: "The memory for all of the catalog's caches. If it is not given, those with no max-weight of their own share 512MB."}, "a positive "+sizes, parseSize(1))
+		Help: "The memory for all of the catalog's caches. If it is not given, those with no max-weight of their own share 512MB."},
+		"a positive "+sizes, parseSize(1))
 	intervalKey = Keys.Int(config.Key{Name: "metadata_refresh_interval_sec", Default: "0",
 		Help: "If positive, nothing is answered without asking for longer than this, whatever its ttl-second."}, 0)
-	manifestMegabytesKey = Keys.Int(config.Key{Name: "iceberg.manifest.cache.capacity-mb", Help: "The older way to give meta.cache.iceberg.manifest.max-weight."}, 0)
+	manifestMegabytesKey = Keys.Int(config.Key{Name: "iceberg.manifest.cache.capacity-mb",
+		Help: "The older way to give meta.cache.iceberg.manifest.max-weight."}, 0)
 )
 
-const optIn = " If positive, they are answered without asking for at most this many seconds; if -1, until Invalidate. 0 turns the cache off."
+const optIn = " If positive, they are answered without asking for at most this many seconds; if -1, until Invalidate. " +
+	"0 turns the cache off."
 
 var declared = [kinds]declaration{
 	Tables: declare("table", 6, "Iceberg tables' metadata."+optIn, []string{"iceberg.table"}, "iceberg.table.meta.cache.ttl-second"),
 	Views:  declare("view", 1, "Iceberg views' metadata."+optIn, []string{"iceberg.view"}),
-	Manifests: declare("manifest", 9, "Manifests and their lists, which never change. If positive, each is read again after this many seconds. 0 turns the cache off.",
+	Manifests: declare("manifest", 9,
+		"Manifests and their lists, which never change. If positive, each is read again after this many seconds. 0 turns the cache off.",
 		[]string{"iceberg.manifest"}, "iceberg.manifest.cache.ttl-second", "iceberg.manifest.cache.enable"),
-	Schemas:    declare("schema", 1, "What DescribeTable returns."+optIn, []string{"default.schema", "iceberg.schema", "hive.schema", "hive.table", "paimon.schema", "paimon.table"}, "schema.cache.ttl-second"),
-	Partitions: declare("partition", 3, "The partitions of tables that are not Iceberg's."+optIn, []string{"hive.partition_values", "hive.partition_names"}, "partition.cache.ttl-second"),
-	Files:      declare("file", 3, "Hive tables' files."+optIn, []string{"hive.file"}, "file.meta.cache.ttl-second"),
+	Schemas: declare("schema", 1, "What DescribeTable returns."+optIn,
+		[]string{"default.schema", "iceberg.schema", "hive.schema", "hive.table", "paimon.schema", "paimon.table"},
+		"schema.cache.ttl-second"),
+	Partitions: declare("partition", 3, "The partitions of tables that are not Iceberg's."+optIn,
+		[]string{"hive.partition_values", "hive.partition_names"}, "partition.cache.ttl-second"),
+	Files: declare("file", 3, "Hive tables' files."+optIn, []string{"hive.file"}, "file.meta.cache.ttl-second"),
 }
 
 // declaration is the keys of one kind.
@@ -61,10 +69,11 @@ func declare(name string, share int64, ttlHelp string, entries []string, legacy 
 	}
 	return declaration{
 		name: name, share: share,
-		ttl:      config.Declare(Keys, key("ttl-second", "", ttlHelp), "a whole number from -1", parseFrom(-1)),
-		enable:   Keys.Bool(key("enable", "true", "False turns the "+name+" cache off.")),
-		capacity: config.Declare(Keys, key("capacity", "", "The most entries in it. 0 turns it off."), "a whole number from 0", parseFrom(0)),
-		weight:   config.Declare(Keys, key("max-weight", "", "The most memory for it. 0 turns it off."), "a "+sizes, parseSize(0)),
+		ttl:    config.Declare(Keys, key("ttl-second", "", ttlHelp), "a whole number from -1", parseFrom(-1)),
+		enable: Keys.Bool(key("enable", "true", "False turns the "+name+" cache off.")),
+		capacity: config.Declare(Keys, key("capacity", "", "The most entries in it. 0 turns it off."),
+			"a whole number from 0", parseFrom(0)),
+		weight: config.Declare(Keys, key("max-weight", "", "The most memory for it. 0 turns it off."), "a "+sizes, parseSize(0)),
 	}
 }
 
@@ -135,7 +144,8 @@ func (d declaration) isOn(b *config.Properties, kind Kind) bool {
 
 func (d declaration) limits(b *config.Properties, kind Kind, bytes int64) (checked, trusted limits) {
 	ttl := d.ttl.Get(b)
-	all := limits{bytes: bytes, entries: cmp.Or(d.capacity.Get(b), math.MaxInt64), life: time.Duration(min(max(ttl, 0), math.MaxInt32)) * time.Second}
+	all := limits{bytes: bytes, entries: cmp.Or(d.capacity.Get(b), math.MaxInt64),
+		life: time.Duration(min(max(ttl, 0), math.MaxInt32)) * time.Second}
 	if kind == Manifests || ttl == 0 {
 		return all, limits{passesOn: true}
 	}

@@ -84,7 +84,8 @@ type Stats struct {
 func (s *Set) Stats() []Stats {
 	all := make([]Stats, kinds)
 	for kind, policy := range s.config {
-		all[kind] = Stats{Name: declared[kind].name, Hits: s.meters[kind].hits.Load(), Misses: s.meters[kind].misses.Load(), MaxBytes: policy.checked.bytes + policy.trusted.bytes}
+		all[kind] = Stats{Name: declared[kind].name, Hits: s.meters[kind].hits.Load(), Misses: s.meters[kind].misses.Load(),
+			MaxBytes: policy.checked.bytes + policy.trusted.bytes}
 		for _, m := range s.members[kind] {
 			entries, bytes := m.usage()
 			all[kind].Entries += entries

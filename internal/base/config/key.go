@@ -3,7 +3,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,7 +70,7 @@ func Declare[T any](g *Group, k Key, accepts string, parse func(string) (T, erro
 	return Value[T]{k, parse}
 }
 
-// Get returns the key's value in b, or its default. Block.Bind has reported a malformed one already.
+// Get returns the key's value in b, or its default. Properties.Bind has reported a malformed one already.
 func (v Value[T]) Get(b *Properties) (value T) {
 	_, text := b.lookup(v.Key)
 	if text == "" {
@@ -188,4 +191,64 @@ func (p Prefix) Get(b *Properties) map[string]string {
 		}
 	}
 	return found
+}
+
+var sizePattern = regexp.MustCompile(`^(\d+) *(?:([KMGTP]?)B)?$`)
+
+// ParseSize reads a number of bytes, such as 4096 or 512MB. As in Doris, a KB is 1,024.
+func ParseSize(text string) (int64, error) {
+	match := sizePattern.FindStringSubmatch(strings.ToUpper(text))
+	if match == nil {
+		return 0, ErrMalformed
+	}
+	n, err := strconv.ParseInt(match[1], 10, 64)
+	if err != nil {
+		return 0, ErrMalformed
+	}
+	shift := 10 * strings.Index(" KMGTP", match[2])
+	return min(n, (1<<56)>>shift) << shift, nil
+}
+
+// Reference renders every linked group as a Markdown section, ordered by title.
+func Reference() string {
+	var page strings.Builder
+	byTitle := func(a, b *Group) int { return cmp.Compare(a.title, b.title) }
+	for _, g := range slices.SortedFunc(slices.Values(groups), byTitle) {
+		fmt.Fprintf(&page, "\n## %s\n\n", g.title)
+		page.WriteString("| Key | Aliases | Accepts | Default | Meaning |\n|---|---|---|---|---|\n")
+		for _, d := range g.keys {
+			page.WriteString(d.row())
+		}
+		if len(g.ignored) > 0 {
+			fmt.Fprintf(&page, "\nAccepted and ignored: %s.\n", code(g.ignored...))
+		}
+	}
+	return page.String()
+}
+
+func (d declaration) row() string {
+	name, fallback, help := d.Name, code(d.Default), d.Help
+	if d.prefix {
+		name += "*"
+	}
+	if d.Required {
+		fallback = "required"
+	}
+	if d.Reserved {
+		d.accepts = "nothing: it is reserved"
+	}
+	if d.Immutable {
+		help += " Immutable."
+	}
+	if d.Secret {
+		help += " Secret."
+	}
+	return fmt.Sprintf("| %s | %s | %s | %s | %s |\n", code(name), code(d.Aliases...), d.accepts, fallback, help)
+}
+
+func code(names ...string) string {
+	if text := strings.Join(names, "`, `"); text != "" {
+		return "`" + text + "`"
+	}
+	return ""
 }

@@ -19,12 +19,14 @@ var (
 	Keys = config.NewGroup("HTTP catalogs: requests")
 
 	// headerKeys is also how a server's config names a header.
-	headerKeys        = Keys.Prefix(config.Key{Name: "header.", Secret: true, Help: "A header for every request to the server."})
-	retriesKey        = Keys.Int(config.Key{Name: "rest.client.max-retries", Default: "5", Help: "How often to send again a request that may be."}, 0)
-	connectTimeoutKey = Keys.Millis(config.Key{Name: "rest.client.connection-timeout-ms", Aliases: []string{"iceberg.rest.connection-timeout-ms"}, Default: "10000",
+	headerKeys = Keys.Prefix(config.Key{Name: "header.", Secret: true, Help: "A header for every request to the server."})
+	retriesKey = Keys.Int(config.Key{Name: "rest.client.max-retries", Default: "5",
+		Help: "How often to send again a request that may be."}, 0)
+	connectTimeoutKey = Keys.Millis(config.Key{Name: "rest.client.connection-timeout-ms",
+		Aliases: []string{"iceberg.rest.connection-timeout-ms"}, Default: "10000",
 		Help: "Longest wait for a connection."})
-	replyTimeoutKey = Keys.Millis(config.Key{Name: "rest.client.socket-timeout-ms", Aliases: []string{"iceberg.rest.socket-timeout-ms"}, Default: "60000",
-		Help: "Longest wait for a reply to start, or to go on."})
+	replyTimeoutKey = Keys.Millis(config.Key{Name: "rest.client.socket-timeout-ms", Aliases: []string{"iceberg.rest.socket-timeout-ms"},
+		Default: "60000", Help: "Longest wait for a reply to start, or to go on."})
 )
 
 // Settings is what the properties say of requests.
@@ -41,8 +43,9 @@ type Settings struct {
 // Configure reads Keys. uriKey is the key of the server's address.
 func Configure(b *config.Properties, uriKey string) Settings {
 	return Settings{
-		Retries: retriesKey.Get(b), Limits: limit.Configure(b), ConnectTimeout: connectTimeoutKey.Get(b), ReplyTimeout: replyTimeoutKey.Get(b),
-		URIKey: uriKey, TimeoutKey: cmp.Or(replyTimeoutKey.Given(b), replyTimeoutKey.Name),
+		Retries: retriesKey.Get(b), Limits: limit.Configure(b), ConnectTimeout: connectTimeoutKey.Get(b),
+		ReplyTimeout: replyTimeoutKey.Get(b),
+		URIKey:       uriKey, TimeoutKey: cmp.Or(replyTimeoutKey.Given(b), replyTimeoutKey.Name),
 	}
 }
 
@@ -52,7 +55,8 @@ func Headers(b *config.Properties, others ...map[string]string) (http.Header, er
 	for _, given := range append(others, headerKeys.Get(b)) {
 		for name, value := range given {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				return nil, config.Invalid("the header %q cannot be sent: its name holds a space or a symbol, or its value a line break", http.CanonicalHeaderKey(name))
+				return nil, config.Invalid("the header %q cannot be sent: its name holds a space or a symbol, or its value a line break",
+					http.CanonicalHeaderKey(name))
 			}
 			if value != "" {
 				header.Set(name, value)

@@ -2,8 +2,11 @@ package cloudhttp
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -70,4 +73,82 @@ func (c checked) Remove(ctx context.Context, key string) error {
 		return err
 	}
 	return c.Objects.Remove(ctx, key)
+}
+
+// Download turns the reply to a read from offset into the results of fileio.Objects.ReadRange. It refuses a
+// reply that starts elsewhere, as one does that a gateway has unpacked or served whole.
+func Download(r *http.Response, key string, offset int64) (io.ReadCloser, fileio.Info, error) {
+	start, size := int64(0), r.ContentLength
+	if span, total, ok := strings.Cut(strings.TrimPrefix(r.Header.Get("Content-Range"), "bytes "), "/"); ok {
+		from, _, _ := strings.Cut(span, "-")
+		start, _ = strconv.ParseInt(from, 10, 64)
+		if n, err := strconv.ParseInt(total, 10, 64); err == nil {
+			size = n
+		} else {
+			size = -1
+		}
+	}
+	if start != offset || size < 0 {
+		_ = r.Body.Close()
+		return nil, fileio.Info{},
+			fmt.Errorf("the storage was asked for the bytes from %d, and sent others or did not say how many there are",
+				offset)
+	}
+	modified, _ := http.ParseTime(r.Header.Get("Last-Modified"))
+	return r.Body, fileio.Info{Path: key, Length: size, Modified: modified}, nil
+}
+
+// partSize is how much of a stream one request carries. GCS wants a multiple of 256 KiB.
+const partSize = 8 << 20
+
+// Parts cuts a stream into requests, and fills the next part while one is on its way. send is called for one part
+// at a time, in order. Only the last may be short or empty, and it is not sent if an earlier one failed.
+func Parts(send func(part []byte, offset int64, last bool) error) io.WriteCloser {
+	return &parts{send: send}
+}
+
+type parts struct {
+	send           func([]byte, int64, bool) error
+	filling, spare []byte
+	offset         int64
+	sending        chan error // nil if no part is on its way
+	err            error
+}
+
+func (p *parts) Write(data []byte) (n int, _ error) {
+	for n < len(data) && p.err == nil {
+		if len(p.filling) == partSize {
+			p.flush()
+			continue
+		}
+		count := min(len(data)-n, partSize-len(p.filling))
+		p.filling, n = append(p.filling, data[n:n+count]...), n+count
+	}
+	return n, p.err
+}
+
+func (p *parts) flush() {
+	p.await()
+	if p.err != nil {
+		return
+	}
+	part, offset, done := p.filling, p.offset, make(chan error, 1)
+	go func() { done <- p.send(part, offset, false) }()
+	p.filling, p.spare, p.offset, p.sending = p.spare[:0], part, offset+partSize, done
+}
+
+func (p *parts) await() {
+	if p.sending != nil {
+		p.err, p.sending = <-p.sending, nil
+	}
+}
+
+func (p *parts) Close() error {
+	p.await()
+	err := p.err
+	p.err = fs.ErrClosed
+	if err != nil {
+		return err
+	}
+	return p.send(p.filling, p.offset, true)
 }

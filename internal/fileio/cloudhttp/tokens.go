@@ -22,7 +22,8 @@ type Login func(context.Context) (*oauth2.Token, error)
 
 // Tokens logs in on first use, and again when the token is old or refused.
 func Tokens(client *http.Client, login Login, advice string) settings.Secrets {
-	source := &credential.Source[string]{Fetch: func(ctx context.Context, _ *credential.Lease[string]) (none credential.Lease[string], _ error) {
+	source := &credential.Source[string]{}
+	source.Fetch = func(ctx context.Context, _ *credential.Lease[string]) (none credential.Lease[string], _ error) {
 		for attempt := 1; ; attempt++ {
 			issuer := &watched{ctx: ctx, client: httpx.Direct(client)}
 			token, err := login(context.WithValue(ctx, oauth2.HTTPClient, httpx.Direct(&http.Client{Transport: issuer})))
@@ -38,7 +39,7 @@ func Tokens(client *http.Client, login Login, advice string) settings.Secrets {
 				return none, errs.Errorf(errs.ErrUnavailable, "the issuer of tokens failed or did not answer: %s", text)
 			}
 		}
-	}}
+	}
 	return func(ctx context.Context) (settings.Secret, error) {
 		lease, err := source.Get(ctx)
 		if err != nil {
@@ -65,7 +66,8 @@ func (w *watched) RoundTrip(original *http.Request) (*http.Response, error) {
 	form, _ := url.ParseQuery(string(body))
 	_, credential, _ := strings.Cut(original.Header.Get("Authorization"), " ")
 	_, password, _ := original.BasicAuth()
-	w.sent = append(w.sent, credential, password, form.Get("client_secret"), form.Get("assertion"), form.Get("refresh_token"), form.Get("subject_token"))
+	w.sent = append(w.sent, credential, password, form.Get("client_secret"), form.Get("assertion"),
+		form.Get("refresh_token"), form.Get("subject_token"))
 
 	r := original.Clone(w.ctx)
 	if len(body) > 0 {

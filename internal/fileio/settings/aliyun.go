@@ -17,7 +17,8 @@ var (
 		Help: "DLF's address; https if it has no scheme. By default it follows from the region."})
 	// DLFRegionKey is checked, since it becomes part of a host's name.
 	DLFRegionKey = config.Declare(DLFKeys, config.Key{Name: "dlf.region", Aliases: []string{"dlf.catalog.region"},
-		Help: "The region of DLF, and of OSS unless that has its own. By default it is read from dlf.endpoint."}, "a region, such as cn-beijing", parseAliyunRegion)
+		Help: "The region of DLF, and of OSS unless that has its own. By default it is read from dlf.endpoint."},
+		"a region, such as cn-beijing", parseAliyunRegion)
 	// DLFPublicKey chooses between the two networks.
 	DLFPublicKey = DLFKeys.Bool(config.Key{Name: "dlf.access.public", Aliases: []string{"dlf.catalog.accessPublic"}, Default: "false",
 		Help: "Derive the public endpoints from the region, instead of those that only Aliyun's own network reaches."})
@@ -69,7 +70,8 @@ var (
 const ossHDFSHost = ".oss-dls.aliyuncs.com"
 
 func declaresOSSHDFS(b *config.Properties) bool {
-	return ossHDFSFlag.Get(b) || b.Has("oss.hdfs.endpoint") && !anyFlag(b) || strings.HasSuffix(hostOf(ossFlavor.endpoint.Get(b)), ossHDFSHost)
+	return ossHDFSFlag.Get(b) || b.Has("oss.hdfs.endpoint") && !anyFlag(b) ||
+		strings.HasSuffix(hostOf(ossFlavor.endpoint.Get(b)), ossHDFSHost)
 }
 
 // ErrOSSHDFS is the answer for a location on OSS-HDFS.

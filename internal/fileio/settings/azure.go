@@ -25,14 +25,18 @@ var (
 		Help: "Use this store. Once any store is named this way, none is guessed from the other keys."})
 	azureProviderKey = azureKeys.String(config.Key{Name: "provider",
 		Help: "With the value azure, the generic keys such as s3.access_key are this store's. An Azure host in s3.endpoint does the same."})
-	azureEndpointKey = declareEndpoint(azureKeys, config.Key{Name: "azure.endpoint", Aliases: slices.Concat([]string{"AZURE_ENDPOINT"}, anyEndpoint),
-		Help: "The account's blob service; https if it has no scheme. By default it follows from each location."})
-	azureAuthKey = azureKeys.Enum(config.Key{Name: "azure.auth_type", Help: "The identity to use. By default the one whose keys are given."},
+	azureEndpointKey = declareEndpoint(azureKeys, config.Key{Name: "azure.endpoint",
+		Aliases: slices.Concat([]string{"AZURE_ENDPOINT"}, anyEndpoint),
+		Help:    "The account's blob service; https if it has no scheme. By default it follows from each location."})
+	azureAuthKey = azureKeys.Enum(config.Key{Name: "azure.auth_type",
+		Help: "The identity to use. By default the one whose keys are given."},
 		azureSharedKey, azureSAS, azureOAuth2)
 	azureAccountKey = azureKeys.String(config.Key{Name: "azure.account_name", Secret: true, Help: "The storage account.",
-		Aliases: slices.Concat([]string{"azure.access_key", "AZURE_ACCOUNT_NAME", "adls.auth.shared-key.account.name", "adls.account-name"}, anyAccessKey)})
+		Aliases: slices.Concat([]string{"azure.access_key", "AZURE_ACCOUNT_NAME", "adls.auth.shared-key.account.name", "adls.account-name"},
+			anyAccessKey)})
 	azureSecretKey = azureKeys.String(config.Key{Name: "azure.account_key", Secret: true, Help: "The account's shared key, in base64.",
-		Aliases: slices.Concat([]string{"azure.secret_key", "AZURE_ACCOUNT_KEY", "adls.auth.shared-key.account.key", "adls.account-key"}, anySecretKey)})
+		Aliases: slices.Concat([]string{"azure.secret_key", "AZURE_ACCOUNT_KEY", "adls.auth.shared-key.account.key", "adls.account-key"},
+			anySecretKey)})
 	azureSASKey = azureKeys.String(config.Key{Name: "azure.sas_token", Aliases: []string{"adls.sas-token"}, Secret: true,
 		Help: "A shared access signature. It is not renewed."})
 	azureSASKeys = azureKeys.Prefix(config.Key{Name: "adls.sas-token.", Secret: true,
@@ -44,12 +48,14 @@ var (
 	azureTokenKey  = azureKeys.String(config.Key{Name: "adls.token", Secret: true, Help: "An OAuth2 access token. It is not renewed."})
 	azureClientKey = azureKeys.String(config.Key{Name: "azure.oauth2_client_id", Aliases: []string{"AZURE_CLIENT_ID", "adls.client-id"},
 		Help: "The application's id."})
-	azureClientSecretKey = azureKeys.String(config.Key{Name: "azure.oauth2_client_secret", Aliases: []string{"AZURE_CLIENT_SECRET", "adls.client-secret"}, Secret: true,
+	azureClientSecretKey = azureKeys.String(config.Key{Name: "azure.oauth2_client_secret",
+		Aliases: []string{"AZURE_CLIENT_SECRET", "adls.client-secret"}, Secret: true,
 		Help: "The application's secret."})
 	azureServerKey = declareEndpoint(azureKeys, config.Key{Name: "azure.oauth2_server_uri",
 		Help: "The token endpoint. By default the tenant's at login.microsoftonline.com."})
-	azureTenantKey = azureKeys.String(config.Key{Name: "azure.oauth2_client_tenant_id", Aliases: []string{"AZURE_TENANT_ID", "adls.tenant-id"},
-		Help: "The tenant, if no token endpoint is given."})
+	azureTenantKey = azureKeys.String(config.Key{Name: "azure.oauth2_client_tenant_id",
+		Aliases: []string{"AZURE_TENANT_ID", "adls.tenant-id"},
+		Help:    "The tenant, if no token endpoint is given."})
 	azureHostKey = declareEndpoint(azureKeys, config.Key{Name: "azure.oauth2_account_host", Aliases: []string{"adls.account-host"},
 		Help: "The account's host, if no endpoint is given."})
 )
@@ -97,7 +103,8 @@ func ownNames(k config.Value[string]) []string {
 
 func (c *Config) configureAzure(b *config.Properties, warehouseScheme string) error {
 	settings, generic := map[string]string{}, genericIsAzure(b)
-	for _, k := range []config.Value[string]{azureEndpointKey, azureHostKey, azureAccountKey, azureSecretKey, azureSASKey, azureConnectionKey, azureTokenKey} {
+	for _, k := range []config.Value[string]{azureEndpointKey, azureHostKey, azureAccountKey,
+		azureSecretKey, azureSASKey, azureConnectionKey, azureTokenKey} {
 		if name := k.Given(b); name != "" && (generic || slices.Contains(ownNames(k), name)) {
 			settings[k.Name] = k.Get(b)
 		}
@@ -124,7 +131,8 @@ func (c *azureConfig) chooseIdentity(b *config.Properties) error {
 	auth := azureAuthKey.Get(b)
 	for name := range c.settings {
 		isSAS := name == azureSASKey.Name || strings.HasPrefix(name, azureSASKeys.Name)
-		if auth != "" && (isSAS && auth != azureSAS || name == azureSecretKey.Name && auth != azureSharedKey || name == azureTokenKey.Name && auth != azureOAuth2) {
+		if auth != "" && (isSAS && auth != azureSAS || name == azureSecretKey.Name && auth != azureSharedKey ||
+			name == azureTokenKey.Name && auth != azureOAuth2) {
 			delete(c.settings, name)
 		}
 	}
@@ -156,7 +164,8 @@ func (c *azureConfig) chooseIdentity(b *config.Properties) error {
 		return config.Invalid("%s=%s needs %s", azureAuthKey.Name, azureSAS, azureSASKey.Name)
 	case auth == azureOAuth2 && c.settings[azureTokenKey.Name] == "", auth == "" && client.ID+client.Secret != "":
 		if client.ID == "" || client.Secret == "" || client.TokenURL == "" {
-			return config.Invalid("OAuth2 for azure needs %s, %s, and %s or %s", azureClientKey.Name, azureClientSecretKey.Name, azureServerKey.Name, azureTenantKey.Name)
+			return config.Invalid("OAuth2 for azure needs %s, %s, and %s or %s",
+				azureClientKey.Name, azureClientSecretKey.Name, azureServerKey.Name, azureTenantKey.Name)
 		}
 		c.client = &client
 	}
@@ -181,7 +190,8 @@ func (c azureConfig) reach(p azurePlace) (AzureConfig, error) {
 	case c.client != nil:
 		cfg.Client = c.client
 	case c.hasIdentity():
-		err = config.Invalid("the block's azure keys are for another account than this location's; add %s%s", azureSASKeys.Name, cmp.Or(p.host, "<account>"))
+		err = config.Invalid("the block's azure keys are for another account than this location's; add %s%s",
+			azureSASKeys.Name, cmp.Or(p.host, "<account>"))
 	}
 	return cfg, err
 }

@@ -65,8 +65,9 @@ func commonAccess(settings map[string]string) azureAccess {
 	get := func(k config.Value[string]) string { return first(settings, ownNames(k)...) }
 	connection, _ := parseConnection(get(azureConnectionKey))
 	return azureAccess{
-		endpoint: cmp.Or(get(azureEndpointKey), connection.endpoint, get(azureHostKey)), account: cmp.Or(get(azureAccountKey), connection.account),
-		key: cmp.Or(get(azureSecretKey), connection.key), sas: cmp.Or(get(azureSASKey), connection.sas), token: get(azureTokenKey),
+		endpoint: cmp.Or(get(azureEndpointKey), connection.endpoint, get(azureHostKey)),
+		account:  cmp.Or(get(azureAccountKey), connection.account),
+		key:      cmp.Or(get(azureSecretKey), connection.key), sas: cmp.Or(get(azureSASKey), connection.sas), token: get(azureTokenKey),
 	}
 }
 
@@ -114,7 +115,9 @@ func (p azurePlace) endpoint(a azureAccess) (string, error) {
 	case !strings.ContainsAny(p.host, ".:") && accountName.MatchString(a.account):
 		return "https://" + a.account + ".blob.core.windows.net", nil
 	case p.host == "":
-		return "", config.Invalid("the location names no azure account; write abfss://container@account.dfs.core.windows.net/path, or set %s", azureAccountKey.Name)
+		return "", config.Invalid(
+			"the location names no azure account; write abfss://container@account.dfs.core.windows.net/path, or set %s",
+			azureAccountKey.Name)
 	case isMicrosofts(p.host) || a.namesHost:
 		return "https://" + p.host, nil
 	}
@@ -132,7 +135,8 @@ func parseConnection(text string) (a azureAccess, _ error) {
 		name, value, _ := strings.Cut(strings.TrimSpace(field), "=")
 		fields[strings.ToLower(name)] = value
 	}
-	a = azureAccess{endpoint: fields["blobendpoint"], account: fields["accountname"], key: fields["accountkey"], sas: fields["sharedaccesssignature"]}
+	a = azureAccess{endpoint: fields["blobendpoint"], account: fields["accountname"],
+		key: fields["accountkey"], sas: fields["sharedaccesssignature"]}
 	if a.endpoint == "" && a.account == "" {
 		return azureAccess{}, errors.New("it accepts a URL, or a connection string with AccountName or BlobEndpoint")
 	}

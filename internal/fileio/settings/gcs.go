@@ -30,8 +30,9 @@ var (
 		"service_account", "authorized_user", "impersonated_service_account", "external_account")
 	gcsTokenKey = gcsKeys.String(config.Key{Name: "gcs.oauth2.token", Aliases: []string{"gs.oauth2.token"}, Secret: true,
 		Help: "An access token. It is not renewed."})
-	gcsImpersonateKey = gcsKeys.String(config.Key{Name: "gs.impersonation_service_account", Aliases: []string{"gcs.impersonate.service-account"},
-		Help: "The e-mail address of a service account to act as, by way of the identity."})
+	gcsImpersonateKey = gcsKeys.String(config.Key{Name: "gs.impersonation_service_account",
+		Aliases: []string{"gcs.impersonate.service-account"},
+		Help:    "The e-mail address of a service account to act as, by way of the identity."})
 )
 
 // GCSConfig is how to reach Google Cloud Storage through its JSON API.
@@ -104,7 +105,8 @@ func (c GCSConfig) check(b *config.Properties) error {
 	if c.Provider != ProviderDefault {
 		given = append(given, cmp.Or(gcsProviderKey.Given(b), gcsNoAuthKey.Name))
 	}
-	switch given = slices.DeleteFunc(given, func(name string) bool { return name == "" }); {
+	given = slices.DeleteFunc(given, func(name string) bool { return name == "" })
+	switch {
 	case len(given) > 1:
 		return config.Invalid("%s and %s are two identities for gcs; keep one", given[0], given[1])
 	case c.Impersonate != "" && c.Provider == ProviderAnonymous:

@@ -56,7 +56,8 @@ type S3Config struct {
 
 // HasIdentity reports whether the block chooses an identity, as opposed to leaving it to the machine.
 func (c S3Config) HasIdentity() bool {
-	return c.AccessKey != "" || c.Role != "" || c.Profile != "" || c.Provider != "" && c.Provider != ProviderDefault && c.Provider != ProviderAnonymous
+	namesProvider := c.Provider != "" && c.Provider != ProviderDefault && c.Provider != ProviderAnonymous
+	return c.AccessKey != "" || c.Role != "" || c.Profile != "" || namesProvider
 }
 
 // OnAWS reports whether the service is Amazon's own.
@@ -66,11 +67,13 @@ func (c S3Config) OnAWS() bool {
 
 var (
 	regionInHost = regexp.MustCompile(`^(?:` +
-		`(?:[\w-]+\.)*s3(?:express-[\w-]+|-fips)?(?:\.fips)?(?:\.dualstack)?[.-]([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:vpce\.)?amazonaws\.com(?:\.cn)?` +
+		`(?:[\w-]+\.)*s3(?:express-[\w-]+|-fips)?(?:\.fips)?(?:\.dualstack)?` +
+		`[.-]([a-z]{2}(?:-[a-z]+)+-\d+)\.(?:vpce\.)?amazonaws\.com(?:\.cn)?` +
 		`|(?:s3\.)?oss-([\w-]+?)(?:-internal)?\.aliyuncs\.com` +
 		`|cos\.([\w-]+)\.myqcloud\.com` +
 		`|obs\.([\w-]+)\.myhuaweicloud\.com)$`)
-	glueHost = regexp.MustCompile(`^(?:[\w-]+\.)?glue(?:-fips)?\.([a-z]{2,}(?:-[a-z]+)+-\d+)\.(?:(?:vpce\.)?amazonaws\.com(?:\.cn)?|api\.aws)$`)
+	glueHost = regexp.MustCompile(`^(?:[\w-]+\.)?glue(?:-fips)?\.([a-z]{2,}(?:-[a-z]+)+-\d+)\.` +
+		`(?:(?:vpce\.)?amazonaws\.com(?:\.cn)?|api\.aws)$`)
 	// Such an endpoint says only which region to use, and must not pin a bucket that is elsewhere.
 	plainAWSEndpoint = regexp.MustCompile(`^https://s3(?:[.-][a-z]{2}(?:-[a-z]+)+-\d+)?\.amazonaws\.com$`)
 )
@@ -153,8 +156,8 @@ func (f *flavor) locate(b *config.Properties, c *S3Config) error {
 	}
 	if c.Endpoint != "" {
 		c.Region = cmp.Or(c.Region, "us-east-1")
-		if host = hostOf(c.Endpoint); f.pathStyle.Given(b) == "" {
-			c.PathStyle = f == ozoneFlavor || wantsPathStyle(host)
+		if f.pathStyle.Given(b) == "" {
+			c.PathStyle = f == ozoneFlavor || wantsPathStyle(hostOf(c.Endpoint))
 		}
 	}
 	if plainAWSEndpoint.MatchString(c.Endpoint) {

@@ -14,8 +14,9 @@ import (
 // The names under which servers vend the keys of an S3-compatible store.
 var (
 	vendedAccessKey = []string{"s3.access-key-id", "client.access-key-id", "fs.oss.accessKeyId", "s3.access-key", "fs.s3a.access.key"}
-	vendedSecretKey = []string{"s3.secret-access-key", "client.access-key-secret", "fs.oss.accessKeySecret", "s3.secret-key", "fs.s3a.secret.key"}
-	vendedToken     = []string{"s3.session-token", "client.security-token", "fs.oss.securityToken", "s3.session.token", "fs.s3a.session.token"}
+	vendedSecretKey = []string{"s3.secret-access-key", "client.access-key-secret",
+		"fs.oss.accessKeySecret", "s3.secret-key", "fs.s3a.secret.key"}
+	vendedToken = []string{"s3.session-token", "client.security-token", "fs.oss.securityToken", "s3.session.token", "fs.s3a.session.token"}
 )
 
 func holdsS3Keys(config map[string]string) bool {
@@ -67,7 +68,8 @@ func (a Access) s3Route() (*Route, error) {
 // gives the access, and otherwise only fill gaps.
 func placeS3(c S3Config, settings map[string]string, delegated bool) (S3Config, error) {
 	c.Flavor, c.Prefix = cmp.Or(c.Flavor, s3Flavor.name), cmp.Or(c.Prefix, s3Flavor.prefix)
-	endpoint, region := first(settings, "s3.endpoint", "oss.endpoint", "fs.oss.endpoint", "fs.s3a.endpoint"), first(settings, "s3.region", "client.region")
+	endpoint := first(settings, "s3.endpoint", "oss.endpoint", "fs.oss.endpoint", "fs.s3a.endpoint")
+	region := first(settings, "s3.region", "client.region")
 	if !delegated {
 		c.Region = cmp.Or(c.Region, region)
 		if c.Endpoint != "" {

@@ -81,7 +81,8 @@ func open(content []byte) (*container, error) {
 		}
 	}
 	c.marker = in.take(markerSize)
-	if c.blocks = in; in.broken {
+	c.blocks = in
+	if in.broken {
 		return c, errMalformed
 	}
 	return c, nil
@@ -99,10 +100,10 @@ func (c *container) unpack(to io.Writer) error {
 		inflater := inflaters.Get().(io.Reader)
 		defer inflaters.Put(inflater)
 		return c.eachBlock(func(block []byte) error {
-			err := inflater.(flate.Resetter).Reset(bytes.NewReader(block), nil)
-			if err == nil {
-				_, err = io.Copy(to, inflater)
+			if err := inflater.(flate.Resetter).Reset(bytes.NewReader(block), nil); err != nil {
+				return err
 			}
+			_, err := io.Copy(to, inflater)
 			return err
 		})
 	case "snappy":
@@ -123,9 +124,10 @@ func (c *container) unpackWith(codec ocf.Codec, to io.Writer) error {
 	defer codec.Close()
 	return c.eachBlock(func(block []byte) error {
 		block, err := codec.(ocf.BoundedDecompressor).DecompressBounded(block, largestBlock)
-		if err == nil {
-			_, err = to.Write(block)
+		if err != nil {
+			return err
 		}
+		_, err = to.Write(block)
 		return err
 	})
 }
@@ -138,7 +140,8 @@ func (c *container) eachBlock(use func([]byte) error) error {
 		if !bytes.Equal(in.take(markerSize), c.marker) || records < 0 || records > math.MaxInt32 {
 			return errMalformed
 		}
-		if c.records += records; records == 0 {
+		c.records += records
+		if records == 0 {
 			continue // as the Avro library does, whatever the block holds
 		}
 		if err := use(block); err != nil {

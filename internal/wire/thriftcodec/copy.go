@@ -1,7 +1,6 @@
 package thriftcodec
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -17,14 +16,17 @@ func copyFields(ctx context.Context, in, out thrift.TProtocol, depth int) error 
 		if err != nil || kind == thrift.STOP {
 			return err
 		}
-		if err := cmp.Or(copyField(ctx, in, out, kind, id, depth), in.ReadFieldEnd(ctx)); err != nil {
+		if err := finish(ctx, copyField(ctx, in, out, kind, id, depth), in.ReadFieldEnd); err != nil {
 			return err
 		}
 	}
 }
 
 func copyField(ctx context.Context, in, out thrift.TProtocol, kind thrift.TType, id int16, depth int) error {
-	return cmp.Or(out.WriteFieldBegin(ctx, "", kind, id), copyValue(ctx, in, out, kind, depth), out.WriteFieldEnd(ctx))
+	if err := out.WriteFieldBegin(ctx, "", kind, id); err != nil {
+		return err
+	}
+	return finish(ctx, copyValue(ctx, in, out, kind, depth), out.WriteFieldEnd)
 }
 
 func copyScalar[T any](ctx context.Context, read func(context.Context) (T, error), write func(context.Context, T) error) error {
@@ -64,14 +66,25 @@ func copyValue(ctx context.Context, in, out thrift.TProtocol, kind thrift.TType,
 	case thrift.UUID:
 		return copyScalar(ctx, in.ReadUUID, out.WriteUUID)
 	case thrift.STRUCT:
-		_, err := in.ReadStructBegin(ctx)
-		return cmp.Or(err, out.WriteStructBegin(ctx, ""), copyFields(ctx, in, out, depth), out.WriteFieldStop(ctx), out.WriteStructEnd(ctx), in.ReadStructEnd(ctx))
+		if _, err := in.ReadStructBegin(ctx); err != nil {
+			return err
+		}
+		if err := out.WriteStructBegin(ctx, ""); err != nil {
+			return err
+		}
+		return finish(ctx, copyFields(ctx, in, out, depth), out.WriteFieldStop, out.WriteStructEnd, in.ReadStructEnd)
 	case thrift.LIST, thrift.SET: // which are encoded alike
 		element, size, err := in.ReadListBegin(ctx)
-		return each(size, cmp.Or(err, out.WriteListBegin(ctx, element, size)), element)
+		if err != nil {
+			return err
+		}
+		return each(size, out.WriteListBegin(ctx, element, size), element)
 	case thrift.MAP:
 		key, value, size, err := in.ReadMapBegin(ctx)
-		return each(size, cmp.Or(err, out.WriteMapBegin(ctx, key, value, size)), key, value)
+		if err != nil {
+			return err
+		}
+		return each(size, out.WriteMapBegin(ctx, key, value, size), key, value)
 	default:
 		return fmt.Errorf("there is no Thrift type %d", kind)
 	}

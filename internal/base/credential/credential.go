@@ -118,7 +118,8 @@ func (s *Source[T]) renew(ctx context.Context, r *renewal[T], old *Lease[T], fai
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.err, r.ended, s.failed = err, time.Now(), r; err == nil {
+	r.err, r.ended, s.failed = err, time.Now(), r
+	if err == nil {
 		s.store(lease)
 		r.lease = s.current
 	}

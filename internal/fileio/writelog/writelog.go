@@ -47,7 +47,7 @@ func (l *Log) Recording(open table.FSysF) table.FSysF {
 
 type recordingFS struct {
 	icebergio.WriteFileIO
-	ledger *Log
+	log *Log
 }
 
 // recordingAvroFS keeps the limits of a file system of ours.
@@ -57,12 +57,12 @@ type recordingAvroFS struct {
 }
 
 func (r recordingFS) Create(name string) (icebergio.FileWriter, error) {
-	r.ledger.add(name)
+	r.log.add(name)
 	return r.WriteFileIO.Create(name)
 }
 
 func (r recordingFS) WriteFile(name string, p []byte) error {
-	r.ledger.add(name)
+	r.log.add(name)
 	return r.WriteFileIO.WriteFile(name, p)
 }
 

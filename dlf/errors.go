@@ -50,13 +50,14 @@ var (
 // refusals are the codes of a request that had no effect, and what each means. A code also stands for its
 // subcodes, such as Throttling.User.
 var refusals = map[error][]string{
-	errMissing:                 {"NoSuchObject", "UnknownDB", "UnknownTable", "UnknownPartition"},
-	errExists:                  {"AlreadyExists"},
-	errLapsed:                  {"NoSuchLock", "NoSuchTxn", "TxnAbortedError"},
-	iceberg.ErrInvalidArgument: {"InvalidObject", "InvalidInput", "InvalidOperation", "InvalidPartition", "InvalidParameter", "ConfigValSecurityError"},
-	errs.ErrUnavailable:        {"Throttling", "InvalidApi"},
-	errs.ErrUnauthenticated: {"InvalidSecurityToken", "MissingSecurityToken", "InvalidAccessKeyId", "SignatureDoesNotMatch", "IncompleteSignature",
-		"InvalidTimeStamp"},
+	errMissing: {"NoSuchObject", "UnknownDB", "UnknownTable", "UnknownPartition"},
+	errExists:  {"AlreadyExists"},
+	errLapsed:  {"NoSuchLock", "NoSuchTxn", "TxnAbortedError"},
+	iceberg.ErrInvalidArgument: {"InvalidObject", "InvalidInput", "InvalidOperation",
+		"InvalidPartition", "InvalidParameter", "ConfigValSecurityError"},
+	errs.ErrUnavailable: {"Throttling", "InvalidApi"},
+	errs.ErrUnauthenticated: {"InvalidSecurityToken", "MissingSecurityToken", "InvalidAccessKeyId",
+		"SignatureDoesNotMatch", "IncompleteSignature", "InvalidTimeStamp"},
 	errs.ErrPermissionDenied: {"NoPermission", "Forbidden", "AccessDenied"},
 }
 
@@ -106,9 +107,12 @@ func (c *client) refusal(r request, status int, got *reply, body []byte) error {
 	case errors.Is(kind, errs.ErrUnauthenticated):
 		err = fmt.Errorf("the catalog did not accept the keys; check %s, %s and %s: %w", accessKey.Name, secretKey.Name, tokenKey.Name, err)
 	case errors.Is(kind, errs.ErrPermissionDenied):
-		err = fmt.Errorf("the catalog denied access; this identity needs dlf:%s in RAM, and DLF's own permission if the catalog checks those: %w", r.name, err)
+		err = fmt.Errorf(
+			"the catalog denied access; this identity needs dlf:%s in RAM, and DLF's own permission if the catalog checks those: %w",
+			r.name, err)
 	case errors.Is(kind, errs.ErrInvalidConfig):
-		err = fmt.Errorf("the catalog is not at %s, and no redirect is followed; check %s and %s: %w", c.endpoint, settings.DLFEndpointKey.Name, settings.DLFRegionKey.Name, err)
+		err = fmt.Errorf("the catalog is not at %s, and no redirect is followed; check %s and %s: %w",
+			c.endpoint, settings.DLFEndpointKey.Name, settings.DLFRegionKey.Name, err)
 	}
 	if refused {
 		return errs.Refused(err)
@@ -133,8 +137,10 @@ var hiveName = regexp.MustCompile(`^\w{1,128}$`)
 
 // blameNames tells a bad name from the other things that DLF calls invalid, for which it has the same code.
 func blameNames(err error, names ...string) error {
-	if i := slices.IndexFunc(names, func(name string) bool { return !hiveName.MatchString(name) }); i >= 0 && errors.Is(err, iceberg.ErrInvalidArgument) {
-		return errs.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name %q; use at most 128 letters, digits and underscores: %w", names[i], err)
+	i := slices.IndexFunc(names, func(name string) bool { return !hiveName.MatchString(name) })
+	if i >= 0 && errors.Is(err, iceberg.ErrInvalidArgument) {
+		return errs.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name %q; use at most 128 letters, digits and underscores: %w",
+			names[i], err)
 	}
 	return err
 }

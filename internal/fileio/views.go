@@ -1,0 +1,106 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/limit"
+)
+
+// wrapped returns a view of the store in which wrap stands before every bucket.
+func (s *FileSystem) wrapped(wrap func(Bucket) Bucket) *FileSystem {
+	return s.through(wrappingResolver{s.resolver, wrap})
+}
+
+type wrappingResolver struct {
+	resolver
+	wrap func(Bucket) Bucket
+}
+
+func (r wrappingResolver) resolve(ctx context.Context, location string) (Bucket, string, error) {
+	bucket, key, err := r.resolver.resolve(ctx, location)
+	return r.wrap(bucket), key, err
+}
+
+// Edit returns what to read in place of a file that has just been opened. It owns the file, unless it fails.
+type Edit func(key string, f File) (File, error)
+
+// Edited returns a view of the store whose files are read through edit.
+func (s *FileSystem) Edited(edit Edit) *FileSystem {
+	return s.wrapped(func(b Bucket) Bucket { return editedBucket{b, edit} })
+}
+
+type editedBucket struct {
+	Bucket
+	edit Edit
+}
+
+func (b editedBucket) ReadFile(ctx context.Context, key string, most limit.Size) ([]byte, error) {
+	f, err := b.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return ReadAll(f, most)
+}
+
+func (b editedBucket) Open(ctx context.Context, key string) (File, error) {
+	stored, err := b.Bucket.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	edited, err := b.edit(key, stored)
+	if err != nil {
+		_ = stored.Close() // it was only read
+	}
+	return edited, err
+}
+
+// Managed returns a view of the store for files that a service cleans up. It sends no listing and no deletion.
+// A removal succeeds, and leaves the file to the service: iceberg-go would report its failure even after a
+// commit that applied. Closing either store closes both.
+func (s *FileSystem) Managed() *FileSystem {
+	return s.wrapped(func(b Bucket) Bucket { return managedBucket{b} })
+}
+
+type managedBucket struct{ Bucket }
+
+var errManaged = errs.Errorf(errors.ErrUnsupported,
+	"the catalog's service manages these files: it removes the unused ones, and they cannot be listed")
+
+func (managedBucket) Remove(context.Context, string) error         { return nil }
+func (managedBucket) RemoveDir(context.Context, string) error      { return nil }
+func (managedBucket) MakeDir(context.Context, string) error        { return errManaged }
+func (managedBucket) IsDir(context.Context, string) (bool, error)  { return false, errManaged }
+func (managedBucket) Find(context.Context, []string) (Info, error) { return Info{}, errManaged }
+func (managedBucket) List(context.Context, string, bool) iter.Seq2[Info, error] {
+	return func(yield func(Info, error) bool) { yield(Info{}, errManaged) }
+}
+
+// ReadOnly returns a view of the store that refuses every change. Closing either closes both.
+func (s *FileSystem) ReadOnly() *FileSystem {
+	return s.through(readOnlyResolver{s.resolver})
+}
+
+type readOnlyResolver struct{ resolver }
+
+func (r readOnlyResolver) resolve(ctx context.Context, location string) (Bucket, string, error) {
+	bucket, key, err := r.resolver.resolve(ctx, location)
+	return readOnlyBucket{bucket}, key, err
+}
+
+type readOnlyBucket struct{ Bucket }
+
+var errReadOnly = errs.Tag(ErrNotWritten, errs.Errorf(errs.ErrReadOnly, "the table was opened read-only"))
+
+func (readOnlyBucket) Create(context.Context, string) (io.WriteCloser, error) {
+	return nil, errReadOnly
+}
+func (readOnlyBucket) WriteFile(context.Context, string, []byte) error { return errReadOnly }
+func (readOnlyBucket) WriteNew(context.Context, string, []byte) error  { return errReadOnly }
+func (readOnlyBucket) Remove(context.Context, string) error            { return errReadOnly }
+func (readOnlyBucket) MakeDir(context.Context, string) error           { return errReadOnly }
+func (readOnlyBucket) RemoveDir(context.Context, string) error         { return errReadOnly }

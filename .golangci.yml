@@ -3,10 +3,13 @@ run:
   timeout: 15m
 linters:
   default: standard
-  enable: [bodyclose, errorlint, gocritic, gosec, misspell, nilerr, noctx, nolintlint, revive, rowserrcheck, unconvert, unparam, usetesting]
+  enable: [bodyclose, errorlint, gocritic, gosec, lll, misspell, nilerr, noctx, nolintlint, revive, rowserrcheck, unconvert, unparam, usetesting]
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    lll:
+      line-length: 140
+      tab-width: 4
     gosec:
       excludes:
         - G301 # a table's folders and files follow the umask, as other engines' do
@@ -18,6 +21,9 @@ linters:
         source: '^\s*defer ([\w.]+\.Close|os\.RemoveAll)\('
       - linters: [staticcheck] # it knows only encoding/json's options, and these are json/v2's
         text: 'SA5008.*`embed`'
+      - linters: [revive] # catalog.Catalog and core.Source document the methods that implement them
+        path: '^internal/core/'
+        text: 'exported method (Catalog|Instance)\.\w+ should have comment'
       - linters: [gosec]
         path: '_test\.go$|internal/testing/'
 formatters:

@@ -11,6 +11,9 @@
 //   - [github.com/lakedial/lakedial/catalog/mirror] keeps other catalogs pointing at the same tables, and moves tables between catalogs.
 //   - [github.com/lakedial/lakedial/rest/server] serves one catalog, or many, over the Iceberg REST protocol.
 //   - [github.com/lakedial/lakedial/storage] reaches files. The packages inside it link S3 and its kin, HDFS, GCS and Azure.
+//   - [github.com/lakedial/lakedial/catalog/lake] describes a table of any format.
+//   - [github.com/lakedial/lakedial/catalog/driver] adds a backend from outside, and
+//     [github.com/lakedial/lakedial/catalog/drivertest] checks it.
 //   - [github.com/lakedial/lakedial/catalog/all] links every driver and store.
 //
 // Tables, schemas and scans are those of Apache Iceberg's Go library.

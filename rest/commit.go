@@ -143,16 +143,17 @@ func withShape(requirements []table.Requirement, from table.Metadata) []table.Re
 	return requirements
 }
 
-// pin adds to a request what our own server can hold it to. It returns the zero Pin for any other server.
-func (c *client) pin(r *request, base string) backend.Precondition {
-	if !c.session.Load().isOn(icebergrest.PinsKey) {
-		return backend.Precondition{}
+// pin adds to a request what our own server can hold it to. It returns the zero Precondition for any other server.
+func (c *client) pin(r *request, base string) (pin backend.Precondition) {
+	s := c.session.Load()
+	if s.isOn(icebergrest.PinsKey) {
+		var token [6]byte
+		_, _ = rand.Read(token[:]) // it never fails
+		pin.CommitToken = hex.EncodeToString(token[:])
+		r.header.Set(icebergrest.MarkHeader, pin.CommitToken)
 	}
-	var mark [6]byte
-	_, _ = rand.Read(mark[:]) // it never fails
-	pin := backend.Precondition{MetadataLocation: base, CommitToken: hex.EncodeToString(mark[:])}
-	r.header.Set(icebergrest.MarkHeader, pin.CommitToken)
-	if base != "" {
+	if s.isOurs() && base != "" {
+		pin.MetadataLocation = base
 		r.header.Set(icebergrest.BaseHeader, url.QueryEscape(base))
 	}
 	return pin

@@ -1,11 +1,13 @@
 package rest_test
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -43,6 +45,23 @@ func TestConformanceWithinTheSpecification(t *testing.T) {
 func TestConformanceOverHadoop(t *testing.T) {
 	conformance.Run(t, conformance.Target{Appends: 1, Block: func(t *testing.T) map[string]string {
 		return serving(t, testkit.Server(t, testkit.Open(t, testkit.Hadoop(t))))
+	}})
+}
+
+// forgetful is a program's own wrapper, which passes on no value of a commit's context.
+type forgetful struct{ catalog.Catalog }
+
+func (w forgetful) CommitTable(
+	_ context.Context, id catalog.Identifier, requirements []table.Requirement, updates []table.Update,
+) (table.Metadata, string, error) {
+	return w.Catalog.CommitTable(context.Background(), id, requirements, updates)
+}
+
+func TestConformanceOverAWrapper(t *testing.T) {
+	s := &served{}
+	conformance.Run(t, conformance.Target{Appends: 1, Restart: s.restart, Block: func(t *testing.T) map[string]string {
+		s.Catalog = testkit.Open(t, testkit.SQLite(t))
+		return serving(t, testkit.Server(t, forgetful{s.Catalog}))
 	}})
 }
 

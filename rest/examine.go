@@ -40,7 +40,9 @@ func (c *client) examine(ctx context.Context, commit backend.Commit) (now *backe
 		return now, backend.Undecidable, false, nil // ours may have applied to a table that was then renamed
 	}
 	base := slices.Index(history, commit.MetadataLocation)
-	followed := commit.MetadataLocation != "" && base >= 0 && base < len(history)-1 && metadata.Number(history[base+1]) >= 0 // and so would bear the mark
+	// The file that follows our base would bear our token, if it were ours.
+	followed := commit.CommitToken != "" && commit.MetadataLocation != "" &&
+		base >= 0 && base < len(history)-1 && metadata.Number(history[base+1]) >= 0
 	switch {
 	case followed, metadata.Displaced(meta, added), supplanted(meta, commit, added):
 		return now, backend.NotApplied, true, nil

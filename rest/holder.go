@@ -92,7 +92,7 @@ func (c *client) marked(ctx context.Context, key backend.Key, base mirroring.Ent
 		c.tables.unmarked.Invalidate(key.String())
 		p.Location, err = send()
 	}
-	if err != nil || !fresh || c.session.Load().isOn(icebergrest.PinsKey) { // our own server stores it with the entry
+	if err != nil || !fresh || c.session.Load().isOurs() { // our own server stores it with the entry
 		return p, err
 	}
 	// A rival's update of the namespace may have undone ours.

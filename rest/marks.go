@@ -48,7 +48,7 @@ func (c *client) visibleMark(ctx context.Context, key backend.Key) (string, erro
 
 // markToHeed asks nothing of our own server, which refuses a change to a marked entry by itself.
 func (c *client) markToHeed(ctx context.Context, key backend.Key) (string, error) {
-	if s, err := c.connect(ctx); err != nil || s.isOn(icebergrest.PinsKey) {
+	if s, err := c.connect(ctx); err != nil || s.isOurs() {
 		return "", err
 	}
 	return c.visibleMark(ctx, key)

@@ -78,6 +78,9 @@ func normalRoute(route icebergrest.Route) icebergrest.Route {
 
 func (s *session) isOn(setting string) bool { return strings.EqualFold(s.settings[setting], "true") }
 
+// isOurs holds for a lakedial server that checks a commit's base, and stores a mirror's mark with its entry.
+func (s *session) isOurs() bool { return s.isOn(icebergrest.PinsKey) || s.isOn(icebergrest.BaseKey) }
+
 // Connect implements backend.Service.
 func (c *client) Connect(ctx context.Context) error {
 	_, err := c.connect(ctx)
@@ -109,7 +112,7 @@ func (c *client) fetchConfig(ctx context.Context) (reply icebergrest.ConfigReply
 	if c.warehouse != "" {
 		query.Set("warehouse", c.warehouse)
 	}
-	probe := http.Header{icebergrest.BaseHeader: {"probe"}, icebergrest.MarkHeader: {"probe"}} // see restapi.PinsKey
+	probe := http.Header{icebergrest.BaseHeader: {"probe"}, icebergrest.MarkHeader: {"probe"}} // see icebergrest.PinsKey
 	_, err := c.read(ctx, &request{route: icebergrest.Config, method: http.MethodGet, url: withQuery(c.uri+"/v1/config", query), header: probe}, &reply)
 	if refused, ok := errors.AsType[*Error](err); ok && !errors.Is(err, errLogin) && (refused.Status == http.StatusNotFound || refused.Status == http.StatusBadRequest) {
 		return reply, config.Invalid("check warehouse, and that %s is the address before /v1/config: %w", uriKey.Name, refused)

@@ -214,6 +214,7 @@ func TestWrappersAndFederationHandlesWork(t *testing.T) {
 type hollow struct{ catalog.Catalog }
 
 func (hollow) ListNamespaces(context.Context, id) ([]id, error) { return []id{{"sales"}}, nil }
+func (hollow) Properties() map[string]string                    { return nil }
 func (hollow) Supports(catalog.Feature) bool                    { return false }
 
 func TestCachedAnswersAreNeverPublished(t *testing.T) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -99,9 +100,9 @@ func (w wrapper) Register(ctx context.Context, id catalog.Identifier, r mirrorin
 	return w.RegisterTable(ctx, id, r.Location, func(to *mirroring.Registration) { to.Overwrite = r.Overwrite })
 }
 
-// CommitTableIf has no precondition to heed: the config reply offers none for a wrapper.
-func (w wrapper) CommitTableIf(ctx context.Context, commit table.TableCommit, _ backend.Precondition) (table.Metadata, string, error) {
-	if err := w.hold(ctx, &commit); err != nil {
+// CommitTableIf cannot pass on a commit token, and the config reply says so.
+func (w wrapper) CommitTableIf(ctx context.Context, commit table.TableCommit, pre backend.Precondition) (table.Metadata, string, error) {
+	if err := w.hold(ctx, &commit, pre.MetadataLocation); err != nil {
 		return nil, "", err
 	}
 	return w.CommitTable(ctx, commit.Identifier, commit.Requirements, commit.Updates)
@@ -109,7 +110,7 @@ func (w wrapper) CommitTableIf(ctx context.Context, commit table.TableCommit, _ 
 
 func (w wrapper) CommitTransactionAs(ctx context.Context, commits []table.TableCommit, _ string) error {
 	for i := range commits {
-		if err := w.hold(ctx, &commits[i]); err != nil {
+		if err := w.hold(ctx, &commits[i], ""); err != nil {
 			return err
 		}
 	}
@@ -117,7 +118,8 @@ func (w wrapper) CommitTransactionAs(ctx context.Context, commits []table.TableC
 }
 
 // hold checks where a commit would write and delete, and requires the same of the very state that it is applied to.
-func (w wrapper) hold(ctx context.Context, commit *table.TableCommit) error {
+// base, unless it is empty, is the metadata file that must still be current.
+func (w wrapper) hold(ctx context.Context, commit *table.TableCommit, base string) error {
 	if isRemote(w) {
 		return nil
 	}
@@ -131,7 +133,27 @@ func (w wrapper) hold(ctx context.Context, commit *table.TableCommit) error {
 	}
 	inside := staysInside{w.folders, commit.Updates}
 	commit.Requirements = append(slices.Clip(commit.Requirements), inside)
+	if base != "" {
+		commit.Requirements = append(commit.Requirements, unchanged{t.Metadata(), base == t.MetadataLocation()})
+	}
 	return inside.Validate(t.Metadata())
+}
+
+// unchanged requires the very metadata that was loaded, if that was the client's base.
+type unchanged struct {
+	loaded table.Metadata
+	isBase bool
+}
+
+func (unchanged) GetType() string { return "assert-unchanged" }
+
+func (u unchanged) Validate(meta table.Metadata) error {
+	was, wasErr := textOf(u.loaded)
+	is, isErr := textOf(meta)
+	if !u.isBase || !bytes.Equal(was, is) {
+		return errors.New("the table has changed since it was loaded")
+	}
+	return errors.Join(wasErr, isErr)
 }
 
 // staysInside requires that the next metadata file, and the old ones that the commit may delete, lie in the folders.

@@ -49,68 +49,74 @@ func placements(location string) map[string][2]string {
 }
 
 func TestNoRequestPlacesFilesOutsideTheWarehouse(t *testing.T) {
-	block := testkit.SQLite(t)
-	c, w := withOrders(t, block), block["warehouse"]
-	h := testkit.Server(t, c)
-	for _, location := range []string{
-		filepath.Dir(w) + "/outside", w + "-sibling/t", w + "/../outside", w + "/a/../../outside", w + "/%2e%2e/outside", w + `/..\outside`,
-		"file://" + w + "/..", "relative", "mem://lake" + w, "file://host" + w,
-		w + "/..#", w + "/..?", w + "/..?a=b", w + "/%2e%2E#x", w + "/..;x", w + "/.. ", w + "/.\t./outside", w + "/%2e%2e/%zz", w + "/%zz/..%2f..%2Foutside",
-	} {
-		for name, request := range placements(location) {
-			reply := ask(t, h, "POST "+request[0], request[1])
-			require.Equal(t, http.StatusForbidden, reply.Code, "%s at %s: %s", name, location, reply.Body)
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		block := testkit.SQLite(t)
+		c, w := withOrders(t, block), block["warehouse"]
+		h := testkit.Server(t, wrap(c))
+		for _, location := range []string{
+			filepath.Dir(w) + "/outside", w + "-sibling/t", w + "/../outside", w + "/a/../../outside", w + "/%2e%2e/outside", w + `/..\outside`,
+			"file://" + w + "/..", "relative", "mem://lake" + w, "file://host" + w,
+			w + "/..#", w + "/..?", w + "/..?a=b", w + "/%2e%2E#x", w + "/..;x", w + "/.. ", w + "/.\t./outside", w + "/%2e%2e/%zz", w + "/%zz/..%2f..%2Foutside",
+		} {
+			for name, request := range placements(location) {
+				reply := ask(t, h, "POST "+request[0], request[1])
+				require.Equal(t, http.StatusForbidden, reply.Code, "%s at %s: %s", name, location, reply.Body)
+			}
 		}
-	}
-	beside, err := os.ReadDir(filepath.Dir(w))
-	require.NoError(t, err)
-	require.Len(t, beside, 2, "the warehouse and the database")
-	testkit.RequireTidy(t, testkit.Load(t, c, orders))
+		beside, err := os.ReadDir(filepath.Dir(w))
+		require.NoError(t, err)
+		require.Len(t, beside, 2, "the warehouse and the database")
+		testkit.RequireTidy(t, testkit.Load(t, c, orders))
 
-	for name, request := range placements("file://" + w + "/inside") {
-		require.NotEqual(t, http.StatusForbidden, ask(t, h, "POST "+request[0], request[1]).Code, name)
-	}
+		for name, request := range placements("file://" + w + "/inside") {
+			require.NotEqual(t, http.StatusForbidden, ask(t, h, "POST "+request[0], request[1]).Code, name)
+		}
+	})
 }
 
 func TestFilesInsideCannotLeadOutside(t *testing.T) {
-	block := testkit.SQLite(t)
-	backend := withOrders(t, block)
-	c, ctx := testkit.Open(t, testkit.Listen(t, testkit.Server(t, backend))), t.Context()
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		block := testkit.SQLite(t)
+		backend := withOrders(t, block)
+		c, ctx := testkit.Open(t, testkit.Listen(t, testkit.Server(t, wrap(backend)))), t.Context()
 
-	private := testkit.Open(t, testkit.SQLite(t))
-	testkit.NewTable(t, private, orders)
-	require.NoError(t, testkit.Append(ctx, private, orders, 1))
-	victim := testkit.Load(t, private, orders)
+		private := testkit.Open(t, testkit.SQLite(t))
+		testkit.NewTable(t, private, orders)
+		require.NoError(t, testkit.Append(ctx, private, orders, 1))
+		victim := testkit.Load(t, private, orders)
 
-	text, err := os.ReadFile(victim.MetadataLocation())
-	require.NoError(t, err)
-	planted := block["warehouse"] + "/planted.metadata.json"
-	require.NoError(t, os.WriteFile(planted, text, 0o600))
-	require.ErrorIs(t, second(c.RegisterTable(ctx, catalog.Identifier{"sales", "copy"}, planted)), catalog.ErrPermissionDenied)
+		text, err := os.ReadFile(victim.MetadataLocation())
+		require.NoError(t, err)
+		planted := block["warehouse"] + "/planted.metadata.json"
+		require.NoError(t, os.WriteFile(planted, text, 0o600))
+		require.ErrorIs(t, second(c.RegisterTable(ctx, catalog.Identifier{"sales", "copy"}, planted)), catalog.ErrPermissionDenied)
 
-	disguised := strings.Replace(string(text), `"location":"`+victim.Location(), `"location":"`+block["warehouse"]+"/copy", 1)
-	require.NoError(t, os.WriteFile(planted, []byte(disguised), 0o600))
-	require.NoError(t, second(c.RegisterTable(ctx, catalog.Identifier{"sales", "copy"}, planted)))
-	require.ErrorIs(t, c.PurgeTable(ctx, catalog.Identifier{"sales", "copy"}), catalog.ErrPermissionDenied)
+		disguised := strings.Replace(string(text), `"location":"`+victim.Location(), `"location":"`+block["warehouse"]+"/copy", 1)
+		require.NoError(t, os.WriteFile(planted, []byte(disguised), 0o600))
+		require.NoError(t, second(c.RegisterTable(ctx, catalog.Identifier{"sales", "copy"}, planted)))
+		require.ErrorIs(t, c.PurgeTable(ctx, catalog.Identifier{"sales", "copy"}), catalog.ErrPermissionDenied)
 
-	tasks, err := victim.Scan().PlanFiles(ctx)
-	require.NoError(t, err)
-	require.NoError(t, second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
-		return tx.AddDataFiles(ctx, []iceberg.DataFile{tasks[0].File}, nil)
-	})))
-	require.ErrorIs(t, c.PurgeTable(ctx, orders), catalog.ErrPermissionDenied)
-	testkit.Load(t, c, orders)
-	testkit.RequireTidy(t, victim)
+		tasks, err := victim.Scan().PlanFiles(ctx)
+		require.NoError(t, err)
+		require.NoError(t, second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+			return tx.AddDataFiles(ctx, []iceberg.DataFile{tasks[0].File}, nil)
+		})))
+		require.ErrorIs(t, c.PurgeTable(ctx, orders), catalog.ErrPermissionDenied)
+		testkit.Load(t, c, orders)
+		testkit.RequireTidy(t, victim)
+	})
 }
 
 func TestAllowedLocationsReplaceTheWarehouse(t *testing.T) {
-	allowed := t.TempDir()
-	c := testkit.Open(t, testkit.Listen(t, testkit.Server(t, withOrders(t, testkit.SQLite(t)), server.WithAllowedLocations("file://"+allowed+"/"))))
-	id := catalog.Identifier{"sales", "new"}
-	require.ErrorIs(t, second(c.LoadTable(t.Context(), orders)), catalog.ErrPermissionDenied)
-	require.ErrorIs(t, second(c.StageTable(t.Context(), id, testkit.Schema())), catalog.ErrPermissionDenied)
-	require.ErrorIs(t, second(c.CreateTable(t.Context(), id, testkit.Schema())), catalog.ErrPermissionDenied)
-	require.NoError(t, second(c.CreateTable(t.Context(), id, testkit.Schema(), catalog.WithLocation(allowed+"/t"))))
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		allowed := t.TempDir()
+		c := testkit.Open(t, testkit.Listen(t, testkit.Server(t, wrap(withOrders(t, testkit.SQLite(t))), server.WithAllowedLocations("file://"+allowed+"/"))))
+		id := catalog.Identifier{"sales", "new"}
+		require.ErrorIs(t, second(c.LoadTable(t.Context(), orders)), catalog.ErrPermissionDenied)
+		require.ErrorIs(t, second(c.StageTable(t.Context(), id, testkit.Schema())), catalog.ErrPermissionDenied)
+		require.ErrorIs(t, second(c.CreateTable(t.Context(), id, testkit.Schema())), catalog.ErrPermissionDenied)
+		require.NoError(t, second(c.CreateTable(t.Context(), id, testkit.Schema(), catalog.WithLocation(allowed+"/t"))))
+	})
 }
 
 func TestDotsInsideANameAreAllowed(t *testing.T) {
@@ -131,17 +137,19 @@ func TestPathPropertyMustAlsoBeInsideAsAURL(t *testing.T) {
 }
 
 func TestEntryThatLiesOutsideIsNotRenamed(t *testing.T) {
-	c := withOrders(t, testkit.SQLite(t))
-	version, err := view.NewVersionFromSQL(1, 0, "SELECT 1", orders[:1])
-	require.NoError(t, err)
-	require.NoError(t, second(c.CreateView(t.Context(), catalog.Identifier{"sales", "v"}, version, testkit.Schema())))
-	before := testkit.All(t, c.ListEntries(t.Context(), orders[:1]))
-	h := testkit.Server(t, c, server.WithAllowedLocations(t.TempDir()))
-	for kind, name := range map[string]string{"tables": "orders", "views": "v"} {
-		body := fmt.Sprintf(`{"source": {"namespace": ["sales"], "name": %q}, "destination": {"namespace": ["sales"], "name": "new"}}`, name)
-		requireRefusal(t, ask(t, h, "POST /v1/"+kind+"/rename", body), http.StatusForbidden, "ForbiddenException")
-	}
-	require.Equal(t, before, testkit.All(t, c.ListEntries(t.Context(), orders[:1])))
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		c := withOrders(t, testkit.SQLite(t))
+		version, err := view.NewVersionFromSQL(1, 0, "SELECT 1", orders[:1])
+		require.NoError(t, err)
+		require.NoError(t, second(c.CreateView(t.Context(), catalog.Identifier{"sales", "v"}, version, testkit.Schema())))
+		before := testkit.All(t, c.ListEntries(t.Context(), orders[:1]))
+		h := testkit.Server(t, wrap(c), server.WithAllowedLocations(t.TempDir()))
+		for kind, name := range map[string]string{"tables": "orders", "views": "v"} {
+			body := fmt.Sprintf(`{"source": {"namespace": ["sales"], "name": %q}, "destination": {"namespace": ["sales"], "name": "new"}}`, name)
+			requireRefusal(t, ask(t, h, "POST /v1/"+kind+"/rename", body), http.StatusForbidden, "ForbiddenException")
+		}
+		require.Equal(t, before, testkit.All(t, c.ListEntries(t.Context(), orders[:1])))
+	})
 }
 
 func TestRelativeWarehouseIsAllowed(t *testing.T) {

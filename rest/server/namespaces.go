@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -53,13 +52,18 @@ func namespaceExists(ctx context.Context, c *call) error {
 
 func createNamespace(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.Namespace](c)
-	if err == nil && c.guardsPlaces() && slices.ContainsFunc(body.Namespace, stampPattern.MatchString) {
-		err = c.requirePlacer(ctx, "a namespace with the name of a table's folder")
-	}
-	if err = cmp.Or(err, c.guardLocation(ctx, body.Properties["location"], body.Properties)); err == nil {
-		err = c.catalog.CreateNamespace(ctx, body.Namespace, body.Properties)
-	}
 	if err != nil {
+		return err
+	}
+	if c.guardsPlaces() && slices.ContainsFunc(body.Namespace, stampPattern.MatchString) {
+		if err := c.requirePlacer(ctx, "a namespace with the name of a table's folder"); err != nil {
+			return err
+		}
+	}
+	if err := c.guardLocation(ctx, body.Properties["location"], body.Properties); err != nil {
+		return err
+	}
+	if err := c.catalog.CreateNamespace(ctx, body.Namespace, body.Properties); err != nil {
 		return err
 	}
 	if body.Properties == nil {
@@ -70,7 +74,10 @@ func createNamespace(ctx context.Context, c *call) error {
 
 func updateNamespace(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.NamespaceUpdate](c)
-	if err = cmp.Or(err, c.guardLocation(ctx, body.Updates["location"], body.Updates)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.guardLocation(ctx, body.Updates["location"], body.Updates); err != nil {
 		return err
 	}
 	for _, key := range body.Removals {

@@ -108,8 +108,11 @@ func loadConfig(ctx context.Context, c *call) error {
 	}
 	// A client that counted on headers which a gateway strips would take its own commit for a rival's.
 	arrive := c.r.Header.Get(icebergrest.BaseHeader) != "" && c.r.Header.Get(icebergrest.MarkHeader) != ""
-	_, wrapped := c.catalog.(wrapper)
-	if arrive && !wrapped && !isRemote(c.catalog) { // those would pass on only what their own methods, or their own server, take
+	switch _, wrapped := c.catalog.(wrapper); {
+	case !arrive || isRemote(c.catalog): // which would pass on only what its own server takes
+	case wrapped:
+		reply.Overrides[icebergrest.BaseKey] = "true"
+	default:
 		reply.Overrides[icebergrest.PinsKey] = "true"
 	}
 	var lacks []string

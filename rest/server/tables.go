@@ -89,7 +89,10 @@ func (c *call) sendTable(reply icebergrest.Loaded, meta table.Metadata, location
 
 func createTable(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.NewTable](c)
-	if err = cmp.Or(err, c.guardLocation(ctx, body.Location, body.Properties)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.guardLocation(ctx, body.Location, body.Properties); err != nil {
 		return err
 	}
 	id := inside(c.namespace, body.Name)
@@ -131,12 +134,14 @@ func registerTable(ctx context.Context, c *call) error {
 
 func renameTable(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.Rename](c)
-	if err == nil { // a rename ends with a load, and by then it is too late to refuse
-		_, err = c.catalog.LoadTable(ctx, identifierOf(body.Source))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = c.catalog.RenameTable(ctx, identifierOf(body.Source), identifierOf(body.Destination))
+	// A rename ends with a load, and by then it is too late to refuse.
+	if _, err := c.catalog.LoadTable(ctx, identifierOf(body.Source)); err != nil {
+		return err
 	}
+	_, err = c.catalog.RenameTable(ctx, identifierOf(body.Source), identifierOf(body.Destination))
 	return c.done(err)
 }
 

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -43,7 +42,10 @@ func (c *call) sendView(v *view.View, err error) error {
 
 func createView(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.NewView](c)
-	if err = cmp.Or(err, c.guardLocation(ctx, body.Location, body.Properties)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.guardLocation(ctx, body.Location, body.Properties); err != nil {
 		return err
 	}
 	id := inside(c.namespace, body.Name)
@@ -56,7 +58,10 @@ func createView(ctx context.Context, c *call) error {
 
 func updateView(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.ViewCommit](c)
-	if err = cmp.Or(err, c.guardNaming(ctx, func(allowed fileio.Folders) error { return permitViewUpdates(allowed, body.Updates) })); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := c.guardNaming(ctx, func(allowed fileio.Folders) error { return permitViewUpdates(allowed, body.Updates) }); err != nil {
 		return err
 	}
 	return c.sendView(c.catalog.UpdateView(ctx, c.entry, body.Requirements, body.Updates))
@@ -78,7 +83,10 @@ func dropView(ctx context.Context, c *call) error { return c.done(c.catalog.Drop
 // registerView is how a migration brings a view with its history. Catalog has no such method.
 func registerView(ctx context.Context, c *call) error {
 	body, err := receive[icebergrest.Registration](c)
-	if err = cmp.Or(err, permit(c.allowed, body.Location, nil)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := permit(c.allowed, body.Location, nil); err != nil {
 		return err
 	}
 	if _, err := c.catalog.LoadNamespaceProperties(ctx, c.namespace); err != nil {
@@ -92,7 +100,8 @@ func registerView(ctx context.Context, c *call) error {
 	_, err = core.Pointers{Of: c.catalog}.Set(ctx, id, mirroring.Entry{}, next)
 	if errors.Is(err, errs.ErrConflict) {
 		return catalog.ErrViewAlreadyExists
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return c.sendView(c.catalog.LoadView(ctx, id))

@@ -5,7 +5,7 @@
 set -euo pipefail
 mkdir -p "${1:?directory}"; dir=$(cd "$1" && pwd)
 
-debian=(postgresql mariadb-server-core mariadb-client-core gcc libc6-dev default-jdk-headless krb5-kdc krb5-admin-server krb5-user)
+debian=(postgresql mariadb-server-core mariadb-client-core redis-server gcc libc6-dev default-jdk-headless krb5-kdc krb5-admin-server krb5-user)
 if ! dpkg -s "${debian[@]}" >/dev/null 2>&1; then
   root=(); [ "$(id -u)" = 0 ] || root=(sudo)
   "${root[@]}" apt-get update -qq

@@ -73,6 +73,8 @@ const (
 	// PinsKey, in the config reply, says that the server honours BaseHeader and MarkHeader. It is given only if
 	// both came with the config request, with any value, which shows that no gateway strips them.
 	PinsKey = "lakedial.pins"
+	// BaseKey takes its place if the server honours all but MarkHeader, as one in front of a program's wrapper does.
+	BaseKey = "lakedial.base"
 	// BaseHeader and MarkHeader carry the fields of a backend.Precondition with a commit. The first is query-escaped.
 	BaseHeader = "X-Lakedial-Base"
 	MarkHeader = "X-Lakedial-Mark"

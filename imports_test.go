@@ -14,11 +14,13 @@ import (
 // This package's tests link hadoop, and no other driver or store.
 func TestMissingImportIsQuoted(t *testing.T) {
 	for line, block := range map[string]map[string]string{
-		`import _ "github.com/lakedial/lakedial/jdbc"`:          {"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite::memory:", "warehouse": "/w"},
-		`import _ "github.com/lakedial/lakedial/storage/s3"`:    {"iceberg.catalog.type": "hadoop", "warehouse": "s3://lake/w"},
-		`import _ "github.com/lakedial/lakedial/storage/hdfs"`:  {"iceberg.catalog.type": "hadoop", "warehouse": "hdfs://namenode/w"},
-		`import _ "github.com/lakedial/lakedial/storage/gcs"`:   {"iceberg.catalog.type": "hadoop", "warehouse": "gs://lake/w"},
-		`import _ "github.com/lakedial/lakedial/storage/azure"`: {"iceberg.catalog.type": "hadoop", "warehouse": "abfss://lake@account.dfs.core.windows.net/w"},
+		`import _ "github.com/lakedial/lakedial/jdbc"`: {"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite::memory:",
+			"warehouse": "/w"},
+		`import _ "github.com/lakedial/lakedial/storage/s3"`:   {"iceberg.catalog.type": "hadoop", "warehouse": "s3://lake/w"},
+		`import _ "github.com/lakedial/lakedial/storage/hdfs"`: {"iceberg.catalog.type": "hadoop", "warehouse": "hdfs://namenode/w"},
+		`import _ "github.com/lakedial/lakedial/storage/gcs"`:  {"iceberg.catalog.type": "hadoop", "warehouse": "gs://lake/w"},
+		`import _ "github.com/lakedial/lakedial/storage/azure"`: {"iceberg.catalog.type": "hadoop",
+			"warehouse": "abfss://lake@account.dfs.core.windows.net/w"},
 	} {
 		_, err := catalog.Validate(block)
 		require.ErrorIs(t, err, catalog.ErrInvalidConfig)
@@ -34,7 +36,8 @@ func TestHadoopIdentityAloneNeedsNoHDFS(t *testing.T) {
 }
 
 func TestHDFSAndKerberosAreLinkedOnlyByImport(t *testing.T) {
-	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./catalog", "./hadoop", "./jdbc", "./rest/...", "./storage/s3").Output()
+	linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./catalog", "./hadoop", "./jdbc", "./rest/...",
+		"./storage/s3").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(linked), "lakedial/internal/fileio")
 	require.NotRegexp(t, "colinmarc|gokrb5", string(linked))

@@ -90,7 +90,8 @@ func (a *attempt) commit(ctx context.Context, c Catalog, log *slog.Logger) (*tab
 	a.outcome = applied
 	for _, u := range a.change.Updates {
 		if err := u.PostCommit(ctx, a.base, result); err != nil {
-			log.WarnContext(ctx, "files of expired snapshots were left behind", "table", backend.Namespace(a.change.Identifier).String(), "error", err)
+			log.WarnContext(ctx, "files of expired snapshots were left behind", "table", backend.Namespace(a.change.Identifier).String(),
+				"error", err)
 		}
 	}
 	return result, nil
@@ -130,7 +131,8 @@ func (a *attempt) writes() (w writes) {
 		if s.Summary.Operation == table.OpOverwrite {
 			w.overwrites++
 			id := strings.TrimSuffix(commitID.FindString(s.ManifestList), ".avro")
-			if slices.ContainsFunc(a.written.Files(), func(name string) bool { return strings.Contains(name, id) && !strings.HasSuffix(name, ".avro") }) {
+			isItsData := func(name string) bool { return strings.Contains(name, id) && !strings.HasSuffix(name, ".avro") }
+			if slices.ContainsFunc(a.written.Files(), isItsData) {
 				w.fromReader++
 			}
 		}
@@ -175,7 +177,8 @@ func (a *attempt) reach(ctx context.Context) (map[string]bool, error) {
 	for _, s := range metadata.AddedSnapshots(a.change.Updates) {
 		snapshots = append(snapshots, *s)
 	}
-	reached, err := metadata.Reach(ctx, a.base.FS, snapshots, func(m iceberg.ManifestFile) bool { return slices.Contains(own, m.FilePath()) })
+	isOwn := func(m iceberg.ManifestFile) bool { return slices.Contains(own, m.FilePath()) }
+	reached, err := metadata.Reach(ctx, a.base.FS, snapshots, isOwn)
 	if err == nil {
 		err = reached.Gap // a file that could not be read may have named any of ours
 	}

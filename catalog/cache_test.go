@@ -26,7 +26,8 @@ func TestOurOwnCommitsFillTheCache(t *testing.T) {
 		c := testkit.Open(t, block)
 		testkit.NewTable(t, c, orders)
 		require.NoError(t, testkit.Append(t.Context(), c, orders, 1))
-		committed, _, err := c.CommitTable(t.Context(), orders, nil, []table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"a": "b"})})
+		committed, _, err := c.CommitTable(t.Context(), orders, nil,
+			[]table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"a": "b"})})
 		require.NoError(t, err)
 		require.Same(t, committed, testkit.Load(t, c, orders).Metadata())
 	}
@@ -117,8 +118,10 @@ func TestWhatACallerDoesToAValueReachesNoOther(t *testing.T) {
 		require.NoError(t, tx.Append(t.Context(), testkit.Reader(1, 2), nil))
 		commit, err := tx.TableCommit()
 		require.NoError(t, err)
-		given := &table.Snapshot{SnapshotID: 7, SequenceNumber: 9, TimestampMs: 1 << 42, ManifestList: "none", Summary: &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}}
-		_, _, err = c.CommitTable(t.Context(), orders, nil, append(commit.Updates, table.NewAddSnapshotUpdate(given), table.NewSetSnapshotRefUpdate("side", 7, table.BranchRef, 5, 0, 0)))
+		given := &table.Snapshot{SnapshotID: 7, SequenceNumber: 9, TimestampMs: 1 << 42, ManifestList: "none",
+			Summary: &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{}}}
+		_, _, err = c.CommitTable(t.Context(), orders, nil,
+			append(commit.Updates, table.NewAddSnapshotUpdate(given), table.NewSetSnapshotRefUpdate("side", 7, table.BranchRef, 5, 0, 0)))
 		require.NoError(t, err)
 
 		want := seenAndSpoilt(t, c)
@@ -154,7 +157,8 @@ func seenAndSpoilt(t *testing.T, c catalog.Catalog) []string {
 		s.ID, s.Fields()[0].Name = 9, "spoilt"
 	}
 	for _, s := range snapshots {
-		if s.Summary.Properties["spoilt"] = "yes"; s.SchemaID != nil {
+		s.Summary.Properties["spoilt"] = "yes"
+		if s.SchemaID != nil {
 			*s.SchemaID = 9
 		}
 	}
@@ -166,7 +170,8 @@ func seenAndSpoilt(t *testing.T, c catalog.Catalog) []string {
 	loaded.Properties()["spoilt"], info.Properties["spoilt"], info.PartitionKeys[0], *meta.LastPartitionSpecID() = "yes", "yes", "", 9
 	meta.PartitionSpecByID(0).Field(0).SourceIDs[0] = 9
 	for i, task := range tasks {
-		task.File.Partition()[1000], task.File.ValueCounts()[1], task.File.LowerBoundValues()[1][0], task.File.SplitOffsets()[0] = nil, 9, 9, 9
+		task.File.Partition()[1000], task.File.ValueCounts()[1], task.File.LowerBoundValues()[1][0], task.File.SplitOffsets()[0] = nil, 9,
+			9, 9
 		*task.DataSequenceNumber, tasks[i].Length = 9, 9
 	}
 	assert.NoError(t, loaded.Refresh(t.Context()))

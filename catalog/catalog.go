@@ -64,7 +64,9 @@ type Catalog interface {
 	// LoadNamespaceProperties returns the properties of ns.
 	LoadNamespaceProperties(ctx context.Context, ns Identifier) (iceberg.Properties, error)
 	// UpdateNamespaceProperties removes and sets properties. No key may be in both.
-	UpdateNamespaceProperties(ctx context.Context, ns Identifier, removals []string, updates iceberg.Properties) (ice.PropertiesUpdateSummary, error)
+	UpdateNamespaceProperties(
+		ctx context.Context, ns Identifier, removals []string, updates iceberg.Properties,
+	) (ice.PropertiesUpdateSummary, error)
 	// DropNamespace drops a namespace that holds nothing.
 	DropNamespace(ctx context.Context, ns Identifier) error
 
@@ -84,7 +86,9 @@ type Catalog interface {
 	LoadTable(ctx context.Context, id Identifier) (*table.Table, error)
 	// CommitTable applies updates if the requirements hold, and returns the new metadata and its location.
 	// A failed requirement matches [ErrCommitFailed].
-	CommitTable(ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update) (table.Metadata, string, error)
+	CommitTable(
+		ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update,
+	) (table.Metadata, string, error)
 	// CommitTransaction applies all of the commits, or none.
 	CommitTransaction(ctx context.Context, commits []table.TableCommit) error
 	// RenameTable moves no file. If the table cannot be loaded afterwards, the error says that it was renamed,

@@ -38,7 +38,8 @@ func TestMetadataOfOtherEnginesLoadsOrIsNamed(t *testing.T) {
 		if strings.Contains(name, "-view-") {
 			kind = "VIEW"
 		}
-		_, err := db.ExecContext(t.Context(), "INSERT INTO iceberg_tables VALUES ('default', 'corpus', ?, ?, NULL, ?)", name, filepath.Join(dir, name), kind)
+		_, err := db.ExecContext(t.Context(), "INSERT INTO iceberg_tables VALUES ('default', 'corpus', ?, ?, NULL, ?)", name,
+			filepath.Join(dir, name), kind)
 		require.NoError(t, err)
 		info, err := c.DescribeTable(t.Context(), catalog.Identifier{"corpus", name})
 		if row[slices.Index(rows[0], "expected")] == "valid" {
@@ -67,7 +68,8 @@ func TestBlocksOfDorisValidate(t *testing.T) {
 			stores = []string{strings.NewReplacer("seaweedfs", "minio", "viewfs", "hdfs").Replace(b.Storage)}
 		}
 		require.NoError(t, err, b.Name)
-		require.Equal(t, catalog.Summary{Family: b.Family, Backend: b.Backend, Stores: stores, Unused: []string{}, Properties: summary.Properties}, summary, b.Name)
+		require.Equal(t, catalog.Summary{Family: b.Family, Backend: b.Backend, Stores: stores, Unused: []string{},
+			Properties: summary.Properties}, summary, b.Name)
 		for key, value := range summary.Properties {
 			require.NotRegexp(t, `example-(password|secret|access)`, value, "%s: %s", b.Name, key)
 		}

@@ -78,7 +78,8 @@ func newLake(ctx context.Context, id catalog.Identifier, opts ...catalog.Option)
 	schema := iceberg.NewSchema(0,
 		iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64},
 		iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
-	byRegion := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region", Transform: iceberg.IdentityTransform{}})
+	byRegion := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region",
+		Transform: iceberg.IdentityTransform{}})
 	if err := c.CreateNamespace(ctx, id[:1], nil); err != nil {
 		log.Fatal(err)
 	}
@@ -88,7 +89,8 @@ func newLake(ctx context.Context, id catalog.Identifier, opts ...catalog.Option)
 
 // addRows makes its own reader, since it runs again after a conflict.
 func addRows(ctx context.Context, tx *table.Transaction) error {
-	columns := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "region", Type: arrow.BinaryTypes.String}}, nil)
+	columns := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64},
+		{Name: "region", Type: arrow.BinaryTypes.String}}, nil)
 	rows := `{"id": 1, "region": "eu"} {"id": 2, "region": "us"} {"id": 3, "region": "eu"}`
 	reader := array.NewJSONReader(strings.NewReader(rows), columns, array.WithChunk(1024))
 	defer reader.Release()

@@ -32,7 +32,8 @@ const fileSize, replySize, jsonDepth = "limit.file-size", "limit.reply-size", "l
 func requireLimit(t *testing.T, err error, key string) {
 	t.Helper()
 	require.ErrorContains(t, err, "raise "+key)
-	for _, other := range []error{catalog.ErrNoSuchTable, catalog.ErrNoSuchNamespace, fs.ErrNotExist, catalog.ErrCommitFailed, catalog.ErrUnavailable, table.ErrInvalidMetadata} {
+	for _, other := range []error{catalog.ErrNoSuchTable, catalog.ErrNoSuchNamespace, fs.ErrNotExist, catalog.ErrCommitFailed,
+		catalog.ErrUnavailable, table.ErrInvalidMetadata} {
 		require.NotErrorIs(t, err, other)
 	}
 }
@@ -67,7 +68,8 @@ func zstdBomb(t *testing.T) []byte {
 }
 
 // deepType would have its megabyte of padding read again at each of its levels.
-var deepType = testkit.Nested(9000, `{"type":"list","element-id":2,"element-required":false,"element":`, strings.Repeat(" ", 1<<20)+`"long"`, "}")
+var deepType = testkit.Nested(9000, `{"type":"list","element-id":2,"element-required":false,"element":`,
+	strings.Repeat(" ", 1<<20)+`"long"`, "}")
 
 func TestBombsAndDeepMetadataAreRefusedWithinMemoryAndTime(t *testing.T) {
 	block := testkit.SQLite(t)
@@ -150,7 +152,8 @@ func TestCommitNeverWritesWhatItsCatalogWouldRefuse(t *testing.T) {
 				jsonDepth: {
 					second(c.CreateTable(ctx, deep, nestedSchema(10))),
 					second(catalog.Transact(ctx, c, orders, func(_ context.Context, tx *table.Transaction) error {
-						return tx.UpdateSchema(true, false).AddColumn([]string{"deep"}, nestedSchema(10).Field(0).Type, "", false, nil).Commit()
+						return tx.UpdateSchema(true, false).AddColumn([]string{"deep"}, nestedSchema(10).Field(0).Type, "", false,
+							nil).Commit()
 					})),
 				},
 			} {
@@ -192,7 +195,8 @@ func TestEveryHTTPCatalogRefusesAReplyThatUnpacksTooFar(t *testing.T) {
 		"unity":  {"type": "unity", "uri": uri, "warehouse": "w"},
 		"dlf":    dlftest.New(t, dlftest.Advisory).Block(t),
 		"glue":   gluetest.InMemory(t, "").Block(),
-		"s3tables": {"type": "iceberg", "iceberg.catalog.type": "s3tables", "warehouse": "arn:aws:s3tables:us-east-1:111122223333:bucket/lake",
+		"s3tables": {"type": "iceberg", "iceberg.catalog.type": "s3tables",
+			"warehouse":         "arn:aws:s3tables:us-east-1:111122223333:bucket/lake",
 			"s3tables.endpoint": uri, "s3.access_key": "dummy-access", "s3.secret_key": "dummy-secret"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -209,12 +213,14 @@ func TestCommitWhoseReplyIsTooLargeIsNotCalledFailed(t *testing.T) {
 	backend := testkit.Open(t, testkit.SQLite(t))
 	block := testkit.Listen(t, testkit.Behind(testkit.Server(t, backend), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		padded.CompareAndSwap(false, r.Method == http.MethodPost)
-		if next.ServeHTTP(w, r); padded.Load() {
+		next.ServeHTTP(w, r)
+		if padded.Load() {
 			_, _ = w.Write(bytes.Repeat([]byte(" "), 100<<10))
 		}
 	}))
 	testkit.NewTable(t, backend, orders)
-	err := testkit.Append(t.Context(), testkit.Open(t, testkit.With(block, replySize, "64KB", "commit.status-check.total-timeout-ms", "200")), orders, 1)
+	err := testkit.Append(t.Context(),
+		testkit.Open(t, testkit.With(block, replySize, "64KB", "commit.status-check.total-timeout-ms", "200")), orders, 1)
 	requireLimit(t, err, replySize)
 	require.ErrorIs(t, err, catalog.ErrCommitStateUnknown)
 	require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, backend, orders)))
@@ -226,7 +232,8 @@ func TestServerRefusesADeepRequest(t *testing.T) {
 	reply := httptest.NewRecorder()
 	body := `{"name":"t","schema":{"type":"struct","fields":[{"id":1,"name":"f","required":false,"type":` + deepType + `}]}}`
 	require.NoError(t, capped(t, func(ctx context.Context) error {
-		testkit.Server(t, c).ServeHTTP(reply, httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/namespaces/sales/tables", strings.NewReader(body)))
+		testkit.Server(t, c).ServeHTTP(reply,
+			httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/namespaces/sales/tables", strings.NewReader(body)))
 		return nil
 	}))
 	require.Equal(t, http.StatusBadRequest, reply.Code)

@@ -23,7 +23,8 @@ func block(pairs ...string) map[string]string { return testkit.With(nil, pairs..
 
 func TestBackendIsSelectedAsDorisAndIcebergSpellIt(t *testing.T) {
 	for want, selectors := range map[string][][]string{
-		"jdbc":   {{"type", "iceberg", "iceberg.catalog.type", "jdbc"}, {" type ", " ICEBERG ", "iceberg.catalog.type", "JDBC"}, {"iceberg.catalog.type", "jdbc"}, {"type", "sql"}, {"type", "jdbc"}},
+		"jdbc": {{"type", "iceberg", "iceberg.catalog.type", "jdbc"}, {" type ", " ICEBERG ", "iceberg.catalog.type", "JDBC"},
+			{"iceberg.catalog.type", "jdbc"}, {"type", "sql"}, {"type", "jdbc"}},
 		"hadoop": {{"type", "hadoop"}, {"type", "iceberg", "iceberg.catalog.type", "Hadoop"}},
 	} {
 		for _, selector := range selectors {
@@ -36,7 +37,8 @@ func TestBackendIsSelectedAsDorisAndIcebergSpellIt(t *testing.T) {
 
 func TestMistakesSayWhatToChange(t *testing.T) {
 	const secret = "hunter2-hunter2"
-	good := block("type", "iceberg", "iceberg.catalog.type", "jdbc", "uri", "jdbc:postgresql://127.0.0.1/db?password="+secret, "warehouse", "/w")
+	good := block("type", "iceberg", "iceberg.catalog.type", "jdbc", "uri", "jdbc:postgresql://127.0.0.1/db?password="+secret,
+		"warehouse", "/w")
 	for _, tc := range []struct {
 		change []string
 		want   string
@@ -89,7 +91,8 @@ func TestDeadHostIsUnavailableUnlessUntested(t *testing.T) {
 	for _, given := range []map[string]string{
 		block("type", "sql", "uri", "jdbc:postgresql://"+dead+"/db?user=u&password=hunter2", "warehouse", t.TempDir()),
 		block("type", "sql", "uri", "jdbc:mysql://u:hunter2@"+dead+"/db", "warehouse", t.TempDir()),
-		block("type", "hadoop", "warehouse", "s3://lake/w", "s3.endpoint", "http://"+dead, "s3.access_key", "dummy", "s3.secret_key", "hunter2"),
+		block("type", "hadoop", "warehouse", "s3://lake/w", "s3.endpoint", "http://"+dead, "s3.access_key", "dummy", "s3.secret_key",
+			"hunter2"),
 	} {
 		_, err := catalog.Open(given)
 		require.ErrorIs(t, err, catalog.ErrUnavailable)
@@ -104,7 +107,8 @@ func TestNewTablesTakeTheCatalogsSettings(t *testing.T) {
 	c := testkit.Open(t, testkit.With(testkit.SQLite(t), "unique-table-location", "true", "table-default.format-version", "1",
 		"table-default.a", "default", "table-default.b", "default", "table-override.c", "override"))
 	created := testkit.NewTable(t, c, orders, "b", "given", "c", "given")
-	require.Subset(t, created.Properties(), iceberg.Properties{"a": "default", "b": "given", "c": "override", "commit.retry.num-retries": "4"})
+	require.Subset(t, created.Properties(),
+		iceberg.Properties{"a": "default", "b": "given", "c": "override", "commit.retry.num-retries": "4"})
 	require.Equal(t, 1, created.Metadata().Version())
 	require.Regexp(t, `/sales/orders-[0-9a-f]{32}$`, created.Location())
 
@@ -161,7 +165,9 @@ func TestCloseWaitsForACommit(t *testing.T) {
 
 func TestHookSeesEveryOutcome(t *testing.T) {
 	var events []catalog.CommitEvent
-	c := testkit.Open(t, testkit.SQLite(t), catalog.WithCommitHook(func(_ context.Context, e catalog.CommitEvent) { events = append(events, e) }))
+	c := testkit.Open(t, testkit.SQLite(t), catalog.WithCommitHook(func(_ context.Context, e catalog.CommitEvent) {
+		events = append(events, e)
+	}))
 	stale := testkit.NewTable(t, c, orders, "commit.retry.num-retries", "0")
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1))
 	require.Error(t, second(stale.Append(t.Context(), testkit.Reader(2), nil)))

@@ -48,11 +48,13 @@ func TestPartitionsAcrossSpecs(t *testing.T) {
 	require.Equal(t, []catalog.PartitionValue{{Key: "region", Value: "a/b c"}, {Key: "day", Value: "2026-05-01"}}, all[1].Values)
 	require.Equal(t, [2]int64{2, 2}, [2]int64{all[1].Rows, all[1].Files})
 	require.DirExists(t, all[1].Location)
-	require.ElementsMatch(t, []catalog.PartitionValue{{Key: "region", Null: true}, {Key: "region", Value: "null"}}, []catalog.PartitionValue{all[2].Values[0], all[3].Values[0]})
+	require.ElementsMatch(t, []catalog.PartitionValue{{Key: "region", Null: true}, {Key: "region", Value: "null"}},
+		[]catalog.PartitionValue{all[2].Values[0], all[3].Values[0]})
 
 	five := catalog.WithPartitionFilter(iceberg.EqualTo(iceberg.Reference("id"), int64(5)))
 	require.Equal(t, all[1:2], testkit.All(t, c.ListPartitions(t.Context(), orders, five)), "the counts are the whole partition's")
-	require.Error(t, second(testkit.Collect(c.ListPartitions(t.Context(), orders, catalog.WithPartitionFilter(iceberg.IsNull(iceberg.Reference("absent")))))))
+	require.Error(t, second(testkit.Collect(c.ListPartitions(t.Context(), orders,
+		catalog.WithPartitionFilter(iceberg.IsNull(iceberg.Reference("absent")))))))
 
 	info, err := c.DescribeTable(t.Context(), orders)
 	require.NoError(t, err)

@@ -51,19 +51,21 @@ func plant(t *testing.T) map[string]planted {
 	dead := testkit.DeadAddress()
 	with, away := testkit.With, "http://"+dead
 	rest := func(pairs ...string) planted {
-		served := testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t))), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			switch {
-			case strings.HasSuffix(r.URL.Path, "/tokens"):
-				testkit.Reply(w, http.StatusOK, map[string]string{"access_token": "dummy-issued", "token_type": "bearer"})
-			case strings.HasSuffix(r.URL.Path, "/tables/orders") && r.Method == http.MethodGet:
-				r.Header.Del("If-None-Match")
-				testkit.Rewrite(w, r, next, func(loaded map[string]any) {
-					loaded["config"] = map[string]string{"token": "dummy-table-token", "s3.access-key-id": "dummy-vended", "s3.secret-access-key": "dummy-vended"}
-				})
-			default:
-				next.ServeHTTP(w, r)
-			}
-		}))
+		served := testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t))),
+			func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				switch {
+				case strings.HasSuffix(r.URL.Path, "/tokens"):
+					testkit.Reply(w, http.StatusOK, map[string]string{"access_token": "dummy-issued", "token_type": "bearer"})
+				case strings.HasSuffix(r.URL.Path, "/tables/orders") && r.Method == http.MethodGet:
+					r.Header.Del("If-None-Match")
+					testkit.Rewrite(w, r, next, func(loaded map[string]any) {
+						loaded["config"] = map[string]string{"token": "dummy-table-token", "s3.access-key-id": "dummy-vended",
+							"s3.secret-access-key": "dummy-vended"}
+					})
+				default:
+					next.ServeHTTP(w, r)
+				}
+			}))
 		return planted{with(served, pairs...), true}
 	}
 	failing := func(pairs ...string) planted { return planted{block: with(nil, pairs...)} }
@@ -74,28 +76,44 @@ func plant(t *testing.T) map[string]planted {
 		return failing(append(pairs, "type", "hadoop", "warehouse", "gs://lake/w", "gcs.service.host", away)...)
 	}
 	all := map[string]planted{
-		"dlf":      {with(dlftest.New(t, dlftest.Advisory).Block(t), "dlf.access_key", dlftest.TemporaryKey, "dlf.session_token", dlftest.Token), true},
+		"dlf": {with(dlftest.New(t, dlftest.Advisory).Block(t), "dlf.access_key", dlftest.TemporaryKey, "dlf.session_token",
+			dlftest.Token), true},
 		"glue":     {with(gluetest.InMemory(t, "").Block(), "glue.session_token", dlftest.Token), true},
 		"s3tables": {with(s3tablestest.InMemory(t).Block(s3tablestest.ARN), "s3.session_token", dlftest.Token), true},
-		"jdbc":     {with(testkit.S3(t, nil), "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w", "iceberg.jdbc.password", "dummy-password"), true},
-		"hadoop":   {with(testkit.S3(t, nil), "type", "hadoop", "warehouse", "s3://lake/w", "s3.sse.type", "custom", "s3.sse.key", base64Marker), true},
+		"jdbc": {with(testkit.S3(t, nil), "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w",
+			"iceberg.jdbc.password", "dummy-password"), true},
+		"hadoop": {with(testkit.S3(t, nil), "type", "hadoop", "warehouse", "s3://lake/w", "s3.sse.type", "custom", "s3.sse.key",
+			base64Marker), true},
 
 		"rest credential": rest("iceberg.rest.security.type", "oauth2", "iceberg.rest.oauth2.credential", "id:dummy+secret/="),
-		"rest token":      rest("iceberg.rest.security.type", "oauth2", "iceberg.rest.oauth2.token", "dummy-token", "header.X-Key", "dummy-header"),
-		"rest exchange":   rest("credential", "id:dummy-secret", "urn:ietf:params:oauth:token-type:jwt", "dummy-subject"),
-		"rest basic":      rest("rest.auth.type", "basic", "rest.auth.basic.username", "user", "rest.auth.basic.password", "dummy-password"),
+		"rest token": rest("iceberg.rest.security.type", "oauth2", "iceberg.rest.oauth2.token", "dummy-token", "header.X-Key",
+			"dummy-header"),
+		"rest exchange": rest("credential", "id:dummy-secret", "urn:ietf:params:oauth:token-type:jwt", "dummy-subject"),
+		"rest basic": rest("rest.auth.type", "basic", "rest.auth.basic.username", "user", "rest.auth.basic.password",
+			"dummy-password"),
 		"rest sigv4": rest("iceberg.rest.sigv4-enabled", "true", "iceberg.rest.signing-region", "us-east-1",
-			"iceberg.rest.access-key-id", "dummy-access", "iceberg.rest.secret-access-key", "dummy-secret", "iceberg.rest.session-token", dlftest.Token),
+			"iceberg.rest.access-key-id", "dummy-access", "iceberg.rest.secret-access-key", "dummy-secret", "iceberg.rest.session-token",
+			dlftest.Token),
 
-		"hms":          failing("type", "hms", "hive.metastore.uris", away+"/metastore", "hive.metastore.token", "dummy-token", "header.X-Key", "dummy-header"),
-		"hms kerberos": failing("type", "hms", "hive.metastore.uris", "thrift://"+dead, "hive.metastore.authentication.type", "kerberos", "hive.metastore.service.principal", "hive/h@R", "hive.metastore.client.principal", "me@R", "hive.metastore.client.keytab", "/absent/dummy.keytab", "java.security.krb5.conf", os.DevNull),
-		"hdfs":         failing("type", "hadoop", "warehouse", "hdfs://"+dead+"/w", "hdfs.authentication.type", "kerberos", "dfs.namenode.kerberos.principal", "nn/h@R", "hdfs.authentication.kerberos.principal", "me@R", "hdfs.authentication.kerberos.keytab", "/absent/dummy.keytab", "java.security.krb5.conf", os.DevNull),
-		"postgres":     failing("type", "sql", "uri", "postgresql://me:dummy-password@"+dead+"/db", "warehouse", t.TempDir(), "jdbc.sslpassword", "dummy-phrase"),
-		"mysql":        failing("type", "jdbc", "jdbc_url", "jdbc:mysql://"+dead+"/db", "user", "me", "password", "dummy-password"),
-		"paimon jdbc":  failing("type", "paimon", "paimon.catalog.type", "jdbc", "uri", "jdbc:mysql://"+dead+"/db", "warehouse", t.TempDir(), "paimon.jdbc.password", "dummy-password"),
-		"paimon token": failing("type", "paimon", "paimon.catalog.type", "rest", "uri", away, "warehouse", "lake", "paimon.rest.token", "dummy-token", "paimon.rest.header.X-Key", "dummy-header"),
-		"paimon dlf": failing("type", "paimon", "paimon.catalog.type", "rest", "uri", away, "warehouse", "lake", "paimon.rest.dlf.region", "cn-hangzhou",
-			"paimon.rest.dlf.access-key-id", "dummy-access", "paimon.rest.dlf.access-key-secret", "dummy-secret", "paimon.rest.dlf.security-token", dlftest.Token),
+		"hms": failing("type", "hms", "hive.metastore.uris", away+"/metastore", "hive.metastore.token", "dummy-token",
+			"header.X-Key", "dummy-header"),
+		"hms kerberos": failing("type", "hms", "hive.metastore.uris", "thrift://"+dead, "hive.metastore.authentication.type", "kerberos",
+			"hive.metastore.service.principal", "hive/h@R", "hive.metastore.client.principal", "me@R", "hive.metastore.client.keytab",
+			"/absent/dummy.keytab", "java.security.krb5.conf", os.DevNull),
+		"hdfs": failing("type", "hadoop", "warehouse", "hdfs://"+dead+"/w", "hdfs.authentication.type", "kerberos",
+			"dfs.namenode.kerberos.principal", "nn/h@R", "hdfs.authentication.kerberos.principal", "me@R",
+			"hdfs.authentication.kerberos.keytab", "/absent/dummy.keytab", "java.security.krb5.conf", os.DevNull),
+		"postgres": failing("type", "sql", "uri", "postgresql://me:dummy-password@"+dead+"/db", "warehouse", t.TempDir(),
+			"jdbc.sslpassword", "dummy-phrase"),
+		"mysql": failing("type", "jdbc", "jdbc_url", "jdbc:mysql://"+dead+"/db", "user", "me", "password", "dummy-password"),
+		"paimon jdbc": failing("type", "paimon", "paimon.catalog.type", "jdbc", "uri", "jdbc:mysql://"+dead+"/db", "warehouse",
+			t.TempDir(), "paimon.jdbc.password", "dummy-password"),
+		"paimon token": failing("type", "paimon", "paimon.catalog.type", "rest", "uri", away, "warehouse", "lake", "paimon.rest.token",
+			"dummy-token", "paimon.rest.header.X-Key", "dummy-header"),
+		"paimon dlf": failing("type", "paimon", "paimon.catalog.type", "rest", "uri", away, "warehouse", "lake", "paimon.rest.dlf.region",
+			"cn-hangzhou",
+			"paimon.rest.dlf.access-key-id", "dummy-access", "paimon.rest.dlf.access-key-secret", "dummy-secret",
+			"paimon.rest.dlf.security-token", dlftest.Token),
 		"unity token":      failing("type", "unity", "uri", away, "unity.catalog", "lake", "unity.token", "dummy-token"),
 		"unity credential": failing("type", "unity", "uri", away, "unity.catalog", "lake", "unity.credential", "user:dummy-password"),
 
@@ -105,14 +123,19 @@ func plant(t *testing.T) map[string]planted {
 		"azure string":         azure("adls.connection-string", "BlobEndpoint="+away+";AccountName=account;AccountKey="+base64Marker),
 		"azure account string": azure("adls.connection-string.account", away+"/?sv=1&sig=dummy%2Bsig"),
 		"azure token":          azure("azure.endpoint", away, "adls.token", "dummy-token"),
-		"azure application":    azure("azure.endpoint", away, "azure.oauth2_client_id", "id", "azure.oauth2_client_secret", "dummy+secret/=", "azure.oauth2_server_uri", away),
-		"gcs token":            gcs("gcs.oauth2.token", "dummy-token"),
-		"gcs key":              gcs("gcs.credtype", "authorized_user", "gcs.jsonkey", `{"type":"authorized_user","client_id":"id","client_secret":"dummy-secret","refresh_token":"dummy-refresh","token_uri":"`+away+`"}`),
+		"azure application": azure("azure.endpoint", away, "azure.oauth2_client_id", "id", "azure.oauth2_client_secret",
+			"dummy+secret/=", "azure.oauth2_server_uri", away),
+		"gcs token": gcs("gcs.oauth2.token", "dummy-token"),
+		"gcs key": gcs("gcs.credtype", "authorized_user", "gcs.jsonkey",
+			`{"type":"authorized_user","client_id":"id","client_secret":"dummy-secret","refresh_token":"dummy-refresh","token_uri":"`+
+				away+`"}`),
 		"gcs key for its path": gcs("gcs.keypath", `{"type":"service_account","private_key":"dummy-key"}`),
 	}
 	for store, scheme := range map[string]string{"cos": "cos", "gs": "gs", "minio": "s3", "obs": "obs", "oss": "oss", "ozone": "s3"} {
-		all[store] = failing("type", "hadoop", "warehouse", scheme+"://lake/w", "fs."+strings.Replace(store, "gs", "gcs", 1)+".support", "true", store+".endpoint", away, store+".region", "here",
-			store+".use_path_style", "true", store+".access_key", "dummy-access", store+".secret_key", "dummy-secret", store+".session_token", dlftest.Token)
+		all[store] = failing("type", "hadoop", "warehouse", scheme+"://lake/w", "fs."+strings.Replace(store, "gs", "gcs", 1)+".support",
+			"true", store+".endpoint", away, store+".region", "here",
+			store+".use_path_style", "true", store+".access_key", "dummy-access", store+".secret_key", "dummy-secret",
+			store+".session_token", dlftest.Token)
 	}
 	return all
 }
@@ -140,7 +163,8 @@ func echo(status int, form string) transport {
 			if r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
 				cause = "invalid_client"
 			}
-			_ = json.NewEncoder(w).Encode(map[string]any{"error": cause, "error_description": sent, "message": sent, "Message": sent, "Code": "Refused", "__type": "Refused"})
+			_ = json.NewEncoder(w).Encode(map[string]any{"error": cause, "error_description": sent, "message": sent, "Message": sent,
+				"Code": "Refused", "__type": "Refused"})
 		case "application/xml":
 			fmt.Fprintf(w, "<Error><Code>Refused</Code><Message>%s</Message></Error>", html.EscapeString(sent))
 		default:
@@ -179,9 +203,12 @@ func TestMarkerInEverySecretKeyShowsNowhere(t *testing.T) {
 			w.Print(statement, &statement, store, err)
 			if p.works {
 				require.NoError(t, conformance.Exercise(t.Context(), w, block))
-				_ = conformance.Exercise(t.Context(), w, block, through(func(r *http.Request) (*http.Response, error) { // only its commits are refused
+				// Only its commits are refused.
+				_ = conformance.Exercise(t.Context(), w, block, through(func(r *http.Request) (*http.Response, error) {
 					if r.Body != nil && regexp.MustCompile(`(?i)metadata.?location|"updates"|"snapshots"`).Match(testkit.Body(r)) {
-						return echo(http.StatusForbidden, map[bool]string{true: "application/json", false: "application/xml"}[bytes.HasPrefix(testkit.Body(r), []byte("{")) && !strings.HasSuffix(r.URL.Path, ".json")])(r)
+						return echo(http.StatusForbidden,
+							map[bool]string{true: "application/json", false: "application/xml"}[bytes.HasPrefix(testkit.Body(r),
+								[]byte("{")) && !strings.HasSuffix(r.URL.Path, ".json")])(r)
 					}
 					return http.DefaultTransport.RoundTrip(r)
 				}))
@@ -204,6 +231,8 @@ func TestMarkerInEverySecretKeyShowsNowhere(t *testing.T) {
 	declared := regexp.MustCompile("(?m)^\\| `([^`*]+)(\\*?)`.* Secret\\. \\|$").FindAllStringSubmatch(config.Reference(), -1)
 	require.Greater(t, len(declared), 50)
 	for _, key := range declared {
-		require.True(t, slices.ContainsFunc(used, func(given string) bool { return given == key[1] || key[2] != "" && strings.HasPrefix(given, key[1]) }), "no block plants %s", key[1])
+		require.True(t, slices.ContainsFunc(used, func(given string) bool {
+			return given == key[1] || key[2] != "" && strings.HasPrefix(given, key[1])
+		}), "no block plants %s", key[1])
 	}
 }

@@ -25,7 +25,8 @@ func TestRepeatedCreationIsNoConflictWhileItsTableCannotBeRead(t *testing.T) {
 	require.NoError(t, err)
 	create := func() (string, error) {
 		c.Invalidate(nil)
-		_, location, err := c.CommitTable(ctx, orders, []table.Requirement{table.AssertCreate()}, append(metadata.CreateUpdates(staged.Metadata()), commit.Updates...))
+		_, location, err := c.CommitTable(ctx, orders, []table.Requirement{table.AssertCreate()},
+			append(metadata.CreateUpdates(staged.Metadata()), commit.Updates...))
 		return location, err
 	}
 	location, err := create()

@@ -46,8 +46,9 @@ func declaredFeatures(t *testing.T) (features []catalog.Feature) {
 func TestReferenceOfSupportIsCurrent(t *testing.T) {
 	const nowhere = "http://127.0.0.1:1" // never called
 	offline := func(backend string, pairs ...string) catalog.Catalog {
-		return testkit.Open(t, testkit.With(map[string]string{"type": "iceberg", "iceberg.catalog.type": backend, "test_connection": "false",
-			"s3.endpoint": nowhere, "s3.region": "us-east-1", "s3.access_key": "key", "s3.secret_key": "secret"}, pairs...))
+		return testkit.Open(t,
+			testkit.With(map[string]string{"type": "iceberg", "iceberg.catalog.type": backend, "test_connection": "false",
+				"s3.endpoint": nowhere, "s3.region": "us-east-1", "s3.access_key": "key", "s3.secret_key": "secret"}, pairs...))
 	}
 	jdbc := testkit.Open(t, testkit.SQLite(t))
 	columns := []struct {
@@ -59,7 +60,8 @@ func TestReferenceOfSupportIsCurrent(t *testing.T) {
 		{"glue", offline("glue", "glue.endpoint", nowhere)},
 		{"glue on S3 Tables", offline("glue", "glue.endpoint", nowhere, "glue.table-bucket", "true")},
 		{"s3tables", offline("s3tables", "s3tables.endpoint", nowhere, "warehouse", "arn:aws:s3tables:us-east-1:111122223333:bucket/lake")},
-		{"dlf", offline("dlf", "dlf.endpoint", nowhere, "dlf.region", "cn-beijing", "dlf.uid", "1", "dlf.access_key", "key", "dlf.secret_key", "secret")},
+		{"dlf", offline("dlf", "dlf.endpoint", nowhere, "dlf.region", "cn-beijing", "dlf.uid", "1", "dlf.access_key", "key",
+			"dlf.secret_key", "secret")},
 		{"jdbc", jdbc},
 		{"hadoop", testkit.Open(t, testkit.Hadoop(t))},
 	}

@@ -43,8 +43,10 @@ func TestCallIsASpanAMeasurementAndARecord(t *testing.T) {
 	loads := spansNamed(w, "lakedial.LoadTable")
 	require.Len(t, loads, 2)
 	require.Equal(t, request.SpanContext(), loads[0].Parent)
-	require.ElementsMatch(t, []attribute.KeyValue{attribute.String("lakedial.catalog", "lake"), attribute.String("lakedial.backend", "jdbc"),
-		attribute.String("lakedial.operation", "LoadTable"), attribute.String("lakedial.identifier", "sales.orders")}, loads[0].Attributes)
+	require.ElementsMatch(t,
+		[]attribute.KeyValue{attribute.String("lakedial.catalog", "lake"), attribute.String("lakedial.backend", "jdbc"),
+			attribute.String("lakedial.operation", "LoadTable"), attribute.String("lakedial.identifier", "sales.orders")},
+		loads[0].Attributes)
 	require.Equal(t, []codes.Code{codes.Unset, codes.Error}, []codes.Code{loads[0].Status.Code, loads[1].Status.Code})
 	require.Equal(t, err.Error(), loads[1].Status.Description)
 	require.Len(t, spansNamed(w, "lakedial.ListTables"), 1)
@@ -77,7 +79,8 @@ func TestCommitsAreCountedByHowTheyEnd(t *testing.T) {
 	require.ErrorIs(t, testkit.Append(lost.In(ctx), c, orders, 4), catalog.ErrCommitStateUnknown)
 
 	for outcome, want := range map[string][]int64{"applied": {2, 1}, "refused": {1, 0}, "unknown": {1, 1}} {
-		require.Equal(t, want, []int64{w.Count("lakedial.commits", "lakedial.outcome", outcome), w.Count("lakedial.status_checks", "lakedial.outcome", outcome)}, outcome)
+		require.Equal(t, want, []int64{w.Count("lakedial.commits", "lakedial.outcome", outcome),
+			w.Count("lakedial.status_checks", "lakedial.outcome", outcome)}, outcome)
 	}
 	require.EqualValues(t, 1, w.Count("lakedial.commits", "error.type", "commit_failed"))
 	require.EqualValues(t, 1, w.Count("lakedial.retries", "lakedial.reason", "conflict"))
@@ -100,7 +103,8 @@ func TestRetriesAndRenewalsAreCounted(t *testing.T) {
 	keys, authority, w := testkit.S3(t, once(&busyStore)), &testkit.Authority{Life: time.Hour}, testkit.NewWatch(t)
 	behind := testkit.Open(t, testkit.With(keys, "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w"))
 	testkit.NewTable(t, behind, orders)
-	block := testkit.With(keys, "type", "rest", "credential", "id:secret", "uri", testkit.Listen(t, testkit.Behind(testkit.Server(t, behind), authority.Front, once(&busyServer)))["uri"])
+	block := testkit.With(keys, "type", "rest", "credential", "id:secret", "uri",
+		testkit.Listen(t, testkit.Behind(testkit.Server(t, behind), authority.Front, once(&busyServer)))["uri"])
 	c := testkit.Open(t, block, w.Options()...)
 	authority.Revoke()
 	busyServer.Store(true)

@@ -48,13 +48,17 @@ func WithMaxWait(d time.Duration) TransactOption {
 // When Transact returns, the files that were written through the transaction and not committed have been
 // removed. The exception is [ErrCommitStateUnknown], after which nothing is removed or tried again.
 // Once the commit has applied the error is nil, and a failed clean-up is only logged.
-func Transact(ctx context.Context, c Catalog, id Identifier, fn func(context.Context, *table.Transaction) error, opts ...TransactOption) (*table.Table, error) {
-	t := &transaction{catalog: c, id: id, fn: fn, branch: table.MainBranch, maxAttempts: 200, maxWait: time.Second, log: slog.New(slog.DiscardHandler)}
+func Transact(
+	ctx context.Context, c Catalog, id Identifier, fn func(context.Context, *table.Transaction) error, opts ...TransactOption,
+) (*table.Table, error) {
+	t := &transaction{catalog: c, id: id, fn: fn, branch: table.MainBranch, maxAttempts: 200, maxWait: time.Second,
+		log: slog.New(slog.DiscardHandler)}
 	for _, opt := range opts {
 		opt(t)
 	}
 	if c == nil || fn == nil || t.branch == "" || t.maxAttempts < 1 || t.maxWait < 0 {
-		return nil, fmt.Errorf("%w: Transact needs a catalog, a function, a branch with a name, at least one attempt and a wait that is not negative", iceberg.ErrInvalidArgument)
+		return nil, fmt.Errorf("%w: Transact needs a catalog, a function, a branch with a name, "+
+			"at least one attempt and a wait that is not negative", iceberg.ErrInvalidArgument)
 	}
 	defer t.cleanUp(ctx)
 	defer t.endTurn()
@@ -85,9 +89,11 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 		if err != nil {
 			return nil, err
 		}
+		idle++
 		if previous == nil || previous.base.MetadataLocation() != base.MetadataLocation() {
 			idle = 0
-		} else if idle++; idle == maxIdleConflicts {
+		}
+		if idle == maxIdleConflicts {
 			return nil, fmt.Errorf("%w; it was refused %d times while the table did not change", previous.refusal, idle)
 		}
 		a := &attempt{base: base}
@@ -96,7 +102,8 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 			return nil, err
 		}
 		if previous != nil && a.lostRowsOf(previous) {
-			return nil, t.errorf("%w: after a conflict fn ran again and appended no rows, where it had appended some; create the record reader inside fn", iceberg.ErrInvalidArgument)
+			return nil, t.errorf("%w: after a conflict fn ran again and appended no rows, where it had appended some; "+
+				"create the record reader inside fn", iceberg.ErrInvalidArgument)
 		}
 		result, err := a.commit(ctx, t.catalog, t.log)
 		if !errors.Is(err, ErrCommitFailed) {

@@ -38,7 +38,8 @@ func newContest(t *testing.T) *contest {
 // transact runs fn, and lets the rival add row 101, 102 and so on during its first runs.
 func (x *contest) transact(conflicts int64, fn work, opts ...catalog.TransactOption) error {
 	return second(catalog.Transact(x.Context(), x.c, orders, func(ctx context.Context, tx *table.Transaction) error {
-		if x.runs++; x.runs <= conflicts {
+		x.runs++
+		if x.runs <= conflicts {
 			require.NoError(x, testkit.Append(ctx, x.rival, orders, 100+x.runs))
 		}
 		return fn(ctx, tx)
@@ -87,11 +88,15 @@ func TestUsedUpReaderIsAnError(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			x, outside := newContest(t), testkit.Reader(9)
-			require.ErrorContains(t, x.transact(1, func(ctx context.Context, tx *table.Transaction) error { return use(ctx, tx, outside) }), "inside fn")
+			require.ErrorContains(t, x.transact(1, func(ctx context.Context, tx *table.Transaction) error {
+				return use(ctx, tx, outside)
+			}), "inside fn")
 			x.holds(1, 2, 101)
 
 			x.runs = 0
-			require.NoError(t, x.transact(1, func(ctx context.Context, tx *table.Transaction) error { return use(ctx, tx, testkit.Reader(9)) }))
+			require.NoError(t, x.transact(1, func(ctx context.Context, tx *table.Transaction) error {
+				return use(ctx, tx, testkit.Reader(9))
+			}))
 			require.Contains(t, testkit.Rows(t, testkit.Load(t, x.c, orders)), int64(9))
 		})
 	}
@@ -140,11 +145,19 @@ func TestAbandonedWorkLeavesNothing(t *testing.T) {
 	}
 	require.Same(t, own, x.transact(0, after(func(context.Context, *table.Transaction) error { return own })))
 	require.Panics(t, func() { _ = x.transact(0, after(func(context.Context, *table.Transaction) error { panic(own) })) })
-	require.ErrorContains(t, x.transact(0, after(func(ctx context.Context, tx *table.Transaction) error { return second(tx.Commit(ctx)) })), "must not commit")
-	require.ErrorContains(t, x.transact(0, after(func(ctx context.Context, tx *table.Transaction) error { _, _ = tx.Commit(ctx); return nil })), "must not commit")
+	require.ErrorContains(t, x.transact(0, after(func(ctx context.Context, tx *table.Transaction) error {
+		return second(tx.Commit(ctx))
+	})), "must not commit")
+	require.ErrorContains(t, x.transact(0, after(func(ctx context.Context, tx *table.Transaction) error {
+		_, _ = tx.Commit(ctx)
+		return nil
+	})), "must not commit")
 
 	ctx, cancel := context.WithCancel(t.Context())
-	require.ErrorIs(t, second(catalog.Transact(ctx, x.c, orders, after(func(context.Context, *table.Transaction) error { cancel(); return nil }))), context.Canceled)
+	require.ErrorIs(t, second(catalog.Transact(ctx, x.c, orders, after(func(context.Context, *table.Transaction) error {
+		cancel()
+		return nil
+	}))), context.Canceled)
 	x.holds(1, 2)
 }
 

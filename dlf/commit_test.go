@@ -138,7 +138,8 @@ func TestLateWriteFindsItsFiles(t *testing.T) {
 		r.Once("UpdateTable", holdBack(late))
 		requireUnknown(t, r.append(1))
 		require.Zero(t, r.Locks())
-		if (<-late)(); locking == dlftest.Advisory {
+		(<-late)()
+		if locking == dlftest.Advisory {
 			r.holds(1)
 		} else {
 			require.Empty(t, r.rows())

@@ -41,7 +41,9 @@ func start(t *testing.T, locking dlftest.Locking) *dlftest.Server {
 func TestConformance(t *testing.T) {
 	eitherLocking(t, func(t *testing.T, locking dlftest.Locking) {
 		var s *dlftest.Server
-		conformance.Run(t, conformance.Target{Appends: 2, Kills: 2, LapseLocks: func() { s.ExpireLocks() }, Block: func(t *testing.T) map[string]string {
+		conformance.Run(t, conformance.Target{Appends: 2, Kills: 2, LapseLocks: func() {
+			s.ExpireLocks()
+		}, Block: func(t *testing.T) map[string]string {
 			s = start(t, locking)
 			return s.Block(t)
 		}})

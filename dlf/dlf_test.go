@@ -20,13 +20,15 @@ type recorder struct{ url string }
 
 func (r *recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	r.url = req.URL.Scheme + "://" + req.URL.Host + " " + req.URL.Query().Get("CatalogId")
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"Success":true,"Databases":[{"Name":"a"}]}`))}, nil
+	return &http.Response{StatusCode: http.StatusOK,
+		Body: io.NopCloser(strings.NewReader(`{"Success":true,"Databases":[{"Name":"a"}]}`))}, nil
 }
 
 func TestEndpointAndCatalogAreDerived(t *testing.T) {
 	for want, pairs := range map[string][]string{
 		"https://dlf-vpc.cn-beijing.aliyuncs.com 12": {"dlf.region", "cn-beijing", "dlf.uid", "12"},
-		"https://dlf.cn-beijing.aliyuncs.com lake":   {"dlf.region", "cn-beijing", "dlf.access.public", "true", "dlf.uid", "12", "dlf.catalog_id", "lake"},
+		"https://dlf.cn-beijing.aliyuncs.com lake": {"dlf.region", "cn-beijing", "dlf.access.public", "true", "dlf.uid", "12",
+			"dlf.catalog_id", "lake"},
 		"https://datalake.cn-hangzhou.aliyuncs.com ": {"dlf.endpoint", "datalake.cn-hangzhou.aliyuncs.com"},
 	} {
 		var asked recorder
@@ -37,7 +39,8 @@ func TestEndpointAndCatalogAreDerived(t *testing.T) {
 
 func TestBadBlockNamesItsKey(t *testing.T) {
 	block := testkit.With(keysOnly, "dlf.region", "cn-beijing")
-	for _, bad := range [][]string{{"dlf.region", ""}, {"dlf.region", "example.com/"}, {"dlf.secret_key", ""}, {"dlf.session_token", "dummy\ntoken"}, {"dlf.catalog.pageSize", "0"}} {
+	for _, bad := range [][]string{{"dlf.region", ""}, {"dlf.region", "example.com/"}, {"dlf.secret_key", ""},
+		{"dlf.session_token", "dummy\ntoken"}, {"dlf.catalog.pageSize", "0"}} {
 		_, err := catalog.Validate(testkit.With(block, bad...))
 		require.ErrorIs(t, err, catalog.ErrInvalidConfig)
 		require.ErrorContains(t, err, bad[0])

@@ -50,7 +50,8 @@ func TestRequestThatIsChangedOnItsWayIsRefused(t *testing.T) {
 		req.URL.RawQuery = strings.Replace(req.URL.RawQuery, "orders", "refunds", 1)
 		next.ServeHTTP(w, req)
 	})
-	requireCatalogRefused(t, second(r.c.LoadTable(t.Context(), orders)), catalog.ErrUnauthenticated, "SignatureDoesNotMatch", "dlf.secret_key")
+	requireCatalogRefused(t, second(r.c.LoadTable(t.Context(), orders)), catalog.ErrUnauthenticated, "SignatureDoesNotMatch",
+		"dlf.secret_key")
 }
 
 func TestDeniedPermissionIsNamed(t *testing.T) {
@@ -89,7 +90,8 @@ func TestOSSTakesDLFsKeysAndItsRefusalsAreTheStorages(t *testing.T) {
 	var refusing atomic.Pointer[refusal]
 	oss := testkit.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
 		answer := refusing.Load()
-		if !strings.Contains(r.Header.Get("Authorization"), "Credential="+dlftest.TemporaryKey+"/") || r.Header.Get("X-Amz-Security-Token") != dlftest.Token {
+		if !strings.Contains(r.Header.Get("Authorization"), "Credential="+dlftest.TemporaryKey+"/") ||
+			r.Header.Get("X-Amz-Security-Token") != dlftest.Token {
 			answer = &refusal{http.StatusForbidden, "InvalidAccessKeyId", ""}
 		}
 		if answer == nil {
@@ -108,7 +110,8 @@ func TestOSSTakesDLFsKeysAndItsRefusalsAreTheStorages(t *testing.T) {
 		{http.StatusForbidden, "SecurityTokenExpired", ""}: catalog.ErrUnauthenticated,
 		{http.StatusForbidden, "AccessDenied", ""}:         catalog.ErrPermissionDenied,
 		{http.StatusBadRequest, "InvalidObjectName", ""}:   iceberg.ErrInvalidArgument,
-		{http.StatusForbidden, "AccessDenied", "The bucket you are attempting to access must be addressed using the specified endpoint."}: catalog.ErrInvalidConfig,
+		{http.StatusForbidden, "AccessDenied",
+			"The bucket you are attempting to access must be addressed using the specified endpoint."}: catalog.ErrInvalidConfig,
 	} {
 		refusing.Store(&answer)
 		err := second(r.c.CreateTable(t.Context(), refunds, testkit.Schema()))

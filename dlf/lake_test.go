@@ -16,7 +16,8 @@ func TestDeltaAndHudi(t *testing.T) {
 	conformance.RunDeltaAndHudi(t, block, func(table string, m conformance.Marks) {
 		s.Edit("sales", table, func(record dlftest.Object) {
 			storage := record["Sd"].(dlftest.Object)
-			record["Parameters"], storage["InputFormat"], storage["SerDeInfo"] = m.Parameters, m.InputFormat, dlftest.Object{"Parameters": m.SerDeParameters}
+			record["Parameters"], storage["InputFormat"], storage["SerDeInfo"] = m.Parameters, m.InputFormat,
+				dlftest.Object{"Parameters": m.SerDeParameters}
 		})
 	})
 }

@@ -26,7 +26,8 @@ func TestCommitKeepsWhatOthersPutInTheRecord(t *testing.T) {
 	now := testkit.Load(t, r.c, orders).MetadataLocation()
 	r.Edit("sales", "orders", func(record object) {
 		require.Subset(t, record, object{"TableType": "EXTERNAL_TABLE", "Privileges": privileges})
-		require.Subset(t, record["Parameters"], object{"table_type": "ICEBERG", "metadata_location": now, "previous_metadata_location": base, "team": "a"})
+		require.Subset(t, record["Parameters"],
+			object{"table_type": "ICEBERG", "metadata_location": now, "previous_metadata_location": base, "team": "a"})
 		require.Subset(t, record["Sd"], object{"Compressed": true})
 		require.Equal(t, object{"Name": "id", "Type": "bigint", "Parameters": object{"sensitive": "yes"}}, column(record))
 	})
@@ -55,7 +56,8 @@ var events = catalog.Identifier{"sales", "events"}
 
 func (r rig) createEvents() {
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64},
-		iceberg.NestedField{ID: 2, Name: "day", Type: iceberg.PrimitiveTypes.String}, iceberg.NestedField{ID: 3, Name: "hour", Type: iceberg.PrimitiveTypes.Int32})
+		iceberg.NestedField{ID: 2, Name: "day", Type: iceberg.PrimitiveTypes.String}, iceberg.NestedField{ID: 3, Name: "hour",
+			Type: iceberg.PrimitiveTypes.Int32})
 	require.NoError(r.t, r.c.CreateExternalTable(r.t.Context(), events,
 		catalog.ExternalTable{Schema: schema, PartitionKeys: []string{"day", "hour"}, Storage: catalog.StorageFormat{FileFormat: "orc"}}))
 }
@@ -80,7 +82,8 @@ func TestLeadingTextKeysNarrowAListing(t *testing.T) {
 func TestPartitionThatFailsInsideASuccessIsReported(t *testing.T) {
 	r := newRig(t, dlftest.Advisory, "dlf.catalog.accurate.batchSize", "1")
 	r.createEvents()
-	r.Once("BatchCreatePartitions", pass, reply(http.StatusOK, `{"Success":true,"PartitionErrors":[{"PartitionValues":["b","1"],"ErrorDetail":{"Code":"InvalidObject"}}]}`))
+	r.Once("BatchCreatePartitions", pass,
+		reply(http.StatusOK, `{"Success":true,"PartitionErrors":[{"PartitionValues":["b","1"],"ErrorDetail":{"Code":"InvalidObject"}}]}`))
 	err := r.c.AddPartitions(t.Context(), events, partitionOf("a", "1"), partitionOf("b", "1"))
 	require.ErrorIs(t, err, iceberg.ErrInvalidArgument)
 	require.ErrorContains(t, err, "after the first 1 partitions")

@@ -36,7 +36,8 @@ func TestGoBlocksCompile(t *testing.T) {
 	compile := func(b block) (faults []string) {
 		imports := importClause.FindString(b.text)
 		source := strings.Replace(string(given), "import (", imports+"\nimport (", 1) +
-			fmt.Sprintf("func _() error {\n//line %s:%d\n%s\nreturn nil\n}", b.page, b.line+strings.Count(imports, "\n"), strings.TrimPrefix(b.text, imports))
+			fmt.Sprintf("func _() error {\n//line %s:%d\n%s\nreturn nil\n}", b.page, b.line+strings.Count(imports, "\n"),
+				strings.TrimPrefix(b.text, imports))
 		file, err := parser.ParseFile(fset, "given.go", source, 0)
 		if err != nil {
 			return []string{err.Error()}
@@ -60,7 +61,8 @@ func TestGoBlocksCompile(t *testing.T) {
 
 // exportData finds the compiled form of every package that this test or testdata/given.go reaches.
 func exportData(t *testing.T) importer.Lookup {
-	listed, err := exec.CommandContext(t.Context(), "go", "list", "-e", "-export", "-deps", "-f", "{{.ImportPath}}\t{{.Export}}", "./testdata", "../catalog/all").Output()
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-e", "-export", "-deps", "-f", "{{.ImportPath}}\t{{.Export}}",
+		"./testdata", "../catalog/all").Output()
 	require.NoError(t, err)
 	files := map[string]string{}
 	for line := range strings.Lines(string(listed)) {

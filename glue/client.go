@@ -174,7 +174,8 @@ func (m *metastoreClient) classify(err error) error {
 	case errors.Is(err, awsauth.ErrNoCredentials):
 		return fmt.Errorf("there is no identity for the catalog; see %s, %s and %s: %w", accessKey.Name, roleKey.Name, profileKey.Name, err)
 	case tooLarge(err):
-		return errs.Errorf(errors.ErrUnsupported, "the catalog refused a record this large; for a wide Iceberg table, set %s to %s or %s: %w",
+		return errs.Errorf(errors.ErrUnsupported,
+			"the catalog refused a record this large; for a wide Iceberg table, set %s to %s or %s: %w",
 			columnsKey.Name, currentColumns, noColumns, err)
 	case is(err, "ValidationException") && aboutName.MatchString(err.Error()):
 		return errs.Errorf(ice.ErrInvalidIdentifier, "the catalog refused the name: %w", err)

@@ -98,7 +98,8 @@ func TestUnansweredCommitIsUnknownAndCanStillLand(t *testing.T) {
 
 func TestRefusedCommitIsDefiniteAndLeavesNoFile(t *testing.T) {
 	r := newRig(t).withOrders()
-	for _, code := range []string{"ValidationException", "InvalidInputException", "ResourceNumberLimitExceededException", "ResourceNotReadyException"} {
+	for _, code := range []string{"ValidationException", "InvalidInputException", "ResourceNumberLimitExceededException",
+		"ResourceNotReadyException"} {
 		r.On(update, gluetest.Refuse(code, "No."))
 		err := testkit.Append(t.Context(), r.c, orders, 2)
 		require.ErrorContains(t, err, code)
@@ -124,7 +125,8 @@ func TestCommitKeepsWhatAnotherToolWroteMeanwhile(t *testing.T) {
 func TestRefusedRollbackIsNotTakenForApplied(t *testing.T) {
 	r := newRig(t).withOrders()
 	r.On(update, gluetest.After(func() { r.edit(orders, keep) }, gluetest.Pass))
-	require.NoError(t, second(r.c.RegisterTable(t.Context(), orders, r.entry(orders).Parameters["previous_metadata_location"], catalog.WithOverwrite())))
+	require.NoError(t,
+		second(r.c.RegisterTable(t.Context(), orders, r.entry(orders).Parameters["previous_metadata_location"], catalog.WithOverwrite())))
 	require.Empty(t, r.rows(orders))
 }
 

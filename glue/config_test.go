@@ -15,7 +15,8 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-var least = map[string]string{"iceberg.catalog.type": "glue", "glue.access_key": "dummy", "glue.secret_key": "dummy", "test_connection": "false"}
+var least = map[string]string{"iceberg.catalog.type": "glue", "glue.access_key": "dummy", "glue.secret_key": "dummy",
+	"test_connection": "false"}
 
 func TestMistakeInTheBlockIsNamed(t *testing.T) {
 	for _, c := range [][]string{
@@ -57,7 +58,8 @@ func TestIdentityIsSharedUnlessTheStorageHasItsOwn(t *testing.T) {
 		{"of-role", "of-role", keys("glue", "client.assume-role.arn", role)},
 		{"of-glue", "of-role", keys("glue", "glue.role_arn", role)},
 	} {
-		testkit.Load(t, r.open(append([]string{"glue.access_key", "", "glue.secret_key", "", "s3.sts_endpoint", r.URL}, c.pairs...)...), orders)
+		testkit.Load(t, r.open(append([]string{"glue.access_key", "", "glue.secret_key", "", "s3.sts_endpoint", r.URL}, c.pairs...)...),
+			orders)
 		signer := func(operation string) string { return r.Calls(operation)[r.Count(operation)-1].AccessKey }
 		require.Equal(t, []string{c.catalog, c.storage}, []string{signer(get), signer(http.MethodGet)}, "%v", c.pairs)
 	}
@@ -82,16 +84,19 @@ func TestBothEndpointsFollowFromTheRegion(t *testing.T) {
 		{"glue.eu-west-1.amazonaws.com lake.s3.eu-west-1.amazonaws.com", "glue.region", "eu-west-1"},
 		{"glue.eu-west-1.amazonaws.com lake.s3.eu-west-1.amazonaws.com", "s3.region", "eu-west-1"},
 		{"glue.eu-west-1.amazonaws.com lake.s3.eu-west-1.amazonaws.com", "glue.endpoint", "glue.eu-west-1.amazonaws.com"},
-		{"glue.eu-west-1.amazonaws.com lake.s3.eu-north-1.amazonaws.com", "aws.endpoint", "https://glue.eu-west-1.amazonaws.com", "s3.region", "eu-north-1"},
+		{"glue.eu-west-1.amazonaws.com lake.s3.eu-north-1.amazonaws.com", "aws.endpoint", "https://glue.eu-west-1.amazonaws.com",
+			"s3.region", "eu-north-1"},
 	} {
 		var hosts []string
 		client := &http.Client{Transport: canned(func(r *http.Request) (int, string) {
 			if hosts = append(hosts, r.URL.Host); len(hosts) > 1 {
 				return http.StatusForbidden, ""
 			}
-			return http.StatusOK, `{"Table": {"Name": "orders", "Parameters": {"table_type": "ICEBERG", "metadata_location": "s3://lake/m.metadata.json"}}}`
+			return http.StatusOK,
+				`{"Table": {"Name": "orders", "Parameters": {"table_type": "ICEBERG", "metadata_location": "s3://lake/m.metadata.json"}}}`
 		})}
-		require.ErrorIs(t, second(testkit.Open(t, testkit.With(least, c[1:]...), catalog.WithHTTPClient(client)).LoadTable(t.Context(), orders)), catalog.ErrPermissionDenied)
+		require.ErrorIs(t, second(testkit.Open(t, testkit.With(least, c[1:]...), catalog.WithHTTPClient(client)).LoadTable(t.Context(),
+			orders)), catalog.ErrPermissionDenied)
 		require.Equal(t, c[0], strings.Join(hosts, " "))
 	}
 }
@@ -107,5 +112,6 @@ func TestKeysOfAPrivateStoreAreNotShownToAWS(t *testing.T) {
 	})})
 	require.NoError(t, testkit.Open(t, block, client).Ping(t.Context()))
 	require.Contains(t, signature, "Credential=of-environment/")
-	require.ErrorContains(t, second(catalog.Open(testkit.With(block, "glue.credentials_provider_type", "anonymous"), client)), "no anonymous requests")
+	require.ErrorContains(t, second(catalog.Open(testkit.With(block, "glue.credentials_provider_type", "anonymous"), client)),
+		"no anonymous requests")
 }

@@ -30,8 +30,9 @@ func storageRecord(sd *types.StorageDescriptor) *metastore.Storage {
 	if sd == nil {
 		return nil
 	}
-	s := &metastore.Storage{Columns: columnRecords(sd.Columns), Location: aws.ToString(sd.Location), InputFormat: aws.ToString(sd.InputFormat),
-		OutputFormat: aws.ToString(sd.OutputFormat), Buckets: sd.NumberOfBuckets, BucketColumns: sd.BucketColumns, Parameters: sd.Parameters}
+	s := &metastore.Storage{Columns: columnRecords(sd.Columns), Location: aws.ToString(sd.Location), Parameters: sd.Parameters,
+		InputFormat: aws.ToString(sd.InputFormat), OutputFormat: aws.ToString(sd.OutputFormat),
+		Buckets: sd.NumberOfBuckets, BucketColumns: sd.BucketColumns}
 	if sd.SerdeInfo != nil {
 		s.SerDe = &metastore.SerDe{Library: aws.ToString(sd.SerdeInfo.SerializationLibrary), Parameters: sd.SerdeInfo.Parameters}
 	}
@@ -43,7 +44,8 @@ func storageRecord(sd *types.StorageDescriptor) *metastore.Storage {
 
 func columnRecords(columns []types.Column) (records []metastore.Column) {
 	for _, c := range columns {
-		records = append(records, metastore.Column{Name: aws.ToString(c.Name), Type: aws.ToString(c.Type), Comment: aws.ToString(c.Comment)})
+		records = append(records,
+			metastore.Column{Name: aws.ToString(c.Name), Type: aws.ToString(c.Type), Comment: aws.ToString(c.Comment)})
 	}
 	return records
 }

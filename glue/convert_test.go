@@ -32,7 +32,8 @@ func (r *rig) evolve(fields ...iceberg.NestedField) {
 // columns has each one's name, type, id, whether it is optional and whether it is current.
 func (r *rig) columns() (found []string) {
 	for _, c := range r.entry(orders).StorageDescriptor.Columns {
-		found = append(found, strings.Join([]string{*c.Name, *c.Type, c.Parameters["iceberg.field.id"], c.Parameters["iceberg.field.optional"], c.Parameters["iceberg.field.current"]}, " "))
+		found = append(found, strings.Join([]string{*c.Name, *c.Type, c.Parameters["iceberg.field.id"],
+			c.Parameters["iceberg.field.optional"], c.Parameters["iceberg.field.current"]}, " "))
 	}
 	return found
 }
@@ -95,7 +96,8 @@ func TestCommentFromGlueStaysAndARemovedDocGoes(t *testing.T) {
 
 func TestTextThatGlueRefusesFailsNoCommit(t *testing.T) {
 	r := newRig(t)
-	r.define(field(1, "two\nlines", "one\r\ntwo\x00"), field(2, strings.Repeat("订", 300), strings.Repeat("😀", 300)), field(3, "A", ""), field(4, "a", ""))
+	r.define(field(1, "two\nlines", "one\r\ntwo\x00"), field(2, strings.Repeat("订", 300), strings.Repeat("😀", 300)), field(3, "A", ""),
+		field(4, "a", ""))
 	require.NoError(t, r.commit(orders, property("comment", "one\ntwo\x1b"+strings.Repeat("订", 3000))))
 	require.Equal(t, []string{"one  two ", strings.Repeat("😀", 63), ""}, r.comments())
 	require.Equal(t, "one\ntwo "+strings.Repeat("订", 680), *r.entry(orders).Description)

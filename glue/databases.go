@@ -61,7 +61,8 @@ func databaseInput(db *metastore.Database) *types.DatabaseInput {
 	parameters := db.Properties()
 	delete(parameters, "comment")
 	delete(parameters, "location")
-	return &types.DatabaseInput{Name: folded(db.Name), Description: text(db.Comment), LocationUri: text(db.Location), Parameters: parameters}
+	return &types.DatabaseInput{Name: folded(db.Name), Description: text(db.Comment), LocationUri: text(db.Location),
+		Parameters: parameters}
 }
 
 // tagRetryable is for a change that carries no version, and so can simply be made again.

@@ -18,9 +18,11 @@ import (
 // An empty list leaves access to Lake Formation. Without it, the service would open new tables to every IAM principal.
 func TestEmptyDefaultPermissionsSurviveAnUpdate(t *testing.T) {
 	r := newRig(t)
-	r.putDatabase(types.DatabaseInput{Name: &archive[0], Parameters: map[string]string{"team": "a"}, CreateTableDefaultPermissions: []types.PrincipalPermissions{}})
+	r.putDatabase(types.DatabaseInput{Name: &archive[0], Parameters: map[string]string{"team": "a"},
+		CreateTableDefaultPermissions: []types.PrincipalPermissions{}})
 	for _, ns := range []catalog.Identifier{archive, sales} {
-		require.NoError(t, second(r.c.UpdateNamespaceProperties(t.Context(), ns, nil, iceberg.Properties{"comment": "Old", "location": "s3://lake/old"})))
+		require.NoError(t,
+			second(r.c.UpdateNamespaceProperties(t.Context(), ns, nil, iceberg.Properties{"comment": "Old", "location": "s3://lake/old"})))
 	}
 	db := r.database("archive")
 	require.Equal(t, []types.PrincipalPermissions{}, db.CreateTableDefaultPermissions)
@@ -36,7 +38,8 @@ func TestEntriesOfOtherKindsAreListedApartAndKeepTheirDatabase(t *testing.T) {
 	r.put(view, types.TableInput{TableType: new("VIRTUAL_VIEW"), ViewOriginalText: new("SELECT 1")})
 	require.NoError(t, r.create(r.c, orders))
 	require.Equal(t, []catalog.Identifier{orders}, testkit.All(t, r.c.ListTables(ctx, sales)))
-	require.Equal(t, []catalog.Entry{{Identifier: bare, Format: catalog.FormatHive}, {Identifier: orders, Format: catalog.FormatIceberg}, {Identifier: view, Format: catalog.FormatView}},
+	require.Equal(t, []catalog.Entry{{Identifier: bare, Format: catalog.FormatHive}, {Identifier: orders, Format: catalog.FormatIceberg},
+		{Identifier: view, Format: catalog.FormatView}},
 		testkit.All(t, r.c.ListEntries(ctx, sales)))
 	require.NoError(t, errors.Join(second(r.c.DescribeTable(ctx, bare)), second(r.c.DescribeTable(ctx, view)), r.c.DropTable(ctx, orders)))
 	require.ErrorIs(t, r.c.DropNamespace(ctx, sales), catalog.ErrNamespaceNotEmpty)
@@ -60,7 +63,8 @@ func TestListingsPageBackOffAndLoadNoTable(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, append(namespaces, sales), found)
 	require.Equal(t, tables, testkit.All(t, c.ListTables(ctx, sales)))
-	require.Equal(t, []int{4 + 2, 4 + 2, loads}, []int{r.Count("GetDatabases"), r.Count("GetTables"), r.Count(get) + r.Count(http.MethodGet)})
+	require.Equal(t, []int{4 + 2, 4 + 2, loads},
+		[]int{r.Count("GetDatabases"), r.Count("GetTables"), r.Count(get) + r.Count(http.MethodGet)})
 
 	r.On("GetTables", gluetest.Pass, gluetest.Throttled)
 	listed, err := testkit.Collect(r.impatient().ListTables(ctx, sales))

@@ -46,7 +46,9 @@ func TestPurgeSeesACommitThatCameBeforeItsMark(t *testing.T) {
 func TestLostMarkIsSentAgainUnlessTheTableHasMovedOn(t *testing.T) {
 	r := newRig(t).withOrders()
 	loaded := testkit.Load(t, r.c, orders)
-	r.On(update, gluetest.After(func() { assert.NoError(t, testkit.Append(t.Context(), r.c, orders, 2)) }, gluetest.LoseRequest), gluetest.Pass, gluetest.LoseRequest)
+	r.On(update, gluetest.After(func() {
+		assert.NoError(t, testkit.Append(t.Context(), r.c, orders, 2))
+	}, gluetest.LoseRequest), gluetest.Pass, gluetest.LoseRequest)
 	require.Equal(t, 4, r.during(update, func() { require.NoError(t, r.c.PurgeTable(t.Context(), orders)) }))
 	require.Empty(t, testkit.Files(t, loaded))
 }
@@ -72,7 +74,8 @@ func TestUnansweredDeletionBlocksTheNameUntilItCannotArrive(t *testing.T) {
 	pointer := r.entry(orders).Parameters["metadata_location"]
 	r.On(remove, gluetest.LoseRequest)
 	require.NoError(t, r.c.DropTable(t.Context(), orders))
-	require.Subset(t, r.entry(orders).Parameters, map[string]string{"table_type": "LAKEDIAL_DROPPED", "metadata_location": "held:" + pointer})
+	require.Subset(t, r.entry(orders).Parameters,
+		map[string]string{"table_type": "LAKEDIAL_DROPPED", "metadata_location": "held:" + pointer})
 	require.Empty(t, testkit.All(t, r.c.ListEntries(t.Context(), sales)))
 
 	err := r.create(r.c, orders)

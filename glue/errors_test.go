@@ -66,18 +66,21 @@ func TestRefusalIsTypedAndSaysWhoRefused(t *testing.T) {
 
 func TestMissingCatalogIsNotAMissingTable(t *testing.T) {
 	c, ctx := newRig(t).open("glue.id", "999999999999"), t.Context()
-	for _, err := range []error{second(c.CheckTableExists(ctx, orders)), second(c.CheckNamespaceExists(ctx, sales)), c.CreateNamespace(ctx, archive, nil)} {
+	for _, err := range []error{second(c.CheckTableExists(ctx, orders)), second(c.CheckNamespaceExists(ctx, sales)),
+		c.CreateNamespace(ctx, archive, nil)} {
 		requireRefusal(t, err, catalog.ErrInvalidConfig, "catalog")
 	}
 }
 
 func TestRefusalByAFederatedSourceIsTyped(t *testing.T) {
 	r := newRigOn(t, gluetest.TableBucket).withOrders()
-	for code, kind := range map[string]error{"AccessDeniedException": catalog.ErrPermissionDenied, "InvalidCredentialsException": catalog.ErrUnauthenticated} {
+	for code, kind := range map[string]error{"AccessDeniedException": catalog.ErrPermissionDenied,
+		"InvalidCredentialsException": catalog.ErrUnauthenticated} {
 		r.On(update, answerWith(http.StatusBadRequest, `{"__type": "FederationSourceException", "FederationSourceErrorCode": "`+code+`"}`))
 		requireRefusal(t, testkit.Append(t.Context(), r.impatient(), orders, 2), kind, "catalog")
 	}
-	r.On(update, answerWith(http.StatusBadRequest, `{"__type": "FederationSourceException", "FederationSourceErrorCode": "OperationTimeoutException"}`))
+	r.On(update, answerWith(http.StatusBadRequest,
+		`{"__type": "FederationSourceException", "FederationSourceErrorCode": "OperationTimeoutException"}`))
 	require.ErrorIs(t, testkit.Append(t.Context(), r.impatient(), orders, 2), catalog.ErrCommitStateUnknown)
 }
 
@@ -90,7 +93,8 @@ func TestIllegalNameIsRefused(t *testing.T) {
 		requireRefusal(t, r.c.CreateNamespace(ctx, id[1:], nil), catalog.ErrInvalidIdentifier, "catalog")
 		requireRefusal(t, second(r.c.RenameTable(ctx, orders, id)), catalog.ErrInvalidIdentifier, "catalog")
 		if name != long {
-			require.NoError(t, errors.Join(r.create(lax, id), testkit.Append(ctx, r.c, id, 1), r.c.DropTable(ctx, id)), "a name that exists can be used")
+			require.NoError(t, errors.Join(r.create(lax, id), testkit.Append(ctx, r.c, id, 1), r.c.DropTable(ctx, id)),
+				"a name that exists can be used")
 		}
 	}
 	requireRefusal(t, r.create(lax, catalog.Identifier{"sales", long}), catalog.ErrInvalidIdentifier, "catalog")
@@ -108,7 +112,8 @@ func TestAnswerOfAnotherServerIsNotAMissingTable(t *testing.T) {
 
 func TestChangeThatWasNeverSentIsNotUnknown(t *testing.T) {
 	r := newRig(t)
-	requireRefusal(t, r.open("glue.endpoint", "http://"+testkit.DeadAddress()).CreateNamespace(t.Context(), archive, nil), catalog.ErrUnavailable, "catalog")
+	requireRefusal(t, r.open("glue.endpoint", "http://"+testkit.DeadAddress()).CreateNamespace(t.Context(), archive, nil),
+		catalog.ErrUnavailable, "catalog")
 	keyless := r.open("glue.access_key", "", "glue.secret_key", "", "glue.credentials_provider_type", "env")
 	requireRefusal(t, keyless.CreateNamespace(t.Context(), archive, nil), catalog.ErrUnauthenticated, "catalog")
 }
@@ -126,7 +131,8 @@ func TestEntryThatIsNotOursToChangeIsNamed(t *testing.T) {
 	r.holds(1)
 
 	pointer := r.entry(orders).Parameters["metadata_location"]
-	r.Front("versionless", answer(`{"Table": {"Name": "orders", "Parameters": {"table_type": "ICEBERG", "metadata_location": "`+pointer+`"}}}`))
+	r.Front("versionless",
+		answer(`{"Table": {"Name": "orders", "Parameters": {"table_type": "ICEBERG", "metadata_location": "`+pointer+`"}}}`))
 	require.ErrorContains(t, testkit.Append(ctx, r.open("glue.access_key", "versionless"), orders, 2), "no VersionId")
 
 	r.edit(orders, func(in *types.TableInput) { in.Parameters["table_type"] = "ICEBERG_RENAMING" })
@@ -151,9 +157,12 @@ func TestReservationFromAClosedDatabaseDoesNotFailAListing(t *testing.T) {
 
 func TestOutageOfSTSIsNoRefusalOfTheKeys(t *testing.T) {
 	t.Parallel()
-	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
 	defer down.Close()
-	err := newRig(t).impatient("client.assume-role.arn", "arn:aws:iam::111122223333:role/etl", "s3.sts_endpoint", down.URL).Ping(t.Context())
+	err := newRig(t).impatient("client.assume-role.arn", "arn:aws:iam::111122223333:role/etl", "s3.sts_endpoint",
+		down.URL).Ping(t.Context())
 	require.ErrorIs(t, err, catalog.ErrUnavailable)
 	require.NotErrorIs(t, err, catalog.ErrUnauthenticated)
 	require.ErrorContains(t, err, "STS")

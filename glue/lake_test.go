@@ -15,14 +15,16 @@ import (
 func TestDeltaAndHudi(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	block := testkit.With(r.block, "type", "hms", "hive.metastore.type", "glue", "s3.access_key", "dummy-access", "s3.secret_key", "dummy-secret", "s3.region", gluetest.Region)
+	block := testkit.With(r.block, "type", "hms", "hive.metastore.type", "glue", "s3.access_key", "dummy-access", "s3.secret_key",
+		"dummy-secret", "s3.region", gluetest.Region)
 	delete(block, "iceberg.catalog.type")
 	conformance.RunDeltaAndHudi(t, block, func(table string, m conformance.Marks) {
 		id := catalog.Identifier{"sales", table}
 		keys := r.entry(id).PartitionKeys
 		r.edit(id, func(in *types.TableInput) {
 			maps.Copy(in.Parameters, m.Parameters)
-			in.PartitionKeys, in.StorageDescriptor.InputFormat, in.StorageDescriptor.SerdeInfo.Parameters = keys, &m.InputFormat, m.SerDeParameters
+			in.PartitionKeys, in.StorageDescriptor.InputFormat, in.StorageDescriptor.SerdeInfo.Parameters = keys, &m.InputFormat,
+				m.SerDeParameters
 		})
 	})
 }

@@ -14,7 +14,8 @@ func TestPaimonRecords(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	paimontest.CheckMetastore(t, r.block, func(p paimontest.Record) {
-		id, in := catalog.Identifier{"sales", p.Name}, types.TableInput{Parameters: p.Parameters, StorageDescriptor: &types.StorageDescriptor{Location: &p.Location, InputFormat: &p.InputFormat}}
+		id, in := catalog.Identifier{"sales", p.Name}, types.TableInput{Parameters: p.Parameters,
+			StorageDescriptor: &types.StorageDescriptor{Location: &p.Location, InputFormat: &p.InputFormat}}
 		if r.entry(id) == nil {
 			r.put(id, in)
 		} else {

@@ -65,7 +65,8 @@ func (m *metastoreClient) scan(ctx context.Context, t *metastore.Table, narrowin
 	for n := range total {
 		group.Go(func() error {
 			in := &sdk.GetPartitionsInput{CatalogId: m.catalog, DatabaseName: &t.Database, TableName: &t.Name, Expression: text(narrowing),
-				ExcludeColumnSchema: new(true), MaxResults: new(int32(partitionPage)), Segment: &types.Segment{SegmentNumber: n, TotalSegments: &total}}
+				ExcludeColumnSchema: new(true), MaxResults: new(int32(partitionPage)),
+				Segment: &types.Segment{SegmentNumber: n, TotalSegments: &total}}
 			for segment := sdk.NewGetPartitionsPaginator(m.api, in); segment.HasMorePages(); {
 				page, err := segment.NextPage(ctx)
 				if err != nil {

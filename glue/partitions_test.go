@@ -40,7 +40,8 @@ func newPartitioned(t *testing.T, width int, keys ...string) partitioned {
 	r := partitioned{rig: newRig(t)}
 	in := types.TableInput{TableType: new("EXTERNAL_TABLE"), StorageDescriptor: &types.StorageDescriptor{Location: new("s3://lake/events")}}
 	for i := range width {
-		in.StorageDescriptor.Columns = append(in.StorageDescriptor.Columns, types.Column{Name: new(fmt.Sprint("column_", i)), Type: new("bigint")})
+		in.StorageDescriptor.Columns = append(in.StorageDescriptor.Columns,
+			types.Column{Name: new(fmt.Sprint("column_", i)), Type: new("bigint")})
 	}
 	for _, key := range keys {
 		name, kind, _ := strings.Cut(key, " ")
@@ -107,7 +108,8 @@ func TestFilterIsSentAsFarAsItCanBeWrittenSafely(t *testing.T) {
 func TestNarrowingNeverKeepsLessThanTheFilter(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(5, 87))
-	tags, hours, days := []string{"", "A", "a", "a b", "b", "o'x", `\`, "订", "10", "9", "~"}, []string{"-1", "007", "9", "10"}, []string{"1969-12-31", "2024-01-02", "2024-10-01"}
+	tags, hours, days := []string{"", "A", "a", "a b", "b", "o'x", `\`, "订", "10", "9", "~"}, []string{"-1", "007", "9", "10"},
+		[]string{"1969-12-31", "2024-01-02", "2024-10-01"}
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
 	var generate func(depth int) iceberg.BooleanExpression
 	generate = func(depth int) iceberg.BooleanExpression {
@@ -121,7 +123,8 @@ func TestNarrowingNeverKeepsLessThanTheFilter(t *testing.T) {
 		}
 		i := max(random.IntN(4)-1, 0)
 		key, values := []iceberg.Reference{tag, hour, day}[i], [][]string{tags, hours, days}[i]
-		operations := []iceberg.Operation{iceberg.OpEQ, iceberg.OpNEQ, iceberg.OpLT, iceberg.OpLTEQ, iceberg.OpGT, iceberg.OpGTEQ, iceberg.OpIn, iceberg.OpIsNull}
+		operations := []iceberg.Operation{iceberg.OpEQ, iceberg.OpNEQ, iceberg.OpLT, iceberg.OpLTEQ, iceberg.OpGT, iceberg.OpGTEQ,
+			iceberg.OpIn, iceberg.OpIsNull}
 		switch op := operations[random.IntN(len(operations))]; op {
 		case iceberg.OpIn:
 			return iceberg.IsIn(key, pick(values), pick(values), pick(values))

@@ -42,7 +42,8 @@ func (m *metastoreClient) rename(ctx context.Context, from *entry, to address) e
 		return lookErr
 	case target.isAt(arriving, change) && m.givesUp(ctx, from.address, err):
 		if err := m.retire(ctx, target); err != nil && !errors.Is(err, errs.ErrConflict) {
-			m.env.Logger.WarnContext(ctx, "a failed rename's reservation is left, until its name is next used", "to", to.String(), "error", err)
+			m.env.Logger.WarnContext(ctx, "a failed rename's reservation is left, until its name is next used", "to", to.String(),
+				"error", err)
 		}
 	}
 	return err
@@ -90,7 +91,8 @@ func (m *metastoreClient) finish(ctx context.Context, from address, change strin
 		return nil
 	}
 	if err := m.retire(ctx, source); err != nil && !errors.Is(err, errs.ErrConflict) {
-		m.env.Logger.WarnContext(ctx, "a renamed table's old entry is left, until its name is next used", "from", from.String(), "error", err)
+		m.env.Logger.WarnContext(ctx, "a renamed table's old entry is left, until its name is next used", "from", from.String(),
+			"error", err)
 	}
 	return nil
 }

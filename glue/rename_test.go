@@ -150,7 +150,8 @@ func TestRenameCutAtAnyStepLeavesOneTable(t *testing.T) {
 					}
 					seen[r.stages()] = true
 					r.home()
-					if r.meet(rival); late {
+					r.meet(rival)
+					if late {
 						r.home()
 						deliver(httptest.NewRecorder())
 					}
@@ -232,7 +233,8 @@ func TestStagesAreStoredAsDocumented(t *testing.T) {
 
 	require.Zero(t, r.during(update, func() { testkit.Load(t, r.reader, archived) }))
 	location := testkit.Load(t, r.c, archived).MetadataLocation()
-	require.Equal(t, map[string]string{"table_type": "ICEBERG", "metadata_location": location, "lakedial.change": change}, r.entry(archived).Parameters)
+	require.Equal(t, map[string]string{"table_type": "ICEBERG", "metadata_location": location, "lakedial.change": change},
+		r.entry(archived).Parameters)
 }
 
 // A reservation and a new table have the same VersionId, so an update meant for the first could replace the second.
@@ -297,9 +299,11 @@ func TestRenameKeepsTheOldEntryIfTheNewOneIsDeleted(t *testing.T) {
 
 func TestReservationWhoseSourceIsGoneIsTakenOver(t *testing.T) {
 	r := newRig(t)
-	r.put(orders, types.TableInput{Parameters: map[string]string{"table_type": "LAKEDIAL_ARRIVING", "lakedial.other-database": "sales", "lakedial.other-name": "gone"}})
+	r.put(orders, types.TableInput{Parameters: map[string]string{"table_type": "LAKEDIAL_ARRIVING", "lakedial.other-database": "sales",
+		"lakedial.other-name": "gone"}})
 	require.NoError(t, r.create(r.c, orders))
-	require.Equal(t, map[string]string{"table_type": "ICEBERG", "metadata_location": testkit.Load(t, r.c, orders).MetadataLocation()}, r.entry(orders).Parameters)
+	require.Equal(t, map[string]string{"table_type": "ICEBERG", "metadata_location": testkit.Load(t, r.c, orders).MetadataLocation()},
+		r.entry(orders).Parameters)
 }
 
 func TestRefusedRenameLeavesNoReservation(t *testing.T) {

@@ -22,7 +22,9 @@ func TestMain(m *testing.M) { conformance.Main(m) }
 // The server refuses any request that lacks the catalog's id.
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, Block: func(t *testing.T) map[string]string { return gluetest.InMemory(t, "444455556666").Block() }})
+	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, Block: func(t *testing.T) map[string]string {
+		return gluetest.InMemory(t, "444455556666").Block()
+	}})
 }
 
 func TestHiveTables(t *testing.T) {
@@ -68,7 +70,8 @@ func newRigOn(t *testing.T, id string, pairs ...string) *rig {
 	r := &rig{Server: gluetest.InMemory(t, id), t: t, id: &id}
 	r.block = testkit.With(testkit.With(r.Block(), backend.StatusTimeoutKey, "5000", "test_connection", "false"), pairs...)
 	r.c = testkit.Open(t, r.block, r.log.Option())
-	r.api = sdk.New(sdk.Options{BaseEndpoint: &r.URL, Region: gluetest.Region, Credentials: credentials.NewStaticCredentialsProvider("other", "other", "")})
+	r.api = sdk.New(sdk.Options{BaseEndpoint: &r.URL, Region: gluetest.Region,
+		Credentials: credentials.NewStaticCredentialsProvider("other", "other", "")})
 	require.NoError(t, r.c.CreateNamespace(t.Context(), sales, nil))
 	return r
 }
@@ -116,15 +119,18 @@ func (r *rig) entry(id catalog.Identifier) *types.Table {
 // put makes an entry, as another tool would.
 func (r *rig) put(id catalog.Identifier, in types.TableInput) {
 	in.Name = &id[1]
-	require.NoError(r.t, second(r.api.CreateTable(r.t.Context(), &sdk.CreateTableInput{CatalogId: r.id, DatabaseName: &id[0], TableInput: &in})))
+	require.NoError(r.t,
+		second(r.api.CreateTable(r.t.Context(), &sdk.CreateTableInput{CatalogId: r.id, DatabaseName: &id[0], TableInput: &in})))
 }
 
 // edit changes an entry, as another tool would.
 func (r *rig) edit(id catalog.Identifier, change func(*types.TableInput)) {
 	e := r.entry(id)
-	in := &types.TableInput{Name: e.Name, Description: e.Description, Owner: e.Owner, TableType: e.TableType, Parameters: e.Parameters, StorageDescriptor: e.StorageDescriptor}
+	in := &types.TableInput{Name: e.Name, Description: e.Description, Owner: e.Owner, TableType: e.TableType, Parameters: e.Parameters,
+		StorageDescriptor: e.StorageDescriptor}
 	change(in)
-	require.NoError(r.t, second(r.api.UpdateTable(r.t.Context(), &sdk.UpdateTableInput{CatalogId: r.id, DatabaseName: &id[0], TableInput: in, VersionId: e.VersionId})))
+	require.NoError(r.t, second(r.api.UpdateTable(r.t.Context(),
+		&sdk.UpdateTableInput{CatalogId: r.id, DatabaseName: &id[0], TableInput: in, VersionId: e.VersionId})))
 }
 
 // keep is an edit that changes only the version.

@@ -45,7 +45,8 @@ func (m *metastoreClient) checkBacking(ctx context.Context, database string) err
 	case actual:
 		return errTableBucket
 	}
-	return refusef(errs.ErrInvalidConfig, "the catalog's database %s is not backed by S3 Tables; leave out %s", database, tableBucketKey.Name)
+	return refusef(errs.ErrInvalidConfig, "the catalog's database %s is not backed by S3 Tables; leave out %s", database,
+		tableBucketKey.Name)
 }
 
 // bucketStore is the backend.ServiceAssigned of a catalog that S3 Tables backs. It has no Hive tables.

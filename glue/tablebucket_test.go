@@ -56,14 +56,16 @@ func TestTableBucketListingAsksForAPointerThatItLacks(t *testing.T) {
 func TestOrdinaryCatalogDropsNothingInATableBucket(t *testing.T) {
 	bucket, linked := newRigOn(t, gluetest.TableBucket).withOrders(), newRig(t)
 	bucket.c = bucket.open("glue.table-bucket", "false")
-	linked.putDatabase(types.DatabaseInput{Name: &archive[0], TargetDatabase: &types.DatabaseIdentifier{CatalogId: new(gluetest.TableBucket), DatabaseName: &sales[0]}})
+	linked.putDatabase(types.DatabaseInput{Name: &archive[0],
+		TargetDatabase: &types.DatabaseIdentifier{CatalogId: new(gluetest.TableBucket), DatabaseName: &sales[0]}})
 	require.NoError(t, linked.create(linked.c, refunds))
 	linked.put(archived, types.TableInput{Parameters: linked.entry(refunds).Parameters})
 
 	for r, id := range map[*rig]catalog.Identifier{bucket: orders, linked: archived} {
 		ctx, other := t.Context(), catalog.Identifier{id[0], "other"}
 		location := testkit.Load(t, r.c, id).MetadataLocation()
-		for _, err := range []error{r.c.DropTable(ctx, id), r.c.PurgeTable(ctx, id), second(r.c.RenameTable(ctx, id, catalog.Identifier{"sales", "other"})), second(r.c.RegisterTable(ctx, other, location))} {
+		for _, err := range []error{r.c.DropTable(ctx, id), r.c.PurgeTable(ctx, id),
+			second(r.c.RenameTable(ctx, id, catalog.Identifier{"sales", "other"})), second(r.c.RegisterTable(ctx, other, location))} {
 			require.ErrorIs(t, err, errors.ErrUnsupported)
 			require.ErrorContains(t, err, "s3tablescatalog")
 		}

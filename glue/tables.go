@@ -239,7 +239,8 @@ func (e *entry) sameAs(now *entry) bool {
 
 func (m *metastoreClient) entries(ctx context.Context, database string) iter.Seq2[*entry, error] {
 	return httpx.Pages((*entry).String, func(token string) (entries []*entry, next string, _ error) {
-		in := &sdk.GetTablesInput{CatalogId: m.catalog, DatabaseName: folded(database), MaxResults: new(int32(pageSize)), NextToken: text(token)}
+		in := &sdk.GetTablesInput{CatalogId: m.catalog, DatabaseName: folded(database), MaxResults: new(int32(pageSize)),
+			NextToken: text(token)}
 		page, err := m.api.GetTables(ctx, in)
 		if err != nil {
 			return nil, "", tagIf(m.classify(err), ice.ErrNoSuchNamespace, notFound)
@@ -273,7 +274,8 @@ func (m *metastoreClient) create(ctx context.Context, a address, in *types.Table
 // update replaces e, unless it has changed since it was read.
 func (m *metastoreClient) update(ctx context.Context, e *entry, in *types.TableInput) error {
 	if aws.ToString(e.VersionId) == "" {
-		return refusef(errors.ErrUnsupported, "the catalog gave the table no VersionId, without which an update could overwrite another writer's")
+		return refusef(errors.ErrUnsupported,
+			"the catalog gave the table no VersionId, without which an update could overwrite another writer's")
 	}
 	out, err := sendFor(ctx, m, e, m.api.UpdateTable, &sdk.UpdateTableInput{CatalogId: m.catalog, DatabaseName: &e.database,
 		TableInput: in, VersionId: e.VersionId, SkipArchive: &m.skipArchive})

@@ -34,7 +34,8 @@ func TestHintIsOnlyWhereTheSearchStarts(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "3", string(hint))
 
-	for _, text := range []string{"1", "2\n", "\ufeff3\r\n", "99", "", "-1", "junk", "v2.metadata.json", dir + "v1.metadata.json", "00007-absent", strings.Repeat("9", 30)} {
+	for _, text := range []string{"1", "2\n", "\ufeff3\r\n", "99", "", "-1", "junk", "v2.metadata.json", dir + "v1.metadata.json",
+		"00007-absent", strings.Repeat("9", 30)} {
 		require.NoError(t, os.WriteFile(dir+"version-hint.text", []byte(text), 0o600))
 		require.Equal(t, dir+"v3.metadata.json", testkit.Load(t, c, orders).MetadataLocation(), "%q", text)
 	}
@@ -73,7 +74,8 @@ func TestFoldersInUseAreNotTakenOver(t *testing.T) {
 	require.ErrorIs(t, second(c.CreateTable(ctx, catalog.Identifier{"a", "c"}, testkit.Schema())), catalog.ErrNamespaceAlreadyExists)
 	require.ErrorIs(t, second(c.CreateTable(ctx, catalog.Identifier{"a", "b"}, testkit.Schema())), catalog.ErrNamespaceAlreadyExists)
 	require.ErrorIs(t, c.CreateNamespace(ctx, catalog.Identifier{"a", "b", "data", "x"}, nil), catalog.ErrTableAlreadyExists)
-	require.ErrorIs(t, second(c.CreateTable(ctx, catalog.Identifier{"a", "t"}, testkit.Schema(), catalog.WithLocation(t.TempDir()))), errors.ErrUnsupported)
+	require.ErrorIs(t, second(c.CreateTable(ctx, catalog.Identifier{"a", "t"}, testkit.Schema(), catalog.WithLocation(t.TempDir()))),
+		errors.ErrUnsupported)
 }
 
 func TestStoreThatIgnoresTheConditionIsOnlyRead(t *testing.T) {
@@ -95,7 +97,8 @@ func TestStoreThatIgnoresTheConditionIsOnlyRead(t *testing.T) {
 
 	ignore.Store(true)
 	c = testkit.Open(t, block)
-	for _, err := range []error{testkit.Append(t.Context(), c, orders, 2), second(c.CreateTable(t.Context(), catalog.Identifier{"sales", "new"}, testkit.Schema()))} {
+	for _, err := range []error{testkit.Append(t.Context(), c, orders, 2),
+		second(c.CreateTable(t.Context(), catalog.Identifier{"sales", "new"}, testkit.Schema()))} {
 		require.ErrorIs(t, err, errors.ErrUnsupported)
 		require.ErrorContains(t, err, "does not enforce conditional writes")
 	}

@@ -47,10 +47,12 @@ var (
 		Help: "Longest wait for a reply to start, or to go on. 0 is the default."},
 		"seconds, or a number with a unit such as 500ms", parseSeconds)
 
-	framedKey  = keys.Bool(config.Key{Name: "hive.metastore.thrift.framed.transport.enabled", Default: "false", Help: "As the server has it."})
-	compactKey = keys.Bool(config.Key{Name: "hive.metastore.thrift.compact.protocol.enabled", Default: "false", Help: "As the server has it."})
-	tlsKey     = keys.Bool(config.Key{Name: "hive.metastore.use.SSL", Default: "false", Help: "Use TLS for thrift:// addresses."})
-	rootsKey   = keys.String(config.Key{Name: "hive.metastore.truststore.path",
+	framedKey = keys.Bool(config.Key{Name: "hive.metastore.thrift.framed.transport.enabled", Default: "false",
+		Help: "As the server has it."})
+	compactKey = keys.Bool(config.Key{Name: "hive.metastore.thrift.compact.protocol.enabled", Default: "false",
+		Help: "As the server has it."})
+	tlsKey   = keys.Bool(config.Key{Name: "hive.metastore.use.SSL", Default: "false", Help: "Use TLS for thrift:// addresses."})
+	rootsKey = keys.String(config.Key{Name: "hive.metastore.truststore.path",
 		Help: "A PEM file of the roots to trust. By default the system's."})
 	modeKey = keys.Enum(config.Key{Name: "hive.metastore.client.transport.mode", Default: "binary",
 		Help: "http sends Thrift over HTTP to thrift:// addresses too."}, "binary", "http")
@@ -64,14 +66,16 @@ var (
 	saslKey    = keys.Bool(config.Key{Name: "hive.metastore.sasl.enabled", Help: "The server uses Kerberos."})
 	serviceKey = keys.String(config.Key{Name: "hive.metastore.service.principal", Aliases: []string{"hive.metastore.kerberos.principal"},
 		Default: "hive/_HOST", Help: "The server's principal. _HOST stands for the host of each address."})
-	principalKey = keys.String(config.Key{Name: "hive.metastore.client.principal", Help: "The client's principal. By default that of HDFS."})
-	keytabKey    = keys.String(config.Key{Name: "hive.metastore.client.keytab", Secret: true,
+	principalKey = keys.String(config.Key{Name: "hive.metastore.client.principal",
+		Help: "The client's principal. By default that of HDFS."})
+	keytabKey = keys.String(config.Key{Name: "hive.metastore.client.keytab", Secret: true,
 		Help: "Its keytab file. Without one, the ticket cache is used."})
 
 	lockKey = keys.Bool(config.Key{Name: "iceberg.engine.hive.lock-enabled", Default: "true",
 		Help: "If false, commit without a lock where the server can check a table's pointer. " +
 			"The table property engine.hive.lock-enabled takes precedence."})
-	lockTimeoutKey = keys.Millis(config.Key{Name: "iceberg.hive.lock-timeout-ms", Default: "180000", Help: "Longest wait for a table's lock."})
+	lockTimeoutKey = keys.Millis(config.Key{Name: "iceberg.hive.lock-timeout-ms", Default: "180000",
+		Help: "Longest wait for a table's lock."})
 	lockMinWaitKey = keys.Millis(config.Key{Name: "iceberg.hive.lock-check-min-wait-ms", Default: "20",
 		Help: "The first pause while waiting."})
 	lockMaxWaitKey = keys.Millis(config.Key{Name: "iceberg.hive.lock-check-max-wait-ms", Default: "1000", Help: "The longest."})

@@ -33,7 +33,8 @@ func TestMistakesInABlockAreNamed(t *testing.T) {
 		_, err := catalog.Validate(testkit.With(block, "hive.metastore.client.socket.timeout", hives))
 		require.NoError(t, err)
 	}
-	_, err = catalog.Validate(testkit.With(block, "hive.metastore.authentication.type", "kerberos", "hive.metastore.client.keytab", "/etc/etl.keytab"))
+	_, err = catalog.Validate(testkit.With(block, "hive.metastore.authentication.type", "kerberos", "hive.metastore.client.keytab",
+		"/etc/etl.keytab"))
 	require.ErrorContains(t, err, "needs hive.metastore.client.principal")
 }
 

@@ -68,7 +68,8 @@ func (p *pool) greet(ctx context.Context, s *socket, address *url.URL) (err erro
 		config.ServerName = address.Hostname()
 		secured := tls.Client(s, config)
 		if err := secured.HandshakeContext(ctx); err != nil {
-			return errs.Errorf(errs.ErrUnavailable, "TLS with %s failed; check %s and %s: %w", address.Host, tlsKey.Name, rootsKey.Name, err)
+			return errs.Errorf(errs.ErrUnavailable, "TLS with %s failed; check %s and %s: %w", address.Host, tlsKey.Name,
+				rootsKey.Name, err)
 		}
 		stream = secured
 	}

@@ -22,9 +22,12 @@ func protocolOn(wire *bytes.Buffer, compact bool) thrift.TProtocol {
 // A commit sends back the record that it read, so nothing may be lost on the way.
 func FuzzThrift(f *testing.F) {
 	// A flag, a double, and a map of lists of structs, under ids that we do not know.
-	const unknown = "\x02\x00\x0e\x01" + "\x04\x00\x0f\x3f\xf0\x00\x00\x00\x00\x00\x00" + "\x0d\x00\x20\x0b\x0f\x00\x00\x00\x01\x00\x00\x00\x01k\x0c\x00\x00\x00\x01\x06\x00\x01\x00\x07\x00"
-	seed := metastore.Table{Name: "t", Created: -1, Parameters: map[string]string{"table_type": "ICEBERG"}, PartitionKeys: []metastore.Column{}, Rest: []byte(unknown),
-		Storage: &metastore.Storage{Columns: []metastore.Column{{Name: "id", Type: "int", Rest: []byte(unknown)}}, SerDe: &metastore.SerDe{}, BucketColumns: []string{"id"}}}
+	const unknown = "\x02\x00\x0e\x01" + "\x04\x00\x0f\x3f\xf0\x00\x00\x00\x00\x00\x00" +
+		"\x0d\x00\x20\x0b\x0f\x00\x00\x00\x01\x00\x00\x00\x01k\x0c\x00\x00\x00\x01\x06\x00\x01\x00\x07\x00"
+	seed := metastore.Table{Name: "t", Created: -1, Parameters: map[string]string{"table_type": "ICEBERG"},
+		PartitionKeys: []metastore.Column{}, Rest: []byte(unknown),
+		Storage: &metastore.Storage{Columns: []metastore.Column{{Name: "id", Type: "int", Rest: []byte(unknown)}},
+			SerDe: &metastore.SerDe{}, BucketColumns: []string{"id"}}}
 	for _, compact := range []bool{false, true} {
 		var wire bytes.Buffer
 		require.NoError(f, thriftcodec.Write(f.Context(), protocolOn(&wire, compact), seed))

@@ -12,7 +12,8 @@ import (
 )
 
 func TestReplyPastTheLimitIsRefusedOnce(t *testing.T) {
-	for name, databases := range map[string][]string{"one long name": {strings.Repeat("d", 70<<10)}, "many names": slices.Repeat([]string{"database"}, 8<<10)} {
+	for name, databases := range map[string][]string{"one long name": {strings.Repeat("d", 70<<10)},
+		"many names": slices.Repeat([]string{"database"}, 8<<10)} {
 		t.Run(name, func(t *testing.T) {
 			block, front := scripted(t, noDatabases, "limit.reply-size", "64KB")
 			c := testkit.Open(t, block)

@@ -34,7 +34,8 @@ func (m *metastoreClient) Connect(context.Context) error { return nil }
 
 // Features implements backend.Service.
 func (m *metastoreClient) Features() backend.Features {
-	return backend.Features{NamespaceProperties: true, Views: true, Rename: true, Register: true, Drop: true, Purge: true, StagedCreate: true}
+	return backend.Features{NamespaceProperties: true, Views: true, Rename: true, Register: true, Drop: true, Purge: true,
+		StagedCreate: true}
 }
 
 // Ping implements backend.Service.
@@ -129,7 +130,8 @@ func getByName[T, Names any](ctx context.Context, m *metastoreClient, newer, old
 		if legacy {
 			return call[T](ctx, m.pool, older, two[string, Names]{m.qualified(database), names})
 		}
-		got, err := call[one[T]](ctx, m.pool, newer, one[tableRequest[Names]]{tableRequest[Names]{database, names, canSeeInsertOnly, m.catalog}})
+		got, err := call[one[T]](ctx, m.pool, newer,
+			one[tableRequest[Names]]{tableRequest[Names]{database, names, canSeeInsertOnly, m.catalog}})
 		return got.Value, err
 	}
 	legacy := m.legacy.Load()
@@ -246,7 +248,8 @@ func (m *metastoreClient) Partitions(ctx context.Context, t *metastore.Table, f 
 		}), err
 	}
 	return inBatches(partitionBatch, list, func(batch []string) ([]*metastore.Partition, error) {
-		partitions, err := call[[]*metastore.Partition](ctx, m.pool, getPartitions, ofTable[[]string]{m.qualified(t.Database), t.Name, batch})
+		partitions, err := call[[]*metastore.Partition](ctx, m.pool, getPartitions,
+			ofTable[[]string]{m.qualified(t.Database), t.Name, batch})
 		named := make(map[*metastore.Partition]string, len(partitions))
 		for _, p := range partitions {
 			named[p] = t.PartitionName(p.Values)
@@ -280,6 +283,7 @@ func (m *metastoreClient) AddPartitions(ctx context.Context, t *metastore.Table,
 
 // DropPartition implements metastore.Metastore.
 func (m *metastoreClient) DropPartition(ctx context.Context, t *metastore.Table, values []string) error {
-	_, err := callOnce[bool](ctx, m.pool, dropPartition, dropPartitionArgs{Database: m.qualified(t.Database), Table: t.Name, Values: values})
+	_, err := callOnce[bool](ctx, m.pool, dropPartition,
+		dropPartitionArgs{Database: m.qualified(t.Database), Table: t.Name, Values: values})
 	return tagRefusal(tagIf(err, noSuchObject, errs.ErrNoSuchPartition))
 }

@@ -16,7 +16,8 @@ func TestRecordThatCameWithSomeOfItsParametersIsReadAgain(t *testing.T) {
 	next := func() *metastore.Table { // only every third is whole
 		table := eventsRecord()
 		table.Storage.InputFormat = "org.apache.hadoop.mapred.FileInputFormat"
-		table.Parameters = []map[string]string{{"EXTERNAL": "TRUE"}, {"metadata_location": "s3://lake/a"}, {"metadata_location": "s3://lake/a", "table_type": "ICEBERG"}}[(reads.Add(1)-1)%3]
+		table.Parameters = []map[string]string{{"EXTERNAL": "TRUE"}, {"metadata_location": "s3://lake/a"},
+			{"metadata_location": "s3://lake/a", "table_type": "ICEBERG"}}[(reads.Add(1)-1)%3]
 		return table
 	}
 	block, _ := scripted(t, func(call testkit.ThriftCall) ([]byte, bool) {

@@ -18,11 +18,13 @@ import (
 const fetch = "get_partitions_by_names"
 
 func eventsRecord() *metastore.Table {
-	storage := &metastore.Storage{Location: "s3://lake/web/events", InputFormat: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"}
+	storage := &metastore.Storage{Location: "s3://lake/web/events",
+		InputFormat: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat"}
 	for i := range 20 {
 		storage.Columns = append(storage.Columns, metastore.Column{Name: fmt.Sprint("column_", i), Type: "string"})
 	}
-	return &metastore.Table{Database: "web", Name: "events", Type: metastore.ExternalTable, Storage: storage, PartitionKeys: []metastore.Column{{Name: "hour", Type: "int"}}}
+	return &metastore.Table{Database: "web", Name: "events", Type: metastore.ExternalTable, Storage: storage,
+		PartitionKeys: []metastore.Column{{Name: "hour", Type: "int"}}}
 }
 
 // withPartitions makes each partition when it is asked for, and so holds none.
@@ -69,7 +71,8 @@ func TestPartitionsAreFetchedOnlyAsTheyAreRead(t *testing.T) {
 	require.Len(t, slices.Compact(names), 1000)
 	require.Equal(t, 1+4, front.Calls(fetch))
 
-	last := testkit.All(t, c.ListPartitions(t.Context(), events, catalog.WithPartitionFilter(iceberg.GreaterThanEqual(iceberg.Reference("hour"), int32(990)))))
+	last := testkit.All(t, c.ListPartitions(t.Context(), events,
+		catalog.WithPartitionFilter(iceberg.GreaterThanEqual(iceberg.Reference("hour"), int32(990)))))
 	require.Len(t, last, 10)
 	require.Equal(t, 1+4+1, front.Calls(fetch))
 }
@@ -91,7 +94,8 @@ func BenchmarkListPartitions(b *testing.B) {
 				n := 0
 				for _, err := range c.ListPartitions(b.Context(), events) {
 					require.NoError(b, err)
-					if n++; n%(count/20) == 1 {
+					n++
+					if n%(count/20) == 1 {
 						b.StopTimer()
 						most = max(most, liveBytes()-before)
 						b.StartTimer()

@@ -45,7 +45,8 @@ func newPool(c driverConfig, given *http.Client) (_ *pool, err error) {
 		pem, _ := os.ReadFile(c.roots)
 		p.tlsConfig.RootCAs = x509.NewCertPool()
 		if !p.tlsConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, config.Invalid("%s=%q is not a PEM file that can be read; Java's key stores are not supported", rootsKey.Name, c.roots)
+			return nil, config.Invalid("%s=%q is not a PEM file that can be read; Java's key stores are not supported",
+				rootsKey.Name, c.roots)
 		}
 	}
 	transport := httpx.NewTransport(connectTimeout, 0, c.poolSize)

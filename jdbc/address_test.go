@@ -32,8 +32,11 @@ func TestServerURLs(t *testing.T) {
 	} {
 		require.Equal(t, want, parsed[*postgres](t, uri).Server, uri)
 	}
-	p := parsed[*postgres](t, "jdbc:postgresql://h/db?currentSchema=lake&ApplicationName=etl&connectTimeout=3&socketTimeout=4&targetServerType=master&tcpKeepAlive=true")
-	require.Subset(t, p.settings, map[string]string{"search_path": "lake", "application_name": "etl", "connect_timeout": "3", "target_session_attrs": "primary"})
+	p := parsed[*postgres](t,
+		"jdbc:postgresql://h/db?currentSchema=lake&ApplicationName=etl&connectTimeout=3&socketTimeout=4&targetServerType=master&"+
+			"tcpKeepAlive=true")
+	require.Subset(t, p.settings,
+		map[string]string{"search_path": "lake", "application_name": "etl", "connect_timeout": "3", "target_session_attrs": "primary"})
 	require.Equal(t, 4*time.Second, p.replyTimeout)
 
 	m := parsed[*mySQL](t, "jdbc:mysql://h/db?useUnicode=true&serverTimezone=UTC&allowPublicKeyRetrieval=true&connectTimeout=1500&user=u")
@@ -64,7 +67,8 @@ func TestSQLitePaths(t *testing.T) {
 	require.NoError(t, err)
 	for uri, want := range map[string]string{
 		"jdbc:sqlite:a.db": relative, "jdbc:sqlite:/d/100% #1.db?journal_mode=WAL": "/d/100% #1.db", "jdbc:sqlite:///d/a.db": "/d/a.db",
-		"jdbc:sqlite:file:/d/a%20b.db?mode=rw": "/d/a b.db", "file:///d/a.db": "/d/a.db", "sqlite:///a.db": relative, "sqlite:////d/a.db": "/d/a.db",
+		"jdbc:sqlite:file:/d/a%20b.db?mode=rw": "/d/a b.db", "file:///d/a.db": "/d/a.db", "sqlite:///a.db": relative,
+		"sqlite:////d/a.db":    "/d/a.db",
 		"jdbc:sqlite::memory:": "", "jdbc:sqlite:file::memory:?cache=shared": "", "sqlite:///:memory:": "",
 	} {
 		require.Equal(t, want, parsed[*sqLite](t, uri).path, uri)

@@ -12,8 +12,10 @@ import (
 
 // The password goes where the URL has PASSWORD, once escaped and once as it is.
 func FuzzDatabaseURL(f *testing.F) {
-	const inAuthority, inQuery = "postgresql+psycopg2://u:PASSWORD@h:7/db", "jdbc:mysql://h/db?user=u&password=PASSWORD&useSSL=true&connectTimeout=1500"
-	for _, uri := range []string{inAuthority, inQuery, "JDBC:PostgreSQL://[::1]:1,h2/my%20db?ssl&currentSchema=a", "jdbc:mariadb://h/db?sslMode=trust", "jdbc:sqlite:file:/d/a%20b.db?mode=rw", "sqlite:///:memory:"} {
+	const inAuthority, inQuery = "postgresql+psycopg2://u:PASSWORD@h:7/db", "jdbc:mysql://h/db?user=u&password=PASSWORD&useSSL=true&" +
+		"connectTimeout=1500"
+	for _, uri := range []string{inAuthority, inQuery, "JDBC:PostgreSQL://[::1]:1,h2/my%20db?ssl&currentSchema=a",
+		"jdbc:mariadb://h/db?sslMode=trust", "jdbc:sqlite:file:/d/a%20b.db?mode=rw", "sqlite:///:memory:"} {
 		f.Add(uri, "p@ss/w?rd&=%+ ")
 	}
 	f.Fuzz(func(t *testing.T, uri, password string) {

@@ -61,7 +61,8 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 		return plan, config.Invalid("%s", err.Error())
 	}
 	uri := uriKey.Given(b)
-	advice := sqldb.Advice{URL: uri, User: userKey.Name, Password: passwordKey.Name, Tables: "iceberg_tables and iceberg_namespace_properties",
+	advice := sqldb.Advice{URL: uri, User: userKey.Name, Password: passwordKey.Name,
+		Tables:       "iceberg_tables and iceberg_namespace_properties",
 		MissingTable: "holds no Iceberg catalog; check " + uri + ", or open it once with " + initKey.Name + "=true and without read_only"}
 	source, err := sqldb.Parse(sqldb.Config{URL: uriKey.Get(b), User: userKey.Get(b), Password: passwordKey.Get(b),
 		Parameters: parameterKeys.get(b), Advice: advice})
@@ -78,8 +79,8 @@ func declareParameters(g *config.Group, family string) parameters {
 	declared := parameters{}
 	for _, name := range []string{"ssl", "sslmode", "sslMode", "sslrootcert", "sslcert", "sslkey", "sslpassword",
 		"useSSL", "requireSSL", "verifyServerCertificate", "trustServerCertificate", "serverSslCert", "currentSchema"} {
-		declared[name] = g.String(config.Key{Name: "jdbc." + name, Aliases: []string{family + "jdbc." + name}, Secret: name == "sslpassword",
-			Help: "In place of the URI's parameter of this name."})
+		declared[name] = g.String(config.Key{Name: "jdbc." + name, Aliases: []string{family + "jdbc." + name},
+			Secret: name == "sslpassword", Help: "In place of the URI's parameter of this name."})
 	}
 	return declared
 }
@@ -113,8 +114,8 @@ func open(b *config.Properties, source *sqldb.Source, env backend.Env) (backend.
 	if err != nil {
 		return nil, err
 	}
-	s := &store{catalogName: catalogNameKey.Get(b), schemaVersion: schemaVersionKey.Get(b), create: initKey.Get(b), strict: strictKey.Get(b),
-		env: env, pool: pool, connecting: make(chan struct{}, 1)}
+	s := &store{catalogName: catalogNameKey.Get(b), schemaVersion: schemaVersionKey.Get(b), create: initKey.Get(b),
+		strict: strictKey.Get(b), env: env, pool: pool, connecting: make(chan struct{}, 1)}
 	s.hasTypes.Store(s.schemaVersion != "V0")
 	return s, nil
 }
@@ -154,7 +155,8 @@ const (
 		metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), %s
 		PRIMARY KEY (catalog_name, table_namespace, table_name))`
 	createProperties = `CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
-		catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255) NOT NULL, property_value VARCHAR(1000),
+		catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255) NOT NULL,
+		property_value VARCHAR(1000),
 		PRIMARY KEY (catalog_name, namespace, property_key))`
 	typeDefinition = typeColumn + " VARCHAR(5)"
 )

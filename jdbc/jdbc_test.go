@@ -55,7 +55,8 @@ func TestLayoutIsUpgradedOnlyOnRequest(t *testing.T) {
 	require.NoError(t, testkit.Append(t.Context(), upgraded, orders, 1), "a row with no type is a table")
 
 	rawDatabase(t, block).MustExec("INSERT INTO iceberg_tables VALUES ('default', 'sales', 'v', '/x', NULL, 'VIEW')")
-	require.Equal(t, []catalog.Identifier{orders}, testkit.All(t, old.ListTables(t.Context(), orders[:1])), "a client that opened before the upgrade")
+	require.Equal(t, []catalog.Identifier{orders}, testkit.All(t, old.ListTables(t.Context(), orders[:1])),
+		"a client that opened before the upgrade")
 }
 
 func TestUnusableDatabaseIsExplainedAndLeftAlone(t *testing.T) {
@@ -95,7 +96,8 @@ func TestNamespacesOfOtherClients(t *testing.T) {
 	c, ctx, elsewhere := testkit.Open(t, block), t.Context(), t.TempDir()
 	rawDatabase(t, block).MustExec("INSERT INTO iceberg_namespace_properties VALUES ('default', 'sales', 'location', ?)", elsewhere)
 	require.NoError(t, second(c.UpdateNamespaceProperties(ctx, orders[:1], []string{"location"}, nil)))
-	require.NoError(t, second(c.UpdateNamespaceProperties(ctx, orders[:1], nil, iceberg.Properties{"location": elsewhere})), "it outlives its only row")
+	require.NoError(t, second(c.UpdateNamespaceProperties(ctx, orders[:1], nil, iceberg.Properties{"location": elsewhere})),
+		"it outlives its only row")
 	require.Equal(t, elsewhere+"/orders", testkit.NewTable(t, c, orders).Location())
 
 	lenient := testkit.Open(t, testkit.With(block, "jdbc.strict-mode", "false"))
@@ -106,7 +108,8 @@ func TestNamespacesOfOtherClients(t *testing.T) {
 		require.Equal(t, want, exists, name)
 	}
 	require.ErrorIs(t, second(c.LoadTable(ctx, catalog.Identifier{"x.y", "t"})), catalog.ErrInvalidIdentifier)
-	require.ErrorContains(t, c.CreateNamespace(ctx, catalog.Identifier{"long"}, iceberg.Properties{"k": strings.Repeat("é", 1001)}), "1001 characters")
+	require.ErrorContains(t, c.CreateNamespace(ctx, catalog.Identifier{"long"}, iceberg.Properties{"k": strings.Repeat("é", 1001)}),
+		"1001 characters")
 }
 
 func TestLockedDatabaseIsADefiniteRefusal(t *testing.T) {

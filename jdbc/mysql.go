@@ -56,7 +56,8 @@ func newMySQL(a *sqldb.Address) (sqldb.Database, error) {
 	}
 	return &mySQL{
 		Server: s, tlsMode: mySQLTLSMode(a),
-		rootFile: a.Take("sslrootcert", "serverSslCert", "ssl_ca"), certFile: a.Take("sslcert", "ssl_cert"), keyFile: a.Take("sslkey", "ssl_key"),
+		rootFile: a.Take("sslrootcert", "serverSslCert", "ssl_ca"),
+		certFile: a.Take("sslcert", "ssl_cert"), keyFile: a.Take("sslkey", "ssl_key"),
 		connectTimeout: a.Duration("connectTimeout", time.Millisecond, sqldb.DefaultConnectTimeout),
 		replyTimeout:   a.Duration("socketTimeout", time.Millisecond, sqldb.DefaultReplyTimeout),
 	}, nil
@@ -160,7 +161,8 @@ const (
 
 var mySQLCatalog = sqldb.Catalog{
 	Schemas: `SELECT schema_name AS name, COALESCE(HEX(schema_name) = HEX(DATABASE()), 0) AS is_current,
-		schema_name IN ('information_schema', 'performance_schema', 'mysql', 'sys', '__internal_schema', '_statistics_', 'oceanbase') AS is_system
+		schema_name IN ('information_schema', 'performance_schema', 'mysql', 'sys', '__internal_schema', '_statistics_', 'oceanbase')
+		AS is_system
 		FROM information_schema.schemata`,
 	Tables: mySQLTable + mySQLTables,
 	Table: mySQLTable + `, COALESCE(engine, '') AS engine,

@@ -41,7 +41,8 @@ func checkLevels(ns backend.Namespace) error {
 
 func checkKey(key backend.Key) error {
 	return errs.Tag(ice.ErrInvalidIdentifier,
-		errors.Join(checkLevels(key.Namespace), fits("the namespace", joined(key.Namespace), nameLimit), fits("the name", key.Name, nameLimit)))
+		errors.Join(checkLevels(key.Namespace), fits("the namespace", joined(key.Namespace), nameLimit),
+			fits("the name", key.Name, nameLimit)))
 }
 
 // runner is the pool's Read, Send or Transact.
@@ -77,7 +78,8 @@ func (s *store) transactRetrying(ctx context.Context, run func(context.Context, 
 // descendants returns the paths, below name, of the namespaces that have rows. It fails if name does not exist.
 func (s *store) descendants(ctx context.Context, db sqldb.Session, name string) (paths []string, _ error) {
 	branch := func(table, column string) string {
-		return fmt.Sprintf("SELECT %[2]s AS name, %[3]s AS exact FROM %[1]s WHERE catalog_name = ? AND (%[2]s = ? OR %[2]s LIKE ? ESCAPE '!')",
+		return fmt.Sprintf(
+			"SELECT %[2]s AS name, %[3]s AS exact FROM %[1]s WHERE catalog_name = ? AND (%[2]s = ? OR %[2]s LIKE ? ESCAPE '!')",
 			table, column, s.pool.Exact(column))
 	}
 	prefix := ""

@@ -94,7 +94,8 @@ func (p *postgres) Connector(readOnly bool) (sqldriver.Connector, error) {
 		ParseConfigOptions: pgconn.ParseConfigOptions{GetSSLPassword: func(context.Context) string { return p.keyPassword }},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("check the port, and that sslrootcert, sslcert and sslkey name PEM files: %w", cmp.Or(errors.Unwrap(err), err))
+		return nil, fmt.Errorf("check the port, and that sslrootcert, sslcert and sslkey name PEM files: %w",
+			cmp.Or(errors.Unwrap(err), err))
 	}
 	config.Password = p.Password
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec // one round trip, and no prepared statement for a pooler to lose

@@ -66,7 +66,8 @@ func configureRelational(b *config.Properties, _ backend.Options) (backend.Opene
 		URL: ownURLKey.Get(b), User: ownUserKey.Get(b), Password: ownPasswordKey.Get(b), Database: ownDatabaseKey.Get(b),
 		DatabaseOptional: !onlySpecified,
 		Advice: sqldb.Advice{URL: ownURLKey.Given(b), User: spelling(b, ownUserKey), Password: spelling(b, ownPasswordKey),
-			Database: ownDatabaseKey.Name, PoolSize: spelling(b, maxSizeKey), MaxWait: maxWaitKey.Name, Tables: "the database and its tables"},
+			Database: ownDatabaseKey.Name, PoolSize: spelling(b, maxSizeKey), MaxWait: maxWaitKey.Name,
+			Tables: "the database and its tables"},
 	})
 	return backend.Opener{Open: func(env backend.Env) (backend.Service, error) {
 		options.Logger = env.Logger

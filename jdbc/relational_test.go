@@ -23,12 +23,15 @@ func shop(t *testing.T, statements string) (_ catalog.Catalog, path string, exec
 	path = filepath.Join(t.TempDir(), "shop.db")
 	db := rawDatabase(t, map[string]string{"uri": path})
 	db.MustExec(statements)
-	return testkit.Open(t, map[string]string{"type": "jdbc", "jdbc_url": "jdbc:sqlite:" + path}), path, func(statement string) { db.MustExec(statement) }
+	return testkit.Open(t, map[string]string{"type": "jdbc", "jdbc_url": "jdbc:sqlite:" + path}), path, func(statement string) {
+		db.MustExec(statement)
+	}
 }
 
 func TestSQLiteTablesAreDescribed(t *testing.T) {
 	c, _, exec := shop(t, `
-		CREATE TABLE "Order's ""Lines""" ("Line No" INT NOT NULL, id VARCHAR(9), price decimal(9, 2), n NUMERIC, ok BOOLEAN, at DATETIME, b BLOB,
+		CREATE TABLE "Order's ""Lines""" ("Line No" INT NOT NULL, id VARCHAR(9), price decimal(9, 2), n NUMERIC, ok BOOLEAN,
+		at DATETIME, b BLOB,
 			r DOUBLE PRECISION, untyped NOT NULL, odd MONEY, twice INT AS (2 * "Line No"), PRIMARY KEY (id, "Line No"));
 		CREATE TABLE rowids (id INTEGER PRIMARY KEY AUTOINCREMENT);
 		CREATE INDEX indexed ON rowids (id);
@@ -37,11 +40,14 @@ func TestSQLiteTablesAreDescribed(t *testing.T) {
 	namespaces, err := c.ListNamespaces(t.Context(), nil)
 	require.NoError(t, err)
 	require.Equal(t, []catalog.Identifier{mainSchema}, namespaces)
-	require.Equal(t, map[string]catalog.Format{`Order's "Lines"`: "relational", "rowids": "relational", "as": "view"}, testkit.Formats(t, c, mainSchema))
+	require.Equal(t, map[string]catalog.Format{`Order's "Lines"`: "relational", "rowids": "relational", "as": "view"},
+		testkit.Formats(t, c, mainSchema))
 
 	info := testkit.Describe(t, c, "main", `Order's "Lines"`)
-	require.Equal(t, []string{"Line No|INT|long!", "id|VARCHAR(9)|string", "price|decimal(9, 2)|decimal(9, 2)", "n|NUMERIC|unknown", "ok|BOOLEAN|boolean",
-		"at|DATETIME|timestamp", "b|BLOB|binary", "r|DOUBLE PRECISION|double", "untyped||unknown", "odd|MONEY|unknown", "twice|INT|long"}, testkit.Columns(info))
+	require.Equal(t, []string{"Line No|INT|long!", "id|VARCHAR(9)|string", "price|decimal(9, 2)|decimal(9, 2)", "n|NUMERIC|unknown",
+		"ok|BOOLEAN|boolean",
+		"at|DATETIME|timestamp", "b|BLOB|binary", "r|DOUBLE PRECISION|double", "untyped||unknown", "odd|MONEY|unknown", "twice|INT|long"},
+		testkit.Columns(info))
 	require.Equal(t, []string{"id", "Line No"}, info.PrimaryKeys)
 	require.Equal(t, "SELECT id AS n FROM rowids", testkit.Describe(t, c, "main", "as").ViewText)
 	require.Empty(t, testkit.All(t, c.ListPartitions(t.Context(), catalog.Identifier{"main", "rowids"})))
@@ -50,7 +56,8 @@ func TestSQLiteTablesAreDescribed(t *testing.T) {
 	exec("ALTER TABLE rowids ADD COLUMN day DATE")
 	require.Equal(t, []string{"id|INTEGER|long!", "day|DATE|date"}, testkit.Columns(testkit.Describe(t, c, "main", "rowids")))
 
-	for _, id := range []catalog.Identifier{{"main", "ROWIDS"}, {"MAIN", "rowids"}, {"main", "indexed"}, {"main", "rowids", "id"}, {"main", "' OR ''='"}} {
+	for _, id := range []catalog.Identifier{{"main", "ROWIDS"}, {"MAIN", "rowids"}, {"main", "indexed"}, {"main", "rowids", "id"},
+		{"main", "' OR ''='"}} {
 		require.ErrorIs(t, second(c.DescribeTable(t.Context(), id)), catalog.ErrNoSuchTable, id)
 		require.ErrorIs(t, second(testkit.Collect(c.ListPartitions(t.Context(), id))), catalog.ErrNoSuchTable, id)
 	}
@@ -61,7 +68,8 @@ func TestSQLiteTablesAreDescribed(t *testing.T) {
 func TestDamagedSQLiteEntriesFailOnlyTheirOwnDescriptions(t *testing.T) {
 	c, _, _ := shop(t, `CREATE TABLE sound (a INT); CREATE VIEW orphan AS SELECT a FROM gone; PRAGMA writable_schema = ON;
 		INSERT INTO sqlite_master VALUES ('table', 'plugged', 'plugged', 0, 'CREATE VIRTUAL TABLE plugged USING absent(a)')`)
-	require.Equal(t, map[string]catalog.Format{"sound": "relational", "plugged": "relational", "orphan": "view"}, testkit.Formats(t, c, mainSchema))
+	require.Equal(t, map[string]catalog.Format{"sound": "relational", "plugged": "relational", "orphan": "view"},
+		testkit.Formats(t, c, mainSchema))
 	require.ErrorContains(t, second(c.DescribeTable(t.Context(), catalog.Identifier{"main", "orphan"})), "no such table: main.gone")
 	require.ErrorContains(t, second(c.DescribeTable(t.Context(), catalog.Identifier{"main", "plugged"})), "no such module: absent")
 	require.Equal(t, []string{"a|INT|long"}, testkit.Columns(testkit.Describe(t, c, "main", "sound")))
@@ -83,7 +91,8 @@ func TestCatalogsThatAreOnlyReadCreateAndChangeNothing(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte(strings.Repeat("not a database\n", 99)), 0o600))
 	for _, file := range []string{"absent.db?mode=rwc", "notes.txt"} {
 		url := "jdbc:sqlite:" + filepath.Join(dir, file)
-		for _, block := range []map[string]string{{"type": "jdbc", "jdbc-url": url}, {"type": "paimon", "paimon.catalog.type": "jdbc", "uri": url, "warehouse": dir}} {
+		for _, block := range []map[string]string{{"type": "jdbc", "jdbc-url": url},
+			{"type": "paimon", "paimon.catalog.type": "jdbc", "uri": url, "warehouse": dir}} {
 			require.ErrorIs(t, second(catalog.Open(block)), catalog.ErrInvalidConfig, block)
 		}
 	}
@@ -121,7 +130,8 @@ func TestRelationalBlocksOfDorisValidate(t *testing.T) {
 }
 
 func TestRelationalKeysAreChecked(t *testing.T) {
-	block := map[string]string{"type": "jdbc", "jdbc-url": "jdbc:mysql://db.example.com", "jdbc-user": "u", "jdbc-password": "example-password", "jdbc-driver": "com.mysql.cj.jdbc.Driver"}
+	block := map[string]string{"type": "jdbc", "jdbc-url": "jdbc:mysql://db.example.com", "jdbc-user": "u",
+		"jdbc-password": "example-password", "jdbc-driver": "com.mysql.cj.jdbc.Driver"}
 	for _, pairs := range [][]string{
 		{"jdbc.pool.min-size", "0", "jdbc.pool.max-size", "4", "jdbc.pool.test-on-borrow", "false"},
 		{"jdbc.pool.max-size", "1"}, {"connection_pool_min_size", "20"}, {"only_specified_database", "true", "jdbc-database", "shop"},
@@ -129,10 +139,11 @@ func TestRelationalKeysAreChecked(t *testing.T) {
 		requireValidRelational(t, testkit.With(block, pairs...))
 	}
 	for want, pairs := range map[string][]string{
-		"connection_pool_min_size=5 is more than jdbc.pool.max-size=4":    {"connection_pool_min_size", "5", "jdbc.pool.max-size", "4"},
-		`jdbc.pool.max-size="0" is not valid`:                             {"jdbc.pool.max-size", "0"},
-		"jdbc-url is not valid: it names no database":                     {"only_specified_database", "true"},
-		"jdbc-url is not valid: it and jdbc-database name different":      {"jdbc-url", "jdbc:postgresql://db.example.com/a", "jdbc-database", "b"},
+		"connection_pool_min_size=5 is more than jdbc.pool.max-size=4": {"connection_pool_min_size", "5", "jdbc.pool.max-size", "4"},
+		`jdbc.pool.max-size="0" is not valid`:                          {"jdbc.pool.max-size", "0"},
+		"jdbc-url is not valid: it names no database":                  {"only_specified_database", "true"},
+		"jdbc-url is not valid: it and jdbc-database name different": {"jdbc-url", "jdbc:postgresql://db.example.com/a",
+			"jdbc-database", "b"},
 		"jdbc-url is not valid: it must start with jdbc:mariadb:, jdbc:m": {"jdbc-url", "jdbc:mysq://db.example.com/a"},
 	} {
 		_, err := catalog.Validate(testkit.With(block, pairs...))
@@ -143,8 +154,10 @@ func TestRelationalKeysAreChecked(t *testing.T) {
 
 func TestOtherProductsValidateAndDoNotOpen(t *testing.T) {
 	for _, url := range []string{"jdbc:oracle:thin:scott/example-password@db.example.com:1521:orcl",
-		"jdbc:sqlserver://db.example.com:1433;databaseName=shop;password=example-password", "jdbc:clickhouse://db.example.com:8123/shop?password=example-password"} {
-		block := map[string]string{"type": "jdbc", "jdbc_url": url, "user": "u", "password": "example-password", "driver_url": "a.jar", "test_connection": "false"}
+		"jdbc:sqlserver://db.example.com:1433;databaseName=shop;password=example-password",
+		"jdbc:clickhouse://db.example.com:8123/shop?password=example-password"} {
+		block := map[string]string{"type": "jdbc", "jdbc_url": url, "user": "u", "password": "example-password", "driver_url": "a.jar",
+			"test_connection": "false"}
 		requireValidRelational(t, block)
 		_, err := catalog.Open(block)
 		require.ErrorIs(t, err, errors.ErrUnsupported)

@@ -46,7 +46,8 @@ func newSQLite(a *sqldb.Address) (sqldb.Database, error) {
 	case path == ":memory:" || s.mode == "memory":
 		return s, nil
 	case path == "":
-		return nil, errors.New("it names no file; write jdbc:sqlite:/path/catalog.db, or jdbc:sqlite::memory: for a catalog that is not kept")
+		return nil,
+			errors.New("it names no file; write jdbc:sqlite:/path/catalog.db, or jdbc:sqlite::memory: for a catalog that is not kept")
 	case strings.Contains(path, ";") && strings.Contains(path, "="):
 		return nil, errors.New("parameters follow a ?, and are separated by &")
 	case strings.HasPrefix(path, "~"):

@@ -25,7 +25,8 @@ func TestOwnCommitThatMovesTheFilesGetsKeysForThem(t *testing.T) {
 		}
 		loaded["storage-credentials"] = grants
 	})
-	for _, update := range []table.Update{table.NewSetLocationUpdate(folder), table.NewSetPropertiesUpdate(iceberg.Properties{"write.data.path": folder})} {
+	for _, update := range []table.Update{table.NewSetLocationUpdate(folder),
+		table.NewSetPropertiesUpdate(iceberg.Properties{"write.data.path": folder})} {
 		for _, failingLoads := range []int32{0, 1} {
 			l := newLake(t, &testkit.Authority{Life: time.Hour}, append(blinding(failingLoads, pass), narrow)...)
 			c := l.open("rest.client.max-retries", "0")
@@ -62,7 +63,8 @@ func TestHostsOwnIdentityStaysOutOnceTheLeaseIsForgotten(t *testing.T) {
 		},
 	} {
 		var broken atomic.Bool
-		l := newLake(t, &testkit.Authority{Life: time.Hour}, when("purgeRequested=true", refuse(http.StatusForbidden, "ForbiddenException", "no")),
+		l := newLake(t, &testkit.Authority{Life: time.Hour},
+			when("purgeRequested=true", refuse(http.StatusForbidden, "ForbiddenException", "no")),
 			edit(`/(credentials|orders|renamed|register)$`, func(reply object) {
 				if broken.Load() {
 					reply["storage-credentials"] = []object{}
@@ -84,7 +86,8 @@ func TestHostsOwnIdentityStaysOutOnceTheLeaseIsForgotten(t *testing.T) {
 func TestHostsOwnIdentityDoesNotReplaceASigner(t *testing.T) {
 	var broken atomic.Bool
 	l := newLake(t, &testkit.Authority{Life: time.Hour}, when("/sign$", sign(t)), edit(onLoad, func(loaded object) {
-		if delete(loaded, "storage-credentials"); !broken.Load() {
+		delete(loaded, "storage-credentials")
+		if !broken.Load() {
 			loaded["remote-signing-config"] = object{}
 		}
 	}))

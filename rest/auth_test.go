@@ -63,15 +63,18 @@ func TestRefusedLoginSaysWhatToChange(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "hunter2")
 	}
-	require.ErrorContains(t, newRig(t, when(onLogin, answer(400, "application/json", `{"error": "invalid_scope"}`))).tryOpen(login...), `check iceberg.rest.oauth2.scope, which is "catalog"`)
+	require.ErrorContains(t, newRig(t, when(onLogin, answer(400, "application/json", `{"error": "invalid_scope"}`))).tryOpen(login...),
+		`check iceberg.rest.oauth2.scope, which is "catalog"`)
 	require.ErrorContains(t, newRig(t).tryOpen(login...), "check iceberg.rest.oauth2.server-uri")
 }
 
 func TestSecretAloneIsSentWithoutAnID(t *testing.T) {
 	x, provider := newRig(t), newRig(t, when(onLogin, issue("t")))
-	x.open("credential", "s&=cret", "scope", "session:role:R", "audience", "lake", "oauth2-server-uri", provider.block["uri"]+"/tokens", "header.X-Key", "for the catalog")
+	x.open("credential", "s&=cret", "scope", "session:role:R", "audience", "lake", "oauth2-server-uri", provider.block["uri"]+"/tokens",
+		"header.X-Key", "for the catalog")
 	asked := provider.last(onLogin)
-	require.Equal(t, url.Values{"grant_type": {"client_credentials"}, "client_secret": {"s&=cret"}, "scope": {"session:role:R"}, "audience": {"lake"}}, asked.form())
+	require.Equal(t, url.Values{"grant_type": {"client_credentials"}, "client_secret": {"s&=cret"}, "scope": {"session:role:R"},
+		"audience": {"lake"}}, asked.form())
 	require.Empty(t, asked.Header.Get("X-Key"))
 	require.Equal(t, "Bearer t", x.last(onConfig).Header.Get("Authorization"))
 }
@@ -117,7 +120,8 @@ func TestTokensAreExchanged(t *testing.T) {
 	x := newRig(t, when(onLogin, inTurn(issue("first"), issue("second"))), when(onLoad, inTurn(refuse(401, "x", "x"))))
 	testkit.Load(t, x.open(types+"jwt", "outside", "token-exchange-enabled", "true"), orders)
 	asked := x.requests(onLogin)
-	require.Subset(t, asked[0].form(), url.Values{"grant_type": {exchange}, "subject_token": {"outside"}, "subject_token_type": {types + "jwt"}})
+	require.Subset(t, asked[0].form(),
+		url.Values{"grant_type": {exchange}, "subject_token": {"outside"}, "subject_token_type": {types + "jwt"}})
 	require.Subset(t, asked[1].form(), url.Values{"grant_type": {exchange}, "subject_token": {"first"}})
 	require.Equal(t, "Bearer second", x.last(onLoad).Header.Get("Authorization"))
 
@@ -179,7 +183,8 @@ func TestSigV4SignsWhatArrives(t *testing.T) {
 		again.Header = http.Header{"Original-Authorization": {"Bearer bearer-too"}, "X-Amz-Content-Sha256": {hash}}
 		at, err := time.Parse("20060102T150405Z", r.Header.Get("X-Amz-Date"))
 		require.NoError(t, err)
-		require.NoError(t, v4.NewSigner().SignHTTP(t.Context(), aws.Credentials{AccessKeyID: "dummy-access", SecretAccessKey: "dummy-secret"}, again, hash, "DlfNext", "us-east-1", at))
+		require.NoError(t, v4.NewSigner().SignHTTP(t.Context(),
+			aws.Credentials{AccessKeyID: "dummy-access", SecretAccessKey: "dummy-secret"}, again, hash, "DlfNext", "us-east-1", at))
 		require.Equal(t, again.Header.Get("Authorization"), r.Header.Get("Authorization"))
 	}
 

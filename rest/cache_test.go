@@ -31,12 +31,14 @@ func TestCacheLendsNoTableAnothersCredentials(t *testing.T) {
 			loaded["config"] = config
 		})
 	}
-	x := newRigOn(t, testkit.With(keys, "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w"), when(`^GET .*/tables/\w+$`, vend))
+	x := newRigOn(t, testkit.With(keys, "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w"),
+		when(`^GET .*/tables/\w+$`, vend))
 	require.NoError(t, testkit.Append(t.Context(), x.backend, orders, 1))
 	require.NoError(t, second(x.backend.RegisterTable(t.Context(), twin, testkit.Load(t, x.backend, orders).MetadataLocation())))
 
 	for _, ttl := range []string{"", "-1"} {
-		c := x.open("iceberg.rest.vended-credentials-enabled", "true", "s3.endpoint", keys["s3.endpoint"], "meta.cache.iceberg.table.ttl-second", ttl)
+		c := x.open("iceberg.rest.vended-credentials-enabled", "true", "s3.endpoint", keys["s3.endpoint"],
+			"meta.cache.iceberg.table.ttl-second", ttl)
 		for range 2 { // side by side while the cache is cold, and then when it is warm
 			var group sync.WaitGroup
 			for want, id := range map[error]catalog.Identifier{nil: orders, catalog.ErrPermissionDenied: twin} {

@@ -118,8 +118,10 @@ func TestCommitIsSentAgainOnlyWhereTheServerInvitesThat(t *testing.T) {
 }
 
 func TestRefusalOfARepeatIsNotBelieved(t *testing.T) {
-	x := newRig(t, when(onCommit, inTurn(refuse(503, "x", "x", "Retry-After", "0"), refuse(409, "CommitFailedException", "the first is in progress"))))
-	require.ErrorIs(t, testkit.Append(t.Context(), x.open("commit.status-check.total-timeout-ms", "500"), orders, 1), catalog.ErrCommitStateUnknown)
+	x := newRig(t, when(onCommit,
+		inTurn(refuse(503, "x", "x", "Retry-After", "0"), refuse(409, "CommitFailedException", "the first is in progress"))))
+	require.ErrorIs(t, testkit.Append(t.Context(), x.open("commit.status-check.total-timeout-ms", "500"), orders, 1),
+		catalog.ErrCommitStateUnknown)
 	require.Len(t, x.requests(onCommit), 2)
 }
 
@@ -142,7 +144,8 @@ func TestLostRepliesToNamespaceAndViewChanges(t *testing.T) {
 		return version
 	}
 	require.NoError(t, second(c.CreateView(t.Context(), id, query("SELECT 1"), testkit.Schema())))
-	updated, err := c.UpdateView(t.Context(), id, nil, []view.Update{view.NewAddViewVersionUpdate(query("SELECT 2")), view.NewSetCurrentVersionUpdate(-1)})
+	updated, err := c.UpdateView(t.Context(), id, nil,
+		[]view.Update{view.NewAddViewVersionUpdate(query("SELECT 2")), view.NewSetCurrentVersionUpdate(-1)})
 	require.NoError(t, err)
 	require.Equal(t, "SELECT 2", updated.CurrentVersion().Representations[0].Sql)
 }
@@ -179,7 +182,8 @@ func TestTwoReplicasLandEachCommitOnceThoughRepliesAreDropped(t *testing.T) {
 		}
 		group.Go(func() {
 			for n := range int64(each) {
-				errs[i] = errors.Join(errs[i], testkit.Append(t.Context(), c, orders, i*each+n), second(catalog.Transact(t.Context(), c, orders, increment)))
+				errs[i] = errors.Join(errs[i], testkit.Append(t.Context(), c, orders, i*each+n),
+					second(catalog.Transact(t.Context(), c, orders, increment)))
 			}
 		})
 	}

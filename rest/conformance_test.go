@@ -21,7 +21,8 @@ func TestMain(m *testing.M) { conformance.Main(m) }
 const specification = "iceberg-rest-catalog-open-api.yaml"
 
 func serving(t *testing.T, handler http.Handler, pairs ...string) map[string]string {
-	return testkit.With(testkit.Listen(t, handler), append(pairs, conformance.HTTPFaultsKey, "true", "rest-page-size", "2", "rest.client.max-retries", "1")...)
+	return testkit.With(testkit.Listen(t, handler),
+		append(pairs, conformance.HTTPFaultsKey, "true", "rest-page-size", "2", "rest.client.max-retries", "1")...)
 }
 
 // served is the catalog behind a check's server.
@@ -68,9 +69,10 @@ func TestConformanceOverAWrapper(t *testing.T) {
 // This is how the driver fares with another vendor's server, which has none of our server's additions.
 func TestConformanceOnThePlainProtocol(t *testing.T) {
 	s := &served{}
-	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, OnlyRequirements: true, Restart: s.restart, Block: func(t *testing.T) map[string]string {
-		return serving(t, testkit.Behind(s.server(t, testkit.SQLite(t)), plain))
-	}})
+	conformance.Run(t,
+		conformance.Target{Appends: 1, Kills: 2, OnlyRequirements: true, Restart: s.restart, Block: func(t *testing.T) map[string]string {
+			return serving(t, testkit.Behind(s.server(t, testkit.SQLite(t)), plain))
+		}})
 }
 
 func TestValidatorRefusesWhatIsOutsideTheSpecification(t *testing.T) {

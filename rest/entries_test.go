@@ -27,11 +27,14 @@ func TestOnlyATableOfOurWholeDefinitionIsTakenForOurs(t *testing.T) {
 	x := newRigOn(t, block, when(onCreate, after(drop)))
 	c, schema := x.open(), listOf(iceberg.PrimitiveTypes.String, false)
 	buckets := func(n int) catalog.CreateTableOpt {
-		spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{7}, FieldID: 1000, Name: "b", Transform: iceberg.BucketTransform{NumBuckets: n}})
+		spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{7}, FieldID: 1000, Name: "b",
+			Transform: iceberg.BucketTransform{NumBuckets: n}})
 		return catalog.WithPartitionSpec(&spec)
 	}
 	sorted := func(direction table.SortDirection) catalog.CreateTableOpt {
-		order, err := table.NewSortOrder(1, []table.SortField{{SourceIDs: []int{7}, Transform: iceberg.IdentityTransform{}, Direction: direction, NullOrder: table.NullsFirst}})
+		order, err := table.NewSortOrder(1,
+			[]table.SortField{{SourceIDs: []int{7}, Transform: iceberg.IdentityTransform{}, Direction: direction,
+				NullOrder: table.NullsFirst}})
 		require.NoError(t, err)
 		return catalog.WithSortOrder(order)
 	}
@@ -39,7 +42,8 @@ func TestOnlyATableOfOurWholeDefinitionIsTakenForOurs(t *testing.T) {
 		return catalog.WithProperties(iceberg.Properties{"format-version": n})
 	}
 	ours := func(name string) []catalog.CreateTableOpt {
-		return []catalog.CreateTableOpt{buckets(4), sorted(table.SortASC), version("3"), catalog.WithLocation(block["warehouse"] + "/" + name)}
+		return []catalog.CreateTableOpt{buckets(4), sorted(table.SortASC), version("3"),
+			catalog.WithLocation(block["warehouse"] + "/" + name)}
 	}
 	require.NoError(t, second(c.CreateTable(t.Context(), catalog.Identifier{"sales", "ours"}, schema, ours("ours")...)))
 
@@ -86,7 +90,8 @@ func TestOnlyAViewOfOurWholeDefinitionIsTakenForOurs(t *testing.T) {
 			version.TimestampMS--
 		}
 		require.NoError(t, second(x.backend.CreateView(t.Context(), id, version, schema, catalog.WithViewLocation(theirs))))
-		require.ErrorIs(t, second(c.CreateView(t.Context(), id, ours, testkit.Schema(), catalog.WithViewLocation(location))), catalog.ErrCommitStateUnknown, differs)
+		require.ErrorIs(t, second(c.CreateView(t.Context(), id, ours, testkit.Schema(), catalog.WithViewLocation(location))),
+			catalog.ErrCommitStateUnknown, differs)
 	}
 }
 
@@ -99,9 +104,11 @@ func TestEarlierCommitOfAStagedTableIsNotTakenForThisOne(t *testing.T) {
 	tx := staged.NewTransaction()
 	require.NoError(t, tx.Append(t.Context(), testkit.Reader(2), nil))
 	_, _, err = x.backend.CommitTable(t.Context(), orders, []table.Requirement{table.AssertCreate()}, []table.Update{
-		table.NewAssignUUIDUpdate(staged.Metadata().TableUUID()), table.NewAddSchemaUpdate(staged.Schema()), table.NewSetCurrentSchemaUpdate(-1),
+		table.NewAssignUUIDUpdate(staged.Metadata().TableUUID()), table.NewAddSchemaUpdate(staged.Schema()),
+		table.NewSetCurrentSchemaUpdate(-1),
 		table.NewAddPartitionSpecUpdate(iceberg.UnpartitionedSpec, true), table.NewSetDefaultSpecUpdate(-1),
-		table.NewAddSortOrderUpdate(&table.UnsortedSortOrder), table.NewSetDefaultSortOrderUpdate(-1), table.NewSetLocationUpdate(staged.Location()),
+		table.NewAddSortOrderUpdate(&table.UnsortedSortOrder), table.NewSetDefaultSortOrderUpdate(-1),
+		table.NewSetLocationUpdate(staged.Location()),
 	})
 	require.NoError(t, err)
 	require.ErrorIs(t, second(tx.Commit(t.Context())), catalog.ErrCommitStateUnknown)
@@ -109,7 +116,8 @@ func TestEarlierCommitOfAStagedTableIsNotTakenForThisOne(t *testing.T) {
 }
 
 func TestRenameIsAppliedOnlyIfTheSameEntryArrived(t *testing.T) {
-	absent, moved, a, b := catalog.Identifier{"sales", "absent"}, catalog.Identifier{"sales", "moved"}, catalog.Identifier{"sales", "a"}, catalog.Identifier{"sales", "b"}
+	absent, moved, a, b := catalog.Identifier{"sales", "absent"}, catalog.Identifier{"sales", "moved"}, catalog.Identifier{"sales", "a"},
+		catalog.Identifier{"sales", "b"}
 	var rival atomic.Pointer[func()]
 	x := newRig(t, when("/rename$", after(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		if act := rival.Swap(nil); act != nil {

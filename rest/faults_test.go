@@ -37,7 +37,8 @@ func TestBrokenRepliesGiveClearErrorsAndNoSecret(t *testing.T) {
 		"500 Oops: I was sent *XXX and *XXX at all": refuse(500, "Oops", "I was sent hunter2 and hunter3\n\tat all"),
 	} {
 		x := newRig(t, when(onLoad, front))
-		_, err := x.open("token", "hunter2", "header.X-Key", "hunter3", "iceberg.rest.socket-timeout-ms", "1000").LoadTable(t.Context(), orders)
+		_, err := x.open("token", "hunter2", "header.X-Key", "hunter3", "iceberg.rest.socket-timeout-ms",
+			"1000").LoadTable(t.Context(), orders)
 		require.ErrorIs(t, err, catalog.ErrUnavailable, want)
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "hunter")
@@ -68,7 +69,9 @@ func TestCallerCanStopWaiting(t *testing.T) {
 
 func TestPagingLoopEnds(t *testing.T) {
 	for name, token := range map[string]func() string{"one token": func() string { return "again" }, "ever new tokens": rand.Text} {
-		c := newRig(t, rewritePath("pageToken", "ignored"), edit(`^GET .*/tables(\?|$)`, func(page object) { page["next-page-token"] = token() })).open()
+		c := newRig(t, rewritePath("pageToken", "ignored"), edit(`^GET .*/tables(\?|$)`, func(page object) {
+			page["next-page-token"] = token()
+		})).open()
 		listed, err := testkit.Collect(c.ListTables(t.Context(), sales))
 		require.ErrorContains(t, err, "paging is in a loop", name)
 		require.Equal(t, []catalog.Identifier{orders}, listed, name)
@@ -90,8 +93,10 @@ func TestCredentialsStayWithTheConfiguredHost(t *testing.T) {
 }
 
 func TestReadsAreRetriedAsTheServerAsks(t *testing.T) {
-	x := newRig(t, when(onLoad, inTurn(refuse(503, "x", "x"), refuse(429, "x", "x", "Retry-After", time.Now().UTC().Format(http.TimeFormat)), pass,
-		refuse(429, "x", "x", "Retry-After", "3600"), refuse(429, "x", "x", "Retry-After", "50"), refuse(403, "ForbiddenException", "x"))))
+	x := newRig(t,
+		when(onLoad, inTurn(refuse(503, "x", "x"), refuse(429, "x", "x", "Retry-After", time.Now().UTC().Format(http.TimeFormat)), pass,
+			refuse(429, "x", "x", "Retry-After", "3600"), refuse(429, "x", "x", "Retry-After", "50"), refuse(403,
+				"ForbiddenException", "x"))))
 	c := x.open()
 	testkit.Load(t, c, orders)
 	require.ErrorIs(t, second(c.LoadTable(t.Context(), orders)), catalog.ErrUnavailable, "an hour is not waited for")
@@ -114,9 +119,10 @@ func TestDeadServerIsADefiniteFailure(t *testing.T) {
 
 func TestMistakenBlocks(t *testing.T) {
 	for want, pairs := range map[string][]string{
-		"an http or https URL":          {"uri", "localhost:8181"},
-		"credentials do not belong":     {"uri", "http://u:hunter2@127.0.0.1"},
-		"exclude each other":            {"iceberg.rest.security.type", "oauth2", "iceberg.rest.oauth2.token", "hunter2", "iceberg.rest.oauth2.credential", "hunter2"},
+		"an http or https URL":      {"uri", "localhost:8181"},
+		"credentials do not belong": {"uri", "http://u:hunter2@127.0.0.1"},
+		"exclude each other": {"iceberg.rest.security.type", "oauth2", "iceberg.rest.oauth2.token", "hunter2",
+			"iceberg.rest.oauth2.credential", "hunter2"},
 		"needs iceberg.rest.oauth2.cre": {"iceberg.rest.security.type", "oauth2"},
 		"rest.WithTokenSource":          {"iceberg.rest.security.type", "google"},
 		"without the word Bearer":       {"token", "Bearer hunter2"},

@@ -24,7 +24,8 @@ const statusTimeout = "commit.status-check.total-timeout-ms"
 func pinned(t *testing.T, fronts ...testkit.Front) (backend, c catalog.Catalog) {
 	backend = testkit.Open(t, testkit.SQLite(t))
 	testkit.NewTable(t, backend, orders)
-	return backend, testkit.Open(t, testkit.With(testkit.Listen(t, testkit.Behind(testkit.Server(t, backend), fronts...)), statusTimeout, "500"))
+	return backend, testkit.Open(t,
+		testkit.With(testkit.Listen(t, testkit.Behind(testkit.Server(t, backend), fronts...)), statusTimeout, "500"))
 }
 
 // blinding answers the first commit with reply, and fails that many loads after it.

@@ -47,12 +47,14 @@ func TestServersDefaultsYieldAndItsOverridesWin(t *testing.T) {
 	testkit.All(t, c.ListTables(t.Context(), sales))
 	listed := x.last(`GET .*/tables`)
 	require.Equal(t, "pageSize=7&pageToken=", listed.URL.RawQuery)
-	require.Equal(t, "default ours override", fmt.Sprint(listed.Header.Get("X-A"), " ", listed.Header.Get("X-B"), " ", listed.Header.Get("X-C")))
+	require.Equal(t, "default ours override",
+		fmt.Sprint(listed.Header.Get("X-A"), " ", listed.Header.Get("X-B"), " ", listed.Header.Get("X-C")))
 }
 
 func TestNamespaceSeparatorIsTheServersOrTheUsers(t *testing.T) {
 	nested := catalog.Identifier{"sales", "eu", "t"}
-	picky := []testkit.Front{when("%1F", answer(http.StatusBadRequest, "text/html", "<h1>Suspicious Path Character</h1>")), rewritePath("sales.eu", "sales%1Feu")}
+	picky := []testkit.Front{when("%1F", answer(http.StatusBadRequest, "text/html", "<h1>Suspicious Path Character</h1>")),
+		rewritePath("sales.eu", "sales%1Feu")}
 
 	x := newRig(t, append(picky, override("namespace-separator", "%2E"))...)
 	testkit.NewTable(t, x.open(), nested)

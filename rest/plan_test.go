@@ -40,7 +40,8 @@ func TestServerPlansAScanInParts(t *testing.T) {
 	var done, part object
 	submitted := object{"status": "submitted", "plan-id": "p/1"}
 	l := newLake(t, &testkit.Authority{Life: time.Hour}, planning,
-		when("/plan$", replying(&submitted)), when("GET .*/plan/p%2F1$", inTurn(replying(&submitted), replying(&done))), when("/tasks$", replying(&part)))
+		when("/plan$", replying(&submitted)), when("GET .*/plan/p%2F1$", inTurn(replying(&submitted), replying(&done))), when("/tasks$",
+			replying(&part)))
 	for _, change := range []func(context.Context, *table.Transaction) error{
 		func(_ context.Context, tx *table.Transaction) error {
 			return tx.SetProperties(iceberg.Properties{"write.delete.mode": "merge-on-read"})
@@ -60,16 +61,20 @@ func TestServerPlansAScanInParts(t *testing.T) {
 	if len(local[0].DeleteFiles) > 0 {
 		local[0], local[1] = local[1], local[0]
 	}
-	done = object{"status": "completed", "plan-tasks": []string{"rest"}, "file-scan-tasks": []object{{"data-file": describeFile(local[0].File, "data"), "residual-filter": true}},
+	done = object{"status": "completed", "plan-tasks": []string{"rest"},
+		"file-scan-tasks":     []object{{"data-file": describeFile(local[0].File, "data"), "residual-filter": true}},
 		"storage-credentials": []object{{"prefix": "s3://lake", "config": keysOf("of-the-plan")}}}
 	part = object{"delete-files": []object{describeFile(local[1].DeleteFiles[0], "position-deletes")},
 		"file-scan-tasks": []object{{"data-file": describeFile(local[1].File, "DATA"), "delete-file-references": []int{0}}}}
 
 	held := testkit.Load(t, l.open(), orders)
 	require.NoError(t, testkit.Append(t.Context(), l.backend, orders, 5))
-	require.EqualValues(t, 2, scanned(t, catalog.Scan(held, table.WithRowFilter(iceberg.GreaterThan(iceberg.Reference("id"), int32(1))))), "3 and 4")
-	require.JSONEq(t, fmt.Sprintf(`{"snapshot-id": %d, "select": ["id"], "filter": {"type": "gt", "term": "id", "value": 1}, "case-sensitive": true, "use-snapshot-schema": false}`,
-		held.CurrentSnapshot().SnapshotID), l.last("/plan$").body)
+	require.EqualValues(t, 2, scanned(t, catalog.Scan(held, table.WithRowFilter(iceberg.GreaterThan(iceberg.Reference("id"), int32(1))))),
+		"3 and 4")
+	require.JSONEq(t,
+		fmt.Sprintf(`{"snapshot-id": %d, "select": ["id"], "filter": {"type": "gt", "term": "id", "value": 1}, "case-sensitive": true, `+
+			`"use-snapshot-schema": false}`,
+			held.CurrentSnapshot().SnapshotID), l.last("/plan$").body)
 	require.NotNil(t, l.signedBy("of-the-plan"))
 
 	require.EqualValues(t, 3, scanned(t, held.Scan()))
@@ -80,7 +85,8 @@ func TestServerPlansAScanInParts(t *testing.T) {
 func TestPlansPartitionValuesAreTyped(t *testing.T) {
 	var plan object
 	x, id := newRig(t, planning, when("/plan$", replying(&plan))), catalog.Identifier{"sales", "typed"}
-	types := []iceberg.Type{iceberg.PrimitiveTypes.Int64, iceberg.PrimitiveTypes.Date, iceberg.PrimitiveTypes.Date, iceberg.PrimitiveTypes.String,
+	types := []iceberg.Type{iceberg.PrimitiveTypes.Int64, iceberg.PrimitiveTypes.Date, iceberg.PrimitiveTypes.Date,
+		iceberg.PrimitiveTypes.String,
 		iceberg.PrimitiveTypes.Bool, iceberg.PrimitiveTypes.Binary, iceberg.PrimitiveTypes.TimestampTz, iceberg.PrimitiveTypes.Int32}
 	var (
 		columns []iceberg.NestedField
@@ -88,32 +94,39 @@ func TestPlansPartitionValuesAreTyped(t *testing.T) {
 	)
 	for i, kind := range types {
 		columns = append(columns, iceberg.NestedField{ID: i + 1, Name: fmt.Sprint("c", i), Type: kind})
-		fields = append(fields, iceberg.PartitionField{SourceIDs: []int{i + 1}, FieldID: 1000 + i, Name: fmt.Sprint("c", i), Transform: iceberg.IdentityTransform{}})
+		fields = append(fields, iceberg.PartitionField{SourceIDs: []int{i + 1}, FieldID: 1000 + i, Name: fmt.Sprint("c", i),
+			Transform: iceberg.IdentityTransform{}})
 	}
 	spec := iceberg.NewPartitionSpec(fields...)
 	created, err := x.backend.CreateTable(t.Context(), id, iceberg.NewSchema(0, columns...), catalog.WithPartitionSpec(&spec))
 	require.NoError(t, err)
 	_, _, err = x.backend.CommitTable(t.Context(), id, nil, []table.Update{
-		table.NewAddSnapshotUpdate(&table.Snapshot{SnapshotID: 1, SequenceNumber: 1, TimestampMs: time.Now().UnixMilli(), ManifestList: created.Location() + "/none.avro"}),
+		table.NewAddSnapshotUpdate(&table.Snapshot{SnapshotID: 1, SequenceNumber: 1, TimestampMs: time.Now().UnixMilli(),
+			ManifestList: created.Location() + "/none.avro"}),
 		table.NewSetSnapshotRefUpdate("main", 1, table.BranchRef, 0, 0, 0),
 	})
 	require.NoError(t, err)
 
-	plan = object{"status": "completed", "file-scan-tasks": []object{{"data-file": object{"content": "data", "file-path": "/d/f", "file-format": "PARQUET", "record-count": 1, "file-size-in-bytes": 1,
-		"partition": json.RawMessage(`[9007199254740993, "1970-01-03", 2, "null", true, "00ff", "1970-01-01T00:00:01+00:00", null]`)}}}}
+	plan = object{"status": "completed",
+		"file-scan-tasks": []object{{"data-file": object{"content": "data", "file-path": "/d/f", "file-format": "PARQUET",
+			"record-count": 1, "file-size-in-bytes": 1,
+			"partition": json.RawMessage(`[9007199254740993, "1970-01-03", 2, "null", true, "00ff", "1970-01-01T00:00:01+00:00", null]`)}}}}
 	tasks, err := catalog.Scan(testkit.Load(t, x.open(), id)).PlanFiles(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, map[int]any{1000: int64(9007199254740993), 1001: iceberg.Date(2), 1002: iceberg.Date(2), 1003: "null", 1004: true, 1005: []byte{0, 255},
+	require.Equal(t, map[int]any{1000: int64(9007199254740993), 1001: iceberg.Date(2), 1002: iceberg.Date(2), 1003: "null", 1004: true,
+		1005: []byte{0, 255},
 		1006: iceberg.Timestamp(1e6), 1007: nil}, tasks[0].File.Partition())
 }
 
 func TestPlanThatCannotBeUsedIsAnErrorAndIsCancelled(t *testing.T) {
-	file := object{"content": "data", "file-path": "/f", "file-format": "parquet", "partition": []any{}, "record-count": 1, "file-size-in-bytes": 1}
+	file := object{"content": "data", "file-path": "/f", "file-format": "parquet", "partition": []any{}, "record-count": 1,
+		"file-size-in-bytes": 1}
 	for want, plan := range map[string]object{
 		`"failed": Oops no memory`: {"status": "failed", "error": object{"type": "Oops", "message": "no memory"}},
 		`ended as ""`:              {},
 		"one of its parts twice":   {"status": "completed", "plan-id": "p", "plan-tasks": []string{"loop"}},
-		"delete file that is not":  {"status": "completed", "plan-id": "p", "file-scan-tasks": []object{{"data-file": file, "delete-file-references": []int{0}}}},
+		"delete file that is not": {"status": "completed", "plan-id": "p",
+			"file-scan-tasks": []object{{"data-file": file, "delete-file-references": []int{0}}}},
 	} {
 		x := newRig(t, planning, when("/(plan|tasks)$", replying(&plan)))
 		require.NoError(t, testkit.Append(t.Context(), x.backend, orders, 1))

@@ -67,7 +67,8 @@ func newRigOn(t *testing.T, backend map[string]string, fronts ...testkit.Front) 
 		next.ServeHTTP(w, r)
 	}
 	handler := testkit.Behind(testkit.Behind(testkit.Server(t, x.backend), plain), fronts...)
-	x.block = testkit.With(testkit.Listen(t, testkit.Behind(handler, record)), "commit.status-check.total-timeout-ms", "2000", "rest.client.max-retries", "2")
+	x.block = testkit.With(testkit.Listen(t, testkit.Behind(handler, record)), "commit.status-check.total-timeout-ms", "2000",
+		"rest.client.max-retries", "2")
 	return x
 }
 
@@ -150,7 +151,8 @@ func override(key, value string) testkit.Front {
 func listing(routes ...string) testkit.Front {
 	return edit(onConfig, func(config object) {
 		for _, route := range routes {
-			config["endpoints"] = append(config["endpoints"].([]any), strings.Replace(route, " ", " /v1/{prefix}/namespaces/{namespace}/tables/{table}", 1))
+			config["endpoints"] = append(config["endpoints"].([]any),
+				strings.Replace(route, " ", " /v1/{prefix}/namespaces/{namespace}/tables/{table}", 1))
 		}
 	})
 }

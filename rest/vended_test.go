@@ -36,14 +36,17 @@ func newLake(t *testing.T, authority *testkit.Authority, fronts ...testkit.Front
 	l := &lake{authority: authority}
 	keys := testkit.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
 		key := testkit.AccessKey(r)
-		if l.signers.Store(key, r.Header.Clone()); strings.HasPrefix(key, "key-") {
+		l.signers.Store(key, r.Header.Clone())
+		if strings.HasPrefix(key, "key-") {
 			authority.S3Front(w, r, s3)
 		} else {
 			s3.ServeHTTP(w, r)
 		}
 	})
-	l.endpoint, authority.Settings = keys["s3.endpoint"], map[string]string{"s3.endpoint": keys["s3.endpoint"], "client.region": "eu-north-1"}
-	l.rig = newRigOn(t, testkit.With(keys, "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w"), append(fronts, authority.Front)...)
+	l.endpoint, authority.Settings = keys["s3.endpoint"], map[string]string{"s3.endpoint": keys["s3.endpoint"],
+		"client.region": "eu-north-1"}
+	l.rig = newRigOn(t, testkit.With(keys, "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w"),
+		append(fronts, authority.Front)...)
 	return l
 }
 
@@ -88,7 +91,9 @@ func TestVendedKeysAreChosenByPrefix(t *testing.T) {
 
 func TestKeysMayComeInTheConfigOrNotAtAll(t *testing.T) {
 	for want, config := range map[string]object{"of-the-config": keysOf("of-the-config"), "the-blocks-own": {}} {
-		l := newLake(t, &testkit.Authority{Life: time.Hour}, edit(onLoad, func(loaded object) { loaded["config"], loaded["storage-credentials"] = config, []object{} }))
+		l := newLake(t, &testkit.Authority{Life: time.Hour}, edit(onLoad, func(loaded object) {
+			loaded["config"], loaded["storage-credentials"] = config, []object{}
+		}))
 		require.NoError(t, testkit.Append(t.Context(), l.open("s3.access_key", "the-blocks-own", "s3.secret_key", "s"), orders, 1))
 		require.NotNil(t, l.signedBy(want))
 	}
@@ -97,7 +102,8 @@ func TestKeysMayComeInTheConfigOrNotAtAll(t *testing.T) {
 func TestTablesPropertiesConfigureNoStorage(t *testing.T) {
 	l := newLake(t, &testkit.Authority{Life: time.Hour})
 	id := catalog.Identifier{"sales", "sly"}
-	testkit.NewTable(t, l.backend, id, "s3.endpoint", "http://"+testkit.DeadAddress(), "s3.access-key-id", "planted", "s3.secret-access-key", "s")
+	testkit.NewTable(t, l.backend, id, "s3.endpoint", "http://"+testkit.DeadAddress(), "s3.access-key-id", "planted",
+		"s3.secret-access-key", "s")
 	require.NoError(t, testkit.Append(t.Context(), l.open(), id, 1))
 	require.Nil(t, l.signedBy("planted"))
 }
@@ -105,7 +111,8 @@ func TestTablesPropertiesConfigureNoStorage(t *testing.T) {
 func TestDelegationCanBeTurnedOff(t *testing.T) {
 	for _, setting := range []string{"false", ""} {
 		l := newLake(t, &testkit.Authority{Life: time.Hour}, edit(onLoad, func(loaded object) {
-			loaded["config"], loaded["storage-credentials"] = object{"s3.remote-signing-enabled": "true"}, []object{{"prefix": "s3", "config": keysOf("unasked")}}
+			loaded["config"], loaded["storage-credentials"] = object{"s3.remote-signing-enabled": "true"},
+				[]object{{"prefix": "s3", "config": keysOf("unasked")}}
 		}))
 		c := l.open("iceberg.rest.vended-credentials-enabled", setting, "s3.access_key", "the-blocks-own", "s3.secret_key", "s")
 		require.NoError(t, testkit.Append(t.Context(), c, orders, 1))
@@ -167,7 +174,8 @@ func sign(t *testing.T) testkit.Front {
 			Properties  map[string]string
 		}
 		assert.NoError(t, json.Unmarshal(testkit.Body(r), &asked))
-		asked.Headers.Set("Authorization", "AWS4-HMAC-SHA256 Credential=signer"+asked.Properties["p"]+r.Header.Get("X-Signer")+"/"+asked.Region)
+		asked.Headers.Set("Authorization",
+			"AWS4-HMAC-SHA256 Credential=signer"+asked.Properties["p"]+r.Header.Get("X-Signer")+"/"+asked.Region)
 		testkit.Reply(w, http.StatusOK, object{"uri": asked.URI, "headers": asked.Headers})
 	}
 }
@@ -191,10 +199,12 @@ func TestSignersAddressIsUsedAsGiven(t *testing.T) {
 	elsewhere := newRig(t, sign(t))
 	for _, base := range []string{"", elsewhere.block["uri"]} {
 		l := newLake(t, &testkit.Authority{Life: time.Hour}, when("/s3sign", sign(t)), edit(onLoad, func(loaded object) {
-			loaded["config"] = object{"s3.remote-signing-enabled": "true", "s3.signer.uri": base, "s3.signer.endpoint": "v1/main%7Cw/s3sign/t?e=1&x=a%2Fb"}
+			loaded["config"] = object{"s3.remote-signing-enabled": "true", "s3.signer.uri": base,
+				"s3.signer.endpoint": "v1/main%7Cw/s3sign/t?e=1&x=a%2Fb"}
 			delete(loaded, "storage-credentials")
 		}))
-		require.NoError(t, testkit.Append(t.Context(), l.open("header.X-Iceberg-Access-Delegation", "remote-signing,vended-credentials"), orders, 1))
+		require.NoError(t,
+			testkit.Append(t.Context(), l.open("header.X-Iceberg-Access-Delegation", "remote-signing,vended-credentials"), orders, 1))
 		asked := map[bool]*rig{true: l.rig, false: elsewhere}[base == ""].last("/s3sign")
 		require.Equal(t, "/v1/main%7Cw/s3sign/t?e=1&x=a%2Fb", asked.RequestURI)
 		require.Equal(t, base == "", asked.Header.Get("Authorization") != "", "the catalog's token goes to its own host only")
@@ -230,7 +240,8 @@ func TestWorkGoesOnAcrossExpiries(t *testing.T) {
 	// Each is renewed after three quarters of its life. Only the held table has no load to bring it new keys.
 	most := int(time.Since(started)/(life*3/4)) + 1
 	tokens, keys := int(l.authority.Tokens.Load())-1, len(l.requests("/orders/credentials$"))
-	t.Logf("%d commits in %v; %d renewals of the token and %d of the held table's keys; %d refusals", rows.Load(), time.Since(started), tokens, keys, l.authority.Refusals.Load())
+	t.Logf("%d commits in %v; %d renewals of the token and %d of the held table's keys; %d refusals", rows.Load(), time.Since(started),
+		tokens, keys, l.authority.Refusals.Load())
 	require.True(t, tokens >= expiries-1 && tokens <= most, "%d renewals of the token", tokens)
 	require.True(t, keys >= expiries-1 && keys <= most, "%d renewals of the keys", keys)
 	require.Len(t, testkit.Rows(t, testkit.Load(t, l.backend, written)), int(rows.Load()))

@@ -84,12 +84,14 @@ func TestVendedAccessToGCSAndAzureIsChosenByPrefixAndAccount(t *testing.T) {
 }
 
 func TestAccessToGCSAndAzureMayComeInTheConfig(t *testing.T) {
-	fsys, web := newRig(t, vending(object{"gcs.oauth2.token": "of-the-config", "adls.sas-token": "sig=of-the-config"})).cloudFiles(anySecret)
+	fsys, web := newRig(t,
+		vending(object{"gcs.oauth2.token": "of-the-config", "adls.sas-token": "sig=of-the-config"})).cloudFiles(anySecret)
 	for _, location := range []string{"gs://lake/f", onAzure + "/f"} {
 		require.NoError(t, fsys.WriteFile(location, nil))
 		require.Equal(t, "of-the-config", cloudSecret(web.Last()))
 	}
-	require.ErrorIs(t, fsys.WriteFile("abfss://lake@rig.dfs.example.com/f", nil), catalog.ErrInvalidConfig, "only a table's metadata names that host")
+	require.ErrorIs(t, fsys.WriteFile("abfss://lake@rig.dfs.example.com/f", nil), catalog.ErrInvalidConfig,
+		"only a table's metadata names that host")
 }
 
 func TestLocationThatNoGrantCoversNeedsTheBlocksOwnIdentity(t *testing.T) {
@@ -141,7 +143,9 @@ func TestVendedAccessToGCSAndAzureIsRenewed(t *testing.T) {
 			}, testkit.AuthorityKeys...)
 			write := func() error { return fsys.WriteFile(tc.root+"/f", nil) }
 
-			require.Eventually(t, func() bool { return write() == nil && authority.Renewals.Load() == 1 }, 30*time.Second, 50*time.Millisecond, "by its time")
+			require.Eventually(t, func() bool {
+				return write() == nil && authority.Renewals.Load() == 1
+			}, 30*time.Second, 50*time.Millisecond, "by its time")
 			require.NoError(t, write())
 			revoked.Store(cloudSecret(web.Last()))
 			require.NoError(t, write(), "after a refusal")
@@ -157,13 +161,15 @@ func TestVendedAccessToGCSAndAzureIsRenewed(t *testing.T) {
 }
 
 func TestEachCloudsRefreshEndpointIsUsed(t *testing.T) {
-	for key, location := range map[string]string{"gcs.oauth2.refresh-credentials-endpoint": "gs://lake/f", "adls.refresh-credentials-endpoint": onAzure + "/f"} {
+	for key, location := range map[string]string{"gcs.oauth2.refresh-credentials-endpoint": "gs://lake/f",
+		"adls.refresh-credentials-endpoint": onAzure + "/f"} {
 		both := func(secret string) object {
 			return grant("", "gcs.oauth2.token", secret, "adls.sas-token", "sig="+secret)
 		}
-		fsys, _ := newRig(t, vending(object{key: "v1/renew"}, both("old")), when("^GET /v1/renew$", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
-			testkit.Reply(w, http.StatusOK, object{"storage-credentials": []object{both("new")}})
-		})).cloudFiles(func(secret string) bool { return secret == "new" })
+		fsys, _ := newRig(t, vending(object{key: "v1/renew"}, both("old")),
+			when("^GET /v1/renew$", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				testkit.Reply(w, http.StatusOK, object{"storage-credentials": []object{both("new")}})
+			})).cloudFiles(func(secret string) bool { return secret == "new" })
 		require.NoError(t, fsys.WriteFile(location, nil), key)
 	}
 }

@@ -20,13 +20,16 @@ import (
 )
 
 func signedFor(name string, more ...string) []string {
-	return append([]string{"iceberg.rest.sigv4-enabled", "true", "iceberg.rest.signing-name", name, "iceberg.rest.signing-region", "us-east-1",
+	return append([]string{"iceberg.rest.sigv4-enabled", "true", "iceberg.rest.signing-name", name, "iceberg.rest.signing-region",
+		"us-east-1",
 		"iceberg.rest.access-key-id", "dummy-access", "iceberg.rest.secret-access-key", "dummy-secret"}, more...)
 }
 
 func TestVendorsAreRecognisedAndOverstateNothing(t *testing.T) {
-	const nested, props, rename, register = catalog.FeatureNestedNamespaces, catalog.FeatureNamespaceProperties, catalog.FeatureRename, catalog.FeatureRegister
-	const drop, purge, staged, several = catalog.FeatureDrop, catalog.FeaturePurge, catalog.FeatureStagedCreate, catalog.FeatureMultiTableCommit
+	const nested, props = catalog.FeatureNestedNamespaces, catalog.FeatureNamespaceProperties
+	const rename, register = catalog.FeatureRename, catalog.FeatureRegister
+	const drop, purge = catalog.FeatureDrop, catalog.FeaturePurge
+	const staged, several = catalog.FeatureStagedCreate, catalog.FeatureMultiTableCommit
 	all := []catalog.Feature{nested, props, rename, register, drop, purge, staged, several}
 	for name, tc := range map[string]struct {
 		keys []string
@@ -36,7 +39,8 @@ func TestVendorsAreRecognisedAndOverstateNothing(t *testing.T) {
 		"Glue":                  {signedFor("glue"), []catalog.Feature{props, register, drop}},
 		"a table bucket's Glue": {signedFor("glue", "warehouse", "1:s3tablescatalog/b"), []catalog.Feature{props, register, purge}},
 		"S3 Tables":             {signedFor("s3tables"), []catalog.Feature{rename, purge}},
-		"BigLake":               {[]string{"iceberg.rest.vendor", "BigLake"}, []catalog.Feature{nested, props, register, drop, purge, staged}},
+		"BigLake": {[]string{"iceberg.rest.vendor", "BigLake"},
+			[]catalog.Feature{nested, props, register, drop, purge, staged}},
 	} {
 		c := newRig(t, noEndpoints).open(tc.keys...)
 		for _, f := range append(all, catalog.FeatureViews) {
@@ -48,7 +52,8 @@ func TestVendorsAreRecognisedAndOverstateNothing(t *testing.T) {
 func TestGlueIsNeverSentWhatItOnlyPretendsToDo(t *testing.T) {
 	x := newRig(t, listing("POST /plan"), when(`/(commit|plan|metrics)$`, answer(http.StatusOK, "application/json", "{}")))
 	c, set := x.open(signedFor("glue")...), []table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"a": "b"})}
-	require.ErrorIs(t, c.CommitTransaction(t.Context(), []table.TableCommit{{Identifier: orders, Updates: set}, {Identifier: catalog.Identifier{"sales", "b"}, Updates: set}}), errors.ErrUnsupported)
+	require.ErrorIs(t, c.CommitTransaction(t.Context(), []table.TableCommit{{Identifier: orders, Updates: set},
+		{Identifier: catalog.Identifier{"sales", "b"}, Updates: set}}), errors.ErrUnsupported)
 	require.ErrorIs(t, c.PurgeTable(t.Context(), orders), errors.ErrUnsupported)
 	require.ErrorIs(t, second(c.StageTable(t.Context(), catalog.Identifier{"sales", "b"}, testkit.Schema())), errors.ErrUnsupported)
 	children, err := c.ListNamespaces(t.Context(), sales)
@@ -90,15 +95,17 @@ func TestDropNeverBecomesAPurge(t *testing.T) {
 func TestNotSupportedHasManyStatuses(t *testing.T) {
 	for name, front := range map[string]testkit.Front{
 		"404 of no route": answer(http.StatusNotFound, "text/html", "<h1>Not Found</h1>"),
-		"404 of Unity":    answer(http.StatusNotFound, "application/json", `{"error_code": "ENDPOINT_NOT_FOUND", "message": "No API found"}`),
-		"400":             refuse(http.StatusBadRequest, "UnsupportedOperationException", "no"),
-		"405":             answer(http.StatusMethodNotAllowed, "", ""),
-		"406":             refuse(http.StatusNotAcceptable, "x", "no"),
+		"404 of Unity": answer(http.StatusNotFound, "application/json",
+			`{"error_code": "ENDPOINT_NOT_FOUND", "message": "No API found"}`),
+		"400": refuse(http.StatusBadRequest, "UnsupportedOperationException", "no"),
+		"405": answer(http.StatusMethodNotAllowed, "", ""),
+		"406": refuse(http.StatusNotAcceptable, "x", "no"),
 	} {
 		c := newRig(t, when(`/(views|rename|properties)`, front)).open()
 		for _, err := range []error{
 			second(c.LoadView(t.Context(), orders)), second(testkit.Collect(c.ListViews(t.Context(), sales))),
-			second(c.RenameTable(t.Context(), orders, catalog.Identifier{"sales", "b"})), second(c.UpdateNamespaceProperties(t.Context(), sales, []string{"a"}, nil)),
+			second(c.RenameTable(t.Context(), orders, catalog.Identifier{"sales", "b"})),
+			second(c.UpdateNamespaceProperties(t.Context(), sales, []string{"a"}, nil)),
 		} {
 			require.ErrorIs(t, err, errors.ErrUnsupported, name)
 			require.NotErrorIs(t, err, catalog.ErrNoSuchView, name)
@@ -118,8 +125,10 @@ func TestViewsCanBeTurnedOnAndOff(t *testing.T) {
 
 func TestOnlyTheServersOwn404MeansNoTable(t *testing.T) {
 	for missing, fronts := range map[bool][]testkit.Front{
-		true: {refuse(404, "NoSuchNamespaceException", "x"), refuse(404, "EntityNotFoundException", "x"), answer(404, "application/json", `{"error": {"code": 404, "message": "x"}}`)},
-		false: {answer(404, "text/html", "<h1>nginx</h1>"), refuse(404, "NotFoundException", "Location does not exist: s3://b/1.metadata.json"),
+		true: {refuse(404, "NoSuchNamespaceException", "x"), refuse(404, "EntityNotFoundException", "x"),
+			answer(404, "application/json", `{"error": {"code": 404, "message": "x"}}`)},
+		false: {answer(404, "text/html", "<h1>nginx</h1>"),
+			refuse(404, "NotFoundException", "Location does not exist: s3://b/1.metadata.json"),
 			refuse(404, "NoSuchWarehouseException", "x")},
 	} {
 		for i, front := range fronts {
@@ -171,7 +180,9 @@ func TestPathPropertiesAreHonoured(t *testing.T) {
 	backend := testkit.SQLite(t)
 	c, id, elsewhere := newRigOn(t, backend).open(), catalog.Identifier{"sales", "b"}, backend["warehouse"]+"/elsewhere"
 	testkit.NewTable(t, c, id, "write.data.path", elsewhere+"/d", "write.metadata.path", elsewhere+"/m")
-	written, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error { return tx.Append(ctx, testkit.Reader(1), nil) })
+	written, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error {
+		return tx.Append(ctx, testkit.Reader(1), nil)
+	})
 	require.NoError(t, err)
 	tasks, err := written.Scan().PlanFiles(t.Context())
 	require.NoError(t, err)
@@ -186,7 +197,8 @@ func TestDocumentedBlocksValidate(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	require.Len(t, blocks, 13)
 	for _, block := range blocks {
-		statement, err := catalog.ParseStatement("CREATE CATALOG lake PROPERTIES ('type' = 'iceberg', 'iceberg.catalog.type' = 'rest', " + block[1] + ")")
+		statement, err := catalog.ParseStatement("CREATE CATALOG lake PROPERTIES ('type' = 'iceberg', 'iceberg.catalog.type' = 'rest', " +
+			block[1] + ")")
 		require.NoError(t, err, block[1])
 		summary, err := catalog.Validate(statement.Properties)
 		require.NoError(t, err, block[1])

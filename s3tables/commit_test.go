@@ -35,7 +35,9 @@ func TestCommitIsSentOnceWhateverTheAnswer(t *testing.T) {
 	}{
 		"the reply is cut":   {loseReply, nil},
 		"a 500 that applied": {applyAnd(broken), nil},
-		"half a reply":       {applyAnd(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = w.Write([]byte(`{"na`)) }), nil},
+		"half a reply": {applyAnd(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			_, _ = w.Write([]byte(`{"na`))
+		}), nil},
 		"a redirect": {applyAnd(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 			http.Redirect(w, r, r.RequestURI, http.StatusTemporaryRedirect)
 		}), nil},
@@ -43,7 +45,8 @@ func TestCommitIsSentOnceWhateverTheAnswer(t *testing.T) {
 		"a 500":              {broken, catalog.ErrCommitStateUnknown},
 		"a proxy's bare 200": {func(http.ResponseWriter, *http.Request, http.Handler) {}, catalog.ErrCommitStateUnknown},
 		"throttled":          {throttle, catalog.ErrUnavailable},
-		"a replica":          {fail(http.StatusBadRequest, "BadRequestException", "Updates to service managed tables are not allowed."), catalog.ErrReadOnly},
+		"a replica": {fail(http.StatusBadRequest, "BadRequestException", "Updates to service managed tables are not allowed."),
+			catalog.ErrReadOnly},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -123,7 +126,8 @@ func TestFilesStayInTheTablesLocation(t *testing.T) {
 		return err
 	}
 	require.ErrorIs(t, commit(table.NewSetLocationUpdate("s3://lake/t")), errors.ErrUnsupported)
-	require.ErrorIs(t, commit(table.NewSetPropertiesUpdate(iceberg.Properties{table.WriteMetadataPathKey: created.Location() + "x/m"})), errors.ErrUnsupported)
+	require.ErrorIs(t, commit(table.NewSetPropertiesUpdate(iceberg.Properties{table.WriteMetadataPathKey: created.Location() + "x/m"})),
+		errors.ErrUnsupported)
 	require.NoError(t, commit(table.NewSetPropertiesUpdate(iceberg.Properties{table.WriteDataPathKey: created.Location() + "/rows"})))
 }
 
@@ -136,7 +140,8 @@ func TestAnotherEnginesCompressedFileIsReadAndFollowed(t *testing.T) {
 	location := created.MetadataLocation() + ".gz"
 	require.NoError(t, testkit.FS(t, created).WriteFile(location, content.Bytes()))
 	require.NoError(t, second(r.api.UpdateTableMetadataLocation(t.Context(), &sdk.UpdateTableMetadataLocationInput{
-		TableBucketARN: new(s3tablestest.ARN), Namespace: &orders[0], Name: &orders[1], VersionToken: r.entry(orders).VersionToken, MetadataLocation: &location})))
+		TableBucketARN: new(s3tablestest.ARN), Namespace: &orders[0], Name: &orders[1], VersionToken: r.entry(orders).
+				VersionToken, MetadataLocation: &location})))
 
 	require.NoError(t, testkit.Append(t.Context(), r.c, orders, 1))
 	require.Equal(t, []int64{1}, r.rows(orders))

@@ -43,17 +43,20 @@ func TestBothEndpointsFollowFromTheARN(t *testing.T) {
 	t.Setenv("AWS_REGION", "eu-west-1")
 	for arn, want := range map[string][]string{
 		s3tablestest.ARN: {"s3tables.us-east-2.amazonaws.com", "x--table-s3.s3.us-east-2.amazonaws.com"},
-		"arn:aws-cn:s3tables:cn-north-1:111122223333:bucket/lake": {"s3tables.cn-north-1.amazonaws.com.cn", "x--table-s3.s3.cn-north-1.amazonaws.com.cn"},
+		"arn:aws-cn:s3tables:cn-north-1:111122223333:bucket/lake": {"s3tables.cn-north-1.amazonaws.com.cn",
+			"x--table-s3.s3.cn-north-1.amazonaws.com.cn"},
 	} {
 		var hosts []string
 		client := &http.Client{Transport: canned(func(r *http.Request) (int, string) {
 			if hosts = append(hosts, r.URL.Host); len(hosts) > 1 {
 				return http.StatusForbidden, ""
 			}
-			return http.StatusOK, `{"versionToken": "1", "warehouseLocation": "s3://x--table-s3", "metadataLocation": "s3://x--table-s3/m.metadata.json"}`
+			return http.StatusOK,
+				`{"versionToken": "1", "warehouseLocation": "s3://x--table-s3", "metadataLocation": "s3://x--table-s3/m.metadata.json"}`
 		})}
 		block := testkit.With(least, "warehouse", arn, "s3.access_key", "dummy", "s3.secret_key", "dummy", "test_connection", "false")
-		require.ErrorIs(t, second(testkit.Open(t, block, catalog.WithHTTPClient(client)).LoadTable(t.Context(), orders)), catalog.ErrPermissionDenied)
+		require.ErrorIs(t, second(testkit.Open(t, block, catalog.WithHTTPClient(client)).LoadTable(t.Context(), orders)),
+			catalog.ErrPermissionDenied)
 		require.Equal(t, want, hosts)
 	}
 }

@@ -108,6 +108,7 @@ func TestBadDefinitionMakesNoEntry(t *testing.T) {
 	require.ErrorIs(t, r.create(r.c, orders, "format-version", "9"), iceberg.ErrInvalidArgument)
 	require.ErrorIs(t, r.create(r.c, orders, table.MetadataCompressionKey, "rar"), iceberg.ErrInvalidArgument)
 	require.ErrorIs(t, r.create(r.c, orders, table.WriteDataPathKey, "s3://lake/data"), errors.ErrUnsupported)
-	require.ErrorIs(t, second(r.c.CreateTable(t.Context(), orders, testkit.Schema(), catalog.WithLocation("s3://lake/t"))), errors.ErrUnsupported)
+	require.ErrorIs(t, second(r.c.CreateTable(t.Context(), orders, testkit.Schema(), catalog.WithLocation("s3://lake/t"))),
+		errors.ErrUnsupported)
 	require.Zero(t, r.Count("CreateTable"))
 }

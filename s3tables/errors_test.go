@@ -28,11 +28,13 @@ func TestRefusalIsTypedAndSaysWhoRefused(t *testing.T) {
 	open := func(pairs ...string) error { return second(catalog.Open(testkit.With(r.block, pairs...))) }
 	requireRefusal(t, open("s3.access_key", s3tablestest.Expired), catalog.ErrUnauthenticated, "catalog")
 	requireRefusal(t, open("s3.access_key", s3tablestest.Denied), catalog.ErrPermissionDenied, "catalog")
-	requireRefusal(t, open("warehouse", strings.Replace(s3tablestest.ARN, s3tablestest.Region, "us-west-2", 1)), catalog.ErrInvalidConfig, "catalog")
+	requireRefusal(t, open("warehouse", strings.Replace(s3tablestest.ARN, s3tablestest.Region, "us-west-2", 1)), catalog.ErrInvalidConfig,
+		"catalog")
 	requireRefusal(t, open("warehouse", s3tablestest.ARN+"-absent"), catalog.ErrInvalidConfig, "catalog")
 	requireRefusal(t, open("s3.region", "us-west-2"), catalog.ErrInvalidConfig, "storage")
 	require.ErrorAs(t, open("s3.access_key", s3tablestest.Denied), new(*types.AccessDeniedException))
-	r.On("ListNamespaces", fail(http.StatusBadRequest, "BadRequestException", "The provided Region does not match the Region of the resource."))
+	r.On("ListNamespaces",
+		fail(http.StatusBadRequest, "BadRequestException", "The provided Region does not match the Region of the resource."))
 	requireRefusal(t, open(), catalog.ErrInvalidConfig, "catalog")
 
 	testkit.NewTable(t, r.c, orders)
@@ -106,7 +108,8 @@ func TestEchoedTokenIsHidden(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "dummy")
 	t.Setenv("AWS_SESSION_TOKEN", "hunter2-token")
 	r.On("ListNamespaces", func(w http.ResponseWriter, req *http.Request, _ http.Handler) {
-		s3tablestest.Fail(w, http.StatusForbidden, "InvalidSignatureException", "x-amz-security-token:"+req.Header.Get("X-Amz-Security-Token"))
+		s3tablestest.Fail(w, http.StatusForbidden, "InvalidSignatureException",
+			"x-amz-security-token:"+req.Header.Get("X-Amz-Security-Token"))
 	})
 	_, err := catalog.Open(testkit.With(r.block, "s3.access_key", "", "s3.secret_key", "", "s3.credentials_provider_type", "env"))
 	require.ErrorIs(t, err, catalog.ErrUnauthenticated)
@@ -119,7 +122,8 @@ func TestListingsPageAndBackOff(t *testing.T) {
 	var namespaces, tables []catalog.Identifier
 	for _, name := range []string{"a", "b", "c", "d", "e"} {
 		namespaces, tables = append(namespaces, catalog.Identifier{name}), append(tables, catalog.Identifier{"sales", name})
-		require.NoError(t, errors.Join(r.c.CreateNamespace(ctx, catalog.Identifier{name}, nil), r.create(r.c, catalog.Identifier{"sales", name})))
+		require.NoError(t,
+			errors.Join(r.c.CreateNamespace(ctx, catalog.Identifier{name}, nil), r.create(r.c, catalog.Identifier{"sales", name})))
 	}
 	r.reserve(catalog.Identifier{"sales", "b1"})
 	r.reserve(catalog.Identifier{"sales", "b2"}) // so that one page has no table

@@ -51,7 +51,8 @@ func newRig(t *testing.T) *rig {
 	r := &rig{Server: s3tablestest.InMemory(t), t: t}
 	r.block = testkit.With(r.Block(s3tablestest.ARN), backend.StatusTimeoutKey, "300")
 	r.c = testkit.Open(t, r.block, r.log.Option())
-	r.api = sdk.New(sdk.Options{BaseEndpoint: &r.URL, Region: s3tablestest.Region, Credentials: credentials.NewStaticCredentialsProvider("other", "other", "")})
+	r.api = sdk.New(sdk.Options{BaseEndpoint: &r.URL, Region: s3tablestest.Region,
+		Credentials: credentials.NewStaticCredentialsProvider("other", "other", "")})
 	require.NoError(t, r.c.CreateNamespace(t.Context(), sales, nil))
 	return r
 }
@@ -71,13 +72,15 @@ func (r *rig) rows(id catalog.Identifier) []int64 {
 
 // reserve leaves an entry with no metadata, and returns its location.
 func (r *rig) reserve(id catalog.Identifier) string {
-	require.NoError(r.t, second(r.api.CreateTable(r.t.Context(), &sdk.CreateTableInput{TableBucketARN: new(s3tablestest.ARN), Namespace: &id[0], Name: &id[1], Format: "ICEBERG"})))
+	require.NoError(r.t, second(r.api.CreateTable(r.t.Context(),
+		&sdk.CreateTableInput{TableBucketARN: new(s3tablestest.ARN), Namespace: &id[0], Name: &id[1], Format: "ICEBERG"})))
 	return *r.entry(id).WarehouseLocation
 }
 
 // entry returns nil if the service has none.
 func (r *rig) entry(id catalog.Identifier) *sdk.GetTableMetadataLocationOutput {
-	out, err := r.api.GetTableMetadataLocation(r.t.Context(), &sdk.GetTableMetadataLocationInput{TableBucketARN: new(s3tablestest.ARN), Namespace: &id[0], Name: &id[1]})
+	out, err := r.api.GetTableMetadataLocation(r.t.Context(),
+		&sdk.GetTableMetadataLocationInput{TableBucketARN: new(s3tablestest.ARN), Namespace: &id[0], Name: &id[1]})
 	if err != nil {
 		require.ErrorContains(r.t, err, "NotFoundException")
 	}

@@ -40,8 +40,9 @@ func configure(b *config.Properties, _ backend.Options) (backend.Opener, error) 
 	err := b.Bind(keys)
 	match := bucketARN.FindStringSubmatch(backend.WarehouseKey.Get(b))
 	if match == nil {
-		err = errors.Join(err, config.Invalid("%s must be the ARN of a table bucket: arn:aws:s3tables:<region>:<12-digit account>:bucket/<name>",
-			backend.WarehouseKey.Name))
+		err = errors.Join(err,
+			config.Invalid("%s must be the ARN of a table bucket: arn:aws:s3tables:<region>:<12-digit account>:bucket/<name>",
+				backend.WarehouseKey.Name))
 	}
 	if err != nil {
 		return backend.Opener{}, err

@@ -38,7 +38,8 @@ func (s *store) entry(ctx context.Context, key backend.Key) (backend.Reservation
 		return backend.Reservation{}, nil
 	case err != nil:
 		return backend.Reservation{}, s.classify(err)
-	case aws.ToString(out.VersionToken) == "" || aws.ToString(out.WarehouseLocation) == "": // without a token, a drop would be unconditional
+	case aws.ToString(out.VersionToken) == "" || aws.ToString(out.WarehouseLocation) == "":
+		// Without a token, a drop would be unconditional.
 		return backend.Reservation{}, errs.Errorf(errs.ErrUnavailable, "the catalog at %s answered without a version token or a location; "+
 			"check %s", s.service.Address(), endpointKey.Name)
 	}
@@ -76,10 +77,12 @@ func (s *store) Reserve(ctx context.Context, key backend.Key) (backend.Reservati
 
 func (s *store) Swap(ctx context.Context, key backend.Key, base backend.Pointer, next backend.Revision) error {
 	out, err := sendOnce(ctx, s.api.UpdateTableMetadataLocation, &sdk.UpdateTableMetadataLocationInput{
-		TableBucketARN: &s.bucket, Namespace: &key.Namespace[0], Name: &key.Name, VersionToken: &base.Stamp, MetadataLocation: &next.Location,
+		TableBucketARN: &s.bucket, Namespace: &key.Namespace[0], Name: &key.Name, VersionToken: &base.Stamp,
+		MetadataLocation: &next.Location,
 	})
 	if err == nil && aws.ToString(out.VersionToken) == "" { // the SDK takes a proxy's bare 200 for a success
-		return errs.Errorf(errs.ErrUnavailable, "the reply from %s has no version token, so it may not be the catalog's", s.service.Address())
+		return errs.Errorf(errs.ErrUnavailable, "the reply from %s has no version token, so it may not be the catalog's",
+			s.service.Address())
 	}
 	return s.outcome(err)
 }
@@ -94,7 +97,8 @@ func (s *store) Rename(ctx context.Context, from, to backend.Key, base backend.P
 	})
 	if awsauth.Code(err) == conflict { // the engine takes an entry with no metadata for a free name, and would try again
 		if holder, _ := s.Get(ctx, to); holder.Stamp != "" && !holder.Exists() {
-			return errs.Refused(fmt.Errorf("%w: %s is an entry that has no metadata yet; PurgeTable removes it", ice.ErrTableAlreadyExists, to))
+			return errs.Refused(fmt.Errorf("%w: %s is an entry that has no metadata yet; PurgeTable removes it",
+				ice.ErrTableAlreadyExists, to))
 		}
 	}
 	return s.outcome(err)

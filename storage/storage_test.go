@@ -26,7 +26,8 @@ func TestMain(m *testing.M) {
 }
 
 func TestEveryStoreBehavesAlike(t *testing.T) {
-	for name, root := range map[string]string{"path": t.TempDir(), "file": "file://" + t.TempDir(), "mem": "mem://lake/w", "s3": "s3a://lake/w"} {
+	for name, root := range map[string]string{"path": t.TempDir(), "file": "file://" + t.TempDir(), "mem": "mem://lake/w",
+		"s3": "s3a://lake/w"} {
 		t.Run(name, func(t *testing.T) { testkit.CheckStorage(t, testkit.S3(t, nil), root) })
 	}
 }

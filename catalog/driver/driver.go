@@ -70,7 +70,8 @@ func Register(d Driver) {
 	}
 	keys := config.OfDriver(d.Type)
 	for _, p := range d.Properties {
-		keys.Checked(config.Key{Name: p.Name, Aliases: p.Aliases, Default: p.Default, Help: p.Help, Required: p.Required, Secret: p.Secret}, p.Check)
+		key := config.Key{Name: p.Name, Aliases: p.Aliases, Default: p.Default, Help: p.Help, Required: p.Required, Secret: p.Secret}
+		keys.Checked(key, p.Check)
 	}
 	drivers[d.Type] = d
 }

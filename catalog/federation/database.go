@@ -29,8 +29,9 @@ func openDatabase(ctx context.Context, pool *sqldb.Pool) (store, error) {
 		if _, err := db.Columns(ctx, storeTable); pool.Diagnose(err) != sqldb.MissingTable {
 			return err
 		}
-		failure := db.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+storeTable+" (id VARCHAR(36) NOT NULL PRIMARY KEY, name VARCHAR(128) NOT NULL UNIQUE, "+
-			"version BIGINT NOT NULL, definition "+pool.LongText+" NOT NULL)"+pool.TableOptions)
+		failure := db.Exec(ctx,
+			"CREATE TABLE IF NOT EXISTS "+storeTable+" (id VARCHAR(36) NOT NULL PRIMARY KEY, name VARCHAR(128) NOT NULL UNIQUE, "+
+				"version BIGINT NOT NULL, definition "+pool.LongText+" NOT NULL)"+pool.TableOptions)
 		if _, err := db.Columns(ctx, storeTable); err != nil {
 			return cmp.Or(failure, err)
 		}
@@ -51,7 +52,8 @@ func (r row) record() record {
 	c := record{ID: r.ID, Name: r.Name, Version: r.Version}
 	switch err := json.Unmarshal([]byte(r.Definition), &c.body); {
 	case c.Format > storeFormat:
-		c.body, c.err = body{}, config.Invalid("its row in %s has format %d, which only a later release of this library reads", storeTable, c.Format)
+		c.body, c.err = body{}, config.Invalid("its row in %s has format %d, which only a later release of this library reads", storeTable,
+			c.Format)
 	case err != nil || c.Format < 1:
 		c.body, c.err = body{}, config.Invalid("its row in %s is damaged; drop the catalog and create it again", storeTable)
 	}
@@ -81,9 +83,11 @@ func (d database) swap(ctx context.Context, base int64, next record) error {
 	}
 	err = d.pool.Transact(ctx, func(ctx context.Context, db sqldb.Session) error {
 		if base == 0 {
-			return db.Exec(ctx, "INSERT INTO "+storeTable+" (id, name, version, definition) VALUES (?, ?, ?, ?)", next.ID, next.Name, next.Version, string(text))
+			return db.Exec(ctx, "INSERT INTO "+storeTable+" (id, name, version, definition) VALUES (?, ?, ?, ?)", next.ID, next.Name,
+				next.Version, string(text))
 		}
-		return db.ChangeOne(ctx, "UPDATE "+storeTable+" SET name = ?, version = ?, definition = ? WHERE id = ? AND version = ?", next.Name, next.Version, string(text), next.ID, base)
+		return db.ChangeOne(ctx, "UPDATE "+storeTable+" SET name = ?, version = ?, definition = ? WHERE id = ? AND version = ?", next.Name,
+			next.Version, string(text), next.ID, base)
 	})
 	switch {
 	case d.pool.Diagnose(err) != sqldb.DuplicateKey:

@@ -80,8 +80,10 @@ func (r *Registry) vacant(ctx context.Context, name string) error {
 
 func checkName(name string) error {
 	const longest = 128
-	if name == "" || name != strings.TrimSpace(name) || !utf8.ValidString(name) || utf8.RuneCountInString(name) > longest || strings.ContainsFunc(name, unicode.IsControl) {
-		return errs.Errorf(catalog.ErrInvalidIdentifier, "a catalog's name has 1 to %d characters of UTF-8, with no control character and no space at either end", longest)
+	if name == "" || name != strings.TrimSpace(name) || !utf8.ValidString(name) || utf8.RuneCountInString(name) > longest ||
+		strings.ContainsFunc(name, unicode.IsControl) {
+		return errs.Errorf(catalog.ErrInvalidIdentifier,
+			"a catalog's name has 1 to %d characters of UTF-8, with no control character and no space at either end", longest)
 	}
 	return nil
 }
@@ -157,11 +159,13 @@ func (r *Registry) define(ctx context.Context, c *record, old, given map[string]
 	if err != nil {
 		return errs.Scrub(err, secrets...)
 	} else if old != nil && (summary.Family != c.Family || summary.Backend != c.Backend) {
-		return config.Invalid("the kind of a catalog is immutable, and this would become one of type %s; create another catalog in place of this one", summary.Family)
+		return config.Invalid("the kind of a catalog is immutable, and this would become one of type %s; "+
+			"create another catalog in place of this one", summary.Family)
 	}
 	c.Family, c.Backend, c.Generation = summary.Family, summary.Backend, c.Generation+1
 	// A relative path would mean something else to another process.
-	if name := backend.WarehouseKey.Name; properties[name] == block[name] && !slices.Contains([]string{"", errs.Mask}, summary.Properties[name]) {
+	if name := backend.WarehouseKey.Name; properties[name] == block[name] &&
+		!slices.Contains([]string{"", errs.Mask}, summary.Properties[name]) {
 		properties[name] = summary.Properties[name]
 	}
 	for name, value := range properties {

@@ -69,11 +69,13 @@ func ExampleRegistry_Alter() {
 		log.Panic(err)
 	}
 	defer r.Close()
-	if err := r.Create(ctx, "lake", map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake"}); err != nil {
+	if err := r.Create(ctx, "lake",
+		map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake"}); err != nil {
 		log.Panic(err)
 	}
 
-	if err := r.Alter(ctx, "lake", federation.Rename("archive"), federation.SetProperties(map[string]string{"table-default.format-version": "3"})); err != nil {
+	if err := r.Alter(ctx, "lake", federation.Rename("archive"),
+		federation.SetProperties(map[string]string{"table-default.format-version": "3"})); err != nil {
 		log.Panic(err)
 	}
 	all, err := r.List(ctx)
@@ -93,7 +95,8 @@ func ExampleRegistry_Disable() {
 		log.Panic(err)
 	}
 	defer r.Close()
-	if err := r.Create(ctx, "lake", map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake"}); err != nil {
+	if err := r.Create(ctx, "lake",
+		map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake"}); err != nil {
 		log.Panic(err)
 	}
 	c, err := r.Catalog(ctx, "lake")
@@ -132,7 +135,8 @@ func ExampleWithStore() {
 		defer r.Close()
 		registries[i] = r
 	}
-	block := map[string]string{"type": "sql", "uri": "jdbc:sqlite:" + filepath.Join(dir, "lake.db"), "warehouse": dir, "jdbc.password": "a-password"}
+	block := map[string]string{"type": "sql", "uri": "jdbc:sqlite:" + filepath.Join(dir, "lake.db"), "warehouse": dir,
+		"jdbc.password": "a-password"}
 	if err := registries[0].Create(ctx, "lake", block); err != nil {
 		log.Panic(err)
 	}
@@ -152,7 +156,8 @@ func ExampleWithSecretResolver() {
 	}
 	defer r.Close()
 
-	fmt.Println(r.Create(ctx, "lake", map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake", "jdbc.password": "${secret:lake/password}"}))
+	fmt.Println(r.Create(ctx, "lake", map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake",
+		"jdbc.password": "${secret:lake/password}"}))
 	// Output:
 	// asked for lake/password
 	// <nil>

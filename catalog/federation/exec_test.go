@@ -82,7 +82,8 @@ func TestResolve(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, append([]string{c.Name()}, id...))
 	}
-	for _, name := range []string{"", "lake.orders", "lake..orders", "lake.sales.", "lake.sales.`orders", "lake.my sales.orders", "lake.``.orders", "lake.'sales'.orders"} {
+	for _, name := range []string{"", "lake.orders", "lake..orders", "lake.sales.", "lake.sales.`orders", "lake.my sales.orders",
+		"lake.``.orders", "lake.'sales'.orders"} {
 		_, _, err := r.Resolve(t.Context(), name)
 		require.ErrorIs(t, err, catalog.ErrInvalidIdentifier, name)
 	}

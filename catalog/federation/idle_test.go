@@ -34,10 +34,11 @@ func TestCatalogIsOpenOnlyWhileItIsUsed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		opens := 0
 		block := testkit.SQLite(t)
-		r := testkit.Registry(t, federation.WithIdleTimeout(time.Minute), federation.WithSecretResolver(func(context.Context, string) (string, error) {
-			opens++
-			return block["uri"], nil
-		}))
+		r := testkit.Registry(t, federation.WithIdleTimeout(time.Minute),
+			federation.WithSecretResolver(func(context.Context, string) (string, error) {
+				opens++
+				return block["uri"], nil
+			}))
 		after := func(d time.Duration) { time.Sleep(d); synctest.Wait() }
 		c := define(t, r, "lake", testkit.With(block, "uri", "${secret:uri}"))
 		require.False(t, isOpen(c))
@@ -82,19 +83,24 @@ func TestWhatIsHeldOutlivesTheInstance(t *testing.T) {
 	keys := testkit.S3(t, nil)
 	direct := testkit.With(keys, "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w")
 	// Its keys have all but expired when they come, so each use of them asks the server again.
-	vending := testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.With(direct, "jdbc.catalog_name", "far", "warehouse", "s3://lake/far"))), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		r.Header.Del("If-None-Match")
-		testkit.Rewrite(w, r, next, func(fields map[string]any) {
-			if fields["metadata"] != nil {
-				life := 300 * time.Millisecond
-				if fields["metadata-location"] == nil { // a staged table, for which there is nothing to ask
-					life = time.Hour
+	vending := testkit.Listen(t, testkit.Behind(testkit.Server(t,
+		testkit.Open(t, testkit.With(direct, "jdbc.catalog_name", "far", "warehouse", "s3://lake/far"))),
+		func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			r.Header.Del("If-None-Match")
+			testkit.Rewrite(w, r, next, func(fields map[string]any) {
+				if fields["metadata"] != nil {
+					life := 300 * time.Millisecond
+					if fields["metadata-location"] == nil { // a staged table, for which there is nothing to ask
+						life = time.Hour
+					}
+					fields["config"] = map[string]string{"s3.endpoint": keys["s3.endpoint"], "s3.region": "us-east-1",
+						"s3.access-key-id":               "a",
+						"s3.secret-access-key":           "b",
+						"s3.session-token":               "c",
+						"s3.session-token-expires-at-ms": strconv.FormatInt(time.Now().Add(life).UnixMilli(), 10)}
 				}
-				fields["config"] = map[string]string{"s3.endpoint": keys["s3.endpoint"], "s3.region": "us-east-1", "s3.access-key-id": "a", "s3.secret-access-key": "b",
-					"s3.session-token": "c", "s3.session-token-expires-at-ms": strconv.FormatInt(time.Now().Add(life).UnixMilli(), 10)}
-			}
-		})
-	}))
+			})
+		}))
 	for name, block := range map[string]map[string]string{"own keys": direct, "vended keys": vending} {
 		t.Run(name, func(t *testing.T) {
 			ctx, c := t.Context(), define(t, testkit.Registry(t, federation.WithIdleTimeout(time.Millisecond)), "lake", block)
@@ -161,10 +167,11 @@ func TestEvictionRacedAgainstCalls(t *testing.T) {
 		work       errgroup.Group
 		want       []int64
 	)
-	r := testkit.Registry(t, federation.WithIdleTimeout(time.Nanosecond), federation.WithSecretResolver(func(context.Context, string) (string, error) {
-		opens.Add(1)
-		return block["uri"], nil
-	}))
+	r := testkit.Registry(t, federation.WithIdleTimeout(time.Nanosecond),
+		federation.WithSecretResolver(func(context.Context, string) (string, error) {
+			opens.Add(1)
+			return block["uri"], nil
+		}))
 	c := define(t, r, "lake", testkit.With(block, "uri", "${secret:uri}"))
 	held := testkit.NewTable(t, c, orders)
 	for id := range int64(writers * appends) {
@@ -238,7 +245,8 @@ func BenchmarkThousandCatalogs(b *testing.B) {
 	}
 	for b.Loop() {
 		before, start := heap(), time.Now()
-		goIdle(b, n, func() { b.ReportMetric(time.Since(start).Seconds()*1000/n, "ms/catalog") }) // the registry lasts until b ends, and the tables do not
+		// The registry lasts until b ends, and the tables do not.
+		goIdle(b, n, func() { b.ReportMetric(time.Since(start).Seconds()*1000/n, "ms/catalog") })
 		b.ReportMetric((heap()-before)/n, "idle-B/catalog")
 	}
 }

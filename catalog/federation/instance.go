@@ -157,14 +157,16 @@ func (s *slot) start(ctx context.Context, c record) (*instance, error) {
 		return nil, err
 	}
 	block["test_connection"] = "false"
-	in := &instance{properties: c.Properties, generation: c.Generation, volatile: slices.ContainsFunc(slices.Collect(maps.Values(block)), inMemory.MatchString)}
+	in := &instance{properties: c.Properties, generation: c.Generation,
+		volatile: slices.ContainsFunc(slices.Collect(maps.Values(block)), inMemory.MatchString)}
 	settings := s.r.settingsFor(c.Name)
 	settings.KeepFilesOpen = func() bool { return !s.r.closed.Load() }
 	in.Instance, err = core.Open(ctx, block, settings)
 	return in, errs.Scrub(err, secrets...)
 }
 
-// review retires the instance if the definition no longer wants it. It and retire need the lock, and return what the caller must then discard.
+// review retires the instance if the definition no longer wants it. It and retire need the lock, and return what the caller must then
+// discard.
 func (s *slot) review() []*instance {
 	switch in := s.current; {
 	case in == nil:
@@ -182,7 +184,8 @@ func (s *slot) review() []*instance {
 // retire leaves an instance that is in use to its last user.
 func (s *slot) retire() []*instance {
 	in := s.current
-	if s.current = nil; in.users > 0 {
+	s.current = nil
+	if in.users > 0 {
 		return nil
 	}
 	return []*instance{in}
@@ -200,7 +203,8 @@ func (r *Registry) shut(in *instance) error {
 	err := in.Close()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if delete(r.running, in); in.timer != nil {
+	delete(r.running, in)
+	if in.timer != nil {
 		in.timer.Stop()
 		in.timer = nil
 	}

@@ -15,28 +15,36 @@ import (
 var (
 	keys = config.NewGroup("Registry").Ignoring("package", "jdbc-driver")
 
-	providerKey = keys.Enum(config.Key{Name: "provider", Immutable: true, Help: "Gravitino's name for the kind of catalog, in place of type."},
+	providerKey = keys.Enum(config.Key{Name: "provider", Immutable: true,
+		Help: "Gravitino's name for the kind of catalog, in place of type."},
 		"hive", "glue", "lakehouse-iceberg", "lakehouse-paimon", "lakehouse-hudi",
 		"jdbc-postgresql", "jdbc-hologres", "jdbc-mysql", "jdbc-doris", "jdbc-starrocks", "jdbc-oceanbase", "jdbc-clickhouse")
-	backendKey = keys.Enum(config.Key{Name: "catalog-backend", Immutable: true, Help: "The backend of a lakehouse provider."}, "hive", "hms", "jdbc", "rest", "filesystem")
+	backendKey = keys.Enum(config.Key{Name: "catalog-backend", Immutable: true, Help: "The backend of a lakehouse provider."}, "hive",
+		"hms", "jdbc", "rest", "filesystem")
 
-	_ = keys.Enum(config.Key{Name: "cloud.name", Help: "A label: the cloud that the catalog runs on."}, "aws", "azure", "gcp", "on_premise", "other")
+	_ = keys.Enum(config.Key{Name: "cloud.name", Help: "A label: the cloud that the catalog runs on."}, "aws", "azure", "gcp",
+		"on_premise", "other")
 	_ = keys.String(config.Key{Name: "cloud.region-code", Help: "A label: its region. It chooses no endpoint."})
 
-	_ = keys.String(config.Key{Name: "in-use", Aliases: []string{"metalake-in-use"}, Reserved: true, Help: "Call Enable or Disable instead."})
+	_ = keys.String(config.Key{Name: "in-use", Aliases: []string{"metalake-in-use"}, Reserved: true,
+		Help: "Call Enable or Disable instead."})
 	_ = keys.String(config.Key{Name: "gravitino.identifier", Reserved: true, Help: "The registry gives each catalog its identity."})
 	_ = keys.String(config.Key{Name: "authorization-provider", Reserved: true,
-		Help: "The registry enforces no rights, and pushes none to another system; serve it through rest/server, and give the gateway grants."})
+		Help: "The registry enforces no rights, and pushes none to another system; serve it through rest/server, " +
+			"and give the gateway grants."})
 )
 
 // gravitinoNames gives our names for the keys of Gravitino's providers that we have no alias for.
 var gravitinoNames = map[string]string{ //nolint:gosec // these are names of keys
-	"metastore.uris": "hive.metastore.uris", "client.pool-size": "hive.metastore.client.pool.size", "default.catalog": "hive.metastore.catalog.default",
-	"jdbc-user": "jdbc.user", "jdbc-password": "jdbc.password", "jdbc-initialize": "jdbc.init-catalog-tables",
-	"s3-access-key-id": "s3.access_key", "s3-secret-access-key": "s3.secret_key", "s3-endpoint": "s3.endpoint", "s3-region": "s3.region", "s3-path-style-access": "s3.path-style-access",
-	"oss-access-key-id": "oss.access_key", "oss-secret-access-key": "oss.secret_key", "oss-endpoint": "oss.endpoint",
+	"metastore.uris": "hive.metastore.uris", "client.pool-size": "hive.metastore.client.pool.size",
+	"default.catalog": "hive.metastore.catalog.default",
+	"jdbc-user":       "jdbc.user", "jdbc-password": "jdbc.password", "jdbc-initialize": "jdbc.init-catalog-tables",
+	"s3-access-key-id": "s3.access_key", "s3-secret-access-key": "s3.secret_key", "s3-endpoint": "s3.endpoint", "s3-region": "s3.region",
+	"s3-path-style-access": "s3.path-style-access",
+	"oss-access-key-id":    "oss.access_key", "oss-secret-access-key": "oss.secret_key", "oss-endpoint": "oss.endpoint",
 	"azure-storage-account-name": "azure.account_name", "azure-storage-account-key": "azure.account_key",
-	"aws-region": "glue.region", "aws-glue-catalog-id": "glue.id", "aws-glue-endpoint": "glue.endpoint", "aws-access-key-id": "glue.access_key", "aws-secret-access-key": "glue.secret_key",
+	"aws-region": "glue.region", "aws-glue-catalog-id": "glue.id", "aws-glue-endpoint": "glue.endpoint",
+	"aws-access-key-id": "glue.access_key", "aws-secret-access-key": "glue.secret_key",
 	"token-provider": "token.provider", "dlf-access-key-id": "dlf.access-key-id", "dlf-access-key-secret": "dlf.access-key-secret",
 	"dlf-security-token": "dlf.security-token", "dlf-token-path": "dlf.token-path", "dlf-token-loader": "dlf.token-loader",
 }
@@ -93,7 +101,8 @@ func toBlock(properties map[string]string) (map[string]string, error) {
 	}
 	implied, err := selectors(providerKey.Get(b), strings.Replace(backendKey.Get(b), "hive", "hms", 1))
 	for name, value := range implied {
-		if given := block[name]; given != "" && !strings.EqualFold(given, value) && !strings.EqualFold(given, "relational") { // which is Gravitino's type for them all
+		// Gravitino calls every type "relational".
+		if given := block[name]; given != "" && !strings.EqualFold(given, value) && !strings.EqualFold(given, "relational") {
 			err = errors.Join(err, config.Invalid("%s and %s name different kinds of catalog; keep one", providerKey.Name, name))
 		}
 		block[name] = value
@@ -112,7 +121,8 @@ func selectors(provider, backend string) (map[string]string, error) {
 	family, lakehouse := strings.CutPrefix(provider, "lakehouse-")
 	switch {
 	case lakehouse != (backend != ""):
-		return nil, config.Invalid("%s goes with a %s that starts with lakehouse-, and each needs the other", backendKey.Name, providerKey.Name)
+		return nil, config.Invalid("%s goes with a %s that starts with lakehouse-, and each needs the other", backendKey.Name,
+			providerKey.Name)
 	case family == "hudi":
 		return map[string]string{"type": family, "hive.metastore.type": backend}, nil
 	case lakehouse:

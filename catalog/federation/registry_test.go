@@ -65,16 +65,17 @@ type remote struct {
 func newRemote(t *testing.T) *remote {
 	r := &remote{}
 	r.token.Store(new("hush-1"))
-	r.block = testkit.With(testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t))), func(w http.ResponseWriter, req *http.Request, next http.Handler) {
-		r.requests.Add(1)
-		if sent := req.Header.Get("Authorization"); sent != "Bearer "+*r.token.Load() {
-			testkit.Refuse(w, http.StatusUnauthorized, "NotAuthorizedException", "not "+sent)
-		} else if front := r.front.Load(); front != nil {
-			(*front)(w, req, next)
-		} else {
-			next.ServeHTTP(w, req)
-		}
-	})), "token", "hush-1", "rest.client.max-retries", "0")
+	r.block = testkit.With(testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t))),
+		func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+			r.requests.Add(1)
+			if sent := req.Header.Get("Authorization"); sent != "Bearer "+*r.token.Load() {
+				testkit.Refuse(w, http.StatusUnauthorized, "NotAuthorizedException", "not "+sent)
+			} else if front := r.front.Load(); front != nil {
+				(*front)(w, req, next)
+			} else {
+				next.ServeHTTP(w, req)
+			}
+		})), "token", "hush-1", "rest.client.max-retries", "0")
 	return r
 }
 
@@ -92,7 +93,8 @@ func TestFailedTestStoresNothingAndCarriesTheCause(t *testing.T) {
 	}
 	c := define(t, r, "lake", far.block)
 	before := describe(t, r, "lake")
-	require.ErrorIs(t, r.Alter(ctx, "lake", set("token", "hush-wrong"), federation.SetComment("new"), federation.Rename("pond")), catalog.ErrUnauthenticated)
+	require.ErrorIs(t, r.Alter(ctx, "lake", set("token", "hush-wrong"), federation.SetComment("new"), federation.Rename("pond")),
+		catalog.ErrUnauthenticated)
 	require.Equal(t, before, describe(t, r, "lake"))
 	require.NoError(t, c.Ping(ctx))
 
@@ -104,7 +106,8 @@ func TestFailedTestStoresNothingAndCarriesTheCause(t *testing.T) {
 }
 
 func TestKindsOfProperty(t *testing.T) {
-	ctx, r, block := t.Context(), testkit.Registry(t), testkit.With(testkit.SQLite(t), "iceberg.jdbc.password", "hush", "table-default.a", "1")
+	ctx, r, block := t.Context(), testkit.Registry(t), testkit.With(testkit.SQLite(t), "iceberg.jdbc.password", "hush",
+		"table-default.a", "1")
 	require.NoError(t, r.Create(ctx, "lake", block, federation.WithComment("ours")))
 	for want, change := range map[string]federation.Change{
 		"type is immutable":                 set("type", "hms"),
@@ -124,12 +127,14 @@ func TestKindsOfProperty(t *testing.T) {
 	for _, reserved := range []string{"in-use", "gravitino.identifier", "authorization-provider"} {
 		require.ErrorContains(t, r.Create(ctx, "other", testkit.With(block, reserved, "x")), reserved+" cannot be supplied")
 	}
-	require.NoError(t, r.Alter(ctx, "lake", set("type", "ICEBERG", "jdbc.catalog_name", "default", "table-default.a", "", " table-default.b ", " 2 ")))
+	require.NoError(t,
+		r.Alter(ctx, "lake", set("type", "ICEBERG", "jdbc.catalog_name", "default", "table-default.a", "", " table-default.b ", " 2 ")))
 
 	d := describe(t, r, "lake")
 	want := testkit.With(block, "iceberg.jdbc.password", "*XXX", "type", "ICEBERG", "jdbc.catalog_name", "default", "table-default.b", "2")
 	delete(want, "table-default.a")
-	require.Equal(t, federation.Definition{Name: "lake", Comment: "ours", Family: "iceberg", Backend: "jdbc", Properties: want, Created: d.Created, Updated: d.Updated}, d)
+	require.Equal(t, federation.Definition{Name: "lake", Comment: "ours", Family: "iceberg", Backend: "jdbc", Properties: want,
+		Created: d.Created, Updated: d.Updated}, d)
 	c, err := r.Catalog(ctx, "lake")
 	require.NoError(t, err)
 	require.Equal(t, want, c.Properties())
@@ -145,10 +150,13 @@ func TestGravitinosProvidersAndKeys(t *testing.T) {
 	var log testkit.Log
 	ctx, r, ours := t.Context(), testkit.Registry(t, federation.WithLogger(log.Logger())), testkit.SQLite(t)
 	testkit.NewTable(t, testkit.Open(t, testkit.With(ours, "jdbc.catalog_name", "jdbc")), orders)
-	theirs := map[string]string{"provider": "lakehouse-iceberg", "catalog-backend": "JDBC", "uri": ours["uri"], "warehouse": ours["warehouse"],
-		"jdbc-driver": "org.sqlite.JDBC", "jdbc-password": "hush", "gravitino.bypass.table-default.a": "1", "cloud.name": "aws", "cloud.region-code": "eu-west-1"}
+	theirs := map[string]string{"provider": "lakehouse-iceberg", "catalog-backend": "JDBC", "uri": ours["uri"],
+		"warehouse":   ours["warehouse"],
+		"jdbc-driver": "org.sqlite.JDBC", "jdbc-password": "hush", "gravitino.bypass.table-default.a": "1", "cloud.name": "aws",
+		"cloud.region-code": "eu-west-1"}
 	testkit.Load(t, define(t, r, "lake", theirs), orders)
-	require.Subset(t, describe(t, r, "lake").Properties, map[string]string{"provider": "lakehouse-iceberg", "cloud.name": "aws", "jdbc.password": "*XXX", "table-default.a": "1"})
+	require.Subset(t, describe(t, r, "lake").Properties,
+		map[string]string{"provider": "lakehouse-iceberg", "cloud.name": "aws", "jdbc.password": "*XXX", "table-default.a": "1"})
 	require.NoError(t, r.Alter(ctx, "lake", set("cloud.name", "gcp", "jdbc-password", "")))
 	require.NotContains(t, describe(t, r, "lake").Properties, "jdbc.password")
 	require.ErrorContains(t, r.Alter(ctx, "lake", set("catalog-backend-name", "other")), "immutable")
@@ -299,5 +307,6 @@ func TestRelativeWarehouseIsStoredWhole(t *testing.T) {
 	dir, r := t.TempDir(), testkit.Registry(t)
 	t.Chdir(dir)
 	require.NoError(t, os.Mkdir("w", 0o700))
-	require.Equal(t, filepath.Join(dir, "w"), define(t, r, "lake", map[string]string{"type": "hadoop", "warehouse": "w"}).Properties()["warehouse"])
+	require.Equal(t, filepath.Join(dir, "w"),
+		define(t, r, "lake", map[string]string{"type": "hadoop", "warehouse": "w"}).Properties()["warehouse"])
 }

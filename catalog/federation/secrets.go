@@ -25,7 +25,8 @@ type sealed struct {
 	Values []byte `json:"values"`
 }
 
-// binding ties the secrets to their catalog and its other properties. Whoever can edit the store could otherwise have them sent to an address of their own.
+// binding ties the secrets to their catalog and its other properties. Whoever can edit the store could otherwise have them sent to an
+// address of their own.
 func (c record) binding() []byte {
 	text, _ := json.Marshal(c.Properties) // it is only text
 	return append([]byte(c.ID), text...)
@@ -54,7 +55,8 @@ func (r *Registry) seal(ctx context.Context, c *record, properties map[string]st
 	if len(values) == 0 {
 		return nil
 	} else if r.keeper == nil {
-		return config.Invalid("no secret is stored in plain text, and %s would be; write ${secret:name} in its place and pass WithSecretResolver, or pass WithKeeper to have it encrypted",
+		return config.Invalid("no secret is stored in plain text, and %s would be; "+
+			"write ${secret:name} in its place and pass WithSecretResolver, or pass WithKeeper to have it encrypted",
 			strings.Join(slices.Sorted(maps.Keys(values)), " and "))
 	}
 	key := make([]byte, 32)
@@ -81,7 +83,8 @@ func (r *Registry) unseal(ctx context.Context, c record) (map[string]string, err
 	}
 	key, err := r.keeper.Decrypt(ctx, c.Sealed.Key)
 	if err != nil {
-		return nil, errs.Errorf(catalog.ErrUnavailable, "the keeper did not decrypt its secrets; check that it has the key of the registry that stored them: %w", err)
+		return nil, errs.Errorf(catalog.ErrUnavailable,
+			"the keeper did not decrypt its secrets; check that it has the key of the registry that stored them: %w", err)
 	}
 	aead, err := newCipher(key)
 	var text []byte
@@ -89,7 +92,9 @@ func (r *Registry) unseal(ctx context.Context, c record) (map[string]string, err
 		text, err = aead.Open(nil, nil, c.Sealed.Values, c.binding())
 	}
 	if err != nil || json.Unmarshal(text, &properties) != nil {
-		return nil, config.Invalid("its row in %s has been changed outside the registry, so its secrets are not used; drop the catalog and create it again", storeTable)
+		return nil,
+			config.Invalid("its row in %s has been changed outside the registry, so its secrets are not used; "+
+				"drop the catalog and create it again", storeTable)
 	}
 	return properties, nil
 }
@@ -103,13 +108,16 @@ func (r *Registry) resolve(ctx context.Context, properties map[string]string) (b
 		case !strings.Contains(properties[name], "${secret:"):
 			continue
 		case match == nil:
-			return nil, nil, config.Invalid("%s has a reference that is malformed, or is only a part of its value; write the whole value as ${secret:name}", name)
+			return nil, nil, config.Invalid(
+				"%s has a reference that is malformed, or is only a part of its value; write the whole value as ${secret:name}", name)
 		case r.resolver == nil:
 			return nil, nil, config.Invalid("%s is a reference to a secret; pass WithSecretResolver", name)
 		}
 		value, err := r.resolver(ctx, match[1])
-		if value = strings.TrimSpace(value); err != nil {
-			return nil, nil, errs.Errorf(catalog.ErrUnavailable, "the secret %q, for %s, could not be had: %w", match[1], name, errs.Scrub(err, value))
+		value = strings.TrimSpace(value)
+		if err != nil {
+			return nil, nil, errs.Errorf(catalog.ErrUnavailable, "the secret %q, for %s, could not be had: %w", match[1], name,
+				errs.Scrub(err, value))
 		} else if value == "" { // a blank counts as absent, and the machine's own identity would be used in its place
 			return nil, nil, config.Invalid("the secret %q, for %s, is empty", match[1], name)
 		}

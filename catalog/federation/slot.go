@@ -23,7 +23,8 @@ type slot struct {
 	current *instance // nil while it is closed
 }
 
-// storePatience is the longest that a catalog which is known already waits for the store, and how long a store that has failed is left alone.
+// storePatience is the longest that a catalog which is known already waits for the store, and how long a store that has failed is left
+// alone.
 const storePatience = 2 * time.Second
 
 // find asks the store. While that is out of reach, a catalog that has been used goes on as it was last seen.
@@ -122,7 +123,8 @@ func (r *Registry) learn(id string, found map[string]record) {
 			delete(r.named, s.record.Name)
 		}
 		s.adopt(c)
-		if s.dropped = !exists; exists {
+		s.dropped = !exists
+		if exists {
 			r.named[s.record.Name] = s
 		} else {
 			delete(r.slots, id)

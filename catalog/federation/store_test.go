@@ -95,8 +95,10 @@ func TestRestartInAnotherFolderFindsTheSameDatabase(t *testing.T) {
 func TestSecretIsRefusedUnlessItCanBeKept(t *testing.T) {
 	s, far := newStore(t), newRemote(t)
 	ctx, r := t.Context(), s.open(t)
-	for _, block := range []map[string]string{far.block, testkit.With(testkit.SQLite(t), "uri", "jdbc:postgresql://"+testkit.DeadAddress()+"/db?password=hush"),
-		testkit.With(testkit.SQLite(t), "uri", "postgresql://me:hush@"+testkit.DeadAddress()+"/db"), testkit.With(testkit.SQLite(t), "my.own.api-key", "hush")} {
+	for _, block := range []map[string]string{far.block,
+		testkit.With(testkit.SQLite(t), "uri", "jdbc:postgresql://"+testkit.DeadAddress()+"/db?password=hush"),
+		testkit.With(testkit.SQLite(t), "uri", "postgresql://me:hush@"+testkit.DeadAddress()+"/db"), testkit.With(testkit.SQLite(t),
+			"my.own.api-key", "hush")} {
 		err := r.Create(ctx, "lake", block)
 		require.ErrorIs(t, err, catalog.ErrInvalidConfig)
 		require.Regexp(t, "WithSecretResolver.*WithKeeper", err)
@@ -139,7 +141,8 @@ func TestKeeperEncryptsSecretsForOneDefinition(t *testing.T) {
 func TestReferenceIsResolvedAtEachOpening(t *testing.T) {
 	s, far, errSealed := newStore(t), newRemote(t), errors.New("the vault is sealed")
 	ctx, r := t.Context(), s.open(t, federation.WithSecretResolver(func(_ context.Context, reference string) (string, error) {
-		return map[string]string{"lake/token": *far.token.Load() + "\n", "url": "hush://x"}[reference], map[string]error{"sealed": errSealed}[reference]
+		return map[string]string{"lake/token": *far.token.Load() + "\n",
+			"url": "hush://x"}[reference], map[string]error{"sealed": errSealed}[reference]
 	}))
 	c := define(t, r, "lake", testkit.With(far.block, "token", "${secret:lake/token}"))
 	require.NoError(t, c.Ping(ctx))
@@ -149,7 +152,8 @@ func TestReferenceIsResolvedAtEachOpening(t *testing.T) {
 	require.NoError(t, c.Ping(ctx))
 
 	require.ErrorIs(t, r.Alter(ctx, "lake", set("token", "${secret:sealed}")), errSealed)
-	for want, change := range map[string]federation.Change{"is empty": set("token", "${secret:other}"), "whole value": set("token", "hush${secret:lake/token}"), "uri=": set("uri", "${secret:url}")} {
+	for want, change := range map[string]federation.Change{"is empty": set("token", "${secret:other}"),
+		"whole value": set("token", "hush${secret:lake/token}"), "uri=": set("uri", "${secret:url}")} {
 		err := r.Alter(ctx, "lake", change)
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "hush")
@@ -162,7 +166,8 @@ func TestRowThatCannotBeReadHidesNoOther(t *testing.T) {
 	s := newStore(t)
 	ctx, r := t.Context(), s.open(t)
 	define(t, r, "lake", testkit.Hadoop(t))
-	s.exec(t, `INSERT INTO lakedial_catalogs VALUES ('1', 'cut', 1, '{"format":1,"prop'), ('2', 'newer', 1, '{"format":2,"properties":[]}')`)
+	s.exec(t,
+		`INSERT INTO lakedial_catalogs VALUES ('1', 'cut', 1, '{"format":1,"prop'), ('2', 'newer', 1, '{"format":2,"properties":[]}')`)
 	all, err := r.List(ctx)
 	require.NoError(t, err)
 	require.ErrorContains(t, all[0].Err, "damaged")
@@ -182,11 +187,14 @@ func TestStoredFormat1(t *testing.T) {
 	ctx, r := t.Context(), s.open(t, keeper(1), federation.WithCatalogOptions(catalog.WithHTTPClient(web.Client())),
 		federation.WithSecretResolver(func(_ context.Context, reference string) (string, error) { return "value of " + reference, nil }))
 	d := describe(t, r, "lake")
-	require.Equal(t, federation.Definition{Name: "lake", Comment: "ours", Family: "iceberg", Backend: "rest", Disabled: true, RegistryDisabled: true, Created: d.Created, Updated: d.Updated,
-		Properties: map[string]string{"type": "rest", "uri": "http://lake.example", "token": "*XXX", "header.X-Key": "*XXX", "test_connection": "false"}}, d)
+	require.Equal(t, federation.Definition{Name: "lake", Comment: "ours", Family: "iceberg", Backend: "rest", Disabled: true,
+		RegistryDisabled: true, Created: d.Created, Updated: d.Updated,
+		Properties: map[string]string{"type": "rest", "uri": "http://lake.example", "token": "*XXX", "header.X-Key": "*XXX",
+			"test_connection": "false"}}, d)
 	require.NoError(t, errors.Join(r.EnableAll(ctx), r.Enable(ctx, "lake")))
 	c, err := r.Catalog(ctx, "lake")
 	require.NoError(t, err)
 	require.NoError(t, c.Ping(ctx))
-	require.Equal(t, []string{"Bearer hush", "value of key"}, []string{web.Last().Header.Get("Authorization"), web.Last().Header.Get("X-Key")})
+	require.Equal(t, []string{"Bearer hush", "value of key"},
+		[]string{web.Last().Header.Get("Authorization"), web.Last().Header.Get("X-Key")})
 }

@@ -21,7 +21,8 @@ func checkIDs(given *arrow.Schema, schema *iceberg.Schema) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(names)) {
 		if name, _ := schema.FindColumnName(id); name != names[id] {
-			return fmt.Errorf("%w: the batch's column %s has the field id %d, which in the table is %q; give the columns no ids, or the table's", iceberg.ErrInvalidArgument, names[id], id, name)
+			return fmt.Errorf("%w: the batch's column %s has the field id %d, which in the table is %q; give the columns no ids, "+
+				"or the table's", iceberg.ErrInvalidArgument, names[id], id, name)
 		}
 	}
 	return nil
@@ -91,7 +92,8 @@ func checkNulls(file iceberg.DataFile, spec iceberg.PartitionSpec) error {
 	for _, field := range spec.Fields() {
 		nulls := file.NullValueCounts()[field.SourceID()]
 		if _, void := field.Transform.(iceberg.VoidTransform); !void && nulls > 0 && nulls < file.Count() {
-			return fmt.Errorf(`%w: the partition field %s is null in some rows and the text "null" in others, which iceberg-go cannot keep apart; send them in separate batches`,
+			return fmt.Errorf(`%w: the partition field %s is null in some rows and the text "null" in others, `+
+				`which iceberg-go cannot keep apart; send them in separate batches`,
 				iceberg.ErrInvalidArgument, field.Name)
 		}
 	}

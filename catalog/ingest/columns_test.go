@@ -17,7 +17,8 @@ import (
 
 func makeRequired(path ...string) func(*table.Transaction) error {
 	return func(tx *table.Transaction) error {
-		return tx.UpdateSchema(true, true).UpdateColumn(path, table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
+		return tx.UpdateSchema(true, true).UpdateColumn(path,
+			table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
 	}
 }
 
@@ -38,7 +39,8 @@ func TestAnotherTablesFieldIDsAreRefused(t *testing.T) {
 		schema, err := table.SchemaToArrowSchema(iceberg.NewSchema(0, testkit.Schema().Field(0),
 			iceberg.NestedField{ID: 2, Name: second, Type: text}, iceberg.NestedField{ID: 3, Name: third, Type: text}), nil, true, false)
 		require.NoError(t, err)
-		_, err = x.a.Append(x.ctx, ingest.Batch{Records: array.NewJSONReader(strings.NewReader(`{"id":1,"region":"eu","city":"Oslo"}`), schema)})
+		_, err = x.a.Append(x.ctx,
+			ingest.Batch{Records: array.NewJSONReader(strings.NewReader(`{"id":1,"region":"eu","city":"Oslo"}`), schema)})
 		return err
 	}
 	require.ErrorContains(t, send("city", "region"), `column city has the field id 2, which in the table is "region"`)
@@ -54,9 +56,11 @@ func TestNullInARequiredColumnIsRefusedAtAnyDepth(t *testing.T) {
 	x.change(makeRequired("id"))
 	const sound = `{"id":1} {"id":2,"s":{"n":1},"l":[null,{"n":1}],"m":[{"key":"k","value":{"n":1}}]} {"id":3,"l":[]}`
 	for column, line := range map[string]string{
-		"id": `{"id":null}`, "s.n": `{"id":4,"s":{"n":null}}`, "l.element.n": `{"id":4,"l":[null,{"n":null}]}`, "m.value.n": `{"id":4,"m":[{"key":"k","value":{"n":null}}]}`,
+		"id": `{"id":null}`, "s.n": `{"id":4,"s":{"n":null}}`, "l.element.n": `{"id":4,"l":[null,{"n":null}]}`,
+		"m.value.n": `{"id":4,"m":[{"key":"k","value":{"n":null}}]}`,
 	} {
-		require.ErrorContains(t, second(x.a.Append(x.ctx, ingest.Batch{Records: x.rows(sound + line)})), "the column "+column+" is required")
+		require.ErrorContains(t, second(x.a.Append(x.ctx, ingest.Batch{Records: x.rows(sound + line)})),
+			"the column "+column+" is required")
 	}
 	x.append(ingest.Batch{Records: x.rows(sound)})
 	x.holds(1, 2, 3)
@@ -65,7 +69,9 @@ func TestNullInARequiredColumnIsRefusedAtAnyDepth(t *testing.T) {
 func TestColumnThatBecomesRequiredTakesNoNull(t *testing.T) {
 	x := newRig(t, nil)
 	x.addColumn("s", point(false))
-	_, err := x.a.Append(conformance.Delay(func() { x.change(makeRequired("s", "n")) }).In(x.ctx), ingest.Batch{Records: x.rows(`{"id":1,"s":{"n":null}}`)})
+	_, err := x.a.Append(conformance.Delay(func() {
+		x.change(makeRequired("s", "n"))
+	}).In(x.ctx), ingest.Batch{Records: x.rows(`{"id":1,"s":{"n":null}}`)})
 	require.ErrorContains(t, err, "s.n became required")
 
 	_, err = x.a.Append(conformance.Delay(func() { x.addColumn("t", point(true)) }).In(x.ctx), ingest.Batch{Records: x.rows(`{"id":2}`)})

@@ -54,7 +54,8 @@ func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
 	}
 	kept := cmp.Or(head, &table.SnapshotRef{})
 	next.updates = []table.Update{table.NewAddSnapshotUpdate(next.snapshot),
-		table.NewSetSnapshotRefUpdate(c.branch, next.snapshot.SnapshotID, table.BranchRef, orZero(kept.MaxRefAgeMs), orZero(kept.MaxSnapshotAgeMs), orZero(kept.MinSnapshotsToKeep))}
+		table.NewSetSnapshotRefUpdate(c.branch, next.snapshot.SnapshotID, table.BranchRef, orZero(kept.MaxRefAgeMs),
+			orZero(kept.MaxSnapshotAgeMs), orZero(kept.MinSnapshotsToKeep))}
 	if len(props) > 0 {
 		next.updates = append(next.updates, table.NewSetPropertiesUpdate(props))
 	}
@@ -65,8 +66,10 @@ func orZero[T int | int64](p *T) T { return *cmp.Or(p, new(T)) }
 
 func (c *committer) send(ctx context.Context, next *commit) error {
 	meta := c.base.Metadata()
-	requirements := []table.Requirement{next.pinned, table.AssertTableUUID(meta.TableUUID()), table.AssertCurrentSchemaID(meta.CurrentSchema().ID)}
-	committed, err := core.CommitOn(ctx, c.catalog, c.base, table.TableCommit{Identifier: c.id, Requirements: requirements, Updates: next.updates})
+	requirements := []table.Requirement{next.pinned, table.AssertTableUUID(meta.TableUUID()),
+		table.AssertCurrentSchemaID(meta.CurrentSchema().ID)}
+	change := table.TableCommit{Identifier: c.id, Requirements: requirements, Updates: next.updates}
+	committed, err := core.CommitOn(ctx, c.catalog, c.base, change)
 	if err != nil {
 		return err
 	}

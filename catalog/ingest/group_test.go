@@ -33,10 +33,12 @@ func TestWaitingBatchesShareASnapshotAndABadOneFailsAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		x := newRig(t, nil)
 		release := x.stall()
-		good := []*call{x.start(x.ctx, numbered(2)), x.start(x.ctx, numbered(1)), x.start(x.ctx, row(7)), x.start(x.ctx, ingest.Batch{Files: x.files(testkit.Reader(8))})}
+		good := []*call{x.start(x.ctx, numbered(2)), x.start(x.ctx, numbered(1)), x.start(x.ctx, row(7)),
+			x.start(x.ctx, ingest.Batch{Files: x.files(testkit.Reader(8))})}
 		synctest.Wait()
 		twin := x.start(x.ctx, numbered(2))
-		bad := map[error]*call{ingest.ErrGap: x.start(x.ctx, numbered(4)), errBroken: x.start(x.ctx, ingest.Batch{Records: broken{testkit.Reader(9)}}),
+		bad := map[error]*call{ingest.ErrGap: x.start(x.ctx, numbered(4)),
+			errBroken:                  x.start(x.ctx, ingest.Batch{Records: broken{testkit.Reader(9)}}),
 			iceberg.ErrInvalidArgument: x.start(x.ctx, ingest.Batch{Files: []iceberg.DataFile{nil}})}
 		synctest.Wait()
 		release()
@@ -49,7 +51,8 @@ func TestWaitingBatchesShareASnapshotAndABadOneFailsAlone(t *testing.T) {
 		}
 		require.NoError(t, twin.wait())
 		require.True(t, twin.result.Repeat)
-		require.Subset(t, x.table().CurrentSnapshot().Summary.Properties, iceberg.Properties{"added-records": "4", "total-records": "5", "total-data-files": "5", "total-delete-files": "0"})
+		require.Subset(t, x.table().CurrentSnapshot().Summary.Properties,
+			iceberg.Properties{"added-records": "4", "total-records": "5", "total-data-files": "5", "total-delete-files": "0"})
 		x.holds(0, 1, 2, 7, 8)
 	})
 }
@@ -132,11 +135,13 @@ func TestCloseDrains(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	x := newRig(t, nil)
 	file := x.files(testkit.Reader(1))[0]
-	alien, err := iceberg.NewDataFileBuilder(iceberg.NewPartitionSpecID(9), iceberg.EntryContentData, "f", iceberg.ParquetFile, nil, nil, nil, 1, 1)
+	alien, err := iceberg.NewDataFileBuilder(iceberg.NewPartitionSpecID(9), iceberg.EntryContentData, "f", iceberg.ParquetFile, nil, nil,
+		nil, 1, 1)
 	require.NoError(t, err)
 	for want, b := range map[string]ingest.Batch{
-		"not both": {Records: testkit.Reader(1), Files: []iceberg.DataFile{file}}, "needs a Writer": {Sequence: 1}, "starts at 1": {Writer: "w"},
-		"twice": {Files: []iceberg.DataFile{file, file}}, "no partition spec 9": {Files: []iceberg.DataFile{alien.Build()}},
+		"not both": {Records: testkit.Reader(1), Files: []iceberg.DataFile{file}}, "needs a Writer": {Sequence: 1},
+		"starts at 1": {Writer: "w"},
+		"twice":       {Files: []iceberg.DataFile{file, file}}, "no partition spec 9": {Files: []iceberg.DataFile{alien.Build()}},
 	} {
 		_, err := x.a.Append(x.ctx, b)
 		require.ErrorIs(t, err, iceberg.ErrInvalidArgument)
@@ -144,7 +149,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	x.append(ingest.Batch{Files: []iceberg.DataFile{file}})
 	x.setRef("v1", table.TagRef, 0)
-	for want, opt := range map[string]ingest.Option{"is a tag": ingest.WithBranch("v1"), "needs a name": ingest.WithBranch(""), "room": ingest.WithQueueLimit(0),
+	for want, opt := range map[string]ingest.Option{"is a tag": ingest.WithBranch("v1"), "needs a name": ingest.WithBranch(""),
+		"room":    ingest.WithQueueLimit(0),
 		"to keep": ingest.WithExpiry(time.Hour, 0), "operation": ingest.WithSnapshotProperties(iceberg.Properties{"operation": "delete"})} {
 		require.ErrorContains(t, second(ingest.NewAppender(x.ctx, x.c, orders, opt)), want)
 	}

@@ -31,7 +31,9 @@ func readMarker(props iceberg.Properties, branch, writer string) (Checkpoint, er
 	sequence, err := strconv.ParseInt(number, 10, 64)
 	position, escapeErr := url.QueryUnescape(escaped)
 	if err != nil || escapeErr != nil || sequence < 1 {
-		return Checkpoint{}, fmt.Errorf("%w: the table's property %s is not a checkpoint; restore it from an older metadata file, or retire the writer", table.ErrInvalidMetadata, key)
+		return Checkpoint{}, fmt.Errorf(
+			"%w: the table's property %s is not a checkpoint; restore it from an older metadata file, or retire the writer",
+			table.ErrInvalidMetadata, key)
 	}
 	return Checkpoint{sequence, position}, nil
 }

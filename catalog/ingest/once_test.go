@@ -31,9 +31,11 @@ func TestCheckpointIsCommittedWithTheRows(t *testing.T) {
 	x.append(ingest.Batch{Records: testkit.Reader(1), Writer: writer, Sequence: 1, Position: "a"})
 	x.append(ingest.Batch{Writer: writer, Sequence: 2, Position: position})
 	require.Equal(t, ingest.Checkpoint{Sequence: 2, Position: position}, x.last(writer))
-	require.Equal(t, "2:%FF%7B%22p%22%3A+7%7D%0A", x.table().Properties()["lakedial.ingest.main/topic%2F1+%C3%A9"], "this is a stored format")
+	require.Equal(t, "2:%FF%7B%22p%22%3A+7%7D%0A", x.table().Properties()["lakedial.ingest.main/topic%2F1+%C3%A9"],
+		"this is a stored format")
 
-	require.Equal(t, ingest.Result{Repeat: true, Checkpoint: x.last(writer)}, x.append(ingest.Batch{Records: testkit.Reader(1), Writer: writer, Sequence: 1}))
+	require.Equal(t, ingest.Result{Repeat: true, Checkpoint: x.last(writer)},
+		x.append(ingest.Batch{Records: testkit.Reader(1), Writer: writer, Sequence: 1}))
 	require.ErrorIs(t, second(x.a.Append(x.ctx, ingest.Batch{Records: testkit.Reader(4), Writer: writer, Sequence: 4})), ingest.ErrGap)
 
 	for range 2 {
@@ -132,7 +134,9 @@ func TestUnknownOutcomeIsSettledBeforeAnythingElseIsSent(t *testing.T) {
 					require.Equal(t, landed, x.append(numbered(2)).Repeat)
 					require.Error(t, (*deliver)())
 					require.Equal(t, []int64{1, 2}, testkit.Rows(t, x.table()))
-					require.Len(t, slices.DeleteFunc(testkit.Files(t, x.table()), func(name string) bool { return path.Ext(name) != ".parquet" }), 2)
+					require.Len(t, slices.DeleteFunc(testkit.Files(t, x.table()), func(name string) bool {
+						return path.Ext(name) != ".parquet"
+					}), 2)
 				})
 			})
 		}

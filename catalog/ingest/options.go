@@ -46,8 +46,8 @@ func WithQueueLimit(batches int) Option {
 
 // WithExpiry keeps the table's history from growing. From time to time it expires the snapshots, whoever made them, that
 // are older than age and not among a branch's last, and deletes the files that only they reach. These limits replace
-// the table's history.expire.* ones, but a branch's own come first. Tags and branches are kept until their max-ref-age-ms, if they have one.
-// A scan that runs for longer than age may find its files gone.
+// the table's history.expire.* ones, but a branch's own come first. Tags and branches are kept until their max-ref-age-ms, if they have
+// one. A scan that runs for longer than age may find its files gone.
 //
 // It also sets write.metadata.delete-after-commit.enabled, unless the table has a value for that.
 func WithExpiry(age time.Duration, last int) Option {

@@ -36,11 +36,15 @@ type rig struct {
 }
 
 func newRig(t *testing.T, props iceberg.Properties, opts ...ingest.Option) *rig {
-	x := &rig{T: t, ctx: t.Context(), c: testkit.Open(t, map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/w", "commit.status-check.total-timeout-ms": "20"})}
+	x := &rig{T: t, ctx: t.Context(),
+		c: testkit.Open(t, map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/w",
+			"commit.status-check.total-timeout-ms": "20"})}
 	require.NoError(t, x.c.CreateNamespace(x.ctx, orders[:1], nil))
-	schema := iceberg.NewSchema(0, testkit.Schema().Field(0), iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
+	schema := iceberg.NewSchema(0, testkit.Schema().Field(0),
+		iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
 	// Arrow's pool of zstd encoders holds channels, which must not cross from one synctest bubble to another.
-	require.NoError(t, second(x.c.CreateTable(x.ctx, orders, schema, catalog.WithProperties(testkit.With(props, table.ParquetCompressionKey, "uncompressed")))))
+	require.NoError(t, second(x.c.CreateTable(x.ctx, orders, schema,
+		catalog.WithProperties(testkit.With(props, table.ParquetCompressionKey, "uncompressed")))))
 	x.a = x.appender(opts...)
 	return x
 }
@@ -65,7 +69,8 @@ func (x *rig) change(fn func(*table.Transaction) error) {
 
 // setRef puts a branch or a tag at the current snapshot.
 func (x *rig) setRef(name string, kind table.RefType, keep int) {
-	_, _, err := x.c.CommitTable(x.ctx, orders, nil, []table.Update{table.NewSetSnapshotRefUpdate(name, x.table().CurrentSnapshot().SnapshotID, kind, 0, 0, keep)})
+	_, _, err := x.c.CommitTable(x.ctx, orders, nil,
+		[]table.Update{table.NewSetSnapshotRefUpdate(name, x.table().CurrentSnapshot().SnapshotID, kind, 0, 0, keep)})
 	require.NoError(x, err)
 }
 
@@ -96,7 +101,9 @@ func (x *rig) files(records array.RecordReader) []iceberg.DataFile {
 	require.True(x, records.Next())
 	record := records.RecordBatch()
 	record.Retain()
-	return testkit.All(x, table.WriteRecords(x.ctx, x.table(), records.Schema(), func(yield func(arrow.RecordBatch, error) bool) { yield(record, nil) }))
+	return testkit.All(x, table.WriteRecords(x.ctx, x.table(), records.Schema(), func(yield func(arrow.RecordBatch, error) bool) {
+		yield(record, nil)
+	}))
 }
 
 // numbered is a writer's batch that holds its own number.

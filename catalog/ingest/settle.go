@@ -103,7 +103,8 @@ func (c *committer) settleEarlier(ctx context.Context) error {
 	return nil
 }
 
-var errUnsettled = errs.Errorf(catalog.ErrUnavailable, "the catalog has not yet said what became of an earlier commit, and nothing more is sent until it has")
+var errUnsettled = errs.Errorf(catalog.ErrUnavailable,
+	"the catalog has not yet said what became of an earlier commit, and nothing more is sent until it has")
 
 func (d *commit) verdict(meta table.Metadata, branch string) backend.CommitStatus {
 	s := d.snapshot

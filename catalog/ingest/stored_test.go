@@ -37,7 +37,8 @@ func TestStoredCheckpointsAreResumedFrom(t *testing.T) {
 		x.a = x.appender(ingest.WithBranch(stored.branch))
 		again := x.append(ingest.Batch{Records: testkit.Reader(1), Writer: stored.writer, Sequence: stored.Sequence})
 		require.Equal(t, ingest.Result{Repeat: true, Checkpoint: stored.Checkpoint}, again)
-		require.EqualValues(t, 1, x.append(ingest.Batch{Records: testkit.Reader(2), Writer: stored.writer, Sequence: stored.Sequence + 1}).Rows)
+		require.EqualValues(t, 1,
+			x.append(ingest.Batch{Records: testkit.Reader(2), Writer: stored.writer, Sequence: stored.Sequence + 1}).Rows)
 	}
 }
 

@@ -64,7 +64,8 @@ func TestSchemaAndSpecMayChangeUnderneath(t *testing.T) {
 	withPrice, withNone := x.rows(`{"id":4,"price":1}`), x.rows(`{"id":5}`)
 	racing = conformance.Delay(func() {
 		x.change(func(tx *table.Transaction) error {
-			return tx.UpdateSchema(true, true).UpdateColumn([]string{"price"}, table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
+			return tx.UpdateSchema(true, true).UpdateColumn([]string{"price"},
+				table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
 		})
 	})
 	require.ErrorContains(t, second(x.a.Append(racing.In(x.ctx), ingest.Batch{Records: withNone})), "price became required")
@@ -80,7 +81,8 @@ func TestBranchHasItsOwnRowsCheckpointsAndRetention(t *testing.T) {
 	x.append(numbered(1))
 	x.setRef("kept", table.BranchRef, 7)
 	for _, branch := range []string{"new", "kept"} {
-		a := x.appender(ingest.WithBranch(branch), ingest.WithSnapshotProperties(iceberg.Properties{"job": "nightly", "total-records": "0"}))
+		a := x.appender(ingest.WithBranch(branch),
+			ingest.WithSnapshotProperties(iceberg.Properties{"job": "nightly", "total-records": "0"}))
 		result, err := a.Append(x.ctx, ingest.Batch{Records: testkit.Reader(2), Writer: "w", Sequence: 1})
 		require.NoError(t, err)
 		require.Equal(t, []int64{1, 2}, testkit.Rows(t, x.table(), table.WithSnapshotID(result.SnapshotID)))
@@ -93,7 +95,8 @@ func TestBranchHasItsOwnRowsCheckpointsAndRetention(t *testing.T) {
 
 func TestMergeKeepsRowIDsSequenceNumbersAndDeletes(t *testing.T) {
 	for _, version := range []string{"2", "3"} {
-		x := newRig(t, iceberg.Properties{"format-version": version, table.ManifestMinMergeCountKey: "3", table.WriteDeleteModeKey: table.WriteModeMergeOnRead})
+		x := newRig(t, iceberg.Properties{"format-version": version, table.ManifestMinMergeCountKey: "3",
+			table.WriteDeleteModeKey: table.WriteModeMergeOnRead})
 		x.append(ingest.Batch{Records: testkit.Reader(-1, 0)})
 		x.change(func(tx *table.Transaction) error {
 			return tx.Delete(x.ctx, iceberg.EqualTo(iceberg.Reference("id"), int64(-1)), nil)
@@ -118,7 +121,8 @@ func TestMergeKeepsRowIDsSequenceNumbersAndDeletes(t *testing.T) {
 
 func TestUpkeepBoundsTheHistoryAndDeletesOnlyWhatNothingReaches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		x := newRig(t, iceberg.Properties{table.ManifestMinMergeCountKey: "4", table.MetadataPreviousVersionsMaxKey: "5"}, ingest.WithExpiry(time.Minute, 2))
+		x := newRig(t, iceberg.Properties{table.ManifestMinMergeCountKey: "4", table.MetadataPreviousVersionsMaxKey: "5"},
+			ingest.WithExpiry(time.Minute, 2))
 		var want []int64
 		for n := int64(1); n <= 100; n++ {
 			x.append(numbered(n))
@@ -175,7 +179,8 @@ func TestAppendToAHadoopTableTakesTwelveRequestsAtMost(t *testing.T) {
 func TestReadOnlyCatalogIsRefusedAtOnce(t *testing.T) {
 	block := testkit.Hadoop(t)
 	testkit.NewTable(t, testkit.Open(t, block), orders)
-	require.ErrorIs(t, second(ingest.NewAppender(t.Context(), testkit.Open(t, testkit.With(block, "read_only", "true")), orders)), catalog.ErrReadOnly)
+	require.ErrorIs(t, second(ingest.NewAppender(t.Context(), testkit.Open(t, testkit.With(block, "read_only", "true")), orders)),
+		catalog.ErrReadOnly)
 }
 
 func TestRetryKeepsTheRowIDsThatARivalGaveOut(t *testing.T) {
@@ -200,7 +205,8 @@ func TestRetryKeepsTheRowIDsThatARivalGaveOut(t *testing.T) {
 	var given map[string]int64
 	rival := conformance.Delay(func() {
 		merging("false")
-		require.NoError(t, second(x.appender().Append(x.ctx, ingest.Batch{Files: append(x.files(testkit.Reader(7)), x.files(testkit.Reader(8))...)})))
+		require.NoError(t,
+			second(x.appender().Append(x.ctx, ingest.Batch{Files: append(x.files(testkit.Reader(7)), x.files(testkit.Reader(8))...)})))
 		merging("true")
 		given = rowIDs()
 	})

@@ -44,7 +44,8 @@ func (t *target) load(ctx context.Context) (*table.Table, error) {
 // recognise refuses another table of the same name, which would have none of the writers' checkpoints, and one that is not ours to change.
 func (t *target) recognise(loaded *table.Table) error {
 	if t.uuid != uuid.Nil && loaded.Metadata().TableUUID() != t.uuid {
-		return errs.Errorf(catalog.ErrNoSuchTable, "the table has been replaced by another of the same name; make a new appender, and ask it where to go on from")
+		return errs.Errorf(catalog.ErrNoSuchTable,
+			"the table has been replaced by another of the same name; make a new appender, and ask it where to go on from")
 	}
 	return metadata.CheckOwn(loaded.Metadata())
 }
@@ -64,7 +65,9 @@ func (t *target) head(meta table.Metadata) (*table.SnapshotRef, error) {
 }
 
 // transact gives fn the table as it is before the transaction.
-func (t *target) transact(ctx context.Context, fn func(*table.Transaction, *table.Table) error, opts ...catalog.TransactOption) (*table.Table, error) {
+func (t *target) transact(
+	ctx context.Context, fn func(*table.Transaction, *table.Table) error, opts ...catalog.TransactOption,
+) (*table.Table, error) {
 	return catalog.Transact(ctx, t.catalog, t.id, func(_ context.Context, tx *table.Transaction) error {
 		now, err := tx.StagedTable()
 		if err != nil {

@@ -107,7 +107,8 @@ func (p *pending) adopt(meta table.Metadata) error {
 		p.Addition.Files = append(p.Addition.Files, file)
 	}
 	for id, files := range bySpec {
-		if err := manifest.Check(meta.Version(), *meta.PartitionSpecByID(int(id)), manifest.Addition{Files: files, Schema: p.Schema}); err != nil {
+		spec := *meta.PartitionSpecByID(int(id))
+		if err := manifest.Check(meta.Version(), spec, manifest.Addition{Files: files, Schema: p.Schema}); err != nil {
 			return fmt.Errorf("the batch's files do not fit partition spec %d: %w", id, err)
 		}
 	}
@@ -147,7 +148,8 @@ func (p *pending) rows() (n int64) {
 func (p *pending) fits(meta table.Metadata, current *iceberg.Schema) error {
 	for _, file := range p.Addition.Files {
 		if int(file.SpecID()) != meta.DefaultPartitionSpec() && meta.PartitionSpecByID(int(file.SpecID())) == nil {
-			return errs.Errorf(table.ErrCommitFailed, "partition spec %d was removed while the batch was being written; send it again", file.SpecID())
+			return errs.Errorf(table.ErrCommitFailed, "partition spec %d was removed while the batch was being written; send it again",
+				file.SpecID())
 		}
 	}
 	if current.ID == p.Schema.ID {

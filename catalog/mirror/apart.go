@@ -42,7 +42,8 @@ func (m *migration) checkApart(ctx context.Context) error {
 // compareAddresses is all that is left when the probe cannot be made or seen.
 func (m *migration) compareAddresses(ctx context.Context, obstacle error) error {
 	if nameOf(m.source) == nameOf(m.target) {
-		return invalid("the source and the target have one address, so dropping the entry from one could lose it, and they could not be told apart: %v", obstacle)
+		return invalid("the source and the target have one address, so dropping the entry from one could lose it, "+
+			"and they could not be told apart: %v", obstacle)
 	}
 	m.log.WarnContext(ctx, "could not check beforehand that the source and the target are two catalogs", "error", obstacle)
 	return nil

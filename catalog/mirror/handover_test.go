@@ -58,7 +58,8 @@ func TestMigrationIntoItselfDropsNothingWhereAListHidesTheProbe(t *testing.T) {
 	open := serve(t, r.source, seen.front)
 	limited := testkit.With(open, "include_database_list", "sales")
 	for _, target := range []block{limited, open} {
-		require.ErrorIs(t, r.migrate(testkit.Open(t, limited), testkit.Open(t, target), dropping, mirror.OutcomeFailed)[0].Err, iceberg.ErrInvalidArgument)
+		require.ErrorIs(t, r.migrate(testkit.Open(t, limited), testkit.Open(t, target), dropping, mirror.OutcomeFailed)[0].Err,
+			iceberg.ErrInvalidArgument)
 		require.Empty(t, seen.with("orders"))
 	}
 	source, target := testkit.Open(t, limited), testkit.Open(t, testkit.With(r.targetBlock, "include_database_list", "sales"))

@@ -85,7 +85,8 @@ func TestHazardPurge_TargetThatWouldOwnTheFilesIsRefused(t *testing.T) {
 	} {
 		status, err := m.Sync(r.ctx)
 		require.NoError(t, err)
-		require.Equal(t, []mirror.State{mirror.StateFailed, mirror.StateFailed}, []mirror.State{status.Targets[0].State, status.Targets[0].Tables[0].State})
+		require.Equal(t, []mirror.State{mirror.StateFailed, mirror.StateFailed},
+			[]mirror.State{status.Targets[0].State, status.Targets[0].Tables[0].State})
 		require.ErrorIs(t, status.Targets[0].Err, want)
 	}
 	inSource := newMirror(t, r.source, testkit.Open(t, testkit.With(testkit.Hadoop(t), "warehouse", r.sourceBlock["warehouse"])))
@@ -180,7 +181,8 @@ func TestHazardSameName_EntryOfAnotherIsLeftAlone(t *testing.T) {
 		r.sync(rival)
 		testkit.NewTable(r, other, refunds)
 		require.ErrorContains(r, r.sync(rival)["sales.refunds"].Err, m.Status().Name)
-		require.Equal(r, testkit.Load(r, r.source, refunds).Metadata().TableUUID(), testkit.Load(r, r.target, refunds).Metadata().TableUUID())
+		require.Equal(r, testkit.Load(r, r.source, refunds).Metadata().TableUUID(),
+			testkit.Load(r, r.target, refunds).Metadata().TableUUID())
 
 		// The source's table is replaced, and so is the entry that the mirror made for it.
 		require.NoError(r, r.source.DropTable(r.ctx, refunds))
@@ -321,7 +323,8 @@ func TestHazardNames_CollisionsAreFoundBeforeAnyWrite(t *testing.T) {
 		}
 		r.append(1)
 		r.requireSynced(m, orders)
-		want := map[string][]string{"glue": {"sales.Orders", "sales.refunds.eu"}, "dlf": {"sales.Orders", "sales.refunds.eu"}, "hadoop": {"sales.refunds", "sales.refunds.eu"}}[r.kind]
+		want := map[string][]string{"glue": {"sales.Orders", "sales.refunds.eu"}, "dlf": {"sales.Orders", "sales.refunds.eu"},
+			"hadoop": {"sales.refunds", "sales.refunds.eu"}}[r.kind]
 		var paused []string
 		for name, got := range r.sync(m) {
 			if got.State != mirror.StateSynced {
@@ -350,7 +353,8 @@ func TestHazardAccess_TargetMustReadTheFilesItself(t *testing.T) {
 		s3.ServeHTTP(w, r)
 	})
 	as := func(identity string) catalog.Catalog {
-		b := testkit.With(keys, "type", "iceberg", "iceberg.catalog.type", "jdbc", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/w")
+		b := testkit.With(keys, "type", "iceberg", "iceberg.catalog.type", "jdbc", "uri", testkit.SQLite(t)["uri"], "warehouse",
+			"s3://lake/w")
 		b["s3.access_key"] = identity
 		return testkit.Open(t, b)
 	}

@@ -64,7 +64,8 @@ func runJob(encoded string) {
 		opened[name] = open(b)
 	}
 	if j.Migrate {
-		check(second(mirror.Migrate(context.Background(), source, opened["it"], mirror.WithDropSource(), mirror.WithConcurrency(2), progress)))
+		check(second(mirror.Migrate(context.Background(), source, opened["it"], mirror.WithDropSource(), mirror.WithConcurrency(2),
+			progress)))
 		os.Exit(0)
 	}
 	m, err := mirror.New(dawdling{source}, opened, mirror.WithInterval(5*time.Millisecond), mirror.WithRemoval(), progress)
@@ -97,7 +98,8 @@ func history(t *testing.T, b block) *sql.DB {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	require.NoError(t, second(db.ExecContext(t.Context(), `CREATE TABLE moves (old TEXT, new TEXT);
-		CREATE TRIGGER moved AFTER UPDATE ON iceberg_tables BEGIN INSERT INTO moves VALUES (old.metadata_location, new.metadata_location); END;
+		CREATE TRIGGER moved AFTER UPDATE ON iceberg_tables BEGIN INSERT INTO moves VALUES (old.metadata_location,
+		new.metadata_location); END;
 		CREATE TRIGGER dropped AFTER DELETE ON iceberg_tables BEGIN INSERT INTO moves VALUES (old.metadata_location, ''); END`)))
 	return db
 }

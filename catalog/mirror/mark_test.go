@@ -109,7 +109,8 @@ func TestStoredMarksMatchTheFixture(t *testing.T) {
 		return text
 	}
 	before := layout()
-	m, err := mirror.New(source, targets{"records": open(records.Block(t)), "rows": rows, "copies": open(copiesBlock)}, mirror.WithName("eu"))
+	m, err := mirror.New(source, targets{"records": open(records.Block(t)), "rows": rows, "copies": open(copiesBlock)},
+		mirror.WithName("eu"))
 	require.NoError(t, err)
 	require.NoError(t, second(m.Sync(t.Context())))
 
@@ -118,7 +119,8 @@ func TestStoredMarksMatchTheFixture(t *testing.T) {
 	require.Equal(t, block{fixture.Property: fixture.Mark}, block(properties))
 	require.Equal(t, before, layout())
 	records.Edit("sales", "orders", func(record dlftest.Object) {
-		require.Subset(t, record["Parameters"], dlftest.Object{"lakedial.mirror": fixture.Mark, "external.table.purge": "false", "EXTERNAL": "TRUE"})
+		require.Subset(t, record["Parameters"],
+			dlftest.Object{"lakedial.mirror": fixture.Mark, "external.table.purge": "false", "EXTERNAL": "TRUE"})
 	})
 	copied, err := os.ReadFile(copiesBlock["warehouse"] + "/sales/orders/metadata/v1.metadata.json")
 	require.NoError(t, err)

@@ -100,9 +100,11 @@ func Migrate(ctx context.Context, source, target catalog.Catalog, opts ...Option
 	for i, l := range found.tables {
 		id := slices.Concat(namespaceOf(l.id), []string{strings.TrimSuffix(l.Name, mirroring.Parked)})
 		r := route{id, m.tableIn("", id)}
-		report.Tables[i] = TableReport{Identifier: id, Namespace: namespaceOf(r.to), Format: backend.PublicFormat(l.Format), Outcome: OutcomeSkipped}
+		report.Tables[i] = TableReport{Identifier: id, Namespace: namespaceOf(r.to), Format: backend.PublicFormat(l.Format),
+			Outcome: OutcomeSkipped}
 		if l.Format != backend.IcebergTable && l.Format != backend.IcebergView {
-			report.Tables[i].Failure = failure(errs.Errorf(errors.ErrUnsupported, "only Iceberg's tables and views migrate, and its format is %s", l.Format))
+			report.Tables[i].Failure = failure(errs.Errorf(errors.ErrUnsupported,
+				"only Iceberg's tables and views migrate, and its format is %s", l.Format))
 			continue
 		}
 		moves = append(moves, &move{migration: m, route: r, format: l.Format, listedAs: l.id, report: &report.Tables[i]})
@@ -138,7 +140,8 @@ func (m *migration) checkCatalogs(ctx context.Context) (shape, error) {
 	}
 	_, err = pointersOf(m.source).Probe(ctx, !m.dryRun, func(source core.Abilities) error {
 		if !source.Drop {
-			return errs.Errorf(errors.ErrUnsupported, "it cannot drop a table without its files; migrate without dropping, and stop using it")
+			return errs.Errorf(errors.ErrUnsupported,
+				"it cannot drop a table without its files; migrate without dropping, and stop using it")
 		}
 		return nil
 	})

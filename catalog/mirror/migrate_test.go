@@ -54,7 +54,8 @@ func TestTablesAndViewsMoveThereAndBackWithTheirHistory(t *testing.T) {
 		r.migrate(r.source, r.target, mirror.WithDryRun(), mirror.OutcomePlanned, viewOutcome(mirror.OutcomePlanned))
 		require.ErrorIs(r, second(r.target.LoadNamespaceProperties(r.ctx, sales)), catalog.ErrNoSuchNamespace)
 		for range 2 {
-			require.Equal(r, 2, r.migrate(r.source, r.target, keeping, mirror.OutcomeRegistered, viewOutcome(mirror.OutcomeRegistered))[0].Snapshots)
+			require.Equal(r, 2,
+				r.migrate(r.source, r.target, keeping, mirror.OutcomeRegistered, viewOutcome(mirror.OutcomeRegistered))[0].Snapshots)
 		}
 		r.migrate(r.source, r.target, dropping, mirror.OutcomeMoved, viewOutcome(mirror.OutcomeMoved))
 		require.False(r, r.has(r.source, orders))
@@ -122,7 +123,8 @@ func TestUnregisterIsUsedWhereAServerHasIt(t *testing.T) {
 	r := newRig(t, testkit.SQLite(t))
 	api, late := testkit.LoadOpenAPI(t, "iceberg-rest-catalog-open-api.yaml"), 1
 	unregister := api.Guard(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if late--; late == 0 {
+		late--
+		if late == 0 {
 			require.NoError(t, number(r.ctx, r.source, orders, 1))
 		}
 		last := testkit.Load(t, r.source, orders)
@@ -180,10 +182,13 @@ func TestMigrationLosesNoCommitOfEitherCatalog(t *testing.T) {
 		require.True(t, r.has(r.source, tables[i].Identifier))
 	}
 	require.Equal(t, 2, numberOf(r.ctx, r.target, orders))
-	require.ErrorIs(t, r.migrate(r.target, testkit.Open(t, testkit.SQLite(t)), mirror.WithTables(".*mirrored"), failed)[0].Err, catalog.ErrReadOnly)
+	require.ErrorIs(t, r.migrate(r.target, testkit.Open(t, testkit.SQLite(t)), mirror.WithTables(".*mirrored"), failed)[0].Err,
+		catalog.ErrReadOnly)
 	text, err := json.Marshal(tables[4])
 	require.NoError(t, err)
-	require.JSONEq(t, `{"identifier": ["sales", "whole"], "namespace": ["sales"], "format": "iceberg", "outcome": "moved", "snapshots": 0, "metadata_location": "`+tables[4].MetadataLocation+`"}`, string(text))
+	require.JSONEq(t,
+		`{"identifier": ["sales", "whole"], "namespace": ["sales"], "format": "iceberg", "outcome": "moved", "snapshots": 0, `+
+			`"metadata_location": "`+tables[4].MetadataLocation+`"}`, string(text))
 }
 
 func TestMigrationIntoItselfDropsNothing(t *testing.T) {
@@ -208,13 +213,16 @@ func TestMigrationThatCannotWorkIsRefusedFirst(t *testing.T) {
 	testkit.NewTable(t, folders, refunds)
 	require.ErrorIs(t, second(mirror.Migrate(r.ctx, r.source, folders)), errors.ErrUnsupported)
 	require.ErrorContains(t, second(mirror.Migrate(r.ctx, folders, r.target, dropping)), "without its files")
-	require.ErrorIs(t, second(mirror.Migrate(r.ctx, testkit.Open(t, testkit.With(r.sourceBlock, "read_only", "true")), r.target, dropping)), catalog.ErrReadOnly)
+	require.ErrorIs(t, second(mirror.Migrate(r.ctx, testkit.Open(t, testkit.With(r.sourceBlock, "read_only", "true")), r.target, dropping)),
+		catalog.ErrReadOnly)
 	require.False(t, r.has(r.target, refunds))
 	r.migrate(folders, r.target, keeping, mirror.OutcomeRegistered)
 
 	testkit.NewTable(t, r.source, id{"sales", "Orders"})
-	require.ErrorIs(t, r.migrate(r.source, r.target, dropping, mirror.OutcomeFailed, mirror.OutcomeFailed)[0].Err, catalog.ErrInvalidIdentifier)
+	require.ErrorIs(t, r.migrate(r.source, r.target, dropping, mirror.OutcomeFailed, mirror.OutcomeFailed)[0].Err,
+		catalog.ErrInvalidIdentifier)
 	require.False(t, r.has(r.target, orders))
-	require.NoError(t, r.target.CreateExternalTable(r.ctx, id{"sales", "text"}, catalog.ExternalTable{Schema: testkit.Schema(), Location: "s3://lake/text", Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
+	require.NoError(t, r.target.CreateExternalTable(r.ctx, id{"sales", "text"}, catalog.ExternalTable{Schema: testkit.Schema(),
+		Location: "s3://lake/text", Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
 	r.migrate(r.target, r.source, mirror.WithTables(".*text"), mirror.OutcomeSkipped)
 }

@@ -52,8 +52,10 @@ func (v *version) is(other *version) bool {
 }
 
 var (
-	errChanged = errs.Errorf(catalog.ErrCommitFailed, "it was committed to in the source meanwhile, and stays there; stop its writers, and migrate again")
-	errTaken   = errs.Errorf(catalog.ErrCommitFailed, "it was renamed or dropped in the source meanwhile; unless another migration did that, drop the target's entry without its files")
+	errChanged = errs.Errorf(catalog.ErrCommitFailed,
+		"it was committed to in the source meanwhile, and stays there; stop its writers, and migrate again")
+	errTaken = errs.Errorf(catalog.ErrCommitFailed,
+		"it was renamed or dropped in the source meanwhile; unless another migration did that, drop the target's entry without its files")
 )
 
 func (m *move) run(ctx context.Context, clash error) {
@@ -83,7 +85,8 @@ func (m *move) steps(ctx context.Context) (Outcome, error) {
 	case source == nil:
 		return OutcomeFailed, fmt.Errorf("%w: it has left the source since it was listed", backend.ErrMissing(m.format))
 	case source.Table != nil && metadata.IsPublished(source.Table):
-		return OutcomeSkipped, errs.Errorf(errors.ErrUnsupported, "Paimon publishes this table and goes on deleting its metadata files, so it needs a mirror")
+		return OutcomeSkipped, errs.Errorf(errors.ErrUnsupported,
+			"Paimon publishes this table and goes on deleting its metadata files, so it needs a mirror")
 	case source.Entry.Mark != nil:
 		return OutcomeFailed, fmt.Errorf("it is not the source's to hand over: %w", source.Entry.Mark.Refusal())
 	}
@@ -147,7 +150,8 @@ func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifie
 		case err != nil:
 			return nil, err
 		case v.Exists() && v.Entry.Format != m.format:
-			return nil, errs.Errorf(backend.ErrExists(m.format), "catalog %q has an entry %s whose format is %s", c.Name(), keyOf(id), v.Entry.Format)
+			return nil, errs.Errorf(backend.ErrExists(m.format), "catalog %q has an entry %s whose format is %s", c.Name(), keyOf(id),
+				v.Entry.Format)
 		case m.format == backend.IcebergView: // which a REST catalog's Entry does not show
 			err = v.loadView(ctx, c, id)
 		case !v.Exists():
@@ -167,7 +171,8 @@ func (m *move) load(ctx context.Context, c catalog.Catalog, id catalog.Identifie
 			return v, nil
 		}
 		if round == maxRounds {
-			return nil, errs.Errorf(catalog.ErrCommitFailed, "catalog %q: %s changes faster than it can be read; stop its writers", c.Name(), keyOf(id))
+			return nil, errs.Errorf(catalog.ErrCommitFailed, "catalog %q: %s changes faster than it can be read; stop its writers",
+				c.Name(), keyOf(id))
 		}
 	}
 }
@@ -197,13 +202,16 @@ func (m *move) checkWay(source, held *version) error {
 	case held == nil:
 		return nil
 	case held.Entry.Mark != nil:
-		return errs.Errorf(catalog.ErrTableAlreadyExists, "the mirror %q keeps the target's %s; stop it, and drop that entry", held.Entry.Mark.Mirror, keyOf(m.to))
+		return errs.Errorf(catalog.ErrTableAlreadyExists, "the mirror %q keeps the target's %s; stop it, and drop that entry",
+			held.Entry.Mark.Mirror, keyOf(m.to))
 	case held.is(source), source.follows(held), held.follows(source):
 		return nil
 	case held.uuid != source.uuid:
 		return errs.Errorf(backend.ErrExists(m.format), "the target's %s has another UUID, so it is not the same entry", keyOf(m.to))
 	}
-	return errs.Errorf(backend.ErrExists(m.format), "the target's %s is at %s, and neither catalog's history shows the other's state; drop the entry that is not wanted, without its files",
+	return errs.Errorf(backend.ErrExists(m.format),
+		"the target's %s is at %s, and neither catalog's history shows the other's state; drop the entry that is not wanted, "+
+			"without its files",
 		keyOf(m.to), held.location())
 }
 
@@ -232,7 +240,8 @@ func (m *move) makeNamespaces(ctx context.Context) error {
 	for depth := 1; depth < len(from); depth++ {
 		if outer := m.namespaceIn("", from[:depth]); len(outer) < len(to) && within(to, outer) {
 			// An identity may have rights only further in.
-			if err := ensure(from[:depth], outer); err != nil && !errors.Is(err, catalog.ErrPermissionDenied) && !errors.Is(err, catalog.ErrNoSuchNamespace) {
+			err := ensure(from[:depth], outer)
+			if err != nil && !errors.Is(err, catalog.ErrPermissionDenied) && !errors.Is(err, catalog.ErrNoSuchNamespace) {
 				return err
 			}
 		}
@@ -260,22 +269,26 @@ func (m *move) drop(ctx context.Context, source *version) (Outcome, error) {
 		case errors.Is(refusal, mirroring.ErrAstray):
 			return OutcomeFailed, refusal
 		case err != nil:
-			return OutcomeFailed, fmt.Errorf("it is in the target, and may or may not have been dropped from the source: %w", errors.Join(refusal, err))
+			return OutcomeFailed, fmt.Errorf("it is in the target, and may or may not have been dropped from the source: %w",
+				errors.Join(refusal, err))
 		case now != nil && !now.is(source):
 			return OutcomeChanged, errChanged
 		case now != nil:
 			return OutcomeFailed, fmt.Errorf("it is in the target, and was not dropped from the source: %w", refusal)
-		case errors.Is(refusal, errs.ErrConflict), errors.Is(refusal, errs.ErrRefused): // so the source may still own it, under another name
-			return OutcomeFailed, errTaken
+		case errors.Is(refusal, errs.ErrConflict), errors.Is(refusal, errs.ErrRefused):
+			return OutcomeFailed, errTaken // the source may still own it, under another name
 		}
 	}
 	// This is for two views of one catalog that checkApart could not tell.
 	switch held, err := m.load(ctx, m.target, m.to); {
 	case err != nil:
-		return OutcomeFailed, fmt.Errorf("it is dropped from the source, and could not be loaded from the target again; if that lacks it, register %s: %w", source.location(), err)
+		return OutcomeFailed, fmt.Errorf(
+			"it is dropped from the source, and could not be loaded from the target again; if that lacks it, register %s: %w",
+			source.location(), err)
 	case held == nil:
 		if err := m.publishTo(ctx, m.source, m.id, mirroring.Entry{}, source); err != nil {
-			return OutcomeFailed, fmt.Errorf("it left the target along with the source, and could not be put back; register %s: %w", source.location(), err)
+			return OutcomeFailed, fmt.Errorf("it left the target along with the source, and could not be put back; register %s: %w",
+				source.location(), err)
 		}
 		return OutcomeFailed, errOneCatalog
 	}

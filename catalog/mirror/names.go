@@ -41,7 +41,8 @@ type route struct{ id, to catalog.Identifier }
 func (s shape) clashes(routes []route) map[int]error {
 	found, holders := map[int]error{}, make(map[string]int, len(routes))
 	clash := func(i, j int, how string) {
-		found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "%s and %s would both %s in the target; map one of their namespaces to another, or leave one out",
+		found[i] = errs.Errorf(catalog.ErrInvalidIdentifier,
+			"%s and %s would both %s in the target; map one of their namespaces to another, or leave one out",
 			keyOf(routes[min(i, j)].id), keyOf(routes[max(i, j)].id), how)
 		found[j] = found[i]
 	}
@@ -49,7 +50,8 @@ func (s shape) clashes(routes []route) map[int]error {
 		name := s.fold(keyOf(r.to))
 		switch j, taken := holders[name]; {
 		case len(r.to) > 2 && !s.nested:
-			found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "the target's namespaces have one level; map %s to such a name", keyOf(namespaceOf(r.id)))
+			found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "the target's namespaces have one level; map %s to such a name",
+				keyOf(namespaceOf(r.id)))
 		case s.Takes == lake.FormatDelta && strings.Contains(strings.Join(r.to, ""), "."):
 			found[i] = errs.Errorf(catalog.ErrInvalidIdentifier, "a name in Unity cannot hold a dot")
 		case taken:
@@ -75,7 +77,9 @@ type namespaces struct {
 }
 
 // ensure calls properties only if it has to create the namespace.
-func (n *namespaces) ensure(ctx context.Context, c catalog.Catalog, ns catalog.Identifier, properties func() (iceberg.Properties, error)) error {
+func (n *namespaces) ensure(
+	ctx context.Context, c catalog.Catalog, ns catalog.Identifier, properties func() (iceberg.Properties, error),
+) error {
 	key := keyOf(ns)
 	if _, present := n.present.Load(key); present {
 		return nil

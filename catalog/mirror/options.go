@@ -76,7 +76,8 @@ func WithoutTables(pattern string) Option {
 func (s *settings) compile(pattern string) *regexp.Regexp {
 	_, err := regexp.Compile(pattern)
 	whole, wholeErr := regexp.Compile(`^(?:` + pattern + `)$`)
-	s.require(cmp.Or(err, wholeErr) == nil, "the pattern %q must be a regular expression, in which .* stands for any text: %v", pattern, cmp.Or(err, wholeErr))
+	s.require(cmp.Or(err, wholeErr) == nil, "the pattern %q must be a regular expression, in which .* stands for any text: %v", pattern,
+		cmp.Or(err, wholeErr))
 	return whole
 }
 
@@ -151,7 +152,8 @@ func newSettings(opts []Option, targets []string) (settings, error) {
 	for _, opt := range opts {
 		opt(&s)
 	}
-	if s.log = cmp.Or(s.log, slog.New(slog.DiscardHandler)); targets == nil {
+	s.log = cmp.Or(s.log, slog.New(slog.DiscardHandler))
+	if targets == nil {
 		s.timeout = cmp.Or(s.timeout, 10*time.Minute)
 	}
 	s.timeout = cmp.Or(s.timeout, time.Minute)
@@ -169,7 +171,8 @@ func newSettings(opts []Option, targets []string) (settings, error) {
 
 // chooses reports whether the options take in a table of the source.
 func (s *settings) chooses(id catalog.Identifier) bool {
-	if len(id) < 2 || len(s.roots) > 0 && !slices.ContainsFunc(s.roots, func(root catalog.Identifier) bool { return within(namespaceOf(id), root) }) {
+	holds := func(root catalog.Identifier) bool { return within(namespaceOf(id), root) }
+	if len(id) < 2 || len(s.roots) > 0 && !slices.ContainsFunc(s.roots, holds) {
 		return false
 	}
 	matches := func(r *regexp.Regexp) bool { return r.MatchString(strings.Join(id, ".")) }

@@ -70,7 +70,8 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 			return j.sighted(ctx, now, entry.Pointer)
 		}
 		since, follows := j.firstMissed(entry, now)
-		if j.behind = since; entry.Exists() && !j.t.m.made(entry.Mark, j.id) && !follows {
+		j.behind = since
+		if entry.Exists() && !j.t.m.made(entry.Mark, j.id) && !follows {
 			return sighting{}, j.t.m.notOurs(entry, j.to)
 		}
 		// A refusal may only mean that the source has moved on, and deleted the file.
@@ -117,7 +118,8 @@ func (j *job) readIceberg(ctx context.Context) (now state, err error) {
 	if now.pointer.Location != now.Location {
 		now.pointer = backend.Pointer{Format: backend.IcebergTable, Location: now.Location}
 	}
-	if now.digest = mirroring.Digest(now.Location); !metadata.IsUnique(now.Location) {
+	now.digest = mirroring.Digest(now.Location)
+	if !metadata.IsUnique(now.Location) {
 		now.digest = mirroring.Digest(now.Table.Text())
 	}
 	return now, nil
@@ -143,7 +145,8 @@ func (j *job) readDelta(ctx context.Context) (state, error) {
 		return state{}, errs.Errorf(errors.ErrUnsupported, "the source does not read this table's log, which has its exact columns")
 	}
 	shown, err := json.Marshal([][]string{{d.Delta.ID, d.Location, d.Delta.SchemaJSON, d.Comment}, d.PartitionKeys})
-	return state{State: mirroring.State{Format: lake.FormatDelta, Location: d.Location, Delta: d}, digest: mirroring.Digest(string(shown))}, err
+	return state{State: mirroring.State{Format: lake.FormatDelta, Location: d.Location, Delta: d},
+		digest: mirroring.Digest(string(shown))}, err
 }
 
 // shows reports whether an entry has the state with this location and digest.
@@ -197,7 +200,8 @@ func (j *job) write(ctx context.Context, entry mirroring.Entry, now state) (back
 		now.Mark.Tables = entry.TablesWith(mirroring.TableAt(now.Table.TableUUID(), now.Location))
 	}
 	if !entry.Exists() && now.Format != lake.FormatDelta { // Unity's SetPointer makes its own
-		if err := j.t.namespaces.ensure(ctx, j.t.catalog, namespaceOf(j.to), func() (iceberg.Properties, error) { return nil, nil }); err != nil {
+		noProperties := func() (iceberg.Properties, error) { return nil, nil }
+		if err := j.t.namespaces.ensure(ctx, j.t.catalog, namespaceOf(j.to), noProperties); err != nil {
 			return backend.Pointer{}, err
 		}
 	}

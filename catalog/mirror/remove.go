@@ -36,7 +36,8 @@ func (t *target) findOrphans(ctx context.Context, s *survey, held *holdings) []*
 	missed := t.m.walk(ctx, t.catalog, t.m.rootsIn(t.name), func(ctx context.Context, ns catalog.Identifier) (err error) {
 		listing := held.listing(ctx, ns)
 		for property, text := range listing.marks { // one may have outlived its entry
-			if mark := mirroring.Parse(text); mark != nil && len(mark.Source) > 0 && property == mirroring.Key(mark.Source[len(mark.Source)-1]) {
+			mark := mirroring.Parse(text)
+			if mark != nil && len(mark.Source) > 0 && property == mirroring.Key(mark.Source[len(mark.Source)-1]) {
 				consider(slices.Concat(ns, mark.Source[len(mark.Source)-1:]), text)
 			}
 		}
@@ -64,7 +65,8 @@ func (t *target) findOrphans(ctx context.Context, s *survey, held *holdings) []*
 		}
 		rows = append(rows, found[key])
 	}
-	if t.orphans = found; ctx.Err() == nil {
+	t.orphans = found
+	if ctx.Err() == nil {
 		t.unsearched = missed.err()
 	}
 	return rows

@@ -57,7 +57,8 @@ func second[T any](_ T, err error) error { return err }
 
 // serve returns the block of our REST server over c.
 func serve(t testing.TB, c catalog.Catalog, fronts ...testkit.Front) block {
-	return testkit.With(testkit.Listen(t, testkit.Behind(testkit.Server(t, c, server.WithAllowedLocations(os.TempDir(), "s3://lake")), fronts...)), "rest.client.max-retries", "0")
+	return testkit.With(testkit.Listen(t, testkit.Behind(testkit.Server(t, c, server.WithAllowedLocations(os.TempDir(), "s3://lake")),
+		fronts...)), "rest.client.max-retries", "0")
 }
 
 // stranger makes our server into one that knows nothing of mirrors: it loses our headers, and stores marks under another name.

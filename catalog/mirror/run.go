@@ -27,7 +27,8 @@ func (m *Mirror) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	news := &inbox{items: map[string]core.Change{}, asked: map[string]bool{}, arrived: make(chan struct{}, 1), relist: make(chan struct{}, 1)}
+	news := &inbox{items: map[string]core.Change{}, asked: map[string]bool{}, arrived: make(chan struct{}, 1),
+		relist: make(chan struct{}, 1)}
 	defer core.OnChange(news.hear)()
 	var runners []*runner
 	for _, t := range m.targets {
@@ -213,7 +214,8 @@ func (r *runner) run() {
 		}
 		t.mu.Lock()
 		s, d := r.newest, r.depth
-		if r.depth = 0; t.down != nil {
+		r.depth = 0
+		if t.down != nil {
 			d = wholly
 		}
 		t.mu.Unlock()
@@ -242,7 +244,8 @@ func (r *runner) stop() {
 	defer t.mu.Unlock()
 	for _, rows := range []map[string]*row{t.rows, t.orphans} {
 		for _, row := range rows {
-			if row.prompted = false; row.retry != nil {
+			row.prompted = false
+			if row.retry != nil {
 				row.retry.Stop()
 			}
 		}

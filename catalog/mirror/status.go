@@ -95,7 +95,8 @@ func (m *Mirror) Status() Status {
 func (t *target) status() TargetStatus {
 	now := time.Now()
 	t.mu.Lock()
-	s := TargetStatus{Name: t.name, State: StatePending, Failure: failure(cmp.Or(t.down, t.unsearched)), Tables: make([]TableStatus, 0, len(t.rows)+len(t.orphans))}
+	s := TargetStatus{Name: t.name, State: StatePending, Failure: failure(cmp.Or(t.down, t.unsearched)),
+		Tables: make([]TableStatus, 0, len(t.rows)+len(t.orphans))}
 	for _, rows := range []map[string]*row{t.rows, t.orphans} {
 		for _, r := range rows {
 			table := TableStatus{Identifier: slices.Clone(r.id), Namespace: slices.Clone(namespaceOf(r.to)), Format: r.format,
@@ -103,7 +104,8 @@ func (t *target) status() TargetStatus {
 			if !r.behind.IsZero() {
 				table.Lag = max(now.Sub(r.behind), 0)
 			}
-			if s.Tables = append(s.Tables, table); r.state != StateSkipped && t.reached {
+			s.Tables = append(s.Tables, table)
+			if r.state != StateSkipped && t.reached {
 				s.State = StateConnected
 			}
 		}

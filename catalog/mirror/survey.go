@@ -82,7 +82,9 @@ func (s *settings) listingTime() time.Duration { return max(10*s.timeout, s.time
 
 // walk calls visit once for each namespace at or below roots, or for each of the catalog's if there are none.
 // A root that does not exist is a gap. Any other namespace that has just gone is not.
-func (s *settings) walk(ctx context.Context, c catalog.Catalog, roots []catalog.Identifier, visit func(context.Context, catalog.Identifier) error) (missed gaps) {
+func (s *settings) walk(
+	ctx context.Context, c catalog.Catalog, roots []catalog.Identifier, visit func(context.Context, catalog.Identifier) error,
+) (missed gaps) {
 	seen, queue := map[string]bool{}, slices.Clone(roots)
 	if len(roots) == 0 {
 		queue = []catalog.Identifier{nil}
@@ -120,7 +122,8 @@ func (s *settings) list(ctx context.Context, source catalog.Catalog) *survey {
 			if name := strings.TrimSuffix(entry.Name, mirroring.Parked); !s.chooses(slices.Concat(id, []string{name})) {
 				continue
 			}
-			if l.key = keyOf(l.id); l.format() == backend.IcebergTable && entry.Pointer.Format != backend.IcebergTable {
+			l.key = keyOf(l.id)
+			if l.format() == backend.IcebergTable && entry.Pointer.Format != backend.IcebergTable {
 				l.point = sync.OnceValues(func() (backend.Pointer, error) {
 					ctx, cancel := context.WithTimeout(ctx, s.timeout)
 					defer cancel()

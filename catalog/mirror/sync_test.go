@@ -84,7 +84,8 @@ func TestEveryKindOfSourceIsFollowed(t *testing.T) {
 	eachKind(t, func(r *rig) {
 		source := r.target
 		testkit.NewTable(r, source, refunds)
-		pointers, copies := testkit.Open(r, testkit.With(testkit.SQLite(r.T), storageOf(r.targetBlock)...)), testkit.Open(r, testkit.With(testkit.Hadoop(r), storageOf(r.targetBlock)...))
+		pointers, copies := testkit.Open(r, testkit.With(testkit.SQLite(r.T), storageOf(r.targetBlock)...)), testkit.Open(r,
+			testkit.With(testkit.Hadoop(r), storageOf(r.targetBlock)...))
 		m, err := mirror.New(source, targets{"pointers": pointers, "copies": copies}, mirror.WithRemoval())
 		require.NoError(r, err)
 		for n := 1; n <= 2; n++ {
@@ -103,7 +104,8 @@ func storageOf(b block) []string {
 	if b["glue.endpoint"] == "" {
 		return nil
 	}
-	return []string{"s3.endpoint", b["s3.endpoint"], "s3.region", b["glue.region"], "s3.access_key", "dummy", "s3.secret_key", "dummy", "use_path_style", "true"}
+	return []string{"s3.endpoint", b["s3.endpoint"], "s3.region", b["glue.region"], "s3.access_key", "dummy", "s3.secret_key", "dummy",
+		"use_path_style", "true"}
 }
 
 func TestTablesAreChosenAndNamespacesMapped(t *testing.T) {
@@ -115,7 +117,8 @@ func TestTablesAreChosenAndNamespacesMapped(t *testing.T) {
 	flat := testkit.Open(t, testkit.SQLite(t))
 	m, err := mirror.New(r.source, targets{"a": r.target, "b": flat}, mirror.WithNamespace(sales), mirror.WithNamespace(id{"sales", "eu"}),
 		mirror.WithTables(`.*\.orders.*`), mirror.WithoutTables(`.*_tmp`), mirror.WithNamespaceAs(sales, id{"lake", "s"}, "a"),
-		mirror.WithNamespaceAs(id{"sales", "us"}, id{"usa"}), mirror.WithNamespaceAs(id{"sales", "eu"}, id{"europe"}, "b"), mirror.WithNamespaceAs(nil, id{"rest"}))
+		mirror.WithNamespaceAs(id{"sales", "us"}, id{"usa"}), mirror.WithNamespaceAs(id{"sales", "eu"}, id{"europe"}, "b"),
+		mirror.WithNamespaceAs(nil, id{"rest"}))
 	require.NoError(t, err)
 	r.requireSynced(m, orders, id{"sales", "eu", "orders"}, id{"sales", "us", "orders"})
 	for i, want := range [][]id{{{"lake", "s", "eu"}, {"lake", "s"}, {"usa"}}, {{"europe"}, {"rest"}, {"usa"}}} {
@@ -155,8 +158,10 @@ func TestStatusIsPendingUntilThereIsATableAndMarshals(t *testing.T) {
 	text, err := json.Marshal(m.Status())
 	require.NoError(t, err)
 	require.JSONEq(t, `{"name": "eu", "targets": [{"name": "it", "state": "connected", "tables": [
-		{"identifier": ["sales", "recent"], "namespace": ["sales"], "format": "view", "state": "skipped", "error": "the target takes only iceberg tables", "lag_ns": 0},
-		{"identifier": ["sales", "refunds"], "namespace": ["sales"], "format": "iceberg", "state": "synced", "metadata_location": "`+location+`", "lag_ns": 0}]}]}`, string(text))
+		{"identifier": ["sales", "recent"], "namespace": ["sales"], "format": "view", "state": "skipped",
+		"error": "the target takes only iceberg tables", "lag_ns": 0},
+		{"identifier": ["sales", "refunds"], "namespace": ["sales"], "format": "iceberg", "state": "synced", "metadata_location": "`+
+		location+`", "lag_ns": 0}]}]}`, string(text))
 }
 
 func TestLagIsTheAgeOfTheOldestMissedCommit(t *testing.T) {
@@ -239,7 +244,8 @@ func TestPaimonTableThatPublishesIsASource(t *testing.T) {
 		p.UUID = "00000000-0000-4000-8000-000000000001" // as after a rebuild. The commit also deletes the file before.
 		p.Commit(nil, p.Data(8, 3))
 		tables := r.sync(m)
-		require.Equal(r, []mirror.State{mirror.StateSynced, mirror.StateSkipped}, []mirror.State{tables["sales.orders"].State, tables["sales.plain"].State}, tables)
+		require.Equal(r, []mirror.State{mirror.StateSynced, mirror.StateSkipped},
+			[]mirror.State{tables["sales.orders"].State, tables["sales.plain"].State}, tables)
 		require.Equal(r, catalog.FormatPaimon, tables["sales.orders"].Format)
 		paimontest.CheckRows(r, testkit.Load(r, r.target, orders))
 
@@ -273,9 +279,12 @@ func TestMistakesInOptionsAreNamed(t *testing.T) {
 	t.Parallel()
 	c := testkit.Open(t, testkit.Hadoop(t))
 	for want, option := range map[string]mirror.Option{
-		"regular expression": mirror.WithTables("*.orders"), "a)(b": mirror.WithoutTables("a)(b"), "no empty level": mirror.WithNamespace(id{""}),
-		`"gleu"`: mirror.WithNamespaceAs(sales, sales, "gleu"), `"polaris"`: mirror.WithNotifications("polaris"), "WithNamespaceAs": mirror.WithNamespaceAs(sales, nil),
-		"WithInterval": mirror.WithInterval(0), "WithTimeout": mirror.WithTimeout(0), "WithConcurrency": mirror.WithConcurrency(0), "WithName": mirror.WithName(""),
+		"regular expression": mirror.WithTables("*.orders"), "a)(b": mirror.WithoutTables("a)(b"),
+		"no empty level": mirror.WithNamespace(id{""}),
+		`"gleu"`:         mirror.WithNamespaceAs(sales, sales, "gleu"), `"polaris"`: mirror.WithNotifications("polaris"),
+		"WithNamespaceAs": mirror.WithNamespaceAs(sales, nil),
+		"WithInterval":    mirror.WithInterval(0), "WithTimeout": mirror.WithTimeout(0), "WithConcurrency": mirror.WithConcurrency(0),
+		"WithName":          mirror.WithName(""),
 		"option of Migrate": mirror.WithDryRun(),
 	} {
 		_, err := mirror.New(c, targets{"glue": c}, option)

@@ -74,8 +74,8 @@ type sighting struct {
 }
 
 func newTarget(m *Mirror, name string, c catalog.Catalog) *target {
-	return &target{m: m, name: name, catalog: c, passSlots: make(chan struct{}, m.concurrency), promptSlots: make(chan struct{}, m.concurrency),
-		rows: map[string]*row{}, orphans: map[string]*row{}, byUUID: map[uuid.UUID]*row{}}
+	return &target{m: m, name: name, catalog: c, rows: map[string]*row{}, orphans: map[string]*row{}, byUUID: map[uuid.UUID]*row{},
+		passSlots: make(chan struct{}, m.concurrency), promptSlots: make(chan struct{}, m.concurrency)}
 }
 
 func newRow(r route) *row {
@@ -104,9 +104,11 @@ func (t *target) probe(ctx context.Context) bool {
 	found, err := t.changes().Probe(limited, true, func(found core.Abilities) error {
 		switch {
 		case found.Takes == backend.AnyFormat:
-			return errs.Errorf(errors.ErrUnsupported, "this catalog cannot point to a table whose files are elsewhere, so it cannot be a target")
+			return errs.Errorf(errors.ErrUnsupported,
+				"this catalog cannot point to a table whose files are elsewhere, so it cannot be a target")
 		case found.MarksApart && !found.NamespaceProperties:
-			return errs.Errorf(errors.ErrUnsupported, "this catalog has no namespace properties to hold a mirror's marks, so it cannot be a target")
+			return errs.Errorf(errors.ErrUnsupported,
+				"this catalog has no namespace properties to hold a mirror's marks, so it cannot be a target")
 		}
 		return nil
 	})
@@ -171,7 +173,8 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 	job := job{t: t, shape: t.shape, route: r.route, clash: r.clash, orphan: r.orphan, seen: r.seen}
 	down, learnt := t.down, r.learnt
 	pausedSince := slots != nil && r.state == StatePaused // it was prompted during the visit that paused it
-	if r.prompted = false; down == nil {
+	r.prompted = false
+	if down == nil {
 		r.stale = false
 	} else if r.state == StatePending {
 		r.state, r.err = StateFailed, down
@@ -271,7 +274,8 @@ func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool
 		r.failures++
 		t.retryLater(r, t.m.backOff(r.failures))
 	}
-	if r.fallBehind(time.Now()); !behind.IsZero() {
+	r.fallBehind(time.Now())
+	if !behind.IsZero() {
 		r.fallBehind(behind)
 	}
 	return r.state != before
@@ -285,7 +289,8 @@ func (t *target) resume(id catalog.Identifier) (known bool) {
 			if id != nil && !slices.Equal(id, r.id) {
 				continue
 			}
-			if known = true; r.state == StatePaused || r.state == StateFailed {
+			known = true
+			if r.state == StatePaused || r.state == StateFailed {
 				r.state, r.err, r.retryAt = StatePending, nil, time.Time{}
 				t.prompt(r)
 			}

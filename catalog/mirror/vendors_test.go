@@ -151,7 +151,8 @@ func (u *unity) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case u.tables[name] == nil:
 		refuse(http.StatusNotFound, "TABLE_NOT_FOUND")
 	case route == "DELETE tables":
-		if delete(u.tables, name); u.deletes == 1 {
+		delete(u.tables, name)
+		if u.deletes == 1 {
 			refuse(http.StatusServiceUnavailable, "UNAVAILABLE")
 			return
 		}
@@ -173,14 +174,18 @@ func TestDeltaTablesGoToUnityWithinItsSpecification(t *testing.T) {
 	folder := r.sourceBlock["warehouse"] + "/delta"
 	require.NoError(t, os.MkdirAll(folder+"/_delta_log", 0o777))
 	commit := func(version, fields string) {
-		action, err := json.Marshal(object{"metaData": object{"id": "1", "partitionColumns": []string{"day"}, "schemaString": `{"type":"struct","fields":[
-			{"name":"price","type":"decimal(9,2)","nullable":false,"metadata":{"comment":"net"}},{"name":"day","type":"integer","nullable":true,"metadata":{}}` + fields + `]}`}})
+		action, err := json.Marshal(object{"metaData": object{"id": "1", "partitionColumns": []string{"day"},
+			"schemaString": `{"type":"struct","fields":[
+			{"name":"price","type":"decimal(9,2)","nullable":false,"metadata":{"comment":"net"}},
+			{"name":"day","type":"integer","nullable":true,"metadata":{}}` + fields + `]}`}})
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(folder+"/_delta_log/0000000000000000000"+version+".json", append([]byte(`{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}`+"\n"), action...), 0o600))
+		require.NoError(t, os.WriteFile(folder+"/_delta_log/0000000000000000000"+version+".json",
+			append([]byte(`{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}`+"\n"), action...), 0o600))
 	}
 	commit("0", "")
 	for _, name := range []string{"orders", "theirs"} {
-		require.NoError(t, r.source.CreateExternalTable(r.ctx, id{"sales", name}, catalog.ExternalTable{Schema: testkit.Schema(), Location: folder, Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
+		require.NoError(t, r.source.CreateExternalTable(r.ctx, id{"sales", name},
+			catalog.ExternalTable{Schema: testkit.Schema(), Location: folder, Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
 		records.Edit("sales", name, func(record dlftest.Object) {
 			record["Parameters"].(dlftest.Object)["spark.sql.sources.provider"] = "delta"
 		})
@@ -198,7 +203,8 @@ func TestDeltaTablesGoToUnityWithinItsSpecification(t *testing.T) {
 	require.Equal(t, []mirror.State{mirror.StateSynced, mirror.StateSkipped, mirror.StatePaused},
 		[]mirror.State{tables["sales.orders"].State, tables["sales.refunds"].State, tables["sales.theirs"].State}, tables)
 	require.Equal(t, []string{"decimal(9,2)", "int"}, columns())
-	require.Subset(t, u.tables["sales.orders"]["columns"].([]any)[0], object{"type_name": "DECIMAL", "type_precision": 9.0, "type_scale": 2.0, "nullable": false, "comment": "net"})
+	require.Subset(t, u.tables["sales.orders"]["columns"].([]any)[0],
+		object{"type_name": "DECIMAL", "type_precision": 9.0, "type_scale": 2.0, "nullable": false, "comment": "net"})
 
 	commit("1", "")
 	r.sync(m)

@@ -52,4 +52,5 @@ var (
 )
 
 // These keep their imports.
-var _ = []any{errors.Is, fmt.Println, slog.Default, http.Serve, time.Now, ice.Load, otel.Tracer, ingest.NewAppender, mirror.New, hadoop.LoadTable, storage.Open}
+var _ = []any{errors.Is, fmt.Println, slog.Default, http.Serve, time.Now, ice.Load, otel.Tracer, ingest.NewAppender, mirror.New,
+	hadoop.LoadTable, storage.Open}

@@ -52,7 +52,8 @@ func readGrants(name string) (g grants, _ error) {
 
 // checkFilled refuses a blank, which YAML passes over: a grant whose table is missing is one on the whole namespace.
 func checkFilled(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode && (node.Value == "" || node.Tag == "!!null") || node.Kind == yaml.SequenceNode && len(node.Content) == 0 {
+	if node.Kind == yaml.ScalarNode && (node.Value == "" || node.Tag == "!!null") ||
+		node.Kind == yaml.SequenceNode && len(node.Content) == 0 {
 		return fmt.Errorf("line %d: a value is missing; give it, in quotes if it is null or ~, or remove its key", node.Line)
 	}
 	for _, child := range node.Content {
@@ -102,7 +103,8 @@ func (g grants) checkNames(ctx context.Context, registry *federation.Registry) e
 	for _, role := range g.Roles {
 		for _, grant := range role.Grants {
 			if grant.Table == "*" || slices.Contains(grant.Namespace, "*") {
-				return fmt.Errorf(`role %q: only a catalog can be "*"; leave out the table or the namespace to grant all of them`, role.Name)
+				return fmt.Errorf(`role %q: only a catalog can be "*"; leave out the table or the namespace to grant all of them`,
+					role.Name)
 			}
 			if grant.Catalog != "*" {
 				names = append(names, grant.Catalog)

@@ -79,7 +79,8 @@ func run(ctx context.Context, port int, statementsFile, grantsFile string, out i
 		return err
 	}
 	key, set := os.LookupEnv("LAKEDIAL_SIGNING_KEY")
-	if key = strings.TrimSpace(key); !set { // a line end from a file would make one replica refuse another's tokens
+	key = strings.TrimSpace(key)
+	if !set { // a line end from a file would make one replica refuse another's tokens
 		key = rand.Text() + rand.Text()
 	} else if len(key) < 32 {
 		return errors.New("LAKEDIAL_SIGNING_KEY needs at least 32 bytes")

@@ -65,7 +65,8 @@ func fromWindows(text string) string { return "\ufeff" + strings.ReplaceAll(text
 func TestSampleFilesGiveTheSameHoweverTheyWereSaved(t *testing.T) {
 	for name, resave := range map[string]func(string) string{
 		"as they are": strings.Clone, "BOM, CRLF and blank lines": fromWindows, "UTF-16": asUTF16,
-		"other case": strings.NewReplacer("CREATE CATALOG", "create Catalog", "PROPERTIES", "properties", "[admin]", "[ADMIN]", "[read]", "[Read]").Replace,
+		"other case": strings.NewReplacer("CREATE CATALOG", "create Catalog", "PROPERTIES", "properties", "[admin]", "[ADMIN]", "[read]",
+			"[Read]").Replace,
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx := t.Context()
@@ -80,7 +81,9 @@ func TestSampleFilesGiveTheSameHoweverTheyWereSaved(t *testing.T) {
 			require.Equal(t, []catalog.Identifier{orders}, testkit.All(t, c.ListTables(ctx, orders[:1])))
 			require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, c, orders)))
 			require.ErrorIs(t, c.DropTable(ctx, orders), catalog.ErrPermissionDenied)
-			require.Contains(t, printed.String(), `"caller":{"name":"reports"},"action":"drop","resource":{"catalog":"lake","namespace":["sales"],"table":"orders"},"allowed":false`)
+			require.Contains(t, printed.String(),
+				`"caller":{"name":"reports"},"action":"drop","resource":{"catalog":"lake","namespace":["sales"],"table":"orders"},`+
+					`"allowed":false`)
 			require.NotContains(t, printed.String(), "-secret")
 		})
 	}
@@ -88,18 +91,21 @@ func TestSampleFilesGiveTheSameHoweverTheyWereSaved(t *testing.T) {
 
 func TestRemoteCatalogWithASecretFromTheEnvironment(t *testing.T) {
 	backend := testkit.SQLite(t)
-	remote := testkit.Listen(t, testkit.Gateway(t, server.Single(testkit.Open(t, backend)), testkit.Grants{"gateway": {testkit.Grant("*", server.PrivilegeAdmin)}}))
+	remote := testkit.Listen(t, testkit.Gateway(t, server.Single(testkit.Open(t, backend)),
+		testkit.Grants{"gateway": {testkit.Grant("*", server.PrivilegeAdmin)}}))
 	t.Setenv("FAR_CREDENTIAL", "gateway:"+testkit.Secret("gateway"))
 	issuer := testkit.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		testkit.Reply(w, http.StatusOK, map[string]string{"issuer": "http://" + r.Host, "jwks_uri": "http://" + r.Host + "/keys"})
 	}))["uri"]
-	as, _ := start(t, sampleCatalogs+`CREATE CATALOG far PROPERTIES ('type' = 'rest', 'uri' = '`+remote["uri"]+`', 'warehouse' = 'far', 'credential' = '${secret:FAR_CREDENTIAL}')`,
+	as, _ := start(t, sampleCatalogs+`CREATE CATALOG far PROPERTIES ('type' = 'rest', 'uri' = '`+remote["uri"]+
+		`', 'warehouse' = 'far', 'credential' = '${secret:FAR_CREDENTIAL}')`,
 		sampleGrants+`
 locations: {far: [`+backend["warehouse"]+`]}
 oidc: {issuer: "`+issuer+`", audience: lake, roles-claim: groups}
 sts:
   lifetime: 30m
-  properties: {s3.role_arn: "arn:aws:iam::000000000000:role/lake", s3.endpoint: "`+issuer+`", s3.region: us-east-1, s3.access_key: a, s3.secret_key: b}
+  properties: {s3.role_arn: "arn:aws:iam::000000000000:role/lake", s3.endpoint: "`+issuer+
+			`", s3.region: us-east-1, s3.access_key: a, s3.secret_key: b}
 `)
 	c := testkit.Open(t, as("admin:admin-secret", "far"))
 	testkit.NewTable(t, c, orders)

@@ -34,9 +34,11 @@ func main() {
 func run(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("ingest", flag.ContinueOnError)
 	size := flags.Int("batch", 10_000, "rows in each commit")
-	writer := flags.String("writer", "", "the name under which the table keeps the progress (default: the file's real path, so a file that is moved is loaded again)")
+	writer := flags.String("writer", "",
+		"the name under which the table keeps the progress (default: the file's real path, so a file that is moved is loaded again)")
 	if err := flags.Parse(args); err != nil || flags.NArg() != 3 || *size < 1 {
-		return errors.New("usage: ingest [-batch rows] [-writer name] <file with a CREATE CATALOG statement> <namespace.table> <file of JSON lines>")
+		return errors.New(
+			"usage: ingest [-batch rows] [-writer name] <file with a CREATE CATALOG statement> <namespace.table> <file of JSON lines>")
 	}
 	path, err := filepath.Abs(flags.Arg(2))
 	if err == nil {

@@ -36,7 +36,8 @@ func newSource(file *os.File, schema *iceberg.Schema) (*source, error) {
 	}
 	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, math.MaxInt32)
-	return &source{name: file.Name(), lines: lines, digest: sha256.New(), builder: array.NewRecordBuilder(memory.DefaultAllocator, columns)}, nil
+	return &source{name: file.Name(), lines: lines, digest: sha256.New(),
+		builder: array.NewRecordBuilder(memory.DefaultAllocator, columns)}, nil
 }
 
 func (s *source) scan() (text string, more bool) {
@@ -61,7 +62,8 @@ func (s *source) skipTo(position string) error {
 	if err := s.lines.Err(); err != nil || s.position() == position {
 		return err
 	}
-	return fmt.Errorf("the first %d lines of %s are not the ones that were loaded; put those back, or load all of it again under a new -writer", line, s.name)
+	return fmt.Errorf("the first %d lines of %s are not the ones that were loaded; put those back, "+
+		"or load all of it again under a new -writer", line, s.name)
 }
 
 // next returns io.EOF once there are no more rows.

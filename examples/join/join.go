@@ -70,7 +70,8 @@ func (s side) each(ctx context.Context, visit func(row []string) error) error {
 			}
 			err = visit(row)
 		}
-		if batch.Release(); err != nil {
+		batch.Release()
+		if err != nil {
 			return err
 		}
 	}
@@ -79,7 +80,8 @@ func (s side) each(ctx context.Context, visit func(row []string) error) error {
 
 func join(ctx context.Context, left, right side, out io.Writer) error {
 	if !left.keyType().Equals(right.keyType()) {
-		return fmt.Errorf("%s (%s) cannot be compared with %s (%s)", left.columns[left.key], left.keyType(), right.columns[right.key], right.keyType())
+		return fmt.Errorf("%s (%s) cannot be compared with %s (%s)", left.columns[left.key], left.keyType(), right.columns[right.key],
+			right.keyType())
 	}
 	byKey := map[string][][]string{}
 	if err := right.each(ctx, func(row []string) error {

@@ -31,7 +31,8 @@ func main() {
 
 func run(ctx context.Context, args []string, out io.Writer) error {
 	if len(args) != 0 && len(args) != 5 {
-		return errors.New("usage: join [<file of CREATE CATALOG statements> <catalog.namespace.table> <column> <catalog.namespace.table> <column>]")
+		return errors.New(
+			"usage: join [<file of CREATE CATALOG statements> <catalog.namespace.table> <column> <catalog.namespace.table> <column>]")
 	}
 	r, err := federation.New(ctx, federation.WithLogger(slog.Default()))
 	if err != nil {

@@ -24,7 +24,8 @@ func TestJoinsTheCatalogsOfAFile(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, makeSample(t.Context(), testkit.Registry(t), dir))
 	file := filepath.Join(dir, "catalogs.sql")
-	saved := fmt.Sprintf("\ufeff\r\ncreate catalog lake properties ('type' = 'sql', 'uri' = 'jdbc:sqlite:%[1]s/lake.db', 'warehouse' = '%[1]s/lake');\r\n\r\n"+
+	saved := fmt.Sprintf("\ufeff\r\ncreate catalog lake properties ('type' = 'sql', 'uri' = 'jdbc:sqlite:%[1]s/lake.db', "+
+		"'warehouse' = '%[1]s/lake');\r\n\r\n"+
 		"-- the customers\r\nCreate Catalog `the crm` Properties ('type' = 'hadoop', 'warehouse' = '%[1]s/crm')\r\n", filepath.ToSlash(dir))
 	require.NoError(t, os.WriteFile(file, []byte(saved), 0o600))
 
@@ -34,7 +35,8 @@ func TestJoinsTheCatalogsOfAFile(t *testing.T) {
 	}
 	require.ErrorContains(t, on("crm.people.customers", "id"), `catalog "crm"`)
 	require.ErrorContains(t, on("`the crm`.people.customers", "ID"), "it has customers.id, customers.region")
-	require.ErrorContains(t, on("`the crm`.people.customers", "region"), "orders.customer (long) cannot be compared with customers.region (string)")
+	require.ErrorContains(t, on("`the crm`.people.customers", "region"),
+		"orders.customer (long) cannot be compared with customers.region (string)")
 	require.Empty(t, out.String())
 	require.NoError(t, on("`the crm`.people.customers", "id"))
 	require.Equal(t, joined, out.String())

@@ -15,8 +15,9 @@ import (
 // makeSample defines two catalogs of different kinds in dir, with a table in each.
 func makeSample(ctx context.Context, r *federation.Registry, dir string) error {
 	for name, block := range map[string]map[string]string{
-		"lake": {"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite:" + filepath.Join(dir, "lake.db"), "warehouse": filepath.Join(dir, "lake")},
-		"crm":  {"iceberg.catalog.type": "hadoop", "warehouse": filepath.Join(dir, "crm")},
+		"lake": {"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite:" + filepath.Join(dir, "lake.db"),
+			"warehouse": filepath.Join(dir, "lake")},
+		"crm": {"iceberg.catalog.type": "hadoop", "warehouse": filepath.Join(dir, "crm")},
 	} {
 		if err := r.Create(ctx, name, block); err != nil {
 			return err
@@ -24,8 +25,10 @@ func makeSample(ctx context.Context, r *federation.Registry, dir string) error {
 	}
 	types := iceberg.PrimitiveTypes
 	if err := fill(ctx, r, "lake.sales.orders",
-		`[{"id": 1, "customer": 7}, {"id": 2, "customer": 8}, {"id": 3, "customer": 7}, {"id": 4, "customer": null}, {"id": 5, "customer": 6}]`,
-		iceberg.NestedField{ID: 1, Name: "id", Type: types.Int64}, iceberg.NestedField{ID: 2, Name: "customer", Type: types.Int64}); err != nil {
+		`[{"id": 1, "customer": 7}, {"id": 2, "customer": 8}, {"id": 3, "customer": 7}, {"id": 4, "customer": null},
+		{"id": 5, "customer": 6}]`,
+		iceberg.NestedField{ID: 1, Name: "id", Type: types.Int64},
+		iceberg.NestedField{ID: 2, Name: "customer", Type: types.Int64}); err != nil {
 		return err
 	}
 	return fill(ctx, r, "crm.people.customers",

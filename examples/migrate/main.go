@@ -44,7 +44,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	option := func(name, help string, of func(string) mirror.Option) {
 		flags.Func(name, help, func(value string) error { opts = append(opts, of(value)); return nil })
 	}
-	option("namespace", "take only this `namespace`; may be repeated", func(ns string) mirror.Option { return mirror.WithNamespace(levels(ns)) })
+	option("namespace", "take only this `namespace`; may be repeated", func(ns string) mirror.Option {
+		return mirror.WithNamespace(levels(ns))
+	})
 	option("tables", "take only the entries whose dotted name matches this `regexp`", mirror.WithTables)
 	option("as", "rename a namespace in the target: `from=to`", func(pair string) mirror.Option {
 		from, to, _ := strings.Cut(pair, "=")
@@ -80,7 +82,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return errors.Join(err, show(report, out))
 	}
 	if err == nil { // which is also how a run ends after all have moved
-		fmt.Fprintln(out, "Found nothing to migrate. If you expected something, check the source's address, and that -tables matches namespace.table.")
+		fmt.Fprintln(out,
+			"Found nothing to migrate. If you expected something, check the source's address, and that -tables matches namespace.table.")
 	}
 	return err
 }
@@ -114,7 +117,8 @@ func show(report mirror.Report, out io.Writer) error {
 	row("ENTRY", "FORMAT", "NAMESPACE", "OUTCOME", "SNAPSHOTS", "ERROR")
 	left := 0
 	for _, t := range report.Tables {
-		row(strings.Join(t.Identifier, "."), string(t.Format), strings.Join(t.Namespace, "."), string(t.Outcome), strconv.Itoa(t.Snapshots), t.Message)
+		row(strings.Join(t.Identifier, "."), string(t.Format), strings.Join(t.Namespace, "."), string(t.Outcome), strconv.Itoa(t.Snapshots),
+			t.Message)
 		if t.Outcome == mirror.OutcomeFailed || t.Outcome == mirror.OutcomeChanged {
 			left++
 		}

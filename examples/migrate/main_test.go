@@ -34,7 +34,8 @@ func TestFilesGiveTheSameHoweverTheyWereSaved(t *testing.T) {
 			{"-dry-run -drop-source", "planned +0", 1}, {"", "registered +1", 1}, {"-drop-source", "moved +1", 0},
 		} {
 			var out testkit.Log
-			args := append(strings.Fields("-namespace sales -as sales=lake "+step.flags), testkit.StatementFiles(t, from)[form], testkit.StatementFiles(t, to)[form])
+			args := append(strings.Fields("-namespace sales -as sales=lake "+step.flags), testkit.StatementFiles(t, from)[form],
+				testkit.StatementFiles(t, to)[form])
 			require.NoError(t, run(ctx, args, &out))
 			require.Regexp(t, `^time=\S+ level=INFO msg=\w+ table=sales.orders
 ENTRY +FORMAT +NAMESPACE +OUTCOME +SNAPSHOTS +ERROR
@@ -53,7 +54,8 @@ func TestEntryThatFailsIsReportedAndTheRestMigrate(t *testing.T) {
 	testkit.NewTable(t, source, catalog.Identifier{"sales", "refunds"})
 	testkit.NewTable(t, testkit.Open(t, to), orders)
 	var out testkit.Log
-	require.ErrorContains(t, run(t.Context(), []string{"-drop-source", testkit.StatementFile(t, from), testkit.StatementFile(t, to)}, &out), "1 of 2 entries")
+	require.ErrorContains(t, run(t.Context(), []string{"-drop-source", testkit.StatementFile(t, from), testkit.StatementFile(t, to)}, &out),
+		"1 of 2 entries")
 	require.Regexp(t, `sales.orders +iceberg +sales +failed .*another UUID.*\nsales.refunds +iceberg +sales +moved`, out.String())
 	require.Equal(t, []catalog.Identifier{orders}, testkit.All(t, source.ListTables(t.Context(), orders[:1])))
 }

@@ -43,7 +43,9 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	option := func(name, help string, of func(string) mirror.Option) {
 		flags.Func(name, help, func(value string) error { opts = append(opts, of(value)); return nil })
 	}
-	option("namespace", "take only this `namespace`; may be repeated", func(ns string) mirror.Option { return mirror.WithNamespace(levels(ns)) })
+	option("namespace", "take only this `namespace`; may be repeated", func(ns string) mirror.Option {
+		return mirror.WithNamespace(levels(ns))
+	})
 	option("tables", "take only the tables whose dotted name matches this `regexp`", mirror.WithTables)
 	option("as", "rename a namespace in the targets: `from=to`", func(pair string) mirror.Option {
 		from, to, _ := strings.Cut(pair, "=")
@@ -60,7 +62,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if flags.NArg() < 2 {
 		return errors.New("usage: mirror [flags] source.sql target.sql...; -h lists the flags")
 	}
-	if opts = append(opts, mirror.WithInterval(*every)); *remove {
+	opts = append(opts, mirror.WithInterval(*every))
+	if *remove {
 		opts = append(opts, mirror.WithRemoval())
 	}
 	statements, err := readStatements(flags.Args())
@@ -129,7 +132,8 @@ func syncOnce(ctx context.Context, m *mirror.Mirror, out io.Writer) error {
 		return errors.New("not every table is in step")
 	}
 	if err == nil && len(status.Targets[0].Tables) == 0 {
-		fmt.Fprintln(out, "Found nothing to mirror. If you expected something, check the source's address, and that -tables matches namespace.table.")
+		fmt.Fprintln(out,
+			"Found nothing to mirror. If you expected something, check the source's address, and that -tables matches namespace.table.")
 	}
 	return err
 }
@@ -145,7 +149,8 @@ func follow(ctx context.Context, m *mirror.Mirror, every time.Duration, out io.W
 				fmt.Fprint(out, format(status))
 			}
 		case err := <-ended:
-			if fmt.Fprint(out, format(m.Status())); errors.Is(err, ctx.Err()) {
+			fmt.Fprint(out, format(m.Status()))
+			if errors.Is(err, ctx.Err()) {
 				return nil
 			}
 			return err

@@ -56,7 +56,8 @@ lake                             connected +
 lake    sales.orders  lake.eu    synced     0s +
 $`, out.String())
 		for _, block := range []map[string]string{rows, copies} {
-			require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, testkit.Open(t, block), catalog.Identifier{"lake", "eu", "orders"})))
+			require.Equal(t, []int64{1},
+				testkit.Rows(t, testkit.Load(t, testkit.Open(t, block), catalog.Identifier{"lake", "eu", "orders"})))
 		}
 	}
 }
@@ -64,13 +65,15 @@ $`, out.String())
 func TestPatternThatMatchesNothingIsPointedOut(t *testing.T) {
 	source, _ := newSource(t)
 	var out testkit.Log
-	require.NoError(t, run(t.Context(), []string{"-once", "-tables", "orders", file(t, "source", source), file(t, "copies", testkit.Hadoop(t))}, &out))
+	require.NoError(t,
+		run(t.Context(), []string{"-once", "-tables", "orders", file(t, "source", source), file(t, "copies", testkit.Hadoop(t))}, &out))
 	require.Contains(t, out.String(), "Found nothing")
 }
 
 func TestFollowsTheSourceWhileATargetIsDown(t *testing.T) {
 	source, c := newSource(t)
-	up, down := testkit.SQLite(t), map[string]string{"type": "rest", "uri": "http://" + testkit.DeadAddress(), "token": "hunter2", "rest.client.max-retries": "0"}
+	up, down := testkit.SQLite(t), map[string]string{"type": "rest", "uri": "http://" + testkit.DeadAddress(), "token": "hunter2",
+		"rest.client.max-retries": "0"}
 	target := testkit.Open(t, up)
 	files := []string{file(t, "source", source), file(t, "up", up), file(t, "down", down)}
 	require.ErrorContains(t, run(t.Context(), append([]string{"-once"}, files...), io.Discard), "not every table")

@@ -23,7 +23,8 @@ func format(status mirror.Status) string {
 	for _, target := range status.Targets {
 		row(target.Name, "", "", string(target.State), "", target.Message)
 		for _, t := range target.Tables {
-			row(target.Name, strings.Join(t.Identifier, "."), strings.Join(t.Namespace, "."), string(t.State), t.Lag.Round(time.Millisecond).String(), t.Message)
+			row(target.Name, strings.Join(t.Identifier, "."), strings.Join(t.Namespace, "."), string(t.State),
+				t.Lag.Round(time.Millisecond).String(), t.Message)
 		}
 	}
 	_ = w.Flush() // a strings.Builder takes every write

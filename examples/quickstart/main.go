@@ -100,7 +100,8 @@ func write(ctx context.Context, c catalog.Catalog) error {
 	if err := c.CreateNamespace(ctx, orders[:1], nil); err != nil && !errors.Is(err, catalog.ErrNamespaceAlreadyExists) {
 		return err
 	}
-	byDay := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{4}, FieldID: 1000, Name: "dt", Transform: iceberg.IdentityTransform{}})
+	byDay := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{4}, FieldID: 1000, Name: "dt",
+		Transform: iceberg.IdentityTransform{}})
 	created, err := c.CreateTable(ctx, orders, schema, catalog.WithPartitionSpec(&byDay))
 	if errors.Is(err, catalog.ErrTableAlreadyExists) {
 		return fmt.Errorf("%w; it was left as it is, so point the statement at an empty catalog or warehouse", err)
@@ -133,7 +134,8 @@ func report(ctx context.Context, c catalog.Catalog, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	scan := t.Scan(table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("dt"), "2026-05-01")), table.WithSelectedFields("region", "amount"))
+	scan := t.Scan(table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("dt"), "2026-05-01")),
+		table.WithSelectedFields("region", "amount"))
 	_, records, err := scan.ToArrowRecords(ctx)
 	if err != nil {
 		return err

@@ -54,7 +54,8 @@ func startRedis(t *testing.T) (address string) {
 	require.NoError(t, free.Close())
 
 	_, port, _ := strings.Cut(address, ":")
-	server := exec.CommandContext(t.Context(), "redis-server", "--bind", "127.0.0.1", "--port", port, "--requirepass", password, "--save", "")
+	server := exec.CommandContext(t.Context(), "redis-server", "--bind", "127.0.0.1", "--port", port, "--requirepass", password,
+		"--save", "")
 	server.Dir = t.TempDir()
 	require.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() }) // the end of the test kills it

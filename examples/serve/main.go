@@ -71,7 +71,9 @@ func run(ctx context.Context, port int, dir string, args []string, out io.Writer
 	if err != nil {
 		return fmt.Errorf("%w; choose another with -port", err)
 	}
-	fmt.Fprintf(out, "Serving. Connect with:\nCREATE CATALOG lake PROPERTIES ('type' = 'iceberg', 'iceberg.catalog.type' = 'rest', 'uri' = 'http://%s');\n", listener.Addr())
+	fmt.Fprintf(out,
+		"Serving. Connect with:\nCREATE CATALOG lake PROPERTIES ('type' = 'iceberg', 'iceberg.catalog.type' = 'rest', "+
+			"'uri' = 'http://%s');\n", listener.Addr())
 	return serve(ctx, listener, handler)
 }
 
@@ -79,7 +81,8 @@ func choose(dir string, args []string) (catalog.Statement, error) {
 	switch {
 	case len(args) == 0:
 		return catalog.Statement{Properties: map[string]string{
-			"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite:" + filepath.Join(dir, "catalog.db"), "warehouse": filepath.Join(dir, "warehouse"),
+			"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite:" + filepath.Join(dir, "catalog.db"),
+			"warehouse": filepath.Join(dir, "warehouse"),
 		}}, os.MkdirAll(dir, 0o777)
 	case len(args) > 1 || dir != "":
 		return catalog.Statement{}, errors.New("usage: serve [-port N] [-dir folder | file with a CREATE CATALOG statement]")

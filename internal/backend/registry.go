@@ -99,7 +99,8 @@ var (
 	WarehouseKeys = config.NewGroup("Catalog: warehouse")
 	// WarehouseKey is shared, since its name is the same everywhere.
 	WarehouseKey = WarehouseKeys.String(config.Key{Name: "warehouse",
-		Help: "For jdbc and hadoop, which require it, the folder that holds new tables; a relative path is taken from the working directory. For rest, whatever the server takes. For s3tables, the table bucket's ARN."})
+		Help: "For jdbc and hadoop, which require it, the folder that holds new tables; a relative path is taken from the working " +
+			"directory. For rest, whatever the server takes. For s3tables, the table bucket's ARN."})
 )
 
 // RequireWarehouse returns the warehouse, for a backend that cannot do without one.

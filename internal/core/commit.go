@@ -115,7 +115,8 @@ func (in *Instance) commitAll(ctx context.Context, given []table.TableCommit, pr
 			return nil, ice.ErrMissingIdentifier
 		}
 		commit, err := in.translate(ctx, one, pre)
-		if err == nil && slices.ContainsFunc(commits, func(c backend.Commit) bool { return slices.Equal(c.Key.Levels(), commit.Key.Levels()) }) {
+		sameTable := func(c backend.Commit) bool { return slices.Equal(c.Key.Levels(), commit.Key.Levels()) }
+		if err == nil && slices.ContainsFunc(commits, sameTable) {
 			err = fmt.Errorf("%w: the table has two commits; merge them", iceberg.ErrInvalidArgument)
 		}
 		if err != nil {

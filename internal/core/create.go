@@ -36,7 +36,8 @@ func (in *Instance) define(s *iceberg.Schema, opts []ice.CreateTableOpt) (backen
 	maps.Copy(props, tableDefaultsKey.Get(in.properties))
 	maps.Copy(props, config.Properties)
 	maps.Copy(props, tableOverridesKey.Get(in.properties))
-	def := backend.TableDefinition{Schema: s, Spec: config.PartitionSpec, Order: config.SortOrder, Location: config.Location, Properties: props}
+	def := backend.TableDefinition{Schema: s, Spec: config.PartitionSpec, Order: config.SortOrder, Location: config.Location,
+		Properties: props}
 	return def, config.StagedUpdates, checkPresent(nil, config.StagedUpdates)
 }
 
@@ -117,7 +118,8 @@ func (c *Catalog) StageTable(ctx context.Context, id Identifier, s *iceberg.Sche
 			return nil, err
 		}
 		if len(updates) > 0 {
-			return nil, fmt.Errorf("%w: staged updates are for CreateTable; commit them to the staged table instead", iceberg.ErrInvalidArgument)
+			return nil, fmt.Errorf("%w: staged updates are for CreateTable; commit them to the staged table instead",
+				iceberg.ErrInvalidArgument)
 		}
 		key, err := in.newKey(ctx, id)
 		if err != nil {

@@ -17,7 +17,9 @@ var describeTable = reads("DescribeTable", "describe")
 
 func (c *Catalog) DescribeTable(ctx context.Context, id Identifier) (*lake.TableInfo, error) {
 	describe := func(ctx context.Context, in *Instance, key backend.Key) (*lake.TableInfo, error) {
-		shared, err := in.ttl.Description(ctx, key, func(ttl ttlcache.Caches) (*lake.TableInfo, error) { return in.describe(ctx, ttl, key) })
+		shared, err := in.ttl.Description(ctx, key, func(ttl ttlcache.Caches) (*lake.TableInfo, error) {
+			return in.describe(ctx, ttl, key)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +77,8 @@ func describeIceberg(t *backend.Table) *lake.TableInfo {
 func describeView(v *backend.View) *lake.TableInfo {
 	meta := v.Metadata
 	info := &lake.TableInfo{Entry: lake.Entry{Format: lake.FormatView}, Location: meta.Location(), Schema: meta.CurrentSchema(),
-		Comment: meta.Properties()["comment"], Properties: meta.Properties(), MetadataLocation: v.Location, Version: new(meta.CurrentVersionID())}
+		Comment: meta.Properties()["comment"], Properties: meta.Properties(), MetadataLocation: v.Location,
+		Version: new(meta.CurrentVersionID())}
 	if queries := meta.CurrentVersion().Representations; len(queries) > 0 {
 		info.ViewText = queries[0].Sql
 	}

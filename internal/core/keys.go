@@ -38,7 +38,8 @@ var (
 			"It may be left out when iceberg.catalog.type, hive.metastore.type or paimon.catalog.type is given."},
 		"iceberg", "hms", "paimon", "hudi", "unity", "hive", "glue", "rest", "jdbc", "sql", "hadoop")
 	icebergTypeKey = config.Declare(selectorKeys,
-		config.Key{Name: "iceberg.catalog.type", Immutable: true, Help: "The backend of an Iceberg catalog."}, icebergTypes, parseIcebergType)
+		config.Key{Name: "iceberg.catalog.type", Immutable: true, Help: "The backend of an Iceberg catalog."}, icebergTypes,
+		parseIcebergType)
 
 	metastoreTypeKey = selectorKeys.Enum(config.Key{Name: "hive.metastore.type", Immutable: true, Default: "hms",
 		Help: "The backend of a catalog of type hms or hudi."},
@@ -79,7 +80,8 @@ func selectKind(b *config.Properties) (none backend.Kind, _ error) {
 		return backend.Kind{Family: family, Backend: "rest"}, nil
 	case family == "jdbc" && (b.Has("jdbc_url") || b.Has("jdbc-url") || b.Has("jdbc.jdbc_url")):
 		if b.Has("uri") {
-			return none, config.Invalid("type=jdbc is ambiguous here: keep uri for Iceberg's JDBC catalog, or jdbc_url for a database's own tables")
+			return none,
+				config.Invalid("type=jdbc is ambiguous here: keep uri for Iceberg's JDBC catalog, or jdbc_url for a database's own tables")
 		}
 		return backend.Kind{Family: family, Backend: family}, nil
 	case family == "", family == "iceberg":

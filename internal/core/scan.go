@@ -69,7 +69,8 @@ func (s *cachedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRe
 
 func (s *cachedScan) plan(ctx context.Context, planner *plan.Planner, request table.ScanPlanningRequest) ([]table.FileScanTask, error) {
 	started, meta := time.Now(), s.screened.of.Metadata()
-	r := plan.Request{ScanPlanningRequest: request, Files: s.access.Files, Scope: backend.CacheKey(s.key).Scope, Owner: s.key.String() + meta.TableUUID().String(),
+	r := plan.Request{ScanPlanningRequest: request, Files: s.access.Files, Scope: backend.CacheKey(s.key).Scope,
+		Owner:             s.key.String() + meta.TableUUID().String(),
 		MayWantEmptyFiles: s.overrides(table.WithOptions(iceberg.Properties{}))}
 	if request.SnapshotID == nil {
 		r.Snapshot = meta.CurrentSnapshot()
@@ -111,7 +112,8 @@ type screenedScan struct {
 
 // start scans a copy of t, which a later Refresh leaves alone. planner must be a table.ScanPlanner.
 func (s *screenedScan) start(t *table.Table, planner table.CatalogIO, opts []table.ScanOption) *table.Scan {
-	s.of, s.opts = table.New(t.Identifier(), t.Metadata(), t.MetadataLocation(), t.FS, planner, table.WithMetricsReporter(t.MetricsReporter())), opts
+	s.of, s.opts = table.New(t.Identifier(), t.Metadata(), t.MetadataLocation(), t.FS, planner,
+		table.WithMetricsReporter(t.MetricsReporter())), opts
 	return s.of.Scan(opts...)
 }
 
@@ -119,7 +121,8 @@ func (*screenedScan) SupportsRemoteScanPlanning() bool { return true }
 
 func (s *screenedScan) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
 	t, screened := s.of, *s
-	screened.of = table.New(t.Identifier(), t.Metadata(), t.MetadataLocation(), metadata.ForManifests(t.FS, plan.Screen(s.local(request).Snapshot())), nil,
+	screened.of = table.New(t.Identifier(), t.Metadata(), t.MetadataLocation(),
+		metadata.ForManifests(t.FS, plan.Screen(s.local(request).Snapshot())), nil,
 		table.WithMetricsReporter(t.MetricsReporter()))
 	tasks, err := screened.local(request).PlanFiles(ctx)
 	return table.ScanPlanningResult{Tasks: tasks}, err
@@ -135,7 +138,8 @@ func (s *screenedScan) local(request table.ScanPlanningRequest) *table.Scan {
 		return scan
 	}
 	for name, ref := range s.of.Metadata().Refs() {
-		if name != table.MainBranch && ref.SnapshotID == *request.SnapshotID && (ref.SnapshotRefType == table.TagRef) == *request.UseSnapshotSchema {
+		if name != table.MainBranch && ref.SnapshotID == *request.SnapshotID &&
+			(ref.SnapshotRefType == table.TagRef) == *request.UseSnapshotSchema {
 			if onRef, err := scan.UseRef(name); err == nil { // or else an option chose the snapshot
 				return onRef
 			}

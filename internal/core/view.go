@@ -30,7 +30,8 @@ func (c *Catalog) CreateView(
 			return nil, err
 		}
 		defer in.ttl.Forget(key)
-		def := backend.ViewDefinition{Version: version.Clone(), Schema: s, Location: config.Location, Properties: maps.Clone(config.Properties)}
+		def := backend.ViewDefinition{Version: version.Clone(), Schema: s, Location: config.Location,
+			Properties: maps.Clone(config.Properties)}
 		state, err := in.writes.CreateView(ctx, key, def)
 		return newView(id, state, err)
 	})

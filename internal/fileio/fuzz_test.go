@@ -10,8 +10,10 @@ import (
 )
 
 func FuzzLocation(f *testing.F) {
-	for _, location := range []string{"s3://lake/w/t/a%2Fb c", "S3A://lake/w/../x", "s3://lake/w/%2e%2E/x", "s3://lake/w/.\t./x?y", "s3://id:secret@lake/w",
-		"/lake/w/t", "file:/lake/w/a/./b", "file://localhost/lake/w/..;/x", `C:\lake\w`, "hdfs:///w", "hdfs://[::1]:8020/w", "abfss://c@a.dfs.core.windows.net/w?sig=x"} {
+	for _, location := range []string{"s3://lake/w/t/a%2Fb c", "S3A://lake/w/../x", "s3://lake/w/%2e%2E/x", "s3://lake/w/.\t./x?y",
+		"s3://id:secret@lake/w",
+		"/lake/w/t", "file:/lake/w/a/./b", "file://localhost/lake/w/..;/x", `C:\lake\w`, "hdfs:///w", "hdfs://[::1]:8020/w",
+		"abfss://c@a.dfs.core.windows.net/w?sig=x"} {
 		f.Add(location)
 	}
 	f.Fuzz(func(t *testing.T, location string) {

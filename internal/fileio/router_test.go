@@ -10,7 +10,8 @@ import (
 )
 
 func TestOSSHDFSValidatesAndReachesNoFile(t *testing.T) {
-	for key, value := range map[string]string{"oss.endpoint": "cn-beijing.oss-dls.aliyuncs.com", "oss.hdfs.endpoint": "cn-beijing.oss-dls.aliyuncs.com", "oss.hdfs.enabled": "true"} {
+	for key, value := range map[string]string{"oss.endpoint": "cn-beijing.oss-dls.aliyuncs.com",
+		"oss.hdfs.endpoint": "cn-beijing.oss-dls.aliyuncs.com", "oss.hdfs.enabled": "true"} {
 		b, err := config.NewProperties(map[string]string{key: value})
 		require.NoError(t, err)
 		c, err := Configure(b, "")

@@ -55,7 +55,8 @@ func TestAzurite(t *testing.T) {
 func (a azurite) checkSchemes(t *testing.T) {
 	block, want := a.hadoop(t), []int64{}
 	testkit.NewTable(t, testkit.Open(t, block), orders)
-	for i, root := range []string{"abfs://lake@rig.dfs.core.windows.net", "wasb://lake@rig.blob.core.windows.net", "wasbs://lake@rig.blob.core.windows.net"} {
+	for i, root := range []string{"abfs://lake@rig.dfs.core.windows.net", "wasb://lake@rig.blob.core.windows.net",
+		"wasbs://lake@rig.blob.core.windows.net"} {
 		c := testkit.Open(t, testkit.With(block, "warehouse", strings.Replace(block["warehouse"], a.root, root, 1)))
 		require.NoError(t, testkit.Append(t.Context(), c, orders, int64(i)), root)
 		want = append(want, int64(i))
@@ -85,7 +86,8 @@ func (a azurite) checkIdentities(t *testing.T) {
 		"no key":               {second(catalog.Open(testkit.With(block, "azure.account_key", ""))), catalog.ErrUnauthenticated},
 		"an expired signature": {second(catalog.Open(signed("rl", time.Now().Add(-time.Hour)))), catalog.ErrUnauthenticated},
 		"a reader's write":     {denied, catalog.ErrPermissionDenied},
-		"an illegal name":      {second(catalog.Open(testkit.With(block, "warehouse", strings.Replace(a.root, "lake", "La_ke", 1)))), iceberg.ErrInvalidArgument},
+		"an illegal name": {second(catalog.Open(testkit.With(block, "warehouse", strings.Replace(a.root, "lake", "La_ke", 1)))),
+			iceberg.ErrInvalidArgument},
 	} {
 		t.Logf("%s: %v", name, tc.err)
 		require.ErrorIs(t, tc.err, tc.want, name)
@@ -96,7 +98,8 @@ func (a azurite) checkIdentities(t *testing.T) {
 
 // checkVendedSignature runs the real program. Until the first renewal, what the server vends has expired, and does not say so.
 func (a azurite) checkVendedSignature(t *testing.T) {
-	authority := &testkit.Authority{Life: time.Hour, Settings: map[string]string{"adls.connection-string.rig.dfs.core.windows.net": a.keys[a.endpointKey]}}
+	authority := &testkit.Authority{Life: time.Hour,
+		Settings: map[string]string{"adls.connection-string.rig.dfs.core.windows.net": a.keys[a.endpointKey]}}
 	authority.Grant = func(_ string, expires time.Time) (string, map[string]string) {
 		if authority.Renewals.Load() == 0 {
 			expires = time.Now().Add(-time.Hour)
@@ -128,12 +131,14 @@ func TestAzuriteWithOAuth2(t *testing.T) {
 		testkit.Reply(w, http.StatusOK, map[string]string{"access_token": token(audience, time.Now().Add(time.Hour))})
 	}))["uri"]
 	block := testkit.With(a.hadoop(t), "azure.auth_type", "OAuth2", "azure.account_key", "")
-	c := testkit.Open(t, testkit.With(block, "azure.oauth2_server_uri", issuer, "azure.oauth2_client_id", "app", "azure.oauth2_client_secret", "secret"), catalog.WithHTTPClient(client))
+	c := testkit.Open(t, testkit.With(block, "azure.oauth2_server_uri", issuer, "azure.oauth2_client_id", "app",
+		"azure.oauth2_client_secret", "secret"), catalog.WithHTTPClient(client))
 	testkit.NewTable(t, c, orders)
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1))
 	require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, c, orders)))
 
-	_, err = catalog.Open(testkit.With(block, "adls.token", token("https://storage.azure.com", time.Now().Add(-time.Hour))), catalog.WithHTTPClient(client))
+	_, err = catalog.Open(testkit.With(block, "adls.token", token("https://storage.azure.com", time.Now().Add(-time.Hour))),
+		catalog.WithHTTPClient(client))
 	require.ErrorIs(t, err, catalog.ErrUnauthenticated)
 	require.NotContains(t, err.Error(), "hunter2")
 }

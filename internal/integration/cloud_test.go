@@ -108,13 +108,14 @@ func (e emulator) checkLostCreate(t *testing.T) {
 		"it is denied": {func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusForbidden) }, false},
 	} {
 		var sent atomic.Int32
-		c := testkit.Open(t, testkit.With(e.hadoop(t), e.endpointKey, e.behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if r.ContentLength > 0 && strings.Contains(r.RequestURI, "v2.metadata.json") && sent.Add(1) == 1 {
-				tc.fault(w, r, next)
-			} else {
-				next.ServeHTTP(w, r)
-			}
-		})))
+		c := testkit.Open(t,
+			testkit.With(e.hadoop(t), e.endpointKey, e.behind(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if r.ContentLength > 0 && strings.Contains(r.RequestURI, "v2.metadata.json") && sent.Add(1) == 1 {
+					tc.fault(w, r, next)
+				} else {
+					next.ServeHTTP(w, r)
+				}
+			})))
 		testkit.NewTable(t, c, orders)
 		err, rows := testkit.Append(t.Context(), c, orders, 1), []int64{}
 		if tc.applies {

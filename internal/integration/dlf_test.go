@@ -40,7 +40,8 @@ func TestACS3AgreesWithAliyunsSigner(t *testing.T) {
 		return s
 	}
 	for range 5000 {
-		keys, body, nonce := aliyun.Keys{ID: "id" + pick("", ".1"), Secret: text(), Token: pick("", "CAIS+/=")}, []byte(pick("", text())), fmt.Sprint(random.Uint64())
+		keys, body, nonce := aliyun.Keys{ID: "id" + pick("", ".1"), Secret: text(), Token: pick("", "CAIS+/=")}, []byte(pick("", text())),
+			fmt.Sprint(random.Uint64())
 		now, bodyHash := time.Unix(random.Int64N(1<<32), random.Int64N(1e9)), fmt.Sprintf("%x", sha256.Sum256(body))
 		query, parameters := url.Values{}, map[string]*string{}
 		for range random.IntN(5) {
@@ -64,6 +65,7 @@ func TestACS3AgreesWithAliyunsSigner(t *testing.T) {
 
 		keys.Sign(ours, body, now, nonce)
 
-		require.Equal(t, *openapi.GetAuthorization(theirs, new("ACS3-HMAC-SHA256"), &bodyHash, &keys.ID, &keys.Secret), ours.Header.Get("Authorization"), "%s %v", ours.URL, ours.Header)
+		require.Equal(t, *openapi.GetAuthorization(theirs, new("ACS3-HMAC-SHA256"), &bodyHash, &keys.ID, &keys.Secret),
+			ours.Header.Get("Authorization"), "%s %v", ours.URL, ours.Header)
 	}
 }

@@ -27,14 +27,18 @@ var writerAndReader = testkit.Grants{
 }
 
 func throughPyIceberg(t *testing.T, gateway map[string]string, s3Endpoint string, catalogs ...string) string {
-	return python(t, "gateway.py", append([]string{gateway["uri"], "writer:" + testkit.Secret("writer"), "reader:" + testkit.Secret("reader"), s3Endpoint}, catalogs...)...)
+	return python(t, "gateway.py",
+		append([]string{gateway["uri"], "writer:" + testkit.Secret("writer"), "reader:" + testkit.Secret("reader"), s3Endpoint},
+			catalogs...)...)
 }
 
 func (m runningMetastore) checkGateway(t *testing.T) {
 	ctx, r, far := t.Context(), testkit.Registry(t), testkit.SQLite(t)
-	remote := testkit.Gateway(t, restserver.Single(testkit.Open(t, far)), testkit.Grants{"gateway": {testkit.Grant("*", restserver.PrivilegeAdmin)}})
+	remote := testkit.Gateway(t, restserver.Single(testkit.Open(t, far)),
+		testkit.Grants{"gateway": {testkit.Grant("*", restserver.PrivilegeAdmin)}})
 	direct := map[string]catalog.Catalog{}
-	for name, block := range map[string]map[string]string{"hms": m.block(t), "jdbc": testkit.SQLite(t), "rest": testkit.As(testkit.Listen(t, remote), "gateway", "far")} {
+	for name, block := range map[string]map[string]string{"hms": m.block(t), "jdbc": testkit.SQLite(t),
+		"rest": testkit.As(testkit.Listen(t, remote), "gateway", "far")} {
 		require.NoError(t, r.Create(ctx, name, block))
 		direct[name] = testkit.Open(t, block)
 		testkit.NewTable(t, direct[name], orders)
@@ -66,7 +70,8 @@ func (s s3Server) checkGatewayVending(t *testing.T) {
 	var log testkit.Log
 	gateway := testkit.Listen(t, testkit.Gateway(t, r, writerAndReader, restserver.WithVendor(vendor), restserver.WithLogger(log.Logger())))
 
-	require.Equal(t, "lake [1, 2] [3] [4] [('sales',)] OSError\n", throughPyIceberg(t, gateway, s.keys["s3.endpoint"], "lake"), log.String())
+	require.Equal(t, "lake [1, 2] [3] [4] [('sales',)] OSError\n", throughPyIceberg(t, gateway, s.keys["s3.endpoint"], "lake"),
+		log.String())
 	writer := testkit.Open(t, testkit.With(testkit.As(gateway, "writer", "lake"), "iceberg.rest.vended-credentials-enabled", "true"))
 	requireAppend(t, writer, 3)
 
@@ -74,7 +79,8 @@ func (s s3Server) checkGatewayVending(t *testing.T) {
 	can := func(principal, name, folder string) (did []string) {
 		config := vendedTo(t, gateway["uri"], principal, name)
 		client := s3.New(s.sdk.Options(), func(o *s3.Options) {
-			o.Credentials = credentials.NewStaticCredentialsProvider(config["s3.access-key-id"], config["s3.secret-access-key"], config["s3.session-token"])
+			o.Credentials = credentials.NewStaticCredentialsProvider(config["s3.access-key-id"], config["s3.secret-access-key"],
+				config["s3.session-token"])
 		})
 		bucket, key := aws.String("lake"), aws.String(folder+"/probe")
 		require.NoError(t, second(s.sdk.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: key, Body: strings.NewReader("x")})))
@@ -105,14 +111,16 @@ func (s s3Server) checkGatewayVending(t *testing.T) {
 		require.Equal(t, everything, can("writer", name, folderOf(name)), name)
 		require.Empty(t, can("writer", name, own), name)
 	}
-	require.NoError(t, second(direct.CreateTable(ctx, catalog.Identifier{"sales", "starred"}, testkit.Schema(), catalog.WithLocation("s3://lake/"+warehouse+"sales/*"))))
+	require.NoError(t, second(direct.CreateTable(ctx, catalog.Identifier{"sales", "starred"}, testkit.Schema(),
+		catalog.WithLocation("s3://lake/"+warehouse+"sales/*"))))
 	require.Empty(t, vendedTo(t, gateway["uri"], "writer", "starred"))
 }
 
 // vendedTo returns the config that comes with a table in lake.sales.
 func vendedTo(t *testing.T, uri, principal, name string) map[string]string {
 	login := clientcredentials.Config{ClientID: principal, ClientSecret: testkit.Secret(principal), TokenURL: uri + "/v1/oauth/tokens"}
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, uri+"/v1/lake/namespaces/sales/tables/"+url.PathEscape(name), nil)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet,
+		uri+"/v1/lake/namespaces/sales/tables/"+url.PathEscape(name), nil)
 	require.NoError(t, err)
 	request.Header.Set("X-Iceberg-Access-Delegation", "vended-credentials")
 	reply, err := login.Client(t.Context()).Do(request)

@@ -83,14 +83,16 @@ func (g glueOnMoto) checkPyIceberg(t *testing.T) {
 		return python(t, "glue_catalog.py", append([]string{s.URL, gluetest.Region, block["warehouse"]}, steps...)...)
 	}
 	c, ctx := testkit.Open(t, block), t.Context()
-	made, draft, dropped := catalog.Identifier{"sales", "theirs"}, catalog.Identifier{"sales", "draft"}, catalog.Identifier{"sales", "dropped"}
+	made, draft, dropped := catalog.Identifier{"sales", "theirs"}, catalog.Identifier{"sales", "draft"}, catalog.Identifier{"sales",
+		"dropped"}
 	testkit.NewTable(t, c, draft)
 	require.NoError(t, testkit.Append(ctx, c, draft, 1))
 	require.NoError(t, second(c.RenameTable(ctx, draft, orders)))
 	testkit.NewTable(t, c, dropped)
 	s.On("DeleteTable", gluetest.LoseRequest) // so that its entry is left
 	require.NoError(t, c.DropTable(ctx, dropped))
-	require.Equal(t, "[1, 2]\norders theirs\n", theirs("append:sales.orders:2", "read:sales.orders", "create:sales.theirs", "append:sales.theirs:1:2", "list:sales"))
+	require.Equal(t, "[1, 2]\norders theirs\n",
+		theirs("append:sales.orders:2", "read:sales.orders", "create:sales.theirs", "append:sales.theirs:1:2", "list:sales"))
 
 	for _, id := range []catalog.Identifier{orders, made} {
 		require.NoError(t, testkit.Append(ctx, c, id, 3))

@@ -141,7 +141,8 @@ func (keys hdfsKeys) checkNameService(t *testing.T) {
 	}
 	file := filepath.Join(t.TempDir(), "hdfs-site.xml")
 	require.NoError(t, os.WriteFile(file, []byte(site+"</configuration>"), 0o600))
-	requireHDFSAppend(t, testkit.With(keys.hadoop(t), "fs.defaultFS", "", "hadoop.config.resources", file, "warehouse", "hdfs:///warehouse/ha"))
+	requireHDFSAppend(t,
+		testkit.With(keys.hadoop(t), "fs.defaultFS", "", "hadoop.config.resources", file, "warehouse", "hdfs:///warehouse/ha"))
 	require.NoError(t, second(testkit.Storage(t, keys).Stat(t.Context(), "/warehouse/ha/sales/orders/metadata/v2.metadata.json")))
 }
 

@@ -53,7 +53,8 @@ func (keys hdfsKeys) checkWrongCredentials(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "alice.keytab")
 	}
-	err := testkit.Storage(t, testkit.With(keys, "dfs.data.transfer.protection", "privacy")).WriteFile(t.Context(), keys.folder(), []byte("x"))
+	err := testkit.Storage(t, testkit.With(keys, "dfs.data.transfer.protection", "privacy")).WriteFile(t.Context(), keys.folder(),
+		[]byte("x"))
 	require.ErrorIs(t, err, catalog.ErrUnauthenticated)
 	require.ErrorContains(t, err, "dfs.data.transfer.protection")
 }
@@ -62,7 +63,8 @@ func (keys hdfsKeys) checkLapsedTicket(t *testing.T) {
 	text, err := os.ReadFile(keys["java.security.krb5.conf"])
 	require.NoError(t, err)
 	brief := filepath.Join(t.TempDir(), "krb5.conf")
-	require.NoError(t, os.WriteFile(brief, []byte(strings.Replace(string(text), "[libdefaults]", "[libdefaults]\n  ticket_lifetime = 3s", 1)), 0o600))
+	require.NoError(t,
+		os.WriteFile(brief, []byte(strings.Replace(string(text), "[libdefaults]", "[libdefaults]\n  ticket_lifetime = 3s", 1)), 0o600))
 	keys, proxy := keys.behindProxy(t)
 	store := testkit.Storage(t, testkit.With(keys, "java.security.krb5.conf", brief))
 	require.NoError(t, store.WriteNew(t.Context(), keys.folder(), []byte("x")))
@@ -84,7 +86,8 @@ func (keys hdfsKeys) checkLongListing(t *testing.T) {
 func (keys hdfsKeys) checkTicketCache(t *testing.T) {
 	cache := filepath.Join(t.TempDir(), "cache")
 	kinit := func(life string) {
-		cmd := exec.CommandContext(t.Context(), "kinit", "-l", life, "-c", "FILE:"+cache, "-k", "-t", keys["hadoop.kerberos.keytab"], "alice")
+		cmd := exec.CommandContext(t.Context(), "kinit", "-l", life, "-c", "FILE:"+cache, "-k", "-t",
+			keys["hadoop.kerberos.keytab"], "alice")
 		cmd.Env = append(os.Environ(), "KRB5_CONFIG="+keys["java.security.krb5.conf"])
 		output, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", output)

@@ -31,7 +31,8 @@ func (m runningMetastore) checkLoadsDuringAlters(t *testing.T) {
 		})
 	}
 	for n := 0; n < 30 && errs[0] == nil; n++ {
-		_, _, errs[0] = c.CommitTable(t.Context(), id, nil, []table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"n": strconv.Itoa(n)})})
+		_, _, errs[0] = c.CommitTable(t.Context(), id, nil,
+			[]table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{"n": strconv.Itoa(n)})})
 	}
 	ended.Store(true)
 	readers.Wait()

@@ -31,7 +31,8 @@ type runningMetastore struct {
 
 func startHMS(t testing.TB, keys map[string]string, env ...string) runningMetastore {
 	m := runningMetastore{server: newServer(t)}
-	m.keys = testkit.With(keys, "type", "hms", "hive.metastore.uris", "thrift://localhost:"+strconv.Itoa(m.port), "exclude_database_list", "default")
+	m.keys = testkit.With(keys, "type", "hms", "hive.metastore.uris", "thrift://localhost:"+strconv.Itoa(m.port), "exclude_database_list",
+		"default")
 	m.start(t, "hms", func() error {
 		if _, err := os.Stat(m.state + "/lock-tables-ready"); err != nil {
 			return err
@@ -56,7 +57,8 @@ func emptyMetastore(t *testing.T, block map[string]string) {
 	ctx, c := t.Context(), testkit.Open(t, block)
 	namespaces, err := c.ListNamespaces(ctx, nil)
 	require.NoError(t, err)
-	drops := map[catalog.Format]func(context.Context, catalog.Identifier) error{catalog.FormatIceberg: c.DropTable, catalog.FormatView: c.DropView, catalog.FormatHive: c.DropExternalTable}
+	drops := map[catalog.Format]func(context.Context, catalog.Identifier) error{catalog.FormatIceberg: c.DropTable,
+		catalog.FormatView: c.DropView, catalog.FormatHive: c.DropExternalTable}
 	for _, ns := range namespaces {
 		for _, entry := range testkit.All(t, c.ListEntries(ctx, ns)) {
 			require.NoError(t, drops[entry.Format](ctx, entry.Identifier))
@@ -85,7 +87,8 @@ type (
 // callHMS goes past the driver, and returns the call's result.
 func callHMS[Result, Args any](t testing.TB, m runningMetastore, name string, args Args) Result {
 	t.Helper()
-	reply := testkit.ExchangeThrift(m.address(), testkit.ThriftMessage(name, thrift.CALL, func(ctx context.Context, p thrift.TProtocol) error { return thriftcodec.Write(ctx, p, args) }))
+	reply := testkit.ExchangeThrift(m.address(), testkit.ThriftMessage(name, thrift.CALL,
+		func(ctx context.Context, p thrift.TProtocol) error { return thriftcodec.Write(ctx, p, args) }))
 	in := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportR(strings.NewReader(string(reply))), nil)
 	_, kind, _, err := in.ReadMessageBegin(t.Context())
 	require.NoError(t, err)
@@ -103,7 +106,9 @@ func TestMetastore2(t *testing.T) {
 	m := startHMS(t, nil)
 	t.Run("Locked", func(t *testing.T) { conformance.Run(t, conformance.Target{Block: m.block, Appends: 1}) })
 	t.Run("LockFree", func(t *testing.T) {
-		conformance.Run(t, conformance.Target{Block: func(t *testing.T) map[string]string { return testkit.With(m.block(t), lockFree, "false") }, Appends: 1, Kills: 2})
+		conformance.Run(t, conformance.Target{Block: func(t *testing.T) map[string]string {
+			return testkit.With(m.block(t), lockFree, "false")
+		}, Appends: 1, Kills: 2})
 	})
 	t.Run("LockFreeTakesNoLock", func(t *testing.T) { require.Zero(t, m.locksOfLockFreeChanges(t)) })
 	t.Run("DeltaAndHudi", m.checkDeltaAndHudi)
@@ -138,7 +143,8 @@ func (m runningMetastore) checkEveryVersion(t *testing.T) {
 	t.Run("LostReplies", m.checkLostReplies)
 	t.Run("LateAlter", m.checkLateAlter)
 	t.Run("NamedCatalog", func(t *testing.T) {
-		require.ErrorContains(t, second(catalog.Open(testkit.With(m.keys, "hive.metastore.catalog.default", "staging"))), "has no named catalogs")
+		require.ErrorContains(t, second(catalog.Open(testkit.With(m.keys, "hive.metastore.catalog.default", "staging"))),
+			"has no named catalogs")
 	})
 	t.Run("Waiting", m.checkWaiting)
 }
@@ -225,7 +231,8 @@ func (m runningMetastore) checkTLS(t *testing.T) {
 		return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12})
 	})
 	byName := "thrift://" + strings.Replace(front.Address, "127.0.0.1", "localhost", 1)
-	block := testkit.With(m.block(t), "hive.metastore.uris", byName, "hive.metastore.use.SSL", "true", "hive.metastore.truststore.path", roots)
+	block := testkit.With(m.block(t), "hive.metastore.uris", byName, "hive.metastore.use.SSL", "true",
+		"hive.metastore.truststore.path", roots)
 	requireWorks(t, block)
 	for want, change := range map[string][]string{
 		"unknown authority":      {"hive.metastore.truststore.path", ""},
@@ -238,7 +245,8 @@ func (m runningMetastore) checkTLS(t *testing.T) {
 
 func (m runningMetastore) checkHTTP(t *testing.T) {
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/metastore" || r.Header.Get("Authorization") != "Bearer hunter2" || r.Header.Get("X-Team") != "a" || r.Header.Get("X-Actor-Username") != "etl" {
+		if r.URL.Path != "/metastore" || r.Header.Get("Authorization") != "Bearer hunter2" || r.Header.Get("X-Team") != "a" ||
+			r.Header.Get("X-Actor-Username") != "etl" {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -249,7 +257,8 @@ func (m runningMetastore) checkHTTP(t *testing.T) {
 	block := testkit.With(m.block(t), "hive.metastore.uris", "http://"+newServer(t).address()+"/metastore,"+front.URL+"/metastore",
 		"hive.metastore.token", "hunter2", "header.X-Team", "a", "hive.metastore.username", "etl")
 	requireWorks(t, block)
-	testkit.Load(t, testkit.Open(t, testkit.With(block, "hive.metastore.uris", "thrift://"+front.Listener.Addr().String(), "hive.metastore.client.transport.mode", "http")), orders)
+	testkit.Load(t, testkit.Open(t, testkit.With(block, "hive.metastore.uris", "thrift://"+front.Listener.Addr().String(),
+		"hive.metastore.client.transport.mode", "http")), orders)
 
 	_, err := catalog.Open(testkit.With(block, "hive.metastore.token", "wrong-hunter2"))
 	require.ErrorIs(t, err, catalog.ErrUnauthenticated)
@@ -264,5 +273,6 @@ func TestMetastoreWithFrames(t *testing.T) {
 	require.ErrorContains(t, second(catalog.Open(testkit.With(m.keys, framed, "false", compact, "false"))), framed)
 
 	site := m.state + "/conf/hive-site.xml" // the server's own
-	testkit.Load(t, testkit.Open(t, map[string]string{"type": "hms", "hive.metastore.uris": m.keys["hive.metastore.uris"], "hive.conf.resources": site}), orders)
+	testkit.Load(t, testkit.Open(t,
+		map[string]string{"type": "hms", "hive.metastore.uris": m.keys["hive.metastore.uris"], "hive.conf.resources": site}), orders)
 }

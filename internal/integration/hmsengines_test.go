@@ -71,7 +71,8 @@ func createOurs(t *testing.T, c catalog.Catalog) {
 	ours, store := catalog.Identifier{"sales", "ours"}, testkit.Storage(t, nil)
 	schema := iceberg.NewSchema(0, testkit.Schema().Field(0), iceberg.NestedField{ID: 2, Name: "tag", Type: iceberg.PrimitiveTypes.String})
 	require.NoError(t, c.CreateNamespace(t.Context(), ours[:1], nil))
-	require.NoError(t, c.CreateExternalTable(t.Context(), ours, catalog.ExternalTable{Schema: schema, PartitionKeys: []string{"tag"}, Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
+	require.NoError(t, c.CreateExternalTable(t.Context(), ours,
+		catalog.ExternalTable{Schema: schema, PartitionKeys: []string{"tag"}, Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
 	tags := []string{"a/b c", "", "100%", "elsewhere"}
 	for _, tag := range tags {
 		p := catalog.Partition{Values: []catalog.PartitionValue{{Key: "tag", Value: tag, Null: tag == ""}}}
@@ -81,14 +82,16 @@ func createOurs(t *testing.T, c catalog.Catalog) {
 		require.NoError(t, c.AddPartitions(t.Context(), ours, p))
 	}
 	for _, p := range testkit.All(t, c.ListPartitions(t.Context(), ours)) {
-		require.NoError(t, store.WriteFile(t.Context(), p.Location+"/0.parquet", parquetOf(t, int64(slices.Index(tags, p.Values[0].Value)))))
+		require.NoError(t,
+			store.WriteFile(t.Context(), p.Location+"/0.parquet", parquetOf(t, int64(slices.Index(tags, p.Values[0].Value)))))
 	}
 }
 
 func (m runningMetastore) checkSpark(t *testing.T) {
 	c := testkit.Open(t, m.block(t))
 	createOurs(t, c)
-	require.JSONEq(t, `[[0, "a/b c"], [1, null], [2, "100%"], [3, "elsewhere"]]`, python(t, "spark_tables.py", m.keys["hive.metastore.uris"], t.TempDir()))
+	require.JSONEq(t, `[[0, "a/b c"], [1, null], [2, "100%"], [3, "elsewhere"]]`,
+		python(t, "spark_tables.py", m.keys["hive.metastore.uris"], t.TempDir()))
 
 	describe := func(name string, format catalog.Format, columns string) *catalog.TableInfo {
 		info, err := c.DescribeTable(t.Context(), catalog.Identifier{"sales", name})
@@ -115,7 +118,8 @@ func (m runningMetastore) checkSpark(t *testing.T) {
 
 	events := describe("events", catalog.FormatHive, "bigint map<string,array<int>> string int")
 	require.Equal(t, []string{"dt", "h"}, events.PartitionKeys)
-	require.Equal(t, []string{"parquet", "the key", "map<string, list<int>>"}, []string{events.Hive.Storage.FileFormat, events.Schema.Field(0).Doc, events.Schema.Field(1).Type.String()})
+	require.Equal(t, []string{"parquet", "the key", "map<string, list<int>>"},
+		[]string{events.Hive.Storage.FileFormat, events.Schema.Field(0).Doc, events.Schema.Field(1).Type.String()})
 	values := map[string][]catalog.PartitionValue{}
 	for _, p := range testkit.All(t, c.ListPartitions(t.Context(), events.Identifier)) {
 		values[p.Name] = p.Values
@@ -136,9 +140,11 @@ func (m runningMetastore) checkSpark(t *testing.T) {
 	requireFiles(prices.Identifier, "", prices.Location, ".orc")
 
 	documents := describe("documents", catalog.FormatHive, "bigint struct<`a b`:string> char(4)")
-	padded := testkit.All(t, c.ListPartitions(t.Context(), documents.Identifier, catalog.WithPartitionFilter(iceberg.EqualTo(iceberg.Reference("k"), "eu"))))
+	padded := testkit.All(t,
+		c.ListPartitions(t.Context(), documents.Identifier, catalog.WithPartitionFilter(iceberg.EqualTo(iceberg.Reference("k"), "eu"))))
 	require.Len(t, padded, 1)
-	require.Equal(t, []string{"json", "json", "k=eu  "}, []string{documents.Hive.Storage.FileFormat, padded[0].Storage.FileFormat, padded[0].Name})
+	require.Equal(t, []string{"json", "json", "k=eu  "},
+		[]string{documents.Hive.Storage.FileFormat, padded[0].Storage.FileFormat, padded[0].Name})
 	require.Equal(t, "SELECT id FROM sales.events WHERE h > 5", describe("late", catalog.FormatView, "bigint").ViewText)
 	require.Len(t, testkit.All(t, c.ListEntries(t.Context(), orders[:1])), 5)
 	require.Empty(t, testkit.All(t, c.ListViews(t.Context(), orders[:1])), "it lists what LoadView can load")

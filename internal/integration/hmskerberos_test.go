@@ -18,8 +18,9 @@ import (
 
 func (k kdc) startHMS(t *testing.T, protection string) runningMetastore {
 	return startHMS(t, map[string]string{
-		"hive.metastore.authentication.type": "kerberos", "java.security.krb5.conf": k.file("krb5.conf"), "hive.metastore.service.principal": "hive/_HOST@RIG.TEST",
-		"hive.metastore.client.principal": "alice@RIG.TEST", "hive.metastore.client.keytab": k.file("alice.keytab"),
+		"hive.metastore.authentication.type": "kerberos", "java.security.krb5.conf": k.file("krb5.conf"),
+		"hive.metastore.service.principal": "hive/_HOST@RIG.TEST",
+		"hive.metastore.client.principal":  "alice@RIG.TEST", "hive.metastore.client.keytab": k.file("alice.keytab"),
 	}, "HMS_KDC_DIR="+k.state, "HMS_QOP="+protection)
 }
 
@@ -30,7 +31,8 @@ func TestMetastoreWithKerberos(t *testing.T) {
 	m := k.startHMS(t, strings.Join(levels, ","))
 
 	proxy := testkit.NewProxy(t, m.address())
-	early := testkit.Open(t, testkit.With(m.keys, "hive.metastore.uris", "thrift://"+strings.Replace(proxy.Address, "127.0.0.1", "localhost", 1)))
+	early := testkit.Open(t,
+		testkit.With(m.keys, "hive.metastore.uris", "thrift://"+strings.Replace(proxy.Address, "127.0.0.1", "localhost", 1)))
 	expired := time.After(ticketLife + time.Second)
 
 	for _, level := range levels {
@@ -78,7 +80,8 @@ func (m runningMetastore) checkKerberosMistakes(t *testing.T, k kdc) {
 		kind   error
 		want   string
 	}{
-		{[]string{"hive.metastore.authentication.type", "", principal, "", keytab, ""}, catalog.ErrUnavailable, "if it requires Kerberos, set hive.metastore.authentication.type=kerberos"},
+		{[]string{"hive.metastore.authentication.type", "", principal, "", keytab, ""}, catalog.ErrUnavailable,
+			"if it requires Kerberos, set hive.metastore.authentication.type=kerberos"},
 		{[]string{keytab, k.file("hdfs.keytab")}, catalog.ErrUnauthenticated, "has no key for alice@RIG.TEST"},
 		{[]string{keytab, staleFile}, catalog.ErrUnauthenticated, "keys in " + keytab + " are current"},
 		{[]string{keytab, k.file("krb5.conf")}, catalog.ErrInvalidConfig, "not a keytab"},
@@ -105,7 +108,8 @@ func TestMetastoreThatDemandsPrivacy(t *testing.T) {
 	require.ErrorIs(t, err, catalog.ErrInvalidConfig)
 	require.ErrorContains(t, err, "offers the protection [privacy]")
 	site := filepath.Join(t.TempDir(), "core-site.xml")
-	require.NoError(t, os.WriteFile(site, []byte("<configuration><property><name>hadoop.rpc.protection</name><value>integrity</value></property></configuration>"), 0o600))
+	require.NoError(t, os.WriteFile(site,
+		[]byte("<configuration><property><name>hadoop.rpc.protection</name><value>integrity</value></property></configuration>"), 0o600))
 	require.ErrorContains(t, second(catalog.Open(testkit.With(m.keys, "hadoop.config.resources", site))), "offers the protection [privacy]")
 	t.Run("QuickStartOnHDFS", func(t *testing.T) { m.checkQuickStart(t, startProtectedHDFS(t, &k, "privacy")) })
 }

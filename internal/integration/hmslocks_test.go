@@ -225,7 +225,8 @@ func (m runningMetastore) checkFailover(t *testing.T) {
 	for range goroutines {
 		group.Go(func() {
 			for range each {
-				assert.NoError(t, errors.Join(second(c.LoadTable(t.Context(), orders)), second(testkit.Collect(c.ListTables(t.Context(), orders[:1])))))
+				assert.NoError(t,
+					errors.Join(second(c.LoadTable(t.Context(), orders)), second(testkit.Collect(c.ListTables(t.Context(), orders[:1])))))
 				if done.Add(1) == goroutines*each/3 {
 					assert.Zero(t, other.Calls("get_table_req"))
 					first.Close()

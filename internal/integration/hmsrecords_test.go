@@ -49,7 +49,8 @@ func (m runningMetastore) checkRecord(t *testing.T) {
 	})
 	require.NotContains(t, got.Parameters, "old")
 	require.NotContains(t, got.Parameters, "long")
-	require.Equal(t, []string{"EXTERNAL_TABLE", "etl", "id bigint"}, []string{got.Type, got.Owner, got.Storage.Columns[0].Name + " " + got.Storage.Columns[0].Type})
+	require.Equal(t, []string{"EXTERNAL_TABLE", "etl", "id bigint"},
+		[]string{got.Type, got.Owner, got.Storage.Columns[0].Name + " " + got.Storage.Columns[0].Type})
 	require.Equal(t, theirs.Storage.SerDe, got.Storage.SerDe)
 
 	recent := catalog.Identifier{"sales", "recent"}
@@ -57,15 +58,18 @@ func (m runningMetastore) checkRecord(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, second(c.CreateView(t.Context(), recent, query, testkit.Schema())))
 	got = m.record(t, recent)
-	require.Equal(t, []string{"VIRTUAL_VIEW", "ICEBERG-VIEW", "SELECT 1"}, []string{got.Type, got.Parameters["table_type"], got.OriginalText})
+	require.Equal(t, []string{"VIRTUAL_VIEW", "ICEBERG-VIEW", "SELECT 1"},
+		[]string{got.Type, got.Parameters["table_type"], got.OriginalText})
 
 	require.Equal(t, loaded.MetadataLocation(), testkit.Load(t, c, catalog.Identifier{"Sales", "ORDERS"}).MetadataLocation())
 	require.NoError(t, testkit.Append(t.Context(), c, catalog.Identifier{"Sales", "ORDERS"}, 2))
-	require.ErrorIs(t, second(c.CreateTable(t.Context(), catalog.Identifier{"sales", "a-b"}, testkit.Schema())), catalog.ErrInvalidIdentifier)
+	require.ErrorIs(t, second(c.CreateTable(t.Context(), catalog.Identifier{"sales", "a-b"}, testkit.Schema())),
+		catalog.ErrInvalidIdentifier)
 	require.ErrorIs(t, c.CreateNamespace(t.Context(), catalog.Identifier{"a-b"}, nil), catalog.ErrInvalidIdentifier)
 
 	acid := catalog.Identifier{"sales", "acid"}
-	require.NoError(t, c.CreateExternalTable(t.Context(), acid, catalog.ExternalTable{Schema: testkit.Schema(), Storage: catalog.StorageFormat{FileFormat: "orc"}}))
+	require.NoError(t, c.CreateExternalTable(t.Context(), acid,
+		catalog.ExternalTable{Schema: testkit.Schema(), Storage: catalog.StorageFormat{FileFormat: "orc"}}))
 	theirs = m.record(t, acid)
 	theirs.Parameters["transactional"], theirs.Parameters["EXTERNAL"], theirs.Type = "true", "FALSE", "MANAGED_TABLE"
 	theirs.Storage.Buckets, theirs.Storage.BucketColumns = 4, []string{"id"}
@@ -87,7 +91,8 @@ func (m runningMetastore) checkEveryType(t *testing.T) {
 	p := iceberg.PrimitiveTypes
 	var fields []iceberg.NestedField
 	for i, kind := range []iceberg.Type{
-		p.Bool, p.Int32, p.Int64, p.Float32, p.Float64, p.Date, p.Time, p.Timestamp, p.TimestampTz, p.TimestampNs, p.TimestampTzNs, p.String, p.Binary, p.UUID,
+		p.Bool, p.Int32, p.Int64, p.Float32, p.Float64, p.Date, p.Time, p.Timestamp, p.TimestampTz, p.TimestampNs, p.TimestampTzNs,
+		p.String, p.Binary, p.UUID,
 		iceberg.FixedTypeOf(4), iceberg.DecimalTypeOf(38, 10), iceberg.VariantType{}, iceberg.UnknownType{},
 		&iceberg.MapType{KeyID: 101, KeyType: p.String, ValueID: 102, ValueType: &iceberg.ListType{ElementID: 103, Element: p.TimestampTz}},
 		&iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 104, Name: "first name: a,b", Type: p.String}}},
@@ -96,7 +101,8 @@ func (m runningMetastore) checkEveryType(t *testing.T) {
 	}
 	fields[0].Name, fields[1].Name, fields[2].Name, fields[3].Name = "Unit price ($)", "id", "ID", strings.Repeat("n", 1000)
 	fields[4].Doc = strings.Repeat("é\n", 500)
-	_, err := c.CreateTable(t.Context(), orders, iceberg.NewSchema(0, fields...), catalog.WithProperties(iceberg.Properties{"format-version": "3"}))
+	_, err := c.CreateTable(t.Context(), orders, iceberg.NewSchema(0, fields...),
+		catalog.WithProperties(iceberg.Properties{"format-version": "3"}))
 	require.NoError(t, err)
 	require.Equal(t, len(fields), testkit.Load(t, c, orders).Schema().NumFields())
 }
@@ -105,7 +111,8 @@ func (m runningMetastore) checkIncompatibleColumns(t *testing.T) {
 	c := testkit.Open(t, m.block(t))
 	testkit.NewTable(t, c, orders)
 	_, err := catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
-		return tx.UpdateSchema(true, false).AddColumn([]string{"flag"}, iceberg.PrimitiveTypes.Bool, "", false, nil).MoveFirst([]string{"flag"}).Commit()
+		return tx.UpdateSchema(true, false).AddColumn([]string{"flag"}, iceberg.PrimitiveTypes.Bool, "", false,
+			nil).MoveFirst([]string{"flag"}).Commit()
 	})
 	require.ErrorContains(t, err, "hive.metastore.disallow.incompatible.col.type.changes")
 	require.NotErrorIs(t, err, catalog.ErrCommitStateUnknown)
@@ -116,8 +123,10 @@ func (m runningMetastore) checkPaimon(t *testing.T) {
 	made := map[string]bool{}
 	t.Cleanup(func() { callHMS[struct{}](t, m, "drop_database", dropDatabaseArgs{Name: "sales", Cascade: true}) })
 	paimontest.CheckMetastore(t, testkit.With(m.block(t), "type", "iceberg", "iceberg.catalog.type", "hms"), func(p paimontest.Record) {
-		r := &metastore.Table{Name: p.Name, Database: "sales", Type: metastore.ExternalTable, Parameters: testkit.With(p.Parameters, "EXTERNAL", "TRUE"), PartitionKeys: []metastore.Column{},
-			Storage: &metastore.Storage{Location: p.Location, InputFormat: p.InputFormat, SerDe: &metastore.SerDe{}, Columns: []metastore.Column{{Name: "id", Type: "bigint"}}}}
+		r := &metastore.Table{Name: p.Name, Database: "sales", Type: metastore.ExternalTable,
+			Parameters: testkit.With(p.Parameters, "EXTERNAL", "TRUE"), PartitionKeys: []metastore.Column{},
+			Storage: &metastore.Storage{Location: p.Location, InputFormat: p.InputFormat, SerDe: &metastore.SerDe{},
+				Columns: []metastore.Column{{Name: "id", Type: "bigint"}}}}
 		if made[p.Name] {
 			callHMS[struct{}](t, m, "alter_table", tableArgs{"sales", p.Name, r})
 		} else {

@@ -59,7 +59,8 @@ func TestPyIcebergAppendsBetweenAnAppendersBatches(t *testing.T) {
 		require.NoError(t, a.Close())
 	}
 	theirs := func(steps ...string) string {
-		return python(t, "sql_catalog.py", append([]string{"sqlite:///" + strings.TrimPrefix(block["uri"], "jdbc:sqlite:"), block["warehouse"]}, steps...)...)
+		return python(t, "sql_catalog.py",
+			append([]string{"sqlite:///" + strings.TrimPrefix(block["uri"], "jdbc:sqlite:"), block["warehouse"]}, steps...)...)
 	}
 	send(1, 3)
 	require.Equal(t, "[0, 1, 2, 3]\n", theirs("append:sales.orders:0", "expire:sales.orders", "read:sales.orders"))

@@ -28,15 +28,17 @@ var inTemp = restserver.WithAllowedLocations(os.TempDir())
 // checkMirror has the REST target go down while writers commit, and come back while they still do.
 func (m runningMetastore) checkMirror(t *testing.T, pg sqlServer) {
 	var down atomic.Bool
-	served := testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t)), inTemp), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if down.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		next.ServeHTTP(w, r)
-	}))
+	served := testkit.Listen(t, testkit.Behind(testkit.Server(t, testkit.Open(t, testkit.SQLite(t)), inTemp),
+		func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if down.Load() {
+				panic(http.ErrAbortHandler)
+			}
+			next.ServeHTTP(w, r)
+		}))
 	database, folders := pg.newDatabase(t), testkit.Hadoop(t)
 	source, targets := testkit.Open(t, testkit.SQLite(t)), map[string]catalog.Catalog{
-		"hadoop": testkit.Open(t, folders), "hms": testkit.Open(t, m.block(t)), "postgres": testkit.Open(t, pg.blockAt(t, pg.address(), database, "")),
+		"hadoop": testkit.Open(t, folders), "hms": testkit.Open(t, m.block(t)), "postgres": testkit.Open(t,
+			pg.blockAt(t, pg.address(), database, "")),
 		"rest": testkit.Open(t, testkit.With(served, "rest.client.max-retries", "0")),
 	}
 	testkit.NewTable(t, source, orders)
@@ -65,7 +67,8 @@ func (m runningMetastore) checkMirror(t *testing.T, pg sqlServer) {
 		newest := testkit.Load(t, source, orders).MetadataLocation()
 		require.EventuallyWithT(t, func(t *assert.CollectT) {
 			for _, target := range keeper.Status().Targets {
-				if require.Len(t, target.Tables, 1); target.Name == "rest" && rest == mirror.StateFailed {
+				require.Len(t, target.Tables, 1)
+				if target.Name == "rest" && rest == mirror.StateFailed {
 					require.Equal(t, rest, target.State)
 				} else {
 					require.Equal(t, newest, target.Tables[0].MetadataLocation, target)
@@ -85,7 +88,8 @@ func (m runningMetastore) checkMirror(t *testing.T, pg sqlServer) {
 
 	rows := strings.ReplaceAll(fmt.Sprint(testkit.Rows(t, testkit.Load(t, source, orders))), " ", ", ") + "\n"
 	require.Equal(t, strings.Repeat(rows, 4), python(t, "read_mirrors.py", "sales.orders",
-		folders["warehouse"], m.keys["hive.metastore.uris"], pg.pythonScheme+"://rig:rig-password@"+pg.address()+"/"+database, served["uri"]))
+		folders["warehouse"], m.keys["hive.metastore.uris"], pg.pythonScheme+"://rig:rig-password@"+pg.address()+"/"+
+			database, served["uri"]))
 	for name, c := range targets {
 		require.ErrorIs(t, testkit.Append(ctx, c, orders, 0), catalog.ErrReadOnly, name)
 		require.ErrorIs(t, c.PurgeTable(ctx, orders), catalog.ErrReadOnly, name)
@@ -95,7 +99,10 @@ func (m runningMetastore) checkMirror(t *testing.T, pg sqlServer) {
 	kept := testkit.Load(t, source, orders)
 	require.NoError(t, source.DropTable(ctx, orders))
 	for name, c := range targets {
-		require.Eventually(t, func() bool { exists, err := c.CheckTableExists(ctx, orders); return err == nil && !exists }, time.Minute, 20*time.Millisecond, name)
+		require.Eventually(t, func() bool {
+			exists, err := c.CheckTableExists(ctx, orders)
+			return err == nil && !exists
+		}, time.Minute, 20*time.Millisecond, name)
 	}
 	testkit.RequireTidy(t, kept)
 	require.Len(t, testkit.Rows(t, kept), 18)
@@ -127,7 +134,8 @@ func (m runningMetastore) checkMigration(t *testing.T, to map[string]string) {
 	require.NoError(t, err)
 	created, err := source.CreateView(ctx, recent, query, testkit.Schema())
 	require.NoError(t, err)
-	require.NoError(t, source.CreateExternalTable(ctx, text, catalog.ExternalTable{Schema: testkit.Schema(), Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
+	require.NoError(t, source.CreateExternalTable(ctx, text,
+		catalog.ExternalTable{Schema: testkit.Schema(), Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
 	migrate := func(target catalog.Catalog) (outcomes []string) {
 		report, err := mirror.Migrate(ctx, source, target, mirror.WithDropSource())
 		require.NoError(t, err)
@@ -139,8 +147,10 @@ func (m runningMetastore) checkMigration(t *testing.T, to map[string]string) {
 	}
 
 	meddle := sync.OnceFunc(func() { assert.NoError(t, testkit.Append(ctx, source, busy, 7)) })
-	require.Equal(t, []string{"busy changed 0", "orders moved 3", "recent moved 0", "text skipped 0"}, migrate(meddler{target, busy, meddle}))
-	require.Equal(t, map[string]catalog.Format{"busy": catalog.FormatIceberg, "text": catalog.FormatHive}, testkit.Formats(t, source, orders[:1]))
+	require.Equal(t, []string{"busy changed 0", "orders moved 3", "recent moved 0", "text skipped 0"},
+		migrate(meddler{target, busy, meddle}))
+	require.Equal(t, map[string]catalog.Format{"busy": catalog.FormatIceberg, "text": catalog.FormatHive},
+		testkit.Formats(t, source, orders[:1]))
 	require.Equal(t, []int64{7}, testkit.Rows(t, testkit.Load(t, source, busy)))
 	moved := testkit.Load(t, target, orders)
 	require.Len(t, moved.Metadata().Snapshots(), 3)

@@ -50,8 +50,9 @@ func (s sqlServer) measurePasses(b *testing.B, tables int) {
 			case "hadoop":
 				target = open(testkit.Hadoop(b))
 			default:
-				target = open(testkit.Listen(b, testkit.Behind(testkit.Server(b, database(s.address()), restserver.WithAllowedLocations("s3://lake/w")),
-					func(w http.ResponseWriter, r *http.Request, next http.Handler) { overHTTP.Add(1); next.ServeHTTP(w, r) })))
+				target = open(testkit.Listen(b,
+					testkit.Behind(testkit.Server(b, database(s.address()), restserver.WithAllowedLocations("s3://lake/w")),
+						func(w http.ResponseWriter, r *http.Request, next http.Handler) { overHTTP.Add(1); next.ServeHTTP(w, r) })))
 			}
 			m, err := mirror.New(source, map[string]catalog.Catalog{kind: target})
 			require.NoError(b, err)

@@ -40,7 +40,8 @@ func (s sqlServer) executor(t *testing.T, database string) func(string) {
 
 // reader is the block of a user who may only read.
 func (s sqlServer) reader(user, path string) map[string]string {
-	return map[string]string{"type": "jdbc", "jdbc-url": "jdbc:" + s.scheme + "://" + s.address() + path, "jdbc-user": user, "jdbc-password": "reader-password"}
+	return map[string]string{"type": "jdbc", "jdbc-url": "jdbc:" + s.scheme + "://" + s.address() + path, "jdbc-user": user,
+		"jdbc-password": "reader-password"}
 }
 
 func (s sqlServer) checkPaimonCatalog(t *testing.T) {
@@ -63,7 +64,8 @@ func (s sqlServer) checkPostgresTables(t *testing.T) {
 		GRANT USAGE ON SCHEMA "My ""Shop's"" ?" TO reader;
 		COMMENT ON SCHEMA "My ""Shop's"" ?" IS 'the shop';
 		SET search_path = "My ""Shop's"" ?";
-		CREATE TABLE "Order's ""Lines"" ` + "`100%`" + `" ("Line No" int, dropped int, "it's" text, u int NOT NULL UNIQUE, PRIMARY KEY ("it's", "Line No") INCLUDE (u));
+		CREATE TABLE "Order's ""Lines"" ` + "`100%`" +
+		`" ("Line No" int, dropped int, "it's" text, u int NOT NULL UNIQUE, PRIMARY KEY ("it's", "Line No") INCLUDE (u));
 		ALTER TABLE "Order's ""Lines"" ` + "`100%`" + `" DROP COLUMN dropped;
 		COMMENT ON TABLE "Order's ""Lines"" ` + "`100%`" + `" IS 'all "lines"';
 		COMMENT ON COLUMN "Order's ""Lines"" ` + "`100%`" + `"."it's" IS 'größe';
@@ -74,8 +76,10 @@ func (s sqlServer) checkPostgresTables(t *testing.T) {
 		SET search_path = public;
 		CREATE TYPE mood AS ENUM ('ok');
 		CREATE DOMAIN price AS numeric(9,2);
-		CREATE TABLE types (a boolean, b smallint, c bigserial, d real, e float8, f numeric(38,4), g numeric, h numeric(50), i varchar(9), j char(2), k bytea, l uuid,
-			m date, n time(3), o timestamp(3), p timestamptz, q jsonb, r int[], s varchar(3)[][], t mood, u mood[], v price, w price[], x point NOT NULL, y interval, z bit(1), "r.element" int);
+		CREATE TABLE types (a boolean, b smallint, c bigserial, d real, e float8, f numeric(38,4), g numeric, h numeric(50),
+		i varchar(9), j char(2), k bytea, l uuid,
+			m date, n time(3), o timestamp(3), p timestamptz, q jsonb, r int[], s varchar(3)[][], t mood, u mood[], v price,
+			w price[], x point NOT NULL, y interval, z bit(1), "r.element" int);
 		CREATE TABLE bare ();
 		CREATE TABLE parted (a int) PARTITION BY RANGE (a);
 		CREATE MATERIALIZED VIEW kept AS SELECT 1 AS one;
@@ -88,14 +92,21 @@ func (s sqlServer) checkPostgresTables(t *testing.T) {
 	require.Equal(t, iceberg.Properties{"comment": "the shop"}, properties)
 	checkShop(t, c, "Line No|integer|int!", "it's|text|string!|größe", "u|integer|int!")
 
-	require.Equal(t, []string{"a|boolean|boolean", "b|smallint|int", "c|bigint|long!", "d|real|float", "e|double precision|double", "f|numeric(38,4)|decimal(38, 4)",
-		"g|numeric|unknown", "h|numeric(50,0)|unknown", "i|character varying(9)|string", "j|character(2)|string", "k|bytea|binary", "l|uuid|uuid", "m|date|date",
-		"n|time(3) without time zone|time", "o|timestamp(3) without time zone|timestamp", "p|timestamp with time zone|timestamptz", "q|jsonb|string",
-		"r|integer[]|list<int>", "s|character varying(3)[]|list<list<string>>", "t|mood|string", "u|mood[]|list<string>", "v|price|decimal(9, 2)",
-		"w|price[]|list<decimal(9, 2)>", "x|point|unknown", "y|interval|unknown", "z|bit(1)|boolean", "r.element|integer|int"}, testkit.Columns(testkit.Describe(t, c, "public", "types")))
+	require.Equal(t, []string{"a|boolean|boolean", "b|smallint|int", "c|bigint|long!", "d|real|float", "e|double precision|double",
+		"f|numeric(38,4)|decimal(38, 4)",
+		"g|numeric|unknown", "h|numeric(50,0)|unknown", "i|character varying(9)|string", "j|character(2)|string", "k|bytea|binary",
+		"l|uuid|uuid", "m|date|date",
+		"n|time(3) without time zone|time", "o|timestamp(3) without time zone|timestamp", "p|timestamp with time zone|timestamptz",
+		"q|jsonb|string",
+		"r|integer[]|list<int>", "s|character varying(3)[]|list<list<string>>", "t|mood|string", "u|mood[]|list<string>",
+		"v|price|decimal(9, 2)",
+		"w|price[]|list<decimal(9, 2)>", "x|point|unknown", "y|interval|unknown", "z|bit(1)|boolean", "r.element|integer|int"},
+		testkit.Columns(testkit.Describe(t, c, "public", "types")))
 	require.Empty(t, testkit.Columns(testkit.Describe(t, c, "public", "bare")))
-	require.Subset(t, testkit.Formats(t, c, catalog.Identifier{"public"}), map[string]catalog.Format{"parted": "relational", "kept": "view"})
-	require.ErrorIs(t, second(c.DescribeTable(t.Context(), catalog.Identifier{"public", strings.Repeat("x", 64)})), catalog.ErrNoSuchTable, "the server cuts a name short")
+	require.Subset(t, testkit.Formats(t, c, catalog.Identifier{"public"}),
+		map[string]catalog.Format{"parted": "relational", "kept": "view"})
+	require.ErrorIs(t, second(c.DescribeTable(t.Context(), catalog.Identifier{"public", strings.Repeat("x", 64)})), catalog.ErrNoSuchTable,
+		"the server cuts a name short")
 	testkit.Describe(t, c, "pg_catalog", "pg_class")
 
 	checkOnlySpecified(t, block, "public")
@@ -106,15 +117,18 @@ func (s sqlServer) checkMariaDBTables(t *testing.T) {
 	database := s.newDatabase(t)
 	exec := s.executor(t, database)
 	exec(`SET sql_mode = 'ANSI_QUOTES';
-		CREATE TABLE types (a boolean, b smallint unsigned, c int unsigned zerofill, d bigint NOT NULL, e bigint unsigned, f float, g double, h decimal(38,4), i decimal(65),
-			j varchar(9), k enum('a) unsigned', '<'), l blob, m bit(1), n bit(9), o date, p time, q datetime(3), r timestamp NULL, s year, t json, u uuid, v point NOT NULL);
+		CREATE TABLE types (a boolean, b smallint unsigned, c int unsigned zerofill, d bigint NOT NULL, e bigint unsigned, f float,
+		g double, h decimal(38,4), i decimal(65),
+			j varchar(9), k enum('a) unsigned', '<'), l blob, m bit(1), n bit(9), o date, p time, q datetime(3), r timestamp NULL,
+			s year, t json, u uuid, v point NOT NULL);
 		CREATE TABLE gone (a int);
 		CREATE VIEW "or` + "`" + `phan?" AS SELECT a FROM gone;
 		DROP TABLE gone;
 		CREATE TABLE torn (a int) ENGINE=MyISAM;
 		CREATE DATABASE "My ""Shop's"" ?";
 		USE "My ""Shop's"" ?";
-		CREATE TABLE "Order's ""Lines"" ` + "`100%`" + `" ("Line No" int, "it's" char(9) COMMENT 'größe', u int NOT NULL UNIQUE, PRIMARY KEY ("it's", "Line No")) COMMENT 'all "lines"';
+		CREATE TABLE "Order's ""Lines"" ` + "`100%`" +
+		`" ("Line No" int, "it's" char(9) COMMENT 'größe', u int NOT NULL UNIQUE, PRIMARY KEY ("it's", "Line No")) COMMENT 'all "lines"';
 		CREATE TABLE twin (lower int);
 		CREATE TABLE "TWIN" (upper int NOT NULL UNIQUE);
 		CREATE VIEW "A View" AS SELECT lower FROM twin;
@@ -130,11 +144,15 @@ func (s sqlServer) checkMariaDBTables(t *testing.T) {
 	require.Equal(t, []catalog.Identifier{{oddSchema}, {database}}, namespacesOf(t, c))
 	checkShop(t, c, "Line No|int(11)|int!", "it's|char(9)|string!|größe", "u|int(11)|int!")
 
-	require.Equal(t, []string{"a|tinyint(1)|int", "b|smallint(5) unsigned|int", "c|int(10) unsigned zerofill|long", "d|bigint(20)|long!", "e|bigint(20) unsigned|decimal(20, 0)",
-		"f|float|float", "g|double|double", "h|decimal(38,4)|decimal(38, 4)", "i|decimal(65,0)|unknown", "j|varchar(9)|string", "k|enum('a) unsigned','<')|string",
-		"l|blob|binary", "m|bit(1)|boolean", "n|bit(9)|binary", "o|date|date", "p|time|time", "q|datetime(3)|timestamp", "r|timestamp|timestamptz", "s|year(4)|int",
+	require.Equal(t, []string{"a|tinyint(1)|int", "b|smallint(5) unsigned|int", "c|int(10) unsigned zerofill|long", "d|bigint(20)|long!",
+		"e|bigint(20) unsigned|decimal(20, 0)",
+		"f|float|float", "g|double|double", "h|decimal(38,4)|decimal(38, 4)", "i|decimal(65,0)|unknown", "j|varchar(9)|string",
+		"k|enum('a) unsigned','<')|string",
+		"l|blob|binary", "m|bit(1)|boolean", "n|bit(9)|binary", "o|date|date", "p|time|time", "q|datetime(3)|timestamp",
+		"r|timestamp|timestamptz", "s|year(4)|int",
 		"t|longtext|string", "u|uuid|uuid", "v|point|unknown"}, testkit.Columns(testkit.Describe(t, c, database, "types")))
-	require.Equal(t, map[string]catalog.Format{"types": "relational", "or`phan?": "view", "torn": "relational"}, testkit.Formats(t, c, catalog.Identifier{database}))
+	require.Equal(t, map[string]catalog.Format{"types": "relational", "or`phan?": "view", "torn": "relational"},
+		testkit.Formats(t, c, catalog.Identifier{database}))
 	for name, reason := range map[string]string{"or`phan?": "references invalid table", "torn": "torn.frm"} {
 		_, err := c.DescribeTable(t.Context(), catalog.Identifier{database, name})
 		require.ErrorContains(t, err, reason)
@@ -146,7 +164,8 @@ func (s sqlServer) checkMariaDBTables(t *testing.T) {
 }
 
 func checkShop(t *testing.T, c catalog.Catalog, columns ...string) {
-	require.Equal(t, map[string]catalog.Format{oddTable: "relational", "twin": "relational", "TWIN": "relational", "A View": "view"}, testkit.Formats(t, c, catalog.Identifier{oddSchema}))
+	require.Equal(t, map[string]catalog.Format{oddTable: "relational", "twin": "relational", "TWIN": "relational", "A View": "view"},
+		testkit.Formats(t, c, catalog.Identifier{oddSchema}))
 	info := testkit.Describe(t, c, oddSchema, oddTable)
 	require.Equal(t, columns, testkit.Columns(info))
 	require.Equal(t, []string{"it's", "Line No"}, info.PrimaryKeys)
@@ -197,7 +216,8 @@ func (s sqlServer) checkPool(t *testing.T, block map[string]string, countConnect
 		return callers.Wait()
 	}
 	proxy := testkit.NewProxy(t, s.address())
-	c := testkit.Open(t, testkit.With(block, "jdbc-url", strings.Replace(block["jdbc-url"], s.address(), proxy.Address, 1), "jdbc.pool.max-size", "3"))
+	c := testkit.Open(t,
+		testkit.With(block, "jdbc-url", strings.Replace(block["jdbc-url"], s.address(), proxy.Address, 1), "jdbc.pool.max-size", "3"))
 	require.NoError(t, crowd(c))
 	require.Equal(t, 3, connections())
 
@@ -209,5 +229,6 @@ func (s sqlServer) checkPool(t *testing.T, block map[string]string, countConnect
 	require.NoError(t, c.Close())
 	require.Eventually(t, gone, 30*time.Second, 10*time.Millisecond)
 
-	require.ErrorIs(t, crowd(testkit.Open(t, testkit.With(block, "jdbc.pool.max-size", "4"))), catalog.ErrUnavailable, "the server does notice one too many")
+	require.ErrorIs(t, crowd(testkit.Open(t, testkit.With(block, "jdbc.pool.max-size", "4"))), catalog.ErrUnavailable,
+		"the server does notice one too many")
 }

@@ -41,7 +41,9 @@ const (
 type replicaJob struct{ Store, SecretHash string }
 
 func (j replicaJob) registryOptions() []federation.Option {
-	return []federation.Option{federation.WithStore(j.Store), federation.WithSecretResolver(func(context.Context, string) (string, error) { return "rig-password", nil })}
+	return []federation.Option{federation.WithStore(j.Store), federation.WithSecretResolver(func(context.Context, string) (string, error) {
+		return "rig-password", nil
+	})}
 }
 
 // runReplica makes this process a gateway on the listener that it has inherited, until its parent is gone.
@@ -60,8 +62,11 @@ func runReplica(text string) error {
 		return err
 	}
 	audit := slog.New(slog.NewJSONHandler(io.Discard, nil))
-	handler, err := restserver.New(r, restserver.WithAuthorizer(policy), restserver.WithOAuth2(policy, restserver.Signing{Keys: [][]byte{[]byte(testkit.SigningKey)}}),
-		restserver.WithLogger(slog.Default()), restserver.WithAudit(func(ctx context.Context, d restserver.Decision) { audit.InfoContext(ctx, "audit", "decision", d) }))
+	handler, err := restserver.New(r, restserver.WithAuthorizer(policy),
+		restserver.WithOAuth2(policy, restserver.Signing{Keys: [][]byte{[]byte(testkit.SigningKey)}}),
+		restserver.WithLogger(slog.Default()), restserver.WithAudit(func(ctx context.Context, d restserver.Decision) {
+			audit.InfoContext(ctx, "audit", "decision", d)
+		}))
 	if err != nil {
 		return err
 	}
@@ -91,7 +96,8 @@ func (s sqlServer) startCluster(t testing.TB) *cluster {
 	database := s.newDatabase(t)
 	block := s.blockAt(t, s.address(), database, s.plain)
 	job := replicaJob{block["iceberg.jdbc.uri"] + "&user=rig&password=rig-password", testkit.Hash(testkit.Secret("writer"))}
-	require.NoError(t, testkit.Registry(t, job.registryOptions()...).Create(t.Context(), "lake", testkit.With(block, "iceberg.jdbc.password", "${secret:database}")))
+	require.NoError(t, testkit.Registry(t, job.registryOptions()...).Create(t.Context(), "lake",
+		testkit.With(block, "iceberg.jdbc.password", "${secret:database}")))
 	text, err := json.Marshal(job)
 	require.NoError(t, err)
 
@@ -111,7 +117,8 @@ func (s sqlServer) startCluster(t testing.TB) *cluster {
 	}
 	gateway := map[string]string{"type": "rest", "uri": "http://" + c.addresses[0], "commit.status-check.total-timeout-ms": "2000"}
 	for range clientCount {
-		c.clients = append(c.clients, testkit.Open(t, testkit.As(gateway, "writer", "lake"), catalog.WithHTTPClient(&http.Client{Transport: c})))
+		c.clients = append(c.clients,
+			testkit.Open(t, testkit.As(gateway, "writer", "lake"), catalog.WithHTTPClient(&http.Client{Transport: c})))
 	}
 	return c
 }
@@ -123,7 +130,8 @@ func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	send := func() (*http.Response, error) {
 		sent := r.Clone(r.Context())
-		if sent.URL.Host = c.addresses[to]; len(body) > 0 {
+		sent.URL.Host = c.addresses[to]
+		if len(body) > 0 {
 			sent.Body = io.NopCloser(bytes.NewReader(body))
 		}
 		return c.transport.RoundTrip(sent)
@@ -188,7 +196,8 @@ func (s sqlServer) checkReplicaIsKilled(t *testing.T) {
 		}
 	}
 	t.Log(counts)
-	require.GreaterOrEqual(t, counts["acknowledged"], len(outcomes)-clientCount, "the kill costs each client at most the call that it was making")
+	require.GreaterOrEqual(t, counts["acknowledged"], len(outcomes)-clientCount,
+		"the kill costs each client at most the call that it was making")
 	for i, client := range c.clients {
 		require.Equal(t, testkit.Load(t, c.direct, ids[i/2]).MetadataLocation(), testkit.Load(t, client, ids[i/2]).MetadataLocation())
 	}
@@ -215,7 +224,8 @@ func BenchmarkGateway(b *testing.B) {
 				if strings.HasPrefix(name, "load") {
 					return second(clients[client].LoadTable(b.Context(), ids[client]))
 				}
-				_, _, err = clients[client].CommitTable(b.Context(), ids[client], nil, []table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{fmt.Sprint("n", n): "set"})})
+				_, _, err = clients[client].CommitTable(b.Context(), ids[client], nil,
+					[]table.Update{table.NewSetPropertiesUpdate(iceberg.Properties{fmt.Sprint("n", n): "set"})})
 				return err
 			})
 			acknowledged, stored := 0, iceberg.Properties{}

@@ -84,7 +84,8 @@ func (s s3Server) checkRESTCatalog(t *testing.T) {
 	ctx := t.Context()
 	tables := s3tables.New(s3tables.Options{BaseEndpoint: aws.String("http://" + s.address()), Region: "us-east-1", Credentials: admin})
 	require.NoError(t, second(tables.CreateTableBucket(ctx, &s3tables.CreateTableBucketInput{Name: aws.String("tables-1")})))
-	block := testkit.With(s.keys, "type", "iceberg", "iceberg.catalog.type", "rest", "iceberg.rest.uri", "http://"+server{port: s.port + 1}.address(),
+	block := testkit.With(s.keys, "type", "iceberg", "iceberg.catalog.type", "rest", "iceberg.rest.uri",
+		"http://"+server{port: s.port + 1}.address(),
 		"iceberg.rest.prefix", "tables-1", "iceberg.rest.sigv4-enabled", "true", "iceberg.rest.signing-region", "us-east-1")
 
 	c := testkit.Open(t, block)
@@ -112,14 +113,17 @@ func (s s3Server) checkRESTCatalog(t *testing.T) {
 func (s s3Server) checkQuickStartOnVendedKeys(t *testing.T) {
 	endpoint := s.keys["s3.endpoint"]
 	issuer := sts.New(sts.Options{BaseEndpoint: &endpoint, Region: "us-east-1", Credentials: admin})
-	authority := &testkit.Authority{Life: time.Hour, Settings: map[string]string{"s3.endpoint": endpoint, "client.region": "us-east-1"}, Keys: func() map[string]string {
-		role, err := issuer.AssumeRole(t.Context(), &sts.AssumeRoleInput{RoleArn: aws.String("arn:aws:iam::000000000000:role/rig"), RoleSessionName: aws.String("vended")})
-		if !assert.NoError(t, err) {
-			panic(http.ErrAbortHandler)
-		}
-		keys := role.Credentials
-		return map[string]string{"s3.access-key-id": *keys.AccessKeyId, "s3.secret-access-key": *keys.SecretAccessKey, "s3.session-token": *keys.SessionToken}
-	}}
+	authority := &testkit.Authority{Life: time.Hour, Settings: map[string]string{"s3.endpoint": endpoint, "client.region": "us-east-1"},
+		Keys: func() map[string]string {
+			role, err := issuer.AssumeRole(t.Context(),
+				&sts.AssumeRoleInput{RoleArn: aws.String("arn:aws:iam::000000000000:role/rig"), RoleSessionName: aws.String("vended")})
+			if !assert.NoError(t, err) {
+				panic(http.ErrAbortHandler)
+			}
+			keys := role.Credentials
+			return map[string]string{"s3.access-key-id": *keys.AccessKeyId, "s3.secret-access-key": *keys.SecretAccessKey,
+				"s3.session-token": *keys.SessionToken}
+		}}
 	backend := testkit.Open(t, testkit.With(s.keys, "type", "sql", "uri", testkit.SQLite(t)["uri"], "warehouse", "s3://lake/vended"))
 	block := testkit.With(testkit.Listen(t, testkit.Behind(testkit.Server(t, backend), authority.Front)), testkit.AuthorityKeys...)
 	require.False(t, slices.ContainsFunc(slices.Collect(maps.Keys(block)), func(key string) bool { return strings.HasPrefix(key, "s3.") }))

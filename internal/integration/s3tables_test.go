@@ -58,8 +58,9 @@ func TestS3TablesOnMoto(t *testing.T) {
 	moto := &url.URL{Scheme: "http", Host: startS3(t, "moto").address()}
 	proxy := httputil.NewSingleHostReverseProxy(moto)
 	proxy.ErrorLog, proxy.ModifyResponse = log.New(io.Discard, "", 0), listTheNamespace
-	b := tableBuckets{s3tablestest.Strict(t, proxy), s3tables.New(s3tables.Options{BaseEndpoint: new(moto.String()), Region: s3tablestest.Region,
-		Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", "")})}
+	b := tableBuckets{s3tablestest.Strict(t, proxy),
+		s3tables.New(s3tables.Options{BaseEndpoint: new(moto.String()), Region: s3tablestest.Region,
+			Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", "")})}
 
 	t.Run("LostReply", b.checkLostReply)
 	t.Run("Paging", b.checkPaging)

@@ -56,7 +56,8 @@ func newServer(t testing.TB) server {
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(state)) })
 	require.NoError(t, os.Chmod(state, 0o755))
 	for range 100 {
-		if port := 20000 + (firstBlock+int(blocksTaken.Add(1)))%1000*10; free(t.Context(), port, 9) { // below the ports that clients are given
+		// Below the ports that clients are given.
+		if port := 20000 + (firstBlock+int(blocksTaken.Add(1)))%1000*10; free(t.Context(), port, 9) {
 			return server{state, port}
 		}
 	}
@@ -110,7 +111,8 @@ func python(t *testing.T, script string, args ...string) string {
 	t.Helper()
 	bin := filepath.Join(os.Getenv("PEERS_ENV"), "bin")
 	cmd := exec.CommandContext(t.Context(), filepath.Join(bin, "python"), append([]string{filepath.Join("testdata", script)}, args...)...)
-	cmd.Stderr, cmd.Env = t.Output(), append(os.Environ(), "PYICEBERG_HOME="+t.TempDir(), "PATH="+bin+":"+os.Getenv("PATH"), "SPARK_LOCAL_IP=127.0.0.1")
+	cmd.Stderr, cmd.Env = t.Output(), append(os.Environ(), "PYICEBERG_HOME="+t.TempDir(), "PATH="+bin+":"+os.Getenv("PATH"),
+		"SPARK_LOCAL_IP=127.0.0.1")
 	output, err := cmd.Output()
 	require.NoError(t, err, "%s", output)
 	return string(output)

@@ -58,7 +58,8 @@ func (s sqlServer) newDatabase(t testing.TB) string {
 
 func (s sqlServer) blockAt(t testing.TB, address, database, parameters string) map[string]string {
 	return map[string]string{"type": "iceberg", "iceberg.catalog.type": "jdbc", "warehouse": t.TempDir(),
-		"iceberg.jdbc.uri": "jdbc:" + s.scheme + "://" + address + "/" + database + "?" + parameters, "iceberg.jdbc.user": "rig", "iceberg.jdbc.password": "rig-password"}
+		"iceberg.jdbc.uri": "jdbc:" + s.scheme + "://" + address + "/" + database + "?" + parameters, "iceberg.jdbc.user": "rig",
+		"iceberg.jdbc.password": "rig-password"}
 }
 
 func (s sqlServer) block(t *testing.T) map[string]string {
@@ -116,7 +117,8 @@ func (s sqlServer) checkAll(t *testing.T) {
 
 func (s sqlServer) checkCutConnections(t *testing.T) {
 	proxy, ctx := testkit.NewProxy(t, s.address()), t.Context()
-	c := testkit.Open(t, testkit.With(s.blockAt(t, proxy.Address, s.newDatabase(t), s.plain), "commit.status-check.total-timeout-ms", "2000"))
+	c := testkit.Open(t,
+		testkit.With(s.blockAt(t, proxy.Address, s.newDatabase(t), s.plain), "commit.status-check.total-timeout-ms", "2000"))
 	refunds := catalog.Identifier{"sales", "refunds"}
 	testkit.NewTable(t, c, refunds)
 	struck := func(err error) error { require.True(t, proxy.Struck()); return err }
@@ -204,7 +206,8 @@ func (s sqlServer) checkLooseCollation(t *testing.T) {
 	require.NoError(t, c.PurgeTable(ctx, upper))
 
 	for _, name := range []string{"iceberg_tables", "iceberg_namespace_properties"} { // as Java and PyIceberg make them
-		require.NoError(t, second(s.admin.ExecContext(ctx, "ALTER TABLE "+database+"."+name+" CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci")))
+		require.NoError(t, second(s.admin.ExecContext(ctx,
+			"ALTER TABLE "+database+"."+name+" CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci")))
 	}
 	for _, id := range []catalog.Identifier{upper, {"SALES", "orders"}, {"sales", "orders "}} {
 		require.ErrorIs(t, c.PurgeTable(ctx, id), catalog.ErrNoSuchTable)

@@ -85,7 +85,8 @@ func (c *counter) open() int32 { return c.opened.Load() - c.closed.Load() }
 func (c counted) Close() error { c.closed.Add(1); return nil }
 
 func (c counted) Ping(context.Context) error {
-	if c.pings.Add(1); c.number <= c.dead.Load() {
+	c.pings.Add(1)
+	if c.number <= c.dead.Load() {
 		return sqldriver.ErrBadConn
 	}
 	return nil

@@ -178,7 +178,8 @@ func (p *Pool) explain(caller context.Context, err error) error {
 	case Busy, Overloaded:
 		return errs.Errorf(errs.ErrUnavailable, "%s is locked, busy or full: %w", p, err)
 	case Unanswered:
-		return errs.Errorf(errs.ErrUnavailable, "%s did not answer; check that it is running, and the host, port and TLS parameters in %s: %w",
+		return errs.Errorf(errs.ErrUnavailable,
+			"%s did not answer; check that it is running, and the host, port and TLS parameters in %s: %w",
 			p, url, err)
 	}
 	return fmt.Errorf("%s refused: %w", p, err)

@@ -49,20 +49,25 @@ func TestEverythingIsReadWithinTheSpecification(t *testing.T) {
 	require.Equal(t, "eu", properties["team"])
 	require.NotContains(t, fmt.Sprint(properties, c.Properties()), "hush")
 	empty := catalog.Identifier{"sales eu", "empty"}
-	require.Equal(t, []catalog.Entry{{Identifier: empty, Format: "paimon"}, {Identifier: orders, Format: "paimon"}}, testkit.All(t, c.ListEntries(ctx, sales)))
+	require.Equal(t, []catalog.Entry{{Identifier: empty, Format: "paimon"}, {Identifier: orders, Format: "paimon"}},
+		testkit.All(t, c.ListEntries(ctx, sales)))
 
 	info, err := c.DescribeTable(ctx, orders)
 	require.NoError(t, err)
 	snapshot := func(id int64) catalog.PaimonSnapshot {
 		return catalog.PaimonSnapshot{ID: id, SchemaID: 4, Kind: "APPEND", Time: time.Unix(1, 0).UTC(), Records: 3}
 	}
-	require.Equal(t, &catalog.PaimonInfo{Snapshot: new(snapshot(2)), Tags: map[string]catalog.PaimonSnapshot{"first/1": snapshot(1)}, Branches: []string{"b"}, Publication: info.Paimon.Publication}, info.Paimon)
+	require.Equal(t, &catalog.PaimonInfo{Snapshot: new(snapshot(2)), Tags: map[string]catalog.PaimonSnapshot{"first/1": snapshot(1)},
+		Branches: []string{"b"}, Publication: info.Paimon.Publication}, info.Paimon)
 	require.Equal(t, "s3://lake/w/sales.db/orders/metadata", info.Paimon.Publication.Location)
-	require.Equal(t, [][]string{{"BIGINT NOT NULL", "BIGINT"}, {"day"}, {"day", "id"}}, [][]string{info.RawTypes, info.PartitionKeys, info.PrimaryKeys})
+	require.Equal(t, [][]string{{"BIGINT NOT NULL", "BIGINT"}, {"day"}, {"day", "id"}},
+		[][]string{info.RawTypes, info.PartitionKeys, info.PrimaryKeys})
 	require.Equal(t, 4, info.Schema.ID)
 	require.Equal(t, []catalog.Partition{
-		{Name: "day=7", Location: info.Location + "/day=7", Values: []catalog.PartitionValue{{Key: "day", Value: "7"}}, Rows: 2, Files: 1, Bytes: 20},
-		{Name: "day=__DEFAULT_PARTITION__", Location: info.Location + "/day=__DEFAULT_PARTITION__", Values: []catalog.PartitionValue{{Key: "day", Null: true}}, Rows: 1, Files: 1, Bytes: 10},
+		{Name: "day=7", Location: info.Location + "/day=7", Values: []catalog.PartitionValue{{Key: "day", Value: "7"}}, Rows: 2, Files: 1,
+			Bytes: 20},
+		{Name: "day=__DEFAULT_PARTITION__", Location: info.Location + "/day=__DEFAULT_PARTITION__",
+			Values: []catalog.PartitionValue{{Key: "day", Null: true}}, Rows: 1, Files: 1, Bytes: 10},
 	}, testkit.All(t, c.ListPartitions(ctx, orders)))
 
 	info, err = c.DescribeTable(ctx, catalog.Identifier{"sales eu", "orders$branch_b"})
@@ -80,7 +85,8 @@ func TestEverythingIsReadWithinTheSpecification(t *testing.T) {
 func TestPublishedTableIsReadWithTheStorageToken(t *testing.T) {
 	var reading atomic.Bool
 	keys := testkit.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
-		if reading.Load() && (!strings.Contains(r.Header.Get("Authorization"), "=vended/") || r.Header.Get("X-Amz-Security-Token") != "session") {
+		if reading.Load() &&
+			(!strings.Contains(r.Header.Get("Authorization"), "=vended/") || r.Header.Get("X-Amz-Security-Token") != "session") {
 			t.Errorf("%s was asked for as %s", r.URL, r.Header.Get("Authorization"))
 		}
 		s3.ServeHTTP(w, r)
@@ -91,7 +97,8 @@ func TestPublishedTableIsReadWithTheStorageToken(t *testing.T) {
 
 	s := newServer()
 	s.defaults["data-token.enabled"] = "true"
-	s.token = map[string]string{"fs.oss.accessKeyId": "vended", "fs.oss.accessKeySecret": "hush", "fs.oss.securityToken": "session", "fs.oss.endpoint": "http://" + testkit.DeadAddress()}
+	s.token = map[string]string{"fs.oss.accessKeyId": "vended", "fs.oss.accessKeySecret": "hush", "fs.oss.securityToken": "session",
+		"fs.oss.endpoint": "http://" + testkit.DeadAddress()}
 	block, _ := s.start(t)
 	c := testkit.Open(t, testkit.With(block, "paimon.rest.dlf.oss-endpoint", keys["s3.endpoint"]))
 	require.NoError(t, second(c.DescribeTable(t.Context(), orders)))
@@ -112,7 +119,8 @@ func signedBy(keys *atomic.Pointer[aliyun.Keys]) testkit.Front {
 			aliyun.SignDLFV4(again, r.URL.EscapedPath(), nil, *keys.Load(), "cn-beijing", at)
 		}
 		if sent := r.Header.Get("Authorization"); sent != again.Header.Get("Authorization") {
-			testkit.Reply(w, http.StatusForbidden, object{"Code": "SignatureDoesNotMatch", "Message": "got " + sent + r.Header.Get("X-Dlf-Security-Token")})
+			testkit.Reply(w, http.StatusForbidden,
+				object{"Code": "SignatureDoesNotMatch", "Message": "got " + sent + r.Header.Get("X-Dlf-Security-Token")})
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -124,7 +132,9 @@ func TestDLFSignsWithKeysFromEachSource(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "keys.json")
 	rotate := func(secret string) {
 		keys.Store(&aliyun.Keys{ID: "id", Secret: secret, Token: "hush-token"})
-		text := fmt.Sprintf("\ufeff{\r\n\"AccessKeyId\":\"id\",\"AccessKeySecret\":%q,\"SecurityToken\":\"hush-token\",\"Expiration\":\"2100-01-01T00:00:00Z\"}", secret)
+		text := fmt.Sprintf("\ufeff{\r\n"+
+			"\"AccessKeyId\":\"id\",\"AccessKeySecret\":%q,\"SecurityToken\":\"hush-token\",\"Expiration\":\"2100-01-01T00:00:00Z\"}",
+			secret)
 		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
 	}
 	machine := testkit.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -135,7 +145,8 @@ func TestDLFSignsWithKeysFromEachSource(t *testing.T) {
 		}
 	}))["uri"]
 	s := newServer()
-	block := testkit.With(s.block(t, testkit.Behind(s, signedBy(&keys))), "paimon.rest.token.provider", "dlf", "paimon.rest.dlf.region", "cn-beijing")
+	block := testkit.With(s.block(t, testkit.Behind(s, signedBy(&keys))), "paimon.rest.token.provider", "dlf", "paimon.rest.dlf.region",
+		"cn-beijing")
 	for _, algorithm := range []string{"default", "openapi"} {
 		for source, pairs := range map[string][]string{
 			"block":   {"dlf.access-key-id", "id", "dlf.access-key-secret", "hush-1", "dlf.security-token", "hush-token"},
@@ -157,7 +168,8 @@ func TestDLFSignsWithKeysFromEachSource(t *testing.T) {
 }
 
 func TestAddressChoosesTheSignatureAndTheRegion(t *testing.T) {
-	for host, want := range map[string]string{"cn-hangzhou-vpc.dlf.example": `^DLF4.*/cn-hangzhou/DlfNext/`, "pre-ap-southeast-1.dlf.example": "/ap-southeast-1/", "dlfnext.cn-hangzhou.example": "^acs id:"} {
+	for host, want := range map[string]string{"cn-hangzhou-vpc.dlf.example": `^DLF4.*/cn-hangzhou/DlfNext/`,
+		"pre-ap-southeast-1.dlf.example": "/ap-southeast-1/", "dlfnext.cn-hangzhou.example": "^acs id:"} {
 		web := testkit.NewWeb(t, newServer().ServeHTTP)
 		testkit.Open(t, map[string]string{"type": "paimon", "paimon.catalog.type": "rest", "uri": "https://" + host, "warehouse": "lake",
 			"paimon.rest.dlf.access-key-id": "id", "paimon.rest.dlf.access-key-secret": "hush"}, catalog.WithHTTPClient(web.Client()))
@@ -175,7 +187,8 @@ func TestFailuresAreToldApart(t *testing.T) {
 			http.Error(w, "<html>hush</html>", int(status.Load()))
 		}
 	})), "token", "hush", "rest.client.max-retries", "1"))
-	for code, want := range map[int64]error{401: catalog.ErrUnauthenticated, 403: catalog.ErrPermissionDenied, 404: catalog.ErrInvalidConfig, 503: catalog.ErrUnavailable, 200: catalog.ErrUnavailable} {
+	for code, want := range map[int64]error{401: catalog.ErrUnauthenticated, 403: catalog.ErrPermissionDenied,
+		404: catalog.ErrInvalidConfig, 503: catalog.ErrUnavailable, 200: catalog.ErrUnavailable} {
 		status.Store(code)
 		left.Store(9)
 		err := second(c.DescribeTable(t.Context(), orders))

@@ -55,7 +55,8 @@ func newServer() *server {
 		})
 	}
 	snapshot := func(id int) object {
-		return object{"id": id, "schemaId": 4, "commitKind": "APPEND", "timeMillis": 1000, "totalRecordCount": 3, "baseManifestList": "b", "deltaManifestList": "d"}
+		return object{"id": id, "schemaId": 4, "commitKind": "APPEND", "timeMillis": 1000, "totalRecordCount": 3, "baseManifestList": "b",
+			"deltaManifestList": "d"}
 	}
 	const db, table = "/lake/databases/{db}", "/lake/databases/{db}/tables/{table}"
 	get("/config", func(r *http.Request) object {
@@ -67,8 +68,10 @@ func newServer() *server {
 	})
 	list(db+"/tables", "tables", "empty", "orders")
 	get(table, func(r *http.Request) object {
-		return object{"path": "s3://lake/w/sales.db/" + r.PathValue("table"), "schemaId": 4, "schema": object{"fields": json.RawMessage(paimontest.Fields),
-			"partitionKeys": []string{"day"}, "primaryKeys": []string{"day", "id"}, "comment": "sold", "options": object{"metadata.iceberg.storage": "table-location"}}}
+		return object{"path": "s3://lake/w/sales.db/" + r.PathValue("table"), "schemaId": 4,
+			"schema": object{"fields": json.RawMessage(paimontest.Fields),
+				"partitionKeys": []string{"day"}, "primaryKeys": []string{"day",
+					"id"}, "comment": "sold", "options": object{"metadata.iceberg.storage": "table-location"}}}
 	})
 	get(table+"/snapshot", func(r *http.Request) object {
 		return object{"snapshot": object{"snapshot": snapshot(map[bool]int{true: 2, false: 1}[r.PathValue("table") == "orders"])}}

@@ -71,7 +71,8 @@ type Authorizer interface {
 // Without it, any client that is admitted may do all that the server offers.
 func WithAuthorizer(a Authorizer) Option {
 	return func(s *settings) error {
-		if s.authorizer = a; a == nil {
+		s.authorizer = a
+		if a == nil {
 			return errors.New("WithAuthorizer needs an authorizer")
 		}
 		return nil
@@ -144,7 +145,8 @@ func (c *call) visible(ctx context.Context, names []string, resource func(catalo
 		}
 	}
 	if hidden := len(names) - len(kept); hidden > 0 {
-		c.record(Decision{Action: string(PrivilegeList), Resource: c.namespaceAt(c.namespace), Detail: fmt.Sprintf("%d of %d names are hidden", hidden, len(names))})
+		c.record(Decision{Action: string(PrivilegeList), Resource: c.namespaceAt(c.namespace),
+			Detail: fmt.Sprintf("%d of %d names are hidden", hidden, len(names))})
 	}
 	return kept, nil
 }

@@ -27,7 +27,8 @@ type Decision struct {
 // WithAudit calls record with each decision, before it is acted on. Calls may be concurrent, and the request waits.
 func WithAudit(record func(context.Context, Decision)) Option {
 	return func(s *settings) error {
-		if s.audit = record; record == nil {
+		s.audit = record
+		if record == nil {
 			return errors.New("WithAudit needs a function")
 		}
 		return nil

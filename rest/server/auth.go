@@ -49,7 +49,8 @@ func WithTokens(tokens ...string) Option {
 		digests[sha256.Sum256([]byte(token))] = true
 	}
 	return func(s *settings) error {
-		if len(tokens) == 0 || slices.ContainsFunc(tokens, func(token string) bool { return token == "" || strings.ContainsAny(token, " \t\r\n") }) {
+		malformed := func(token string) bool { return token == "" || strings.ContainsAny(token, " \t\r\n") }
+		if len(tokens) == 0 || slices.ContainsFunc(tokens, malformed) {
 			return errors.New("WithTokens needs tokens that are not empty and hold no white space")
 		}
 		s.authenticators = append(s.authenticators, func(r *http.Request) (Caller, error) {

@@ -42,7 +42,9 @@ func receive[Body any](c *call) (body Body, _ error) {
 	}
 	text, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, c.server.maxRequest))
 	if errors.As(err, new(*http.MaxBytesError)) {
-		return body, &problem{http.StatusRequestEntityTooLarge, "BadRequestException", fmt.Sprintf("the request is longer than this server's limit of %d bytes, which its option WithMaxRequestBytes raises", c.server.maxRequest)}
+		return body, &problem{http.StatusRequestEntityTooLarge, "BadRequestException",
+			fmt.Sprintf("the request is longer than this server's limit of %d bytes, which its option WithMaxRequestBytes raises",
+				c.server.maxRequest)}
 	}
 	if err == nil {
 		err = limit.Depth{Levels: c.server.maxDepth, Setting: "the server's option WithMaxRequestDepth"}.CheckJSON(text)

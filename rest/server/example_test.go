@@ -52,7 +52,8 @@ func ExampleWithOAuth2() {
 	}
 	policy, err := server.NewPolicy(
 		[]server.Principal{{Name: "reports", SecretHash: hash, Roles: []string{"reader"}}},
-		[]server.Role{{Name: "reader", Grants: []server.Grant{{Resource: server.Resource{Catalog: "lake"}, Privileges: []server.Privilege{server.PrivilegeRead}}}}})
+		[]server.Role{{Name: "reader",
+			Grants: []server.Grant{{Resource: server.Resource{Catalog: "lake"}, Privileges: []server.Privilege{server.PrivilegeRead}}}}})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -69,7 +70,8 @@ func ExampleWithOAuth2() {
 	}
 	listener := httptest.NewServer(handler) // or an http.Server
 
-	c, err := catalog.Open(map[string]string{"type": "rest", "uri": listener.URL, "warehouse": "lake", "credential": "reports:a-long-random-secret"})
+	c, err := catalog.Open(map[string]string{"type": "rest", "uri": listener.URL, "warehouse": "lake",
+		"credential": "reports:a-long-random-secret"})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -218,7 +220,8 @@ func ExampleWithVendor() {
 	if _, err := c.CreateTable(ctx, catalog.Identifier{"sales", "orders"}, schema); err != nil {
 		log.Panic(err)
 	}
-	handler, err := server.New(server.Single(c), server.WithTokens("a-long-random-token"), server.ReadOnly(), server.WithVendor(announcer{}))
+	handler, err := server.New(server.Single(c), server.WithTokens("a-long-random-token"), server.ReadOnly(),
+		server.WithVendor(announcer{}))
 	if err != nil {
 		log.Panic(err)
 	}

@@ -32,7 +32,8 @@ var (
 )
 
 func (c *call) stamp(id catalog.Identifier, staged bool, seconds, nonce string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %s%s", c.caller.Issuer, c.caller.Name, c.catalogName(), id, staged, seconds, nonce))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %s%s", c.caller.Issuer, c.caller.Name, c.catalogName(), id, staged,
+		seconds, nonce))
 	return fmt.Sprintf("-%s%s%x", seconds, nonce, sum[:8])
 }
 

@@ -56,7 +56,8 @@ func TestRightsAreThoseThatBothTheGatewayAndTheRemoteGive(t *testing.T) {
 			c := g.open(tc.local)
 			require.Equal(t, []int64{1}, testkit.Rows(t, testkit.Load(t, c, orders)))
 			require.Equal(t, fmt.Sprint(writes), read[icebergrest.Loaded](t, g.as(tc.local, "GET "+lakeOrders, "")).Config["writes"])
-			require.Equal(t, before.MetadataLocation(), testkit.Load(t, backend, orders).MetadataLocation(), "finding that out changes nothing")
+			require.Equal(t, before.MetadataLocation(), testkit.Load(t, backend, orders).MetadataLocation(),
+				"finding that out changes nothing")
 			for i, change := range changesTo(ctx, c, before.MetadataLocation()) {
 				if writes {
 					require.NoError(t, change(), i)
@@ -78,14 +79,16 @@ func TestDisabledUnreachableAndAbsentCatalogsAreToldApart(t *testing.T) {
 	require.NoError(t, err)
 	lazy := testkit.With(testkit.Listen(t, guarded), "test_connection", "false", "rest.client.max-retries", "0", "token", "right")
 	for name, block := range map[string]map[string]string{
-		"up": lazy, "off": lazy, "down": testkit.With(lazy, "uri", "http://"+testkit.DeadAddress()), "locked": testkit.With(lazy, "token", "wrong"),
+		"up": lazy, "off": lazy, "down": testkit.With(lazy, "uri", "http://"+testkit.DeadAddress()), "locked": testkit.With(lazy, "token",
+			"wrong"),
 	} {
 		require.NoError(t, r.Create(ctx, name, block))
 	}
 	require.NoError(t, r.Disable(ctx, "off"))
 	g := newGateway(t, r, testkit.Grants{"root": readerAndRoot["root"], "eve": nil})
 	for _, request := range [][2]string{
-		{"GET /v1/config?warehouse=NAME"}, {"GET /v1/NAME/namespaces/sales/tables/orders"}, {"POST /v1/NAME/namespaces", `{"namespace": ["n"]}`},
+		{"GET /v1/config?warehouse=NAME"}, {"GET /v1/NAME/namespaces/sales/tables/orders"}, {"POST /v1/NAME/namespaces",
+			`{"namespace": ["n"]}`},
 	} {
 		send := func(principal, name string) *httptest.ResponseRecorder {
 			return g.as(principal, strings.Replace(request[0], "NAME", name, 1), request[1])
@@ -127,7 +130,8 @@ func TestRefusalSaysWhatWasLeftOut(t *testing.T) {
 		require.Contains(t, g.as(principal, "GET /v1/config", "").Body.String(), "set the client's warehouse")
 		require.NotContains(t, g.as(principal, "GET /v1/config?warehouse=pond", "").Body.String(), "set the client's warehouse")
 	}
-	for _, request := range [][2]string{{"POST " + lakeTables, newTable("new", false)}, {"POST " + lakeOrders, "{}"}, {"GET " + lakeOrders + "/credentials"}} {
+	for _, request := range [][2]string{{"POST " + lakeTables, newTable("new", false)}, {"POST " + lakeOrders, "{}"},
+		{"GET " + lakeOrders + "/credentials"}} {
 		reply := g.as("root", request[0], request[1])
 		requireStatus(t, http.StatusForbidden, reply)
 		require.Contains(t, reply.Body.String(), "WithCatalogLocations")
@@ -138,7 +142,8 @@ func TestConfigListsWhatALazilyOpenedRemoteReallyOffers(t *testing.T) {
 	r, remote := testkit.Registry(t), testkit.Server(t, withOrders(t, testkit.Hadoop(t)))
 	require.NoError(t, r.Create(t.Context(), "lake", testkit.With(testkit.Listen(t, remote), "test_connection", "false")))
 	offered := read[icebergrest.ConfigReply](t, ask(t, remote, "GET /v1/config", "")).Endpoints
-	require.ElementsMatch(t, append(offered, icebergrest.LoadCredentials), read[icebergrest.ConfigReply](t, newGateway(t, r, readerAndRoot).as("root", "GET /v1/config?warehouse=lake", "")).Endpoints)
+	require.ElementsMatch(t, append(offered, icebergrest.LoadCredentials),
+		read[icebergrest.ConfigReply](t, newGateway(t, r, readerAndRoot).as("root", "GET /v1/config?warehouse=lake", "")).Endpoints)
 }
 
 func TestEachDecisionIsAudited(t *testing.T) {
@@ -168,19 +173,21 @@ func TestNoSecretReachesTheStoreAReplyALogOrTheAudit(t *testing.T) {
 	)
 	// The remote vends keys of its own, and at times refuses with all that it was sent.
 	authority := &testkit.Authority{Life: time.Hour, Settings: map[string]string{"s3.secret-access-key": "remote-key-hunter2"}}
-	remote := testkit.Listen(t, testkit.Behind(testkit.Server(t, withOrders(t, block)), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if status := int(echoing.Load()); status != 0 {
-			testkit.Refuse(w, status, "Echo", fmt.Sprintf("%v %s", r.Header, testkit.Body(r)))
-		} else {
-			next.ServeHTTP(w, r)
-		}
-	}, authority.Front))
+	remote := testkit.Listen(t,
+		testkit.Behind(testkit.Server(t, withOrders(t, block)), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if status := int(echoing.Load()); status != 0 {
+				testkit.Refuse(w, status, "Echo", fmt.Sprintf("%v %s", r.Header, testkit.Body(r)))
+			} else {
+				next.ServeHTTP(w, r)
+			}
+		}, authority.Front))
 	r := testkit.Registry(t, federation.WithStore("jdbc:sqlite:"+file), federation.WithLogger(log.Logger()),
 		federation.WithSecretResolver(func(_ context.Context, name string) (string, error) {
 			return map[string]string{"login": "id:secret", "key": "own-key-hunter2"}[name], nil
 		}))
-	require.NoError(t, r.Create(ctx, "lake", testkit.With(remote, append(testkit.AuthorityKeys, "iceberg.rest.oauth2.credential", "${secret:login}",
-		"header.X-Api-Key", "${secret:key}", "rest.client.max-retries", "0", "commit.status-check.total-timeout-ms", "1")...)))
+	require.NoError(t,
+		r.Create(ctx, "lake", testkit.With(remote, append(testkit.AuthorityKeys, "iceberg.rest.oauth2.credential", "${secret:login}",
+			"header.X-Api-Key", "${secret:key}", "rest.client.max-retries", "0", "commit.status-check.total-timeout-ms", "1")...)))
 	g := newGateway(t, r, readerAndRoot, server.WithCatalogLocations("lake", block["warehouse"]))
 
 	token := tokenOf(t, g, "root")
@@ -189,9 +196,11 @@ func TestNoSecretReachesTheStoreAReplyALogOrTheAudit(t *testing.T) {
 		ask(t, g, "GET "+lakeOrders, "", "Authorization", "Bearer "+token+"x").Body.String()
 	for _, status := range []int32{0, 400, 403, 500, 401} {
 		echoing.Store(status)
-		for _, request := range [][2]string{{"GET /v1/config?warehouse=lake"}, {"GET " + lakeOrders}, {"GET " + lakeOrders + "/credentials"},
+		for _, request := range [][2]string{{"GET /v1/config?warehouse=lake"}, {"GET " + lakeOrders},
+			{"GET " + lakeOrders + "/credentials"},
 			{"GET /v1/lake/namespaces/sales"}, {"POST " + lakeTables, newTable("new", false)}, {"POST " + lakeOrders, "{}"}} {
-			reply := ask(t, g, request[0], request[1], "Authorization", "Bearer "+token, "X-Iceberg-Access-Delegation", "vended-credentials")
+			reply := ask(t, g, request[0], request[1], "Authorization", "Bearer "+token, "X-Iceberg-Access-Delegation",
+				"vended-credentials")
 			if status == 0 {
 				requireStatus(t, http.StatusOK, reply)
 			}
@@ -208,7 +217,8 @@ func TestNoSecretReachesTheStoreAReplyALogOrTheAudit(t *testing.T) {
 		"replies": strings.ReplaceAll(said, "vended-hunter2", ""), // which is the client's to have
 		"logs":    log.String() + g.log.String(), "audit": g.audited(), "store": string(stored),
 	} {
-		require.NotRegexp(t, `hunter2|id:secret|secret=secret|vended-(secret|token)|(token|key)-[A-Z2-7]{26}|\$2a\$|`+testkit.SigningKey, text, place)
+		require.NotRegexp(t, `hunter2|id:secret|secret=secret|vended-(secret|token)|(token|key)-[A-Z2-7]{26}|\$2a\$|`+testkit.SigningKey,
+			text, place)
 		require.NotContains(t, text, token, place)
 	}
 }

@@ -27,7 +27,8 @@ func permit(allowed fileio.Folders, location string, props iceberg.Properties) e
 func permitUpdates(allowed fileio.Folders, updates []table.Update) error {
 	locations := metadata.StatisticsFiles(updates)
 	for _, s := range metadata.AddedSnapshots(updates) {
-		if locations = append(locations, s.ManifestLocations...); s.ManifestList != "" {
+		locations = append(locations, s.ManifestLocations...)
+		if s.ManifestList != "" {
 			locations = append(locations, s.ManifestList)
 		}
 	}

@@ -22,19 +22,23 @@ import (
 // placements returns every request in which a client can name a location.
 func placements(location string) map[string][2]string {
 	update := func(format string) string { return fmt.Sprintf(`{"updates": [`+format+`]}`, location) }
-	const version = `{"version-id": 1, "schema-id": 0, "timestamp-ms": 1, "summary": {}, "default-namespace": [], "representations": [{"type": "sql", "sql": "x", "dialect": "d"}]}`
+	const version = `{"version-id": 1, "schema-id": 0, "timestamp-ms": 1, "summary": {}, "default-namespace": [], "representations": ` +
+		`[{"type": "sql", "sql": "x", "dialect": "d"}]}`
 	create := func(format string) string {
 		return fmt.Sprintf(`{"name": "new", "schema": `+oneColumn+`, "view-version": `+version+`, `+format+`}`, location)
 	}
 	requests := map[string][2]string{
-		"create":        {tables, create(`"location": %q`)},
-		"stage":         {tables, create(`"stage-create": true, "location": %q`)},
-		"register":      {"/v1/namespaces/sales/register", create(`"metadata-location": %q`)},
-		"set-location":  {theTable, update(`{"action": "set-location", "location": %q}`)},
-		"manifest list": {theTable, update(`{"action": "add-snapshot", "snapshot": {"snapshot-id": 1, "sequence-number": 1, "timestamp-ms": 1, "manifest-list": %q}}`)},
-		"statistics": {theTable, update(`{"action": "set-statistics", "snapshot-id": 1, "statistics": {"snapshot-id": 1, "statistics-path": %q,
+		"create":       {tables, create(`"location": %q`)},
+		"stage":        {tables, create(`"stage-create": true, "location": %q`)},
+		"register":     {"/v1/namespaces/sales/register", create(`"metadata-location": %q`)},
+		"set-location": {theTable, update(`{"action": "set-location", "location": %q}`)},
+		"manifest list": {theTable, update(
+			`{"action": "add-snapshot", "snapshot": {"snapshot-id": 1, "sequence-number": 1, "timestamp-ms": 1, "manifest-list": %q}}`)},
+		"statistics": {theTable,
+			update(`{"action": "set-statistics", "snapshot-id": 1, "statistics": {"snapshot-id": 1, "statistics-path": %q,
 			"file-size-in-bytes": 1, "file-footer-size-in-bytes": 1, "blob-metadata": []}}`)},
-		"transaction": {"/v1/transactions/commit", fmt.Sprintf(`{"table-changes": [{"identifier": {"namespace": ["sales"], "name": "orders"},
+		"transaction": {"/v1/transactions/commit",
+			fmt.Sprintf(`{"table-changes": [{"identifier": {"namespace": ["sales"], "name": "orders"},
 			"updates": [{"action": "set-location", "location": %q}]}]}`, location)},
 		"view":               {"/v1/namespaces/sales/views", create(`"location": %q`)},
 		"view's location":    {"/v1/namespaces/sales/views/v", update(`{"action": "set-location", "location": %q}`)},
@@ -54,9 +58,11 @@ func TestNoRequestPlacesFilesOutsideTheWarehouse(t *testing.T) {
 		c, w := withOrders(t, block), block["warehouse"]
 		h := testkit.Server(t, wrap(c))
 		for _, location := range []string{
-			filepath.Dir(w) + "/outside", w + "-sibling/t", w + "/../outside", w + "/a/../../outside", w + "/%2e%2e/outside", w + `/..\outside`,
+			filepath.Dir(w) + "/outside", w + "-sibling/t", w + "/../outside", w + "/a/../../outside", w + "/%2e%2e/outside",
+			w + `/..\outside`,
 			"file://" + w + "/..", "relative", "mem://lake" + w, "file://host" + w,
-			w + "/..#", w + "/..?", w + "/..?a=b", w + "/%2e%2E#x", w + "/..;x", w + "/.. ", w + "/.\t./outside", w + "/%2e%2e/%zz", w + "/%zz/..%2f..%2Foutside",
+			w + "/..#", w + "/..?", w + "/..?a=b", w + "/%2e%2E#x", w + "/..;x", w + "/.. ", w + "/.\t./outside", w + "/%2e%2e/%zz",
+			w + "/%zz/..%2f..%2Foutside",
 		} {
 			for name, request := range placements(location) {
 				reply := ask(t, h, "POST "+request[0], request[1])
@@ -110,7 +116,8 @@ func TestFilesInsideCannotLeadOutside(t *testing.T) {
 func TestAllowedLocationsReplaceTheWarehouse(t *testing.T) {
 	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
 		allowed := t.TempDir()
-		c := testkit.Open(t, testkit.Listen(t, testkit.Server(t, wrap(withOrders(t, testkit.SQLite(t))), server.WithAllowedLocations("file://"+allowed+"/"))))
+		c := testkit.Open(t, testkit.Listen(t,
+			testkit.Server(t, wrap(withOrders(t, testkit.SQLite(t))), server.WithAllowedLocations("file://"+allowed+"/"))))
 		id := catalog.Identifier{"sales", "new"}
 		require.ErrorIs(t, second(c.LoadTable(t.Context(), orders)), catalog.ErrPermissionDenied)
 		require.ErrorIs(t, second(c.StageTable(t.Context(), id, testkit.Schema())), catalog.ErrPermissionDenied)
@@ -145,7 +152,8 @@ func TestEntryThatLiesOutsideIsNotRenamed(t *testing.T) {
 		before := testkit.All(t, c.ListEntries(t.Context(), orders[:1]))
 		h := testkit.Server(t, wrap(c), server.WithAllowedLocations(t.TempDir()))
 		for kind, name := range map[string]string{"tables": "orders", "views": "v"} {
-			body := fmt.Sprintf(`{"source": {"namespace": ["sales"], "name": %q}, "destination": {"namespace": ["sales"], "name": "new"}}`, name)
+			body := fmt.Sprintf(`{"source": {"namespace": ["sales"], "name": %q}, "destination": {"namespace": ["sales"], "name": "new"}}`,
+				name)
 			requireRefusal(t, ask(t, h, "POST /v1/"+kind+"/rename", body), http.StatusForbidden, "ForbiddenException")
 		}
 		require.Equal(t, before, testkit.All(t, c.ListEntries(t.Context(), orders[:1])))

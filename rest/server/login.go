@@ -89,9 +89,11 @@ func (c *call) login(ctx context.Context) error {
 func (c *call) issueToken(ctx context.Context) (string, error) {
 	i := c.server.issuer
 	if c.r.URL.Path != loginPath { // a 401 would send the client's owner to check a secret that is right
-		return "", &loginError{"invalid_request", "the path has something before " + loginPath + "; take that off the end of the client's uri"}
+		return "", &loginError{"invalid_request",
+			"the path has something before " + loginPath + "; take that off the end of the client's uri"}
 	}
-	if c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxLogin); c.r.ParseForm() != nil {
+	c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxLogin)
+	if c.r.ParseForm() != nil {
 		return "", &loginError{"invalid_request", "the body is not a form of a reasonable size"}
 	}
 	form := c.r.PostForm // never the query, which proxies log
@@ -160,7 +162,8 @@ func scopeOf(p Principal, scope string) (roles []string, _ error) {
 		case isRole && (role == allRoles || slices.Contains(p.Roles, role)):
 			roles = append(roles, role)
 		default:
-			return nil, &loginError{"invalid_scope", "the scope must be catalog, " + roleScope + allRoles + ", or " + roleScope + " and one of the principal's roles"}
+			return nil, &loginError{"invalid_scope",
+				"the scope must be catalog, " + roleScope + allRoles + ", or " + roleScope + " and one of the principal's roles"}
 		}
 	}
 	if slices.Contains(roles, allRoles) {

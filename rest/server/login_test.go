@@ -47,7 +47,8 @@ func TestOnlyOurOwnUnalteredTokensAreAccepted(t *testing.T) {
 		require.NoError(t, err)
 		return token
 	}
-	require.Equal(t, http.StatusNotFound, statusWith(t, h, sign(jwt.SigningMethodHS256, ourKey, "")), "the forgeries differ from this in one thing each")
+	require.Equal(t, http.StatusNotFound, statusWith(t, h, sign(jwt.SigningMethodHS256, ourKey, "")),
+		"the forgeries differ from this in one thing each")
 
 	parts, bobs := strings.Split(good, "."), strings.Split(tokenOf(t, h, "bob"), ".")
 	for name, token := range map[string]string{
@@ -141,7 +142,8 @@ func TestLoginUnderAnotherPathIsToldOfItsURI(t *testing.T) {
 }
 
 func TestScopeLimitsATokenToSomeRoles(t *testing.T) {
-	policy, err := server.NewPolicy([]server.Principal{{Name: "ann", SecretHash: testkit.Hash(testkit.Secret("ann")), Roles: []string{"reader", "idle"}}},
+	policy, err := server.NewPolicy([]server.Principal{{Name: "ann", SecretHash: testkit.Hash(testkit.Secret("ann")),
+		Roles: []string{"reader", "idle"}}},
 		[]server.Role{{Name: "reader", Grants: annReads["ann"]}, {Name: "idle"}})
 	require.NoError(t, err)
 	h := replica(t, policy, "", ourKey)
@@ -152,8 +154,10 @@ func TestScopeLimitsATokenToSomeRoles(t *testing.T) {
 
 func TestLoginsNeedAnAuthorizerAndAStrongKey(t *testing.T) {
 	policy := annReads.Policy(t)
-	require.ErrorContains(t, second(server.New(named{}, server.WithOAuth2(policy, server.Signing{Keys: [][]byte{ourKey}}))), "pass WithAuthorizer")
-	_, err := server.New(named{}, server.WithAuthorizer(policy), server.WithOAuth2(policy, server.Signing{Keys: [][]byte{[]byte("hunter2")}}))
+	require.ErrorContains(t, second(server.New(named{}, server.WithOAuth2(policy, server.Signing{Keys: [][]byte{ourKey}}))),
+		"pass WithAuthorizer")
+	_, err := server.New(named{}, server.WithAuthorizer(policy),
+		server.WithOAuth2(policy, server.Signing{Keys: [][]byte{[]byte("hunter2")}}))
 	require.ErrorContains(t, err, "at least 32 bytes")
 	require.NotRegexp(t, "hunter2|no authentication", err)
 }

@@ -90,7 +90,8 @@ func updateNamespace(ctx context.Context, c *call) error {
 		return err
 	}
 	list := func(keys []string) []string { return append([]string{}, keys...) } // never null
-	return send(c, ice.PropertiesUpdateSummary{Updated: list(summary.Updated), Removed: list(summary.Removed), Missing: list(summary.Missing)})
+	return send(c,
+		ice.PropertiesUpdateSummary{Updated: list(summary.Updated), Removed: list(summary.Removed), Missing: list(summary.Missing)})
 }
 
 func dropNamespace(ctx context.Context, c *call) error {

@@ -49,7 +49,8 @@ func checkFolders(whose string, folders []string) error {
 // WithMaxRequestBytes bounds a request's body. The default is 16 MiB.
 func WithMaxRequestBytes(n int64) Option {
 	return func(s *settings) error {
-		if s.maxRequest = n; n < 1 {
+		s.maxRequest = n
+		if n < 1 {
 			return errors.New("WithMaxRequestBytes needs a size above zero")
 		}
 		return nil
@@ -60,7 +61,8 @@ func WithMaxRequestBytes(n int64) Option {
 // struct in a schema takes three.
 func WithMaxRequestDepth(levels int) Option {
 	return func(s *settings) error {
-		if s.maxDepth = levels; levels < 1 {
+		s.maxDepth = levels
+		if levels < 1 {
 			return errors.New("WithMaxRequestDepth needs a number above zero")
 		}
 		return nil

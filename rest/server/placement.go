@@ -57,7 +57,8 @@ func (p placement) after(updates []table.Update) (_ placement, stated bool) {
 			if folder, has := set.Updates[table.WriteMetadataPathKey]; has {
 				p.metadataPath, stated = folder, true
 			}
-		} else if remove, ok := metadata.As(table.NewRemovePropertiesUpdate(nil), u); ok && slices.Contains(remove.Removals, table.WriteMetadataPathKey) {
+		} else if remove, ok := metadata.As(table.NewRemovePropertiesUpdate(nil), u); ok &&
+			slices.Contains(remove.Removals, table.WriteMetadataPathKey) {
 			p.metadataPath = ""
 		}
 	}
@@ -146,7 +147,9 @@ func (c *call) homeFor(ctx context.Context, id catalog.Identifier, change iceber
 	case creates:
 		return "", fmt.Errorf("%w: the table exists already", catalog.ErrCommitFailed)
 	case !stated && !now.keeps(pointer): // not even an administrator is to follow such a file unawares
-		return "", c.refusePlace(id, "the table's metadata file is not where the table says that such files go; an administrator must check the table, and set its location")
+		return "", c.refusePlace(id,
+			"the table's metadata file is not where the table says that such files go; an administrator must check the table, "+
+				"and set its location")
 	}
 	return "", nil
 }

@@ -25,7 +25,8 @@ import (
 var (
 	payroll = catalog.Identifier{"hr", "payroll"}
 	// ann has every privilege in sales, and none over payroll.
-	annAndRoot = testkit.Grants{"ann": {testkit.Grant("lake/sales", isBoss), testkit.Grant("lake/n", mayCreate)}, "root": {testkit.Grant("lake", isBoss)}}
+	annAndRoot = testkit.Grants{"ann": {testkit.Grant("lake/sales", isBoss), testkit.Grant("lake/n", mayCreate)},
+		"root": {testkit.Grant("lake", isBoss)}}
 )
 
 // withPayroll runs check on a gateway over jdbc, and on one over a remote catalog. It must leave payroll untouched.
@@ -41,7 +42,8 @@ func withPayroll(t *testing.T, check func(t *testing.T, g *gateway, backend cata
 				served = testkit.Open(t, testkit.Listen(t, testkit.Server(t, backend)))
 			}
 			victim := testkit.Load(t, backend, payroll)
-			check(t, newGateway(t, named{"lake": served}, annAndRoot, server.WithCatalogLocations("lake", block["warehouse"])), backend, victim)
+			check(t, newGateway(t, named{"lake": served}, annAndRoot, server.WithCatalogLocations("lake", block["warehouse"])),
+				backend, victim)
 			testkit.RequireTidy(t, victim)
 			require.Equal(t, []int64{7}, testkit.Rows(t, victim))
 		})
@@ -60,7 +62,8 @@ func TestOnlyTheCatalogsAdministratorSaysWhereFilesLie(t *testing.T) {
 		send := func(principal string, request [2]string) int {
 			return g.as(principal, "POST "+strings.Replace(request[0], "/v1", "/v1/lake", 1), request[1]).Code
 		}
-		for _, location := range []string{victim.Location(), victim.MetadataLocation(), filepath.Dir(own), own + "2", own + "/../../hr/payroll"} {
+		for _, location := range []string{victim.Location(), victim.MetadataLocation(), filepath.Dir(own), own + "2",
+			own + "/../../hr/payroll"} {
 			for name, request := range placements(location) {
 				require.Equal(t, http.StatusForbidden, send("ann", request), "%s at %s", name, location)
 			}
@@ -120,8 +123,10 @@ func TestNewViewIsNeverInATablesFolder(t *testing.T) {
 // creation is the commit that ends a staged creation.
 func creation(location string) string {
 	return fmt.Sprintf(`{"requirements": [{"type": "assert-create"}], "updates": [{"action": "add-schema", "schema": %s},
-		{"action": "set-current-schema", "schema-id": -1}, {"action": "add-spec", "spec": {"spec-id": 0, "fields": []}}, {"action": "set-default-spec", "spec-id": -1},
-		{"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}}, {"action": "set-default-sort-order", "sort-order-id": -1},
+		{"action": "set-current-schema", "schema-id": -1}, {"action": "add-spec", "spec": {"spec-id": 0, "fields": []}},
+		{"action": "set-default-spec", "spec-id": -1},
+		{"action": "add-sort-order", "sort-order": {"order-id": 0, "fields": []}},
+		{"action": "set-default-sort-order", "sort-order-id": -1},
 		{"action": "set-location", "location": %q}]}`, oneColumn, location)
 }
 
@@ -131,8 +136,10 @@ func TestStagedTableCanOnlyLandWhereItWasStaged(t *testing.T) {
 		own := reach(t, g, "POST "+lakeTables, newTable("new", true))
 		roots := read[icebergrest.Loaded](t, g.as("root", "POST "+lakeTables, newTable("new", true))).Config["reaches"]
 		made := reach(t, g, "POST "+lakeTables, newTable("new", false))
-		require.NoError(t, second(backend.RenameTable(t.Context(), catalog.Identifier{"sales", "new"}, catalog.Identifier{"hr", "published"})))
-		for _, location := range []string{victim.Location(), filepath.Dir(own), filepath.Dir(own) + "/new", victim.Location() + "/" + filepath.Base(own), roots, made} {
+		require.NoError(t,
+			second(backend.RenameTable(t.Context(), catalog.Identifier{"sales", "new"}, catalog.Identifier{"hr", "published"})))
+		for _, location := range []string{victim.Location(), filepath.Dir(own), filepath.Dir(own) + "/new",
+			victim.Location() + "/" + filepath.Base(own), roots, made} {
 			requireStatus(t, http.StatusForbidden, g.as("ann", commit, creation(location)))
 		}
 		requireStatus(t, http.StatusOK, g.as("ann", commit, creation(own)))
@@ -159,18 +166,21 @@ func TestCreationCannotBeRepeatedOnceItsTableIsAnothers(t *testing.T) {
 	g := newGateway(t, named{"lake": c}, annAndRoot)
 	commit := creation(reach(t, g, "POST "+lakeTables, newTable("draft", true)))
 	requireStatus(t, http.StatusOK, g.as("ann", "POST "+lakeTables+"/draft", commit))
-	require.NoError(t, second(g.open("root").RenameTable(t.Context(), catalog.Identifier{"sales", "draft"}, catalog.Identifier{"hr", "published"})))
+	require.NoError(t,
+		second(g.open("root").RenameTable(t.Context(), catalog.Identifier{"sales", "draft"}, catalog.Identifier{"hr", "published"})))
 	requireStatus(t, http.StatusForbidden, g.as("ann", "POST "+lakeTables+"/draft", commit))
 }
 
 func TestHadoopTableCannotBeStagedOverANamespace(t *testing.T) {
 	c := withOrders(t, testkit.Hadoop(t))
 	testkit.NewTable(t, c, catalog.Identifier{"sales", "eu", "t"})
-	g := newGateway(t, named{"lake": c}, testkit.Grants{"ann": {testkit.Grant("lake/sales:eu", isBoss), testkit.Grant("lake/sales:new", isBoss)}})
+	g := newGateway(t, named{"lake": c},
+		testkit.Grants{"ann": {testkit.Grant("lake/sales:eu", isBoss), testkit.Grant("lake/sales:new", isBoss)}})
 	for _, staged := range []bool{true, false} {
 		requireStatus(t, http.StatusConflict, g.as("ann", "POST "+lakeTables, newTable("eu", staged)))
 	}
-	requireStatus(t, http.StatusOK, g.as("ann", "POST "+lakeTables+"/new", creation(reach(t, g, "POST "+lakeTables, newTable("new", true)))))
+	requireStatus(t, http.StatusOK,
+		g.as("ann", "POST "+lakeTables+"/new", creation(reach(t, g, "POST "+lakeTables, newTable("new", true)))))
 }
 
 func TestOverwrittenMetadataFileLeadsNowhere(t *testing.T) {
@@ -181,7 +191,8 @@ func TestOverwrittenMetadataFileLeadsNowhere(t *testing.T) {
 		const change = `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`
 		for i, location := range []string{victim.Location(), filepath.Dir(own.Location())} {
 			// Its time is in the ETag, by which a remote catalog's tables are cached.
-			forged := strings.NewReplacer(own.Location(), location, fmt.Sprint(own.Metadata().LastUpdatedMillis()), fmt.Sprint(own.Metadata().LastUpdatedMillis()+int64(i)+1))
+			forged := strings.NewReplacer(own.Location(), location, fmt.Sprint(own.Metadata().LastUpdatedMillis()),
+				fmt.Sprint(own.Metadata().LastUpdatedMillis()+int64(i)+1))
 			require.NoError(t, os.WriteFile(own.MetadataLocation(), []byte(forged.Replace(string(text))), 0o600))
 			backend.Invalidate(nil)
 			require.Empty(t, reach(t, g, "GET "+lakeOrders, ""))

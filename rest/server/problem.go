@@ -58,7 +58,8 @@ var refusals = []struct {
 }
 
 // notAcceptableRoutes are those on which the specification answers 406 to what is not supported.
-var notAcceptableRoutes = []icebergrest.Route{icebergrest.CreateNamespace, icebergrest.UpdateNamespace, icebergrest.RenameTable, icebergrest.RenameView}
+var notAcceptableRoutes = []icebergrest.Route{icebergrest.CreateNamespace, icebergrest.UpdateNamespace, icebergrest.RenameTable,
+	icebergrest.RenameView}
 
 // explain gives a status below 500 only to a change that is known not to have applied: clients delete files on one.
 func (c *call) explain(err error) *problem {
@@ -66,20 +67,24 @@ func (c *call) explain(err error) *problem {
 		return &problem{http.StatusInternalServerError, "CommitStateUnknownException", "the change may or may not have applied"}
 	}
 	if errors.Is(err, errs.ErrFilesLeft) {
-		return &problem{http.StatusInternalServerError, icebergrest.FilesLeftType, "the table is dropped, but some of its files are left; the server's log says why"}
+		return &problem{http.StatusInternalServerError, icebergrest.FilesLeftType,
+			"the table is dropped, but some of its files are left; the server's log says why"}
 	}
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
 	// The words of whoever keeps the catalogs are not passed on, since they may name others.
 	if errors.Is(err, ErrNoSuchCatalog) {
-		return &problem{http.StatusNotFound, "NoSuchWarehouseException", fmt.Sprintf("there is no catalog named %q%s", c.warehouse, c.warehouseAdvice())}
+		return &problem{http.StatusNotFound, "NoSuchWarehouseException",
+			fmt.Sprintf("there is no catalog named %q%s", c.warehouse, c.warehouseAdvice())}
 	}
 	if errors.Is(err, errs.ErrDisabled) {
 		return &problem{http.StatusForbidden, "CatalogDisabledException", fmt.Sprintf("the catalog %q is disabled", c.warehouse)}
 	}
-	if errors.Is(err, names.ErrAmbiguous) && c.server.authorizer != nil && c.r.Method == http.MethodGet && c.entry == nil { // the caller may be allowed to see neither
-		return &problem{http.StatusInternalServerError, "InternalServerError", "the catalog has two names that it cannot tell apart; the server's log says which"}
+	// The caller may be allowed to see neither.
+	if errors.Is(err, names.ErrAmbiguous) && c.server.authorizer != nil && c.r.Method == http.MethodGet && c.entry == nil {
+		return &problem{http.StatusInternalServerError, "InternalServerError",
+			"the catalog has two names that it cannot tell apart; the server's log says which"}
 	}
 	if errors.Is(err, fileio.ErrOutside) {
 		err = fmt.Errorf("%w%s", err, c.locationsAdvice())
@@ -93,7 +98,8 @@ func (c *call) explain(err error) *problem {
 		}
 		return &problem{r.status, r.kind, err.Error()}
 	}
-	switch damaged := errors.Is(err, table.ErrInvalidMetadata) || errors.Is(err, view.ErrInvalidViewMetadata) || errors.Is(err, fs.ErrNotExist); {
+	damaged := errors.Is(err, table.ErrInvalidMetadata) || errors.Is(err, view.ErrInvalidViewMetadata) || errors.Is(err, fs.ErrNotExist)
+	switch {
 	case errors.Is(err, limit.ErrExceeded) && c.r.Method == http.MethodGet:
 		return &problem{http.StatusInternalServerError, "LimitExceededException", err.Error()}
 	case errors.Is(err, limit.ErrExceeded):
@@ -102,7 +108,8 @@ func (c *call) explain(err error) *problem {
 	// secret matches fs.ErrNotExist too, and is no damage.
 	case errors.Is(err, catalog.ErrUnavailable), errors.Is(err, catalog.ErrClosed), errors.Is(err, catalog.ErrUnauthenticated):
 		c.w.Header().Set("Retry-After", "1") // nothing changed, so it may be sent again
-		return &problem{http.StatusServiceUnavailable, "ServiceUnavailableException", "the catalog behind this server is unavailable; the server's log says why"}
+		return &problem{http.StatusServiceUnavailable, "ServiceUnavailableException",
+			"the catalog behind this server is unavailable; the server's log says why"}
 	case damaged && c.r.Method == http.MethodGet:
 		return &problem{http.StatusInternalServerError, "InvalidMetadataException", err.Error()}
 	case damaged:
@@ -122,7 +129,8 @@ func (c *call) locationsAdvice() string {
 	if c.catalog == nil || len(c.allowed) > 0 {
 		return ""
 	}
-	return "; this catalog has no warehouse folder, so none is allowed until the server is given WithCatalogLocations or WithAllowedLocations"
+	return "; this catalog has no warehouse folder, " +
+		"so none is allowed until the server is given WithCatalogLocations or WithAllowedLocations"
 }
 
 // wantsBareError reports where the specification has an error's fields at the top of the body. Clients look
@@ -136,7 +144,8 @@ func (c *call) wantsBareError(status int) bool {
 func (c *call) fail(err error) {
 	p := c.explain(err)
 	if p.status >= http.StatusInternalServerError && c.r.Context().Err() == nil {
-		c.server.log.ErrorContext(c.r.Context(), "a request failed", "route", string(c.route), "request", c.id, "principal", c.caller.Name, "error", err)
+		c.server.log.ErrorContext(c.r.Context(), "a request failed", "route", string(c.route), "request", c.id, "principal", c.caller.Name,
+			"error", err)
 	}
 	if p.status == http.StatusForbidden && errors.Is(err, fileio.ErrOutside) {
 		on := c.namespaceAt(c.namespace)

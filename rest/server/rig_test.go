@@ -84,7 +84,8 @@ func tokenOf(t *testing.T, h http.Handler, principal string, more ...string) str
 
 // as sends a request that also asks for storage credentials.
 func (g *gateway) as(principal, line, body string) *httptest.ResponseRecorder {
-	return ask(g.t, g, line, body, "Authorization", "Bearer "+tokenOf(g.t, g, principal), "X-Iceberg-Access-Delegation", "vended-credentials")
+	return ask(g.t, g, line, body, "Authorization", "Bearer "+tokenOf(g.t, g, principal), "X-Iceberg-Access-Delegation",
+		"vended-credentials")
 }
 
 // trail is the decisions about the request that was given a reply.

@@ -124,7 +124,8 @@ func loadConfig(ctx context.Context, c *call) error {
 			lacks = append(lacks, word)
 		}
 	}
-	if slices.Sort(lacks); len(lacks) > 0 {
+	slices.Sort(lacks)
+	if len(lacks) > 0 {
 		reply.Overrides[icebergrest.LacksKey] = strings.Join(lacks, ",")
 	}
 	return send(c, reply)
@@ -185,7 +186,8 @@ func (c *call) match() (endpoint, error) {
 			unrouted = &problem{http.StatusMethodNotAllowed, "UnsupportedOperationException", "this route does not take that method"}
 			continue
 		}
-		if c.route = e.route; slices.Contains(pattern, "{namespace}") {
+		c.route = e.route
+		if slices.Contains(pattern, "{namespace}") {
 			c.namespace = strings.Split(segments[1], icebergrest.Separator)
 		}
 		if parent := c.r.URL.Query().Get("parent"); parent != "" && e.route == icebergrest.ListNamespaces {

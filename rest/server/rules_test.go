@@ -68,9 +68,10 @@ var ruled = []struct {
 // With no catalog behind the server, 404 shows that a request got as far as looking for one, and 403 that it did not.
 func TestEveryRouteChecksEveryNameBeforeTheCatalogIsAsked(t *testing.T) {
 	var held []string
-	s, err := server.New(named{}, server.AllowAnonymous(), server.WithAuthorizer(allowing(func(p server.Privilege, on server.Resource) (bool, error) {
-		return slices.Contains(held, fmt.Sprint(p, " ", on)), nil
-	})))
+	s, err := server.New(named{}, server.AllowAnonymous(),
+		server.WithAuthorizer(allowing(func(p server.Privilege, on server.Resource) (bool, error) {
+			return slices.Contains(held, fmt.Sprint(p, " ", on)), nil
+		})))
 	require.NoError(t, err)
 	walked := map[icebergrest.Route]bool{}
 	for _, tc := range ruled {
@@ -113,7 +114,8 @@ func TestRefusalIsTheSameWhetherOrNotTheNameExists(t *testing.T) {
 		{"GET /v1/config?warehouse=NAME"}, {"GET /v1/NAME/namespaces"}, {"GET /v1/lake/namespaces?parent=NAME"},
 		{"HEAD /v1/lake/namespaces/NAME"}, {"GET /v1/lake/namespaces/NAME/tables"}, {"POST /v1/lake/namespaces", `{"namespace": ["NAME"]}`},
 		{"HEAD " + lakeTables + "/NAME"}, {"GET " + lakeTables + "/NAME"}, {"POST " + lakeTables, newTable("NAME", false)},
-		{"POST /v1/lake/tables/rename", `{"source": {"namespace": ["sales"], "name": "orders"}, "destination": {"namespace": ["sales"], "name": "NAME"}}`},
+		{"POST /v1/lake/tables/rename",
+			`{"source": {"namespace": ["sales"], "name": "orders"}, "destination": {"namespace": ["sales"], "name": "NAME"}}`},
 	} {
 		answer := func(name string) string {
 			reply := g.as("ann", strings.ReplaceAll(request[0], "NAME", name), strings.ReplaceAll(request[1], "NAME", name))
@@ -126,12 +128,14 @@ func TestRefusalIsTheSameWhetherOrNotTheNameExists(t *testing.T) {
 
 func TestListingsShowOnlyWhatTheCallerMaySee(t *testing.T) {
 	ctx, c := t.Context(), withOrders(t, testkit.SQLite(t))
-	for _, id := range []catalog.Identifier{{"sales", "a"}, {"sales", "p"}, {"sales", "z"}, {"sales", "eu", "t"}, {"sales", "us", "t"}, {"hr", "pay"}} {
+	for _, id := range []catalog.Identifier{{"sales", "a"}, {"sales", "p"}, {"sales", "z"}, {"sales", "eu", "t"}, {"sales", "us", "t"},
+		{"hr", "pay"}} {
 		testkit.NewTable(t, c, id)
 	}
 	require.NoError(t, second(c.UpdateNamespaceProperties(ctx, orders[:1], nil, map[string]string{"owner": "bob"})))
 	g := newGateway(t, named{"lake": c}, testkit.Grants{
-		"ann": {testkit.Grant("lake/sales:orders", mayRead), testkit.Grant("lake/sales:z", mayList), testkit.Grant("lake/sales/eu", mayRead)},
+		"ann": {testkit.Grant("lake/sales:orders", mayRead), testkit.Grant("lake/sales:z", mayList),
+			testkit.Grant("lake/sales/eu", mayRead)},
 		"bob": {testkit.Grant("lake/sales", mayRead)},
 	})
 	ann := g.open("ann")
@@ -154,10 +158,12 @@ func TestListingsShowOnlyWhatTheCallerMaySee(t *testing.T) {
 func TestListingThatFailsShowsNoHiddenName(t *testing.T) {
 	block := testkit.SQLite(t)
 	exact := withOrders(t, block)
-	for _, id := range []catalog.Identifier{{"sales", "layoffs"}, {"sales", "Layoffs"}, {"sales", "layoffs2", "t"}, {"sales", "Layoffs2", "t"}} {
+	for _, id := range []catalog.Identifier{{"sales", "layoffs"}, {"sales", "Layoffs"}, {"sales", "layoffs2", "t"},
+		{"sales", "Layoffs2", "t"}} {
 		testkit.NewTable(t, exact, id)
 	}
-	g := newGateway(t, named{"lake": testkit.Open(t, testkit.With(block, "lower_case_meta_names", "true"))}, testkit.Grants{"ann": {testkit.Grant("lake/sales:orders", mayRead)}})
+	g := newGateway(t, named{"lake": testkit.Open(t, testkit.With(block, "lower_case_meta_names", "true"))},
+		testkit.Grants{"ann": {testkit.Grant("lake/sales:orders", mayRead)}})
 	for _, path := range []string{lakeTables, "/v1/lake/namespaces?parent=sales"} {
 		reply := g.as("ann", "GET "+path, "")
 		require.NotContains(t, reply.Body.String(), "ayoffs")
@@ -168,7 +174,8 @@ func TestListingThatFailsShowsNoHiddenName(t *testing.T) {
 
 func TestGrantsReachExactlyWhatTheyName(t *testing.T) {
 	policy := testkit.Grants{"ann": {
-		testkit.Grant("lake/sales:orders", mayWrite), testkit.Grant("lake/hr/eu", mayCreate, mayDrop), testkit.Grant("own", isBoss), testkit.Grant("*/public", mayRead),
+		testkit.Grant("lake/sales:orders", mayWrite), testkit.Grant("lake/hr/eu", mayCreate, mayDrop), testkit.Grant("own",
+			isBoss), testkit.Grant("*/public", mayRead),
 	}}.Policy(t)
 	for on, want := range map[string]string{
 		"lake": "list", "lake/sales": "list", "lake/sales:orders": "list read write", "lake/sales:Orders": "", "lake/sales:orders2": "",

@@ -64,7 +64,8 @@ type settings struct {
 
 // New returns a server. It fails unless [AllowAnonymous] or a way to authenticate is given.
 func New(catalogs Catalogs, opts ...Option) (*Server, error) {
-	s := &Server{catalogs, settings{catalogLocations: map[string][]string{}, maxRequest: 16 << 20, maxDepth: limit.Default.Depth.Levels, log: slog.New(slog.DiscardHandler)}}
+	s := &Server{catalogs, settings{catalogLocations: map[string][]string{}, maxRequest: 16 << 20, maxDepth: limit.Default.Depth.Levels,
+		log: slog.New(slog.DiscardHandler)}}
 	var errs []error
 	for _, opt := range opts {
 		errs = append(errs, opt(&s.settings))
@@ -76,7 +77,9 @@ func New(catalogs Catalogs, opts ...Option) (*Server, error) {
 	case s.anonymous && len(s.authenticators) > 0:
 		errs = append(errs, errors.New("AllowAnonymous would let everyone past the other authentication; keep one"))
 	case !s.anonymous && len(s.authenticators) == 0:
-		errs = append(errs, errors.New("no authentication is chosen; pass WithTokens, WithOAuth2, WithIdentityProvider, WithAuthenticator, or AllowAnonymous to let anyone in"))
+		errs = append(errs,
+			errors.New("no authentication is chosen; pass WithTokens, WithOAuth2, WithIdentityProvider, WithAuthenticator, "+
+				"or AllowAnonymous to let anyone in"))
 	case s.needsAuthorizer && s.authorizer == nil:
 		errs = append(errs, errors.New("whoever logs in could do anything; pass WithAuthorizer"))
 	}

@@ -80,9 +80,11 @@ func TestAuthenticationMustBeChosen(t *testing.T) {
 }
 
 func TestEveryRequestIsAuthenticated(t *testing.T) {
-	s, err := server.New(server.Single(withOrders(t, testkit.SQLite(t))), server.WithTokens("good"), server.WithAuthenticator(func(r *http.Request) (string, error) {
-		return "ann", map[string]error{"ann": nil, "bob": catalog.ErrPermissionDenied, "": errors.New("hunter2")}[r.Header.Get("X-User")]
-	}))
+	s, err := server.New(server.Single(withOrders(t, testkit.SQLite(t))), server.WithTokens("good"),
+		server.WithAuthenticator(func(r *http.Request) (string, error) {
+			return "ann", map[string]error{"ann": nil, "bob": catalog.ErrPermissionDenied,
+				"": errors.New("hunter2")}[r.Header.Get("X-User")]
+		}))
 	require.NoError(t, err)
 	for _, line := range []string{"GET /v1/config", "DELETE " + theTable, "GET /nowhere"} {
 		for _, value := range []string{"", "Bearer", "Bearer bad", "Basic good", "good"} {
@@ -108,7 +110,8 @@ func TestEndpointsAreListedExactlyIfTheyAreServed(t *testing.T) {
 		listed := read[icebergrest.ConfigReply](t, ask(t, h, "GET /v1/config", "")).Endpoints
 		require.Len(t, listed, count)
 		for _, route := range every {
-			reply := ask(t, h, strings.NewReplacer("/{prefix}", "", "{namespace}", "x", "{table}", "x", "{view}", "x").Replace(string(route))+"?purgeRequested=true", "{}")
+			reply := ask(t, h, strings.NewReplacer("/{prefix}", "", "{namespace}", "x", "{table}", "x", "{view}",
+				"x").Replace(string(route))+"?purgeRequested=true", "{}")
 			off := strings.Contains(reply.Body.String(), "UnsupportedOperation") || reply.Code == http.StatusForbidden
 			require.Equal(t, !slices.Contains(listed, route), off, "%s: %s", route, reply.Body)
 		}
@@ -145,13 +148,15 @@ func TestMistakesGetTheProtocolsErrors(t *testing.T) {
 		{"POST /v1/namespaces/sales/properties", `{"removals": ["a"], "updates": {"a": "b"}}`, 422, "UnprocessableEntityException"},
 		{"POST " + tables, `{"name": "t"}`, 400, "BadRequestException"},
 		{"POST " + tables, `{"name": "t", "schema": {"type": "struct", "fields": [null]}}`, 400, "BadRequestException"},
-		{"POST " + tables, `{"name": "t", "schema": ` + oneColumn + `, "partition-spec": {"fields": [{"source-id": 9, "name": "p", "transform": "identity"}]}}`, 400, "BadRequestException"},
+		{"POST " + tables, `{"name": "t", "schema": ` + oneColumn +
+			`, "partition-spec": {"fields": [{"source-id": 9, "name": "p", "transform": "identity"}]}}`, 400, "BadRequestException"},
 		{"POST " + theTable, `{"updates": [`, 400, "BadRequestException"},
 		{"POST " + theTable, `{"updates": [{"action": "explode"}]}`, 400, "BadRequestException"},
 		{"POST " + theTable, `{"updates": [{"action": "add-schema", "schema": null}]}`, 400, "BadRequestException"},
 		{"POST " + theTable, `{"updates": [{"action": "set-current-schema", "schema-id": 9}]}`, 400, "BadRequestException"},
 		{"POST " + theTable, `{"identifier": {"namespace": ["sales"], "name": "other"}}`, 400, "BadRequestException"},
-		{"POST " + theTable, `{"requirements": [{"type": "assert-current-schema-id", "current-schema-id": 9}]}`, 409, "CommitFailedException"},
+		{"POST " + theTable, `{"requirements": [{"type": "assert-current-schema-id", "current-schema-id": 9}]}`, 409,
+			"CommitFailedException"},
 		{"POST " + theTable, `{"requirements": [{"type": "assert-create"}]}`, 409, "CommitFailedException"},
 		{"POST /v1/transactions/commit", `{"table-changes": [{}]}`, 400, "BadRequestException"},
 	} {
@@ -239,7 +244,8 @@ func TestWarehouseChoosesTheCatalog(t *testing.T) {
 	block := testkit.Listen(t, http.StripPrefix("/api/catalog", s))
 	block["uri"] += "/api/catalog"
 	for name, backend := range catalogs {
-		require.Equal(t, testkit.Load(t, backend, orders).Location(), testkit.Load(t, testkit.Open(t, testkit.With(block, "warehouse", name)), orders).Location(), name)
+		require.Equal(t, testkit.Load(t, backend, orders).Location(),
+			testkit.Load(t, testkit.Open(t, testkit.With(block, "warehouse", name)), orders).Location(), name)
 	}
 	_, err = catalog.Open(testkit.With(block, "warehouse", "absent"))
 	require.ErrorIs(t, err, catalog.ErrInvalidConfig)

@@ -169,7 +169,8 @@ func dropTable(ctx context.Context, c *call) error {
 func reportMetrics(ctx context.Context, c *call) error {
 	body, err := receive[metrics.ReportMetricsRequest](c)
 	if err == nil {
-		c.server.log.DebugContext(ctx, "metrics report", "table", backend.Namespace(c.entry).String(), "principal", c.caller.Name, "report", body)
+		c.server.log.DebugContext(ctx, "metrics report", "table", backend.Namespace(c.entry).String(), "principal", c.caller.Name,
+			"report", body)
 	}
 	return c.done(err)
 }

@@ -40,7 +40,8 @@ type StorageAccess struct {
 // WithVendor gives storage credentials for a table's folder to the clients that ask for them.
 func WithVendor(v Vendor) Option {
 	return func(s *settings) error {
-		if s.vendor = v; v == nil {
+		s.vendor = v
+		if v == nil {
 			return errors.New("WithVendor needs a vendor")
 		}
 		return nil
@@ -48,7 +49,8 @@ func WithVendor(v Vendor) Option {
 }
 
 func (c *call) wantsCredentials() bool {
-	return c.server.vendor != nil && strings.Contains(strings.Join(c.r.Header.Values("X-Iceberg-Access-Delegation"), ","), "vended-credentials")
+	return c.server.vendor != nil &&
+		strings.Contains(strings.Join(c.r.Header.Values("X-Iceberg-Access-Delegation"), ","), "vended-credentials")
 }
 
 // vend returns at most one grant. A refusal is a *problem.
@@ -78,9 +80,11 @@ func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) 
 	case errors.Is(err, catalog.ErrPermissionDenied):
 		decision.Detail, err = err.Error(), forbidden("no credentials are vended for this table: %v%s", err, c.locationsAdvice())
 	default:
-		decision.Detail, err = "the vendor failed", errs.Errorf(catalog.ErrUnavailable, "no storage credentials could be had: %s", err.Error())
+		decision.Detail = "the vendor failed"
+		err = errs.Errorf(catalog.ErrUnavailable, "no storage credentials could be had: %s", err.Error())
 	}
-	if c.record(decision); err != nil {
+	c.record(decision)
+	if err != nil {
 		return nil, err
 	}
 	return []filesettings.Grant{{Prefix: access.Location + "/", Config: config}}, nil
@@ -119,7 +123,8 @@ func (c *call) credentialsPath(id catalog.Identifier) string {
 	if c.warehouse != "" {
 		path += prefixFor(c.warehouse) + "/"
 	}
-	return path + "namespaces/" + escape(strings.Join(id[:len(id)-1], icebergrest.Separator)) + "/tables/" + escape(id[len(id)-1]) + "/credentials"
+	return path + "namespaces/" + escape(strings.Join(id[:len(id)-1], icebergrest.Separator)) + "/tables/" + escape(id[len(id)-1]) +
+		"/credentials"
 }
 
 // sendNewTable cannot fail for want of credentials: the client would take the table for not made.

@@ -14,18 +14,21 @@ import (
 	"github.com/lakedial/lakedial/rest/server"
 )
 
-var readerAndRoot = testkit.Grants{"reader": {testkit.Grant("*", mayRead)}, "maker": {testkit.Grant("*", mayCreate)}, "root": {testkit.Grant("*", isBoss)}}
+var readerAndRoot = testkit.Grants{"reader": {testkit.Grant("*", mayRead)}, "maker": {testkit.Grant("*", mayCreate)},
+	"root": {testkit.Grant("*", isBoss)}}
 
 func TestCredentialsFollowTheCallersRights(t *testing.T) {
 	c := withOrders(t, testkit.SQLite(t))
 	g, folder := newGateway(t, named{"lake": c}, readerAndRoot), testkit.Load(t, c, orders).Location()
 	for principal, writes := range map[string]string{"reader": "false", "root": "true"} {
 		loaded := read[icebergrest.Loaded](t, g.as(principal, "GET "+lakeOrders, ""))
-		require.Equal(t, [3]string{folder + "/", folder, writes}, [3]string{loaded.Grants[0].Prefix, loaded.Config["reaches"], loaded.Config["writes"]})
+		require.Equal(t, [3]string{folder + "/", folder, writes},
+			[3]string{loaded.Grants[0].Prefix, loaded.Config["reaches"], loaded.Config["writes"]})
 		renewed := g.as(principal, "GET /"+loaded.Config["client.refresh-credentials-endpoint"], "")
 		require.Equal(t, loaded.Grants, read[icebergrest.Credentials](t, renewed).Grants)
 	}
-	require.NotContains(t, ask(t, g, "GET "+lakeOrders, "", "Authorization", "Bearer "+tokenOf(t, g, "root")).Body.String(), "reaches", "it did not ask")
+	require.NotContains(t, ask(t, g, "GET "+lakeOrders, "", "Authorization", "Bearer "+tokenOf(t, g, "root")).Body.String(), "reaches",
+		"it did not ask")
 	created := g.as("maker", "POST "+lakeTables, newTable("new", false))
 	requireStatus(t, http.StatusOK, created)
 	require.NotContains(t, created.Body.String(), "reaches")
@@ -51,7 +54,8 @@ func TestNothingIsVendedOutsideTheAllowedLocationsOrForAllOfOne(t *testing.T) {
 	backend := withOrders(t, testkit.SQLite(t))
 	remote := testkit.Open(t, testkit.Listen(t, testkit.Server(t, backend)))
 	for _, allowed := range []string{t.TempDir(), testkit.Load(t, backend, orders).Location()} {
-		g := newGateway(t, named{"lake": remote}, readerAndRoot, server.WithCatalogLocations("lake", allowed), server.WithAllowedLocations("/"))
+		g := newGateway(t, named{"lake": remote}, readerAndRoot, server.WithCatalogLocations("lake", allowed),
+			server.WithAllowedLocations("/"))
 		loaded := g.as("root", "GET "+lakeOrders, "")
 		requireStatus(t, http.StatusOK, loaded)
 		require.NotContains(t, loaded.Body.String(), "reaches")

@@ -35,13 +35,18 @@ var (
 	orders = catalog.Identifier{"sales", "orders"}
 
 	tables = []object{
-		{"name": "orders", "table_id": "id-1", "table_type": "MANAGED", "data_source_format": "DELTA", "storage_location": "s3://lake/orders", "comment": "sold",
-			"properties": object{"team": "eu", "password": "hush"}, "columns": []object{{"name": "stale", "type_text": "int", "position": 0}}},
+		{"name": "orders", "table_id": "id-1", "table_type": "MANAGED", "data_source_format": "DELTA",
+			"storage_location": "s3://lake/orders", "comment": "sold",
+			"properties": object{"team": "eu", "password": "hush"},
+			"columns":    []object{{"name": "stale", "type_text": "int", "position": 0}}},
 		{"name": "raw #1", "table_type": "EXTERNAL", "data_source_format": "CSV", "storage_location": "s3://lake/raw", "columns": []object{
-			{"name": "day", "type_text": "date", "position": 2, "partition_index": 0}, {"name": "at", "type_text": "timestamp", "position": 0, "nullable": false, "comment": "when"},
+			{"name": "day", "type_text": "date", "position": 2, "partition_index": 0}, {"name": "at", "type_text": "timestamp",
+				"position": 0, "nullable": false, "comment": "when"},
 			{"name": "wait", "type_text": "interval day to second", "position": 1}}},
-		{"name": "recent", "table_type": "VIEW", "view_definition": "SELECT 1", "columns": []object{{"name": "tags", "type_text": "array<string>",
-			"type_json": `{"name":"tags","type":{"type":"array","elementType":"string","containsNull":false},"nullable":true,"metadata":{}}`}}},
+		{"name": "recent", "table_type": "VIEW", "view_definition": "SELECT 1",
+			"columns": []object{{"name": "tags", "type_text": "array<string>",
+				"type_json": `{"name":"tags","type":{"type":"array","elementType":"string","containsNull":false},"nullable":true,` +
+					`"metadata":{}}`}}},
 	}
 )
 
@@ -88,7 +93,8 @@ func server() http.Handler {
 }
 
 func listen(t *testing.T, handler http.Handler, fronts ...testkit.Front) map[string]string {
-	return map[string]string{"type": "unity", "uri": testkit.Listen(t, testkit.Behind(http.StripPrefix(root, handler), fronts...))["uri"], "warehouse": "main"}
+	return map[string]string{"type": "unity", "uri": testkit.Listen(t, testkit.Behind(http.StripPrefix(root, handler), fronts...))["uri"],
+		"warehouse": "main"}
 }
 
 // guarded holds every exchange to the OpenAPI file.
@@ -108,7 +114,8 @@ func TestRecordsAreReadWithinTheSpecification(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, iceberg.Properties{"comment": "all sales"}, properties)
 	raw, recent := catalog.Identifier{"sales", "raw #1"}, catalog.Identifier{"sales", "recent"}
-	require.Equal(t, []catalog.Entry{{Identifier: orders, Format: "delta"}, {Identifier: raw, Format: "hive"}, {Identifier: recent, Format: "view"}}, testkit.All(t, c.ListEntries(ctx, sales)))
+	require.Equal(t, []catalog.Entry{{Identifier: orders, Format: "delta"}, {Identifier: raw, Format: "hive"},
+		{Identifier: recent, Format: "view"}}, testkit.All(t, c.ListEntries(ctx, sales)))
 	require.Empty(t, testkit.All(t, c.ListTables(ctx, sales)))
 
 	info, err := c.DescribeTable(ctx, raw)
@@ -138,14 +145,16 @@ func TestRecordsAreReadWithinTheSpecification(t *testing.T) {
 func TestDeltaLogIsReadWithTemporaryCredentials(t *testing.T) {
 	var reading, denied atomic.Bool
 	keys := testkit.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
-		if reading.Load() && (!strings.Contains(r.Header.Get("Authorization"), "=vended/") || r.Header.Get("X-Amz-Security-Token") != "session") {
+		if reading.Load() &&
+			(!strings.Contains(r.Header.Get("Authorization"), "=vended/") || r.Header.Get("X-Amz-Security-Token") != "session") {
 			t.Errorf("%s was asked for as %s", r.URL, r.Header.Get("Authorization"))
 		}
 		s3.ServeHTTP(w, r)
 	})
 	require.NoError(t, testkit.Storage(t, keys).WriteFile(t.Context(), "s3://lake/orders/_delta_log/00000000000000000000.json", []byte(
 		`{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
-{"metaData":{"id":"a","schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"day\",\"type\":\"long\",\"nullable\":true}]}","partitionColumns":["day"]}}
+{"metaData":{"id":"a","schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"day\",\"type\":\"long\",\"nullable\":true}]}",`+
+			`"partitionColumns":["day"]}}
 {"add":{"path":"day=7/a.parquet","partitionValues":{"day":"7"},"size":10}}
 `)))
 	reading.Store(true)
@@ -207,7 +216,8 @@ func TestMistakesInABlockAreNamed(t *testing.T) {
 		"with a colon":              {"credential", "hush"},
 		"exclude each other":        {"credential", "a:hush", "token", "hush"},
 	} {
-		_, err := catalog.Validate(testkit.With(map[string]string{"type": "unity", "uri": "http://127.0.0.1:1", "warehouse": "main"}, pairs...))
+		_, err := catalog.Validate(testkit.With(map[string]string{"type": "unity", "uri": "http://127.0.0.1:1", "warehouse": "main"},
+			pairs...))
 		require.ErrorIs(t, err, catalog.ErrInvalidConfig)
 		require.ErrorContains(t, err, want)
 	}

@@ -31,7 +31,8 @@ const root = "abfss://lake@rig.dfs.core.windows.net"
 var (
 	withKey    = []string{"azure.account_name", "rig", "azure.account_key", "hunter22"}
 	withSAS    = []string{"azure.sas_token", "?sv=1&sig=hunter2%2B%3D"}
-	withClient = []string{"azure.oauth2_client_id", "app", "azure.oauth2_client_secret", "hunter2~&", "azure.oauth2_client_tenant_id", "tenant"}
+	withClient = []string{"azure.oauth2_client_id", "app", "azure.oauth2_client_secret", "hunter2~&", "azure.oauth2_client_tenant_id",
+		"tenant"}
 )
 
 func open(t *testing.T, handler http.HandlerFunc, keys ...string) (*fileio.FileSystem, *testkit.Web) {
@@ -47,7 +48,8 @@ func microsoft(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusCreated)
 		return
 	}
-	token := strings.Join([]string{r.Host + r.URL.Path, r.PostFormValue("client_id"), r.PostFormValue("client_secret"), r.PostFormValue("scope"), r.PostFormValue("resource")}, "|")
+	token := strings.Join([]string{r.Host + r.URL.Path, r.PostFormValue("client_id"), r.PostFormValue("client_secret"),
+		r.PostFormValue("scope"), r.PostFormValue("resource")}, "|")
 	testkit.Reply(w, http.StatusOK, map[string]string{"access_token": token, "expires_in": "3599"})
 }
 
@@ -56,12 +58,16 @@ func TestEachIdentityGoesWithItsRequests(t *testing.T) {
 		keys                 []string
 		authorization, query string
 	}{
-		"shared key":        {keys: withKey, authorization: "^SharedKey rig:"},
-		"connection string": {keys: []string{"adls.connection-string", "AccountName=rig;AccountKey=hunter22;EndpointSuffix=core.windows.net"}, authorization: "^SharedKey rig:"},
-		"signature":         {keys: withSAS, authorization: "^$", query: "sv=1&sig=hunter2%2B%3D"},
-		"the chosen one":    {keys: append([]string{"azure.auth_type", "sharedkey", "azure.sas_token", "sig=x"}, withKey...), authorization: "^SharedKey rig:"},
-		"token":             {keys: []string{"adls.token", "given"}, authorization: "^Bearer given$"},
-		"application":       {keys: withClient, authorization: `^Bearer \Qlogin.microsoftonline.com/tenant/oauth2/v2.0/token|app|hunter2~&|https://storage.azure.com/.default|\E$`},
+		"shared key": {keys: withKey, authorization: "^SharedKey rig:"},
+		"connection string": {keys: []string{"adls.connection-string",
+			"AccountName=rig;AccountKey=hunter22;EndpointSuffix=core.windows.net"}, authorization: "^SharedKey rig:"},
+		"signature": {keys: withSAS, authorization: "^$", query: "sv=1&sig=hunter2%2B%3D"},
+		"the chosen one": {keys: append([]string{"azure.auth_type", "sharedkey", "azure.sas_token", "sig=x"}, withKey...),
+			authorization: "^SharedKey rig:"},
+		"token": {keys: []string{"adls.token", "given"}, authorization: "^Bearer given$"},
+		"application": {keys: withClient,
+			authorization: `^Bearer \Qlogin.microsoftonline.com/tenant/oauth2/v2.0/token|app|hunter2~&|` +
+				`https://storage.azure.com/.default|\E$`},
 		"the first version": {keys: append([]string{"azure.oauth2_server_uri", "https://issuer.example/t/oauth2/token"}, withClient...),
 			authorization: `^Bearer \Qissuer.example/t/oauth2/token|app|hunter2~&||https://storage.azure.com/\E$`},
 		"anonymous": {authorization: "^$"},
@@ -121,7 +127,8 @@ func refuse(status int, code string) http.HandlerFunc {
 		}
 		w.Header().Set("X-Ms-Error-Code", code)
 		w.WriteHeader(status)
-		fmt.Fprintf(w, "<Error><Code>%s</Code><Message><![CDATA[%s %s %s]]></Message></Error>", code, r.URL.RawQuery, r.URL.Query().Get("sig"), r.Header.Get("Authorization"))
+		fmt.Fprintf(w, "<Error><Code>%s</Code><Message><![CDATA[%s %s %s]]></Message></Error>", code, r.URL.RawQuery,
+			r.URL.Query().Get("sig"), r.Header.Get("Authorization"))
 	}
 }
 
@@ -133,7 +140,8 @@ func TestRefusalsAreTypedAndHoldNoSecret(t *testing.T) {
 		want   error
 		says   string
 	}{
-		{withKey, 403, "AuthenticationFailed", storage.ErrUnauthenticated, "the storage did not accept the identity; check azure.account_name"},
+		{withKey, 403, "AuthenticationFailed", storage.ErrUnauthenticated,
+			"the storage did not accept the identity; check azure.account_name"},
 		{withSAS, 403, "AuthenticationFailed", storage.ErrUnauthenticated, "may have expired"},
 		{withClient, 401, "InvalidAuthenticationInfo", storage.ErrUnauthenticated, "check azure.oauth2_client_id"},
 		{nil, 404, "ResourceNotFound", storage.ErrUnauthenticated, "it is anonymous"},
@@ -147,7 +155,8 @@ func TestRefusalsAreTypedAndHoldNoSecret(t *testing.T) {
 		store, _ := open(t, refuse(tc.status, tc.code), tc.keys...)
 		_, read := store.ReadFile(t.Context(), root+"/f")
 		_, stat := store.Stat(t.Context(), root+"/f")
-		for _, err := range []error{read, stat, store.WriteNew(t.Context(), root+"/f", nil), store.Remove(t.Context(), root+"/f"), store.Probe(t.Context(), root)} {
+		for _, err := range []error{read, stat, store.WriteNew(t.Context(), root+"/f", nil), store.Remove(t.Context(), root+"/f"),
+			store.Probe(t.Context(), root)} {
 			require.ErrorIs(t, err, tc.want, tc.code)
 			require.ErrorContains(t, err, tc.says)
 			require.ErrorContains(t, err, tc.code)
@@ -167,7 +176,8 @@ func TestTakenNameHasTwoCodes(t *testing.T) {
 
 func TestExpiredClientSecretIsTypedAndNotPrinted(t *testing.T) {
 	store, web := open(t, func(w http.ResponseWriter, r *http.Request) {
-		testkit.Reply(w, http.StatusUnauthorized, map[string]string{"error": "invalid_client", "error_description": "expired: " + r.PostFormValue("client_secret")})
+		testkit.Reply(w, http.StatusUnauthorized,
+			map[string]string{"error": "invalid_client", "error_description": "expired: " + r.PostFormValue("client_secret")})
 	}, withClient...)
 	err := store.WriteNew(t.Context(), root+"/f", nil)
 	require.ErrorIs(t, err, storage.ErrUnauthenticated)
@@ -197,7 +207,8 @@ func TestFolderIsListedOnceAcrossPages(t *testing.T) {
 	pages := map[string]string{
 		"":  "<Blobs><Blob><Name>d/a</Name><Metadata><hdi_isfolder>true</hdi_isfolder></Metadata></Blob></Blobs><NextMarker>2</NextMarker>",
 		"2": "<Blobs/><NextMarker>3</NextMarker>",
-		"3": "<Blobs><BlobPrefix><Name>d/a/</Name></BlobPrefix><Blob><Name>d/b</Name><Properties><Content-Length>3</Content-Length></Properties></Blob></Blobs><NextMarker/>",
+		"3": "<Blobs><BlobPrefix><Name>d/a/</Name></BlobPrefix>" +
+			"<Blob><Name>d/b</Name><Properties><Content-Length>3</Content-Length></Properties></Blob></Blobs><NextMarker/>",
 	}
 	store, _ := open(t, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "<EnumerationResults>%s</EnumerationResults>", pages[r.FormValue("marker")])

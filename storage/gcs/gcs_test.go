@@ -38,7 +38,8 @@ func open(t *testing.T, handler http.HandlerFunc, keys ...string) (*fileio.FileS
 func refuse(status int, reason, message string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		message := message + " " + r.Header.Get("Authorization")
-		testkit.Reply(w, status, object{"error": object{"code": status, "message": message, "errors": []object{{"reason": reason, "message": message}}}})
+		testkit.Reply(w, status,
+			object{"error": object{"code": status, "message": message, "errors": []object{{"reason": reason, "message": message}}}})
 	}
 }
 
@@ -49,10 +50,12 @@ func TestRefusalsAreTypedAndHoldNoSecret(t *testing.T) {
 		want            error
 		says            string
 	}{
-		{401, "authError", "Invalid Credentials", storage.ErrUnauthenticated, "the storage did not accept the identity; check gcs.oauth2.token"},
+		{401, "authError", "Invalid Credentials", storage.ErrUnauthenticated,
+			"the storage did not accept the identity; check gcs.oauth2.token"},
 		{403, "forbidden", "no storage.objects.create access", storage.ErrPermissionDenied, "the storage denied"},
 		{412, "orgPolicyConstraintFailed", "violates a constraint", storage.ErrPermissionDenied, "the storage refused"},
-		{400, "invalid", "Disallowed unicode characters present in object name", iceberg.ErrInvalidArgument, "the storage refused the name"},
+		{400, "invalid", "Disallowed unicode characters present in object name", iceberg.ErrInvalidArgument,
+			"the storage refused the name"},
 		{400, "invalid", "The maximum object length is 1024 characters", iceberg.ErrInvalidArgument, "the storage refused the name"},
 		{400, "invalid", "Invalid bucket name: 'Lake'", iceberg.ErrInvalidArgument, "the storage refused the name"},
 		{404, "notFound", "The specified bucket does not exist.", storage.ErrInvalidConfig, `the bucket "lake" does not exist`},
@@ -87,7 +90,8 @@ func TestListingFollowsItsPages(t *testing.T) {
 	store, _ := open(t, func(w http.ResponseWriter, r *http.Request) {
 		testkit.Reply(w, http.StatusOK, pages[r.FormValue("pageToken")])
 	}, withToken...)
-	require.Equal(t, []fileio.Info{{Path: "gs://lake/d/a", Length: 3}, {Path: "gs://lake/d/b", Dir: true}}, testkit.All(t, store.List(t.Context(), "gs://lake/d", "")))
+	require.Equal(t, []fileio.Info{{Path: "gs://lake/d/a", Length: 3}, {Path: "gs://lake/d/b", Dir: true}},
+		testkit.All(t, store.List(t.Context(), "gs://lake/d", "")))
 }
 
 func TestFileIsReadAsItIsStoredOrNotAtAll(t *testing.T) {
@@ -107,7 +111,8 @@ func TestFileIsReadAsItIsStoredOrNotAtAll(t *testing.T) {
 func stream(t *testing.T, turns ...http.HandlerFunc) (ranges []string, _ error) {
 	var n atomic.Int32
 	store, web := open(t, func(w http.ResponseWriter, r *http.Request) {
-		if testkit.Body(r); r.Method == http.MethodPost {
+		testkit.Body(r)
+		if r.Method == http.MethodPost {
 			w.Header().Set("Location", "https://elsewhere.example/upload?upload_id=hunter2-upload")
 			return
 		}
@@ -134,7 +139,8 @@ func kept(count int) http.HandlerFunc {
 func TestUploadGoesOnFromWhatTheServiceKept(t *testing.T) {
 	ranges, err := stream(t, kept(1000), kept(8<<20), kept(9<<20-7), func(http.ResponseWriter, *http.Request) {})
 	require.NoError(t, err)
-	require.Equal(t, []string{"bytes 0-8388607/* 8388608", "bytes 1000-8388607/* 8387608", "bytes 8388608-9437183/9437184 1048576", "bytes 9437177-9437183/9437184 7"}, ranges)
+	require.Equal(t, []string{"bytes 0-8388607/* 8388608", "bytes 1000-8388607/* 8387608", "bytes 8388608-9437183/9437184 1048576",
+		"bytes 9437177-9437183/9437184 7"}, ranges)
 }
 
 func TestUploadThatIsLostOrStuckIsNotAMissingFile(t *testing.T) {

@@ -33,11 +33,13 @@ var privateKey = sync.OnceValue(func() string {
 })
 
 func accountKey(name string) string {
-	text, _ := json.Marshal(object{"type": "service_account", "client_email": name, "private_key": privateKey(), "token_uri": "https://" + issuerHost})
+	text, _ := json.Marshal(object{"type": "service_account", "client_email": name, "private_key": privateKey(),
+		"token_uri": "https://" + issuerHost})
 	return string(text)
 }
 
-const userKey = `{"type":"authorized_user","client_id":"user","client_secret":"hunter2-secret","refresh_token":"hunter2-refresh","token_uri":"https://` + issuerHost + `"}`
+const userKey = `{"type":"authorized_user","client_id":"user","client_secret":"hunter2-secret","refresh_token":"hunter2-refresh",` +
+	`"token_uri":"https://` + issuerHost + `"}`
 
 func saved(t *testing.T, key string) string {
 	name := filepath.Join(t.TempDir(), "key.json")
@@ -57,7 +59,8 @@ func google(w http.ResponseWriter, r *http.Request) {
 		testkit.Reply(w, http.StatusOK, object{"access_token": claims.Iss + ":" + filepath.Base(claims.Scope), "expires_in": 3600})
 	case "iamcredentials.googleapis.com":
 		account := strings.TrimSuffix(filepath.Base(r.URL.Path), ":generateAccessToken")
-		testkit.Reply(w, http.StatusOK, object{"accessToken": account + " by " + r.Header.Get("Authorization"), "expireTime": "2999-01-01T00:00:00Z"})
+		testkit.Reply(w, http.StatusOK,
+			object{"accessToken": account + " by " + r.Header.Get("Authorization"), "expireTime": "2999-01-01T00:00:00Z"})
 	}
 }
 
@@ -126,18 +129,24 @@ func TestFailedLoginIsTypedAndHoldsNoSecret(t *testing.T) {
 		want   error
 		advice string
 	}{
-		"no credentials":   {nil, 400, storage.ErrUnauthenticated, "set gcs.keypath"},
-		"no file":          {[]string{"gcs.keypath", filepath.Join(t.TempDir(), "absent")}, 400, storage.ErrUnauthenticated, "check gcs.keypath"},
-		"another type":     {[]string{"gcs.jsonkey", userKey}, 400, storage.ErrUnauthenticated, "authorized_user"},
-		"a damaged key":    {[]string{"gcs.jsonkey", `{"type":"service_account","private_key":"hunter2","token_uri":"https://` + issuerHost + `"}`}, 400, storage.ErrUnauthenticated, "check gcs.jsonkey"},
-		"a deleted key":    {[]string{"gcs.jsonkey", accountKey("gone")}, 400, storage.ErrUnauthenticated, "invalid_grant"},
-		"a revoked user":   {[]string{"gcs.jsonkey", userKey, "gcs.credtype", "authorized_user"}, 400, storage.ErrUnauthenticated, "invalid_grant"},
-		"no impersonation": {[]string{"gcs.oauth2.token", "hunter2", "gs.impersonation_service_account", "etl"}, 403, storage.ErrUnauthenticated, "may act as"},
-		"an outage":        {[]string{"gcs.jsonkey", accountKey("etl")}, 503, storage.ErrUnavailable, "issuer"},
+		"no credentials": {nil, 400, storage.ErrUnauthenticated, "set gcs.keypath"},
+		"no file": {[]string{"gcs.keypath", filepath.Join(t.TempDir(), "absent")}, 400, storage.ErrUnauthenticated,
+			"check gcs.keypath"},
+		"another type": {[]string{"gcs.jsonkey", userKey}, 400, storage.ErrUnauthenticated, "authorized_user"},
+		"a damaged key": {[]string{"gcs.jsonkey",
+			`{"type":"service_account","private_key":"hunter2","token_uri":"https://` + issuerHost + `"}`}, 400, storage.ErrUnauthenticated,
+			"check gcs.jsonkey"},
+		"a deleted key": {[]string{"gcs.jsonkey", accountKey("gone")}, 400, storage.ErrUnauthenticated, "invalid_grant"},
+		"a revoked user": {[]string{"gcs.jsonkey", userKey, "gcs.credtype", "authorized_user"}, 400, storage.ErrUnauthenticated,
+			"invalid_grant"},
+		"no impersonation": {[]string{"gcs.oauth2.token", "hunter2", "gs.impersonation_service_account", "etl"}, 403,
+			storage.ErrUnauthenticated, "may act as"},
+		"an outage": {[]string{"gcs.jsonkey", accountKey("etl")}, 503, storage.ErrUnavailable, "issuer"},
 	} {
 		store, _ := open(t, func(w http.ResponseWriter, r *http.Request) {
 			assert.NotEqual(t, "storage.googleapis.com", r.Host)
-			testkit.Reply(w, tc.status, object{"error": "invalid_grant", "error_description": fmt.Sprint(string(testkit.Body(r)), r.Header.Get("Authorization"))})
+			testkit.Reply(w, tc.status,
+				object{"error": "invalid_grant", "error_description": fmt.Sprint(string(testkit.Body(r)), r.Header.Get("Authorization"))})
 		}, tc.keys...)
 		_, err := store.ReadFile(t.Context(), "gs://lake/f")
 		require.ErrorIs(t, err, tc.want, name)

@@ -50,9 +50,11 @@ func TestBlocksOfDorisDeclareHDFSOrDoNot(t *testing.T) {
 }
 
 func TestAuthorityLeadsToNamenodes(t *testing.T) {
-	given := testkit.With(nameService("one:9000", "two"), "dfs.nameservices", "lake,old", "dfs.namenode.rpc-address.old", "three:1", "fs.defaultFS", "hdfs://lake/")
+	given := testkit.With(nameService("one:9000", "two"), "dfs.nameservices", "lake,old", "dfs.namenode.rpc-address.old", "three:1",
+		"fs.defaultFS", "hdfs://lake/")
 	pair := []string{"one:9000", "two:8020"}
-	for authority, want := range map[string][]string{"": pair, "lake": pair, "lake:8020": pair, "old": {"three:1"}, "host": {"host:8020"}, "[::1]:9": {"[::1]:9"}} {
+	for authority, want := range map[string][]string{"": pair, "lake": pair, "lake:8020": pair, "old": {"three:1"}, "host": {"host:8020"},
+		"[::1]:9": {"[::1]:9"}} {
 		got, err := namenodes(block(t, given), authority)
 		require.NoError(t, err)
 		require.Equal(t, want, got, authority)
@@ -85,7 +87,9 @@ func TestResourcesAreReadOnFirstUse(t *testing.T) {
 	require.ErrorContains(t, err, site)
 
 	active := startNamenode(t, answer)
-	require.NoError(t, os.WriteFile(site, []byte("<configuration><property><name>fs.defaultFS</name><value>hdfs://"+active.address+"</value></property></configuration>"), 0o600))
+	require.NoError(t, os.WriteFile(site,
+		[]byte("<configuration><property><name>fs.defaultFS</name><value>hdfs://"+active.address+"</value></property></configuration>"),
+		0o600))
 	isDir, err := store.IsDir(t.Context(), "/absent-from-the-local-disk")
 	require.NoError(t, err)
 	require.True(t, isDir)

@@ -48,7 +48,8 @@ func (rec *recorder) front(w http.ResponseWriter, r *http.Request, s3 http.Handl
 		return
 	}
 	fmt.Fprintf(w, `<%[1]sResponse><%[1]sResult><Credentials><AccessKeyId>role-key</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
-		<SessionToken>role-token</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></%[1]sResult></%[1]sResponse>`, r.Form.Get("Action"))
+		<SessionToken>role-token</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></%[1]sResult></%[1]sResponse>`,
+		r.Form.Get("Action"))
 }
 
 func (rec *recorder) last() http.Header { return rec.requests[len(rec.requests)-1].Header }
@@ -74,7 +75,8 @@ func TestEachIdentitySignsItsRequests(t *testing.T) {
 		"env":       {keys: append([]string{"s3.credentials_provider_type", "env"}, noKeys...), key: "env-key"},
 		"anonymous": {keys: append([]string{"s3.credentials_provider_type", "anonymous"}, noKeys...)},
 		"role":      {keys: []string{"s3.role_arn", "arn:aws:iam::1:role/r"}, key: "role-key", token: "role-token"},
-		"caller's":  {opts: []storage.Option{s3.WithCredentials(credentials.NewStaticCredentialsProvider("own-key", "s", ""))}, key: "own-key"},
+		"caller's": {opts: []storage.Option{s3.WithCredentials(credentials.NewStaticCredentialsProvider("own-key", "s", ""))},
+			key: "own-key"},
 	} {
 		var rec recorder
 		store := testkit.Storage(t, testkit.With(testkit.S3(t, rec.front), tc.keys...), tc.opts...)
@@ -86,7 +88,8 @@ func TestEachIdentitySignsItsRequests(t *testing.T) {
 
 func TestRoleIsAssumedOnceForEveryBucket(t *testing.T) {
 	var rec recorder
-	store := testkit.Storage(t, testkit.With(testkit.S3(t, rec.front, "other"), "s3.role_arn", "arn:aws:iam::1:role/r", "s3.external_id", "tenant-7"))
+	store := testkit.Storage(t,
+		testkit.With(testkit.S3(t, rec.front, "other"), "s3.role_arn", "arn:aws:iam::1:role/r", "s3.external_id", "tenant-7"))
 	for _, name := range []string{"s3://lake/f", "s3a://other/f", "s3n://lake/g"} {
 		require.NoError(t, store.WriteFile(t.Context(), name, nil))
 	}
@@ -101,7 +104,8 @@ func TestRoleIsAssumedOnceForEveryBucket(t *testing.T) {
 func TestTwoStoresKeepTheirKeysApart(t *testing.T) {
 	var amazon, aliyun recorder
 	store := testkit.Storage(t, testkit.With(testkit.S3(t, amazon.front),
-		"oss.endpoint", testkit.S3(t, aliyun.front)["s3.endpoint"], "oss.access_key", "oss-key", "oss.secret_key", "oss-secret", "s3.session_token", "amazons"))
+		"oss.endpoint", testkit.S3(t, aliyun.front)["s3.endpoint"], "oss.access_key", "oss-key", "oss.secret_key", "oss-secret",
+		"s3.session_token", "amazons"))
 	require.NoError(t, store.WriteFile(t.Context(), "s3://lake/f", nil))
 	require.NoError(t, store.WriteFile(t.Context(), "oss://lake/f", nil))
 	require.Contains(t, amazon.last().Get("Authorization"), "dummy-access/")
@@ -113,7 +117,8 @@ func TestUploadsAreEncryptedAndPlainlyFramed(t *testing.T) {
 	const prefix = "X-Amz-Server-Side-Encryption"
 	customKey := base64.StdEncoding.EncodeToString(make([]byte, 32))
 	for _, tc := range []struct{ kind, key, header, want string }{
-		{"s3", "", prefix, "AES256"}, {"kms", "alias/lake", prefix + "-Aws-Kms-Key-Id", "alias/lake"}, {"custom", customKey, prefix + "-Customer-Key", customKey},
+		{"s3", "", prefix, "AES256"}, {"kms", "alias/lake", prefix + "-Aws-Kms-Key-Id", "alias/lake"}, {"custom", customKey,
+			prefix + "-Customer-Key", customKey},
 	} {
 		var rec recorder
 		store := testkit.Storage(t, testkit.With(testkit.S3(t, rec.front), "s3.sse.type", tc.kind, "s3.sse.key", tc.key))
@@ -137,7 +142,8 @@ func TestUploadsAreEncryptedAndPlainlyFramed(t *testing.T) {
 		}
 		require.Equal(t, 2, starts)
 		for _, r := range rec.requests {
-			require.NotRegexp(t, "(?i)aws-chunked|x-amz-checksum-crc|x-amz-trailer|SignedHeaders=[^,]*(accept-encoding|amz-sdk)", fmt.Sprint(r.Header))
+			require.NotRegexp(t, "(?i)aws-chunked|x-amz-checksum-crc|x-amz-trailer|SignedHeaders=[^,]*(accept-encoding|amz-sdk)",
+				fmt.Sprint(r.Header))
 		}
 	}
 }
@@ -165,7 +171,8 @@ func TestRefusalsAreTypedAndHoldNoSecret(t *testing.T) {
 		code   string
 		want   error
 	}{
-		{403, "SignatureDoesNotMatch", storage.ErrUnauthenticated}, {400, "ExpiredToken", storage.ErrUnauthenticated}, {403, "AccessDenied", storage.ErrPermissionDenied},
+		{403, "SignatureDoesNotMatch", storage.ErrUnauthenticated}, {400, "ExpiredToken", storage.ErrUnauthenticated}, {403, "AccessDenied",
+			storage.ErrPermissionDenied},
 		{404, "NoSuchBucket", storage.ErrInvalidConfig}, {503, "SlowDown", storage.ErrUnavailable},
 	} {
 		_, err := testkit.Storage(t, testkit.S3(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
@@ -265,7 +272,8 @@ func TestCreateThatIsCancelledBetweenAttemptsSaysSo(t *testing.T) {
 		cancel()
 		return &http.Response{StatusCode: http.StatusConflict, Body: http.NoBody}, nil
 	})
-	err := testkit.Storage(t, testkit.S3(t, nil), storage.WithHTTPClient(&http.Client{Transport: busy})).WriteNew(ctx, "s3://lake/f", []byte("x"))
+	err := testkit.Storage(t, testkit.S3(t, nil), storage.WithHTTPClient(&http.Client{Transport: busy})).WriteNew(ctx, "s3://lake/f",
+		[]byte("x"))
 	require.ErrorIs(t, err, context.Canceled)
 	require.ErrorIs(t, err, fileio.ErrNotWritten)
 }

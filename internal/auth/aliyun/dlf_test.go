@@ -20,7 +20,8 @@ func TestSignaturesAreThoseOfPaimon(t *testing.T) {
 		keys := Keys{ID: "access-key-id", Secret: "access-key-secret", Token: c.token}
 		r := httptest.NewRequestWithContext(t.Context(), c.method, c.path+"?"+c.query, nil)
 		SignDLFV4(r, c.path, []byte(c.body), keys, "cn-hangzhou", now)
-		require.Equal(t, "DLF4-HMAC-SHA256 Credential=access-key-id/20231203/cn-hangzhou/DlfNext/aliyun_v4_request,Signature="+c.v4, r.Header.Get("Authorization"))
+		require.Equal(t, "DLF4-HMAC-SHA256 Credential=access-key-id/20231203/cn-hangzhou/DlfNext/aliyun_v4_request,Signature="+c.v4,
+			r.Header.Get("Authorization"))
 
 		r = httptest.NewRequestWithContext(t.Context(), c.method, c.path+"?"+c.query, nil)
 		SignDLFOpenAPI(r, c.path, []byte(c.body), keys, "nonce", now)

@@ -24,8 +24,10 @@ func FuzzSASL(f *testing.F) {
 	const said, ok, complete, integrity, privacy = "the first reply, and the second", 2, 5, 2, 4
 	genuine := map[string]bool{}
 	for _, offer := range []byte{integrity, privacy} {
-		stream := slices.Concat([]byte{ok}, frame(kerberos.ServersProof(f)), []byte{ok}, frame(kerberos.ServersToken(f, 0, []byte{offer, 1, 0, 0}, false)), []byte{complete}, frame(nil),
-			frame(kerberos.ServersToken(f, 1, []byte(said[:16]), offer == privacy)), frame(kerberos.ServersToken(f, 2, []byte(said[16:]), offer == privacy)))
+		stream := slices.Concat([]byte{ok}, frame(kerberos.ServersProof(f)), []byte{ok},
+			frame(kerberos.ServersToken(f, 0, []byte{offer, 1, 0, 0}, false)), []byte{complete}, frame(nil),
+			frame(kerberos.ServersToken(f, 1, []byte(said[:16]), offer == privacy)),
+			frame(kerberos.ServersToken(f, 2, []byte(said[16:]), offer == privacy)))
 		genuine[string(stream)] = true
 		f.Add(stream)
 	}

@@ -26,8 +26,9 @@ func TestConfigurationIsReadAsMITReadsIt(t *testing.T) {
 	write("d/a.conf", "[libdefaults]\n default_realm = A.TEST\n permitted_enctypes = DEFAULT\n[realms]\n A.TEST = {\n kdc = a.test\n }\n")
 	write("d/a.conf.old", "[realms]\n OLD.TEST = {\n kdc = old.test\n }\n")
 	other := write("b", "[realms]\r\n B.TEST = {\r\n kdc = b.test:750\r\n }\r\n[domain_realm]\r\n .b.test = B.TEST\r\n")
-	id := Identity{Krb5Conf: write("krb5.conf", "includedir "+dir+"/d/\n[logging]\n default = STDERR\n[libdefaults]\n default_realm = LATER.TEST\n"+
-		"include "+other+"\n dns_canonicalize_hostname = fallback\n udp_preference_limit = 1\n[realms]\n# none\n")}
+	id := Identity{Krb5Conf: write("krb5.conf",
+		"includedir "+dir+"/d/\n[logging]\n default = STDERR\n[libdefaults]\n default_realm = LATER.TEST\n"+
+			"include "+other+"\n dns_canonicalize_hostname = fallback\n udp_preference_limit = 1\n[realms]\n# none\n")}
 	conf, err := id.loadConf()
 	require.NoError(t, err)
 	require.Equal(t, "A.TEST", conf.LibDefaults.DefaultRealm)

@@ -31,7 +31,8 @@ func (e numberedFolder) locate(key backend.Key, _ string) (string, error) {
 
 func (e numberedFolder) checkPlacement(key backend.Key, previous, next table.Metadata) error {
 	if next.Properties()[table.WriteMetadataPathKey] != "" {
-		return errs.Errorf(errors.ErrUnsupported, "this catalog finds a table by its folder, so %s cannot be set", table.WriteMetadataPathKey)
+		return errs.Errorf(errors.ErrUnsupported, "this catalog finds a table by its folder, so %s cannot be set",
+			table.WriteMetadataPathKey)
 	}
 	only, err := e.folders.TableLocation(key)
 	if err == nil && isMoved(previous, next) && strings.TrimRight(next.Location(), "/") != only {

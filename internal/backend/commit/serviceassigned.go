@@ -85,7 +85,8 @@ func (serviceAssigned) checkPlacement(_ backend.Key, previous, next table.Metada
 		return metadata.PermitProperties(fileio.Folders{meta.Location()}, meta.Properties())
 	}
 	if err := strays(next); err != nil && (previous == nil || strays(previous) == nil) {
-		return errs.Errorf(errors.ErrUnsupported, "this catalog's service keeps a table's files under the location that it gives: %s", err.Error())
+		return errs.Errorf(errors.ErrUnsupported, "this catalog's service keeps a table's files under the location that it gives: %s",
+			err.Error())
 	}
 	return nil
 }

@@ -99,7 +99,9 @@ func (e uniqueNames) examine(ctx context.Context, c change) (backend.CommitStatu
 
 // judge places the change in the history of meta, a later state of the same table.
 // ifNamed decides when that history has a file with the change's name.
-func (c change) judge(meta table.Metadata, location string, ifNamed func(table.MetadataLogEntry) backend.CommitStatus) backend.CommitStatus {
+func (c change) judge(
+	meta table.Metadata, location string, ifNamed func(table.MetadataLogEntry) backend.CommitStatus,
+) backend.CommitStatus {
 	if metadata.HoldsAny(meta, c.added) {
 		return backend.Applied
 	}

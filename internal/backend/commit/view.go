@@ -70,7 +70,8 @@ func (e *Engine) applyView(ctx context.Context, m backend.Move) (*backend.View, 
 	if err != nil {
 		return nil, err
 	}
-	m.Next.Format, m.Next.Location = backend.IcebergView, metadata.NextLocation(meta.Location(), meta.Properties(), m.Base.Location, "", gzip)
+	m.Next.Format = backend.IcebergView
+	m.Next.Location = metadata.NextLocation(meta.Location(), meta.Properties(), m.Base.Location, "", gzip)
 	text, err := json.Marshal(meta)
 	if err != nil {
 		return nil, errs.Errorf(iceberg.ErrInvalidArgument, "encode metadata: %w", err)

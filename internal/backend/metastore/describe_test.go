@@ -28,20 +28,24 @@ func TestEveryEnginesRecordIsClassified(t *testing.T) {
 		{backend.OtherView, virtualView, "", nil},
 		{backend.OtherView, ExternalTable, "", p{"presto_view": "true", "table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
 		{lake.FormatPaimon, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat", nil},
-		{lake.FormatPaimon, ExternalTable, "", p{"storage_handler": "org.apache.paimon.hive.PaimonStorageHandler", "table_type": "ICEBERG"}},
-		{backend.IcebergTable, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat", p{"table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
+		{lake.FormatPaimon, ExternalTable, "",
+			p{"storage_handler": "org.apache.paimon.hive.PaimonStorageHandler", "table_type": "ICEBERG"}},
+		{backend.IcebergTable, ExternalTable, "org.apache.paimon.hive.mapred.PaimonInputFormat",
+			p{"table_type": "ICEBERG", "metadata_location": "s3://a/b"}},
 		{lake.FormatDelta, ExternalTable, "org.apache.hadoop.mapred.SequenceFileInputFormat", p{"spark.sql.sources.provider": "DELTA"}},
 		{lake.FormatDelta, ExternalTable, "", p{"table_type": "delta"}},
 		{lake.FormatHudi, ExternalTable, "org.apache.hudi.hadoop.realtime.HoodieParquetRealtimeInputFormat", nil},
 		{lake.FormatHudi, ExternalTable, "", p{"flink.connector": "hudi"}},
 	} {
-		require.Equal(t, c.want, (&Table{Type: c.kind, Parameters: c.parameters, Storage: &Storage{InputFormat: c.input}}).Format(), "%+v", c)
+		require.Equal(t, c.want, (&Table{Type: c.kind, Parameters: c.parameters, Storage: &Storage{InputFormat: c.input}}).Format(),
+			"%+v", c)
 	}
 }
 
 func TestHiveTypesBecomeIcebergs(t *testing.T) {
 	for text, want := range map[string]string{
-		"TINYINT": "int", "varchar(20)": "string", "decimal": "decimal(10,0)", "DECIMAL( 38 , 9 )": "decimal(38,9)", "double  precision": "double",
+		"TINYINT": "int", "varchar(20)": "string", "decimal": "decimal(10,0)", "DECIMAL( 38 , 9 )": "decimal(38,9)",
+		"double  precision":                     "double",
 		hivetype.ZonedTimestamp:                 hivetype.ZonedTimestamp,
 		"map<string, array<decimal(9,2)>>":      "map<string,array<decimal(9,2)>>",
 		"struct<a:int, `b:c` : struct<>>":       "struct<a:int,b_c:struct<>>",
@@ -49,7 +53,8 @@ func TestHiveTypesBecomeIcebergs(t *testing.T) {
 	} {
 		require.Equal(t, want, HiveType(hivetype.Parse(text), true), text)
 	}
-	for _, text := range []string{"", "void", "uniontype<int,string>", "decimal(39,0)", "array<int", "array<int>>", "map<int>", "struct<a>", strings.Repeat("array<", 10000)} {
+	for _, text := range []string{"", "void", "uniontype<int,string>", "decimal(39,0)", "array<int", "array<int>>", "map<int>", "struct<a>",
+		strings.Repeat("array<", 10000)} {
 		require.Equal(t, iceberg.UnknownType{}, hivetype.Parse(text), text)
 	}
 }
@@ -75,9 +80,12 @@ func TestPartitionNamesAreHives(t *testing.T) {
 
 func TestSparksPlaceholdersAreSeenThrough(t *testing.T) {
 	table := &Table{
-		Storage: &Storage{Location: "file:/w/t-__PLACEHOLDER__", Columns: []Column{{Name: "col", Type: "array<string>"}}, SerDe: &SerDe{Parameters: map[string]string{"path": "s3://lake/t"}}},
-		Parameters: map[string]string{"spark.sql.sources.provider": "CSV", "numRows": "-1", "spark.sql.statistics.totalSize": "70", "totalSize": "0",
-			sparkSchema + ".part.0":     `{"type":"struct","fields":[{"name":"Id","type":"long"},{"name":"tags","type":{"type":"array","elem`,
+		Storage: &Storage{Location: "file:/w/t-__PLACEHOLDER__", Columns: []Column{{Name: "col", Type: "array<string>"}},
+			SerDe: &SerDe{Parameters: map[string]string{"path": "s3://lake/t"}}},
+		Parameters: map[string]string{"spark.sql.sources.provider": "CSV", "numRows": "-1", "spark.sql.statistics.totalSize": "70",
+			"totalSize": "0",
+			sparkSchema +
+				".part.0": `{"type":"struct","fields":[{"name":"Id","type":"long"},{"name":"tags","type":{"type":"array","elem`,
 			sparkSchema + ".part.1":     `entType":"short"}},{"name":"DT","type":"date"}]}`,
 			sparkSchema + ".numBuckets": "4", sparkSchema + ".bucketCol.0": "Id"},
 		PartitionKeys: []Column{{Name: "dt", Type: "date"}},
@@ -91,14 +99,16 @@ func TestSparksPlaceholdersAreSeenThrough(t *testing.T) {
 
 func TestTrinosViewIsUnpacked(t *testing.T) {
 	packed := base64.StdEncoding.EncodeToString([]byte(`{"originalSql":"SELECT 1 n","columns":[{"name":"n","type":"integer"}]}`))
-	d := (&Table{Type: virtualView, OriginalText: "/* Presto View: " + packed + " */", ExpandedText: "/* Presto View */"}).describe([]Column{{Name: "dummy", Type: "string"}})
+	d := (&Table{Type: virtualView, OriginalText: "/* Presto View: " + packed + " */",
+		ExpandedText: "/* Presto View */"}).describe([]Column{{Name: "dummy", Type: "string"}})
 	require.Equal(t, "SELECT 1 n", d.ViewText)
 	require.Equal(t, []iceberg.NestedField{{ID: 1, Name: "n", Type: iceberg.PrimitiveTypes.Int32}}, d.Schema.Fields())
 }
 
 func TestPaddedPartitionValuesMatchEitherWay(t *testing.T) {
 	table := &Table{PartitionKeys: []Column{{Name: "k", Type: "char(4)"}, {Name: "v", Type: "varchar(4)"}}}
-	filter, err := table.partitionFilter(iceberg.NewAnd(iceberg.EqualTo(iceberg.Reference("k"), "eu"), iceberg.EqualTo(iceberg.Reference("v"), "a")))
+	filter, err := table.partitionFilter(iceberg.NewAnd(iceberg.EqualTo(iceberg.Reference("k"), "eu"),
+		iceberg.EqualTo(iceberg.Reference("v"), "a")))
 	require.NoError(t, err)
 	for values, want := range map[[2]string]bool{{"eu  ", "a"}: true, {"eu", "a"}: true, {"us  ", "a"}: false, {"eu", "a "}: false} {
 		require.Equal(t, want, filter.Keep(values[:]), values)

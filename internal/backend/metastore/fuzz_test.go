@@ -13,7 +13,9 @@ import (
 )
 
 func FuzzHiveType(f *testing.F) {
-	for _, text := range []string{"map<string,array<decimal(9, 2)>>", "STRUCT<`a``b`:varchar(3),c:timestamp with local time zone,d:struct<>>", "uniontype<int,double precision>", "array<", "struct<``:int>", "decimal(39)"} {
+	for _, text := range []string{"map<string,array<decimal(9, 2)>>",
+		"STRUCT<`a``b`:varchar(3),c:timestamp with local time zone,d:struct<>>", "uniontype<int,double precision>", "array<",
+		"struct<``:int>", "decimal(39)"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -23,7 +25,8 @@ func FuzzHiveType(f *testing.F) {
 		require.Equal(t, spelt, HiveType(hivetype.Parse(spelt), true))
 		if text != "" {
 			named := hivetype.Parse("struct<" + hivetype.Quote(text) + ":int>")
-			require.Equal(t, &iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 1, Name: text, Type: iceberg.PrimitiveTypes.Int32}}}, named)
+			require.Equal(t, &iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 1, Name: text, Type: iceberg.PrimitiveTypes.Int32}}},
+				named)
 		}
 	})
 }
@@ -45,8 +48,10 @@ func FuzzPartitionName(f *testing.F) {
 
 // A filter may keep too much. It must never drop a partition that has rows for it.
 func FuzzPartitionFilter(f *testing.F) {
-	for _, seed := range [][3]string{{"int", "07", "7"}, {"string", partition.Null, "a"}, {"char(3)", "a  ", "a"}, {"date", "2026-05-01", "2026-05-02"}, {"double", "NaN", "1e3"}, {"boolean", "TRUE", "false"},
-		{"timestamp", "2026-05-01 10:00:00.5", "2026-05-01T10:00:00"}, {"decimal(4,2)", "1.5", "1.50"}, {"binary", "a", "b"}, {"bigint", "soon", "1"}, {"array<int>", "1", "1"}} {
+	for _, seed := range [][3]string{{"int", "07", "7"}, {"string", partition.Null, "a"}, {"char(3)", "a  ", "a"},
+		{"date", "2026-05-01", "2026-05-02"}, {"double", "NaN", "1e3"}, {"boolean", "TRUE", "false"},
+		{"timestamp", "2026-05-01 10:00:00.5", "2026-05-01T10:00:00"}, {"decimal(4,2)", "1.5", "1.50"}, {"binary", "a", "b"}, {"bigint",
+			"soon", "1"}, {"array<int>", "1", "1"}} {
 		f.Add(seed[0], seed[1], seed[2])
 	}
 	f.Fuzz(func(t *testing.T, kind, stored, asked string) {
@@ -62,7 +67,8 @@ func FuzzPartitionFilter(f *testing.F) {
 		require.True(t, keeps(iceberg.IsNull(key)) || stored != partition.Null)
 		require.True(t, keeps(iceberg.NotNull(key)) || stored == partition.Null)
 		require.True(t, keeps(iceberg.EqualTo(key, stored)) || stored == partition.Null || strings.EqualFold(stored, "NaN"))
-		for _, filter := range []iceberg.BooleanExpression{iceberg.EqualTo(key, asked), iceberg.LessThan(key, asked), iceberg.StartsWith(key, asked), iceberg.IsIn(key, asked, stored)} {
+		for _, filter := range []iceberg.BooleanExpression{iceberg.EqualTo(key, asked), iceberg.LessThan(key, asked),
+			iceberg.StartsWith(key, asked), iceberg.IsIn(key, asked, stored)} {
 			require.True(t, keeps(filter) || keeps(iceberg.NewNot(filter)), filter)
 			require.True(t, keeps(iceberg.NewOr(filter, iceberg.NewNot(other))), filter)
 		}

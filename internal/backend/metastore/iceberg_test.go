@@ -12,7 +12,8 @@ import (
 )
 
 func recorded(t *testing.T, config Config, properties iceberg.Properties) (*Table, error) {
-	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64, Doc: strings.Repeat("🙂", 200)})
+	schema := iceberg.NewSchema(0,
+		iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64, Doc: strings.Repeat("🙂", 200)})
 	meta, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, "s3://lake/t", properties)
 	require.NoError(t, err)
 	record := &Table{Parameters: map[string]string{"COLUMN_STATS_ACCURATE": "true"}}
@@ -20,7 +21,8 @@ func recorded(t *testing.T, config Config, properties iceberg.Properties) (*Tabl
 }
 
 func TestSettingsShapeAnIcebergRecord(t *testing.T) {
-	plain, err := recorded(t, Config{}, iceberg.Properties{"presto_view": "true", "metadata_hash": "x", "fits": strings.Repeat("🙂", 2000), "long": strings.Repeat("🙂", 2001)})
+	plain, err := recorded(t, Config{}, iceberg.Properties{"presto_view": "true", "metadata_hash": "x", "fits": strings.Repeat("🙂", 2000),
+		"long": strings.Repeat("🙂", 2001)})
 	require.NoError(t, err)
 	require.Equal(t, backend.IcebergTable, plain.Format())
 	require.Equal(t, strings.Repeat("🙂", 127), plain.Storage.Columns[0].Comment)

@@ -126,7 +126,8 @@ func (m *Mark) Refusal() error {
 	if m == nil {
 		return nil
 	}
-	return errs.Errorf(errs.ErrReadOnly, "%w, and its files belong to %s in the source of the mirror %q; change it there", ErrMarked, backend.Namespace(m.Source), m.Mirror)
+	return errs.Errorf(errs.ErrReadOnly, "%w, and its files belong to %s in the source of the mirror %q; change it there", ErrMarked,
+		backend.Namespace(m.Source), m.Mirror)
 }
 
 const copyStart = `{"` + Property + `":`

@@ -20,7 +20,8 @@ import (
 
 // Keys must be bound by a driver of the family. They are the options of Paimon's own catalogs that only a writer needs.
 var Keys = config.NewGroup("Paimon").
-	Ignoring("lock.*", "lock-*", "paimon.lock*", "cache-enabled", "cache.*", "paimon.cache*", "paimon.table-option.*", "sync-all-properties")
+	Ignoring("lock.*", "lock-*", "paimon.lock*", "cache-enabled", "cache.*", "paimon.cache*", "paimon.table-option.*",
+		"sync-all-properties")
 
 // Source is a catalog of Paimon tables.
 type Source interface {

@@ -117,10 +117,13 @@ func TestBlockSharesOutTheMemory(t *testing.T) {
 		{nil, [kinds]int64{192 * mb, 32 * mb, 288 * mb}},
 		{map[string]string{"meta.cache.max-weight": "16 mb"}, [kinds]int64{6 * mb, mb, 9 * mb}},
 		{map[string]string{"meta.cache.max-weight": "7MB", "meta.cache.iceberg.manifest.max-weight": "0"}, [kinds]int64{6 * mb, mb}},
-		{map[string]string{"iceberg.manifest.cache.capacity-mb": "1024", "meta.cache.iceberg.view.max-weight": "1KB"}, [kinds]int64{192 * mb, 1024, 1024 * mb}},
-		{map[string]string{"meta.cache.max-weight": "2GB", "meta.cache.iceberg.table.max-weight": "2GB", "meta.cache.iceberg.manifest.max-weight": "2GB", "meta.cache.iceberg.view.capacity": "0"},
+		{map[string]string{"iceberg.manifest.cache.capacity-mb": "1024", "meta.cache.iceberg.view.max-weight": "1KB"},
+			[kinds]int64{192 * mb, 1024, 1024 * mb}},
+		{map[string]string{"meta.cache.max-weight": "2GB", "meta.cache.iceberg.table.max-weight": "2GB",
+			"meta.cache.iceberg.manifest.max-weight": "2GB", "meta.cache.iceberg.view.capacity": "0"},
 			[kinds]int64{1024 * mb, 0, 1024 * mb}},
-		{map[string]string{"iceberg.table.meta.cache.ttl-second": "0", "iceberg.manifest.cache.enable": "FALSE", "schema.cache.ttl-second": "5", "partition.cache.ttl-second": "0"},
+		{map[string]string{"iceberg.table.meta.cache.ttl-second": "0", "iceberg.manifest.cache.enable": "FALSE",
+			"schema.cache.ttl-second": "5", "partition.cache.ttl-second": "0"},
 			[kinds]int64{Views: 256 * mb, Schemas: 256 * mb}},
 	} {
 		for kind, stats := range configured(t, c.block).Stats() {

@@ -40,7 +40,8 @@ type cloud struct {
 func onEachCloud(t *testing.T, check func(*testing.T, cloud)) {
 	t.Parallel()
 	for name, c := range map[string]cloud{
-		"gcs": {"gs://lake", "gcs.service.host", map[string]string{"gcs.oauth2.token": "hunter2"}, http.StatusOK, `{"items":[{"name":"d/f","size":"1"}]}`},
+		"gcs": {"gs://lake", "gcs.service.host", map[string]string{"gcs.oauth2.token": "hunter2"}, http.StatusOK,
+			`{"items":[{"name":"d/f","size":"1"}]}`},
 		"azure": {"abfss://lake@rig", "azure.endpoint", map[string]string{"azure.sas_token": "sv=1&sig=hunter2"}, http.StatusCreated,
 			"<EnumerationResults><Blobs><Blob><Name>d/f</Name></Blob></Blobs></EnumerationResults>"},
 	} {
@@ -74,9 +75,11 @@ func cutOff(code int) http.HandlerFunc {
 
 func TestCreateThatMayHaveAppliedIsSentOnceAndLeftOpen(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, c cloud) {
-		for name, fault := range map[string]http.HandlerFunc{"no reply": drop, "408": status(408), "499": status(499), "500": status(500), "503": status(503), "504": status(504)} {
+		for name, fault := range map[string]http.HandlerFunc{"no reply": drop, "408": status(408), "499": status(499), "500": status(500),
+			"503": status(503), "504": status(504)} {
 			store, web := c.open(t, status(c.written), fault, status(http.StatusPreconditionFailed))
-			require.NoError(t, store.WriteFile(t.Context(), c.root+"/g", []byte("x")), "net/http resends only on a connection that has been used")
+			require.NoError(t, store.WriteFile(t.Context(), c.root+"/g", []byte("x")),
+				"net/http resends only on a connection that has been used")
 			err := store.WriteNew(t.Context(), c.root+"/f", []byte("x"))
 			require.Error(t, err, name)
 			require.NotErrorIs(t, err, fileio.ErrNotWritten, name)
@@ -98,7 +101,8 @@ func TestCreateThatIsCancelledOnItsWayIsLeftOpen(t *testing.T) {
 
 func TestCreateIsSentAgainOnlyAfterARefusal(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, c cloud) {
-		store, web := c.open(t, status(http.StatusTooManyRequests), cutOff(c.written), status(http.StatusTooManyRequests), drop, status(http.StatusForbidden))
+		store, web := c.open(t, status(http.StatusTooManyRequests), cutOff(c.written), status(http.StatusTooManyRequests), drop,
+			status(http.StatusForbidden))
 		require.NoError(t, store.WriteNew(t.Context(), c.root+"/f", []byte("x")), "the status alone says that it applied")
 		require.Equal(t, "x", string(testkit.Body(web.Last())))
 
@@ -113,7 +117,8 @@ func TestCreateIsSentAgainOnlyAfterARefusal(t *testing.T) {
 
 func TestCreateThatFindsNoServerIsNotWritten(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, c cloud) {
-		err := testkit.Storage(t, testkit.With(c.block, c.endpointKey, "http://"+testkit.DeadAddress())).WriteNew(t.Context(), c.root+"/f", []byte("x"))
+		err := testkit.Storage(t, testkit.With(c.block, c.endpointKey, "http://"+testkit.DeadAddress())).WriteNew(t.Context(), c.root+"/f",
+			[]byte("x"))
 		require.ErrorIs(t, err, fileio.ErrNotWritten)
 		require.ErrorIs(t, err, storage.ErrUnavailable)
 		require.ErrorContains(t, err, c.endpointKey)
@@ -184,7 +189,8 @@ func TestRangeThatIsIgnoredIsAnError(t *testing.T) {
 func TestNameThatWouldReachTheBucketIsNeverSent(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, c cloud) {
 		store, web := c.open(t, status(c.written))
-		for _, name := range []string{c.root + "/", c.root + "/.", c.root + "/..", c.root + "/../", c.root + "/a\xff", strings.Replace(c.root, "lake", "..", 1) + "/f"} {
+		for _, name := range []string{c.root + "/", c.root + "/.", c.root + "/..", c.root + "/../", c.root + "/a\xff",
+			strings.Replace(c.root, "lake", "..", 1) + "/f"} {
 			_, read := store.ReadFile(t.Context(), name)
 			create := store.WriteNew(t.Context(), name, nil)
 			for _, err := range []error{read, create, store.Remove(t.Context(), name), store.WriteFile(t.Context(), name, nil)} {
@@ -199,7 +205,8 @@ func TestNameThatWouldReachTheBucketIsNeverSent(t *testing.T) {
 func TestStreamThatLostAPartIsNeverFinished(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, c cloud) {
 		store, web := c.open(t, func(w http.ResponseWriter, r *http.Request) {
-			if w.Header().Set("Location", "/?upload_id=1"); r.Method == http.MethodPut {
+			w.Header().Set("Location", "/?upload_id=1")
+			if r.Method == http.MethodPut {
 				w.WriteHeader(http.StatusForbidden)
 			}
 		})

@@ -9,13 +9,18 @@ import (
 func TestOSSFollowsFromDLFsKeys(t *testing.T) {
 	type outcome struct{ endpoint, region, accessKey, token string }
 	for want, more := range map[outcome]map[string]string{
-		{"https://oss-cn-beijing-internal.aliyuncs.com", "cn-beijing", "id", ""}:     {"dlf.region": "cn-beijing"},
-		{"https://oss-cn-beijing.aliyuncs.com", "cn-beijing", "id", "t"}:             {"dlf.region": "cn-beijing", "dlf.access.public": "true", "dlf.session_token": "t"},
-		{"https://oss-cn-hangzhou-internal.aliyuncs.com", "cn-hangzhou", "id", ""}:   {"dlf.endpoint": "dlf-vpc.cn-hangzhou.aliyuncs.com"},
-		{"https://oss-cn-shanghai-internal.aliyuncs.com", "cn-shanghai", "id", ""}:   {"dlf.endpoint": "https://datalake.cn-shanghai.aliyuncs.com", "warehouse": "s3://b/w"},
-		{"https://s3.oss-cn-shenzhen.aliyuncs.com", "cn-shenzhen", "id", ""}:         {"dlf.region": "cn-beijing", "oss.endpoint": "s3.oss-cn-shenzhen.aliyuncs.com"},
-		{"https://oss-cn-beijing-internal.aliyuncs.com", "cn-beijing", "own", ""}:    {"dlf.region": "cn-beijing", "dlf.session_token": "t", "oss.access_key": "own", "oss.secret_key": "s"},
-		{"https://oss-cn-beijing-internal.aliyuncs.com", "cn-beijing", "id", "java"}: {"dlf.catalog.region": "cn-beijing", "dlf.catalog.securityToken": "java"},
+		{"https://oss-cn-beijing-internal.aliyuncs.com", "cn-beijing", "id", ""}: {"dlf.region": "cn-beijing"},
+		{"https://oss-cn-beijing.aliyuncs.com", "cn-beijing", "id", "t"}: {"dlf.region": "cn-beijing",
+			"dlf.access.public": "true", "dlf.session_token": "t"},
+		{"https://oss-cn-hangzhou-internal.aliyuncs.com", "cn-hangzhou", "id", ""}: {"dlf.endpoint": "dlf-vpc.cn-hangzhou.aliyuncs.com"},
+		{"https://oss-cn-shanghai-internal.aliyuncs.com", "cn-shanghai", "id",
+			""}: {"dlf.endpoint": "https://datalake.cn-shanghai.aliyuncs.com", "warehouse": "s3://b/w"},
+		{"https://s3.oss-cn-shenzhen.aliyuncs.com", "cn-shenzhen", "id", ""}: {"dlf.region": "cn-beijing",
+			"oss.endpoint": "s3.oss-cn-shenzhen.aliyuncs.com"},
+		{"https://oss-cn-beijing-internal.aliyuncs.com", "cn-beijing", "own", ""}: {"dlf.region": "cn-beijing", "dlf.session_token": "t",
+			"oss.access_key": "own", "oss.secret_key": "s"},
+		{"https://oss-cn-beijing-internal.aliyuncs.com", "cn-beijing", "id", "java"}: {"dlf.catalog.region": "cn-beijing",
+			"dlf.catalog.securityToken": "java"},
 	} {
 		more["dlf.access_key"], more["dlf.secret_key"] = "id", "secret"
 		c, err := configure(more)
@@ -26,7 +31,8 @@ func TestOSSFollowsFromDLFsKeys(t *testing.T) {
 }
 
 func TestDLFsKeysNeverGoToAnotherStore(t *testing.T) {
-	for want, more := range map[string]map[string]string{"s3": {"s3.region": "eu-west-1", "warehouse": "s3://b/w"}, "minio": {"s3.endpoint": "http://minio:9000"}} {
+	for want, more := range map[string]map[string]string{"s3": {"s3.region": "eu-west-1", "warehouse": "s3://b/w"},
+		"minio": {"s3.endpoint": "http://minio:9000"}} {
 		more["dlf.region"], more["dlf.access_key"], more["dlf.secret_key"] = "cn-beijing", "id", "secret"
 		c, err := configure(more)
 		require.NoError(t, err)

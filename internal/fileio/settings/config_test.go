@@ -31,7 +31,8 @@ func TestEndpointAndRegionFollowFromEachOther(t *testing.T) {
 		{"cos", "https://cos.ap-beijing.myqcloud.com", "ap-beijing", false}:          {"cos.region": "ap-beijing"},
 		{"obs", "https://obs.cn-north-4.myhuaweicloud.com", "cn-north-4", false}:     {"obs.endpoint": "obs.cn-north-4.myhuaweicloud.com"},
 		{"gcs", "https://storage.googleapis.com", "us-east-1", false}:                {"gs.access_key": "a", "gs.secret_key": "s"},
-		{"ozone", "http://ozone.example:9878", "us-east-1", true}:                    {"fs.ozone.support": "true", "ozone.endpoint": "http://ozone.example:9878"},
+		{"ozone", "http://ozone.example:9878", "us-east-1", true}: {"fs.ozone.support": "true",
+			"ozone.endpoint": "http://ozone.example:9878"},
 	} {
 		c, err := configure(given)
 		require.NoError(t, err, given)
@@ -42,7 +43,8 @@ func TestEndpointAndRegionFollowFromEachOther(t *testing.T) {
 
 func TestGluesRoleIsForStorageThatHasNoKeys(t *testing.T) {
 	for keys, want := range map[string]string{"": "arn:aws:iam::1:role/catalog", "own": ""} {
-		c, err := configure(map[string]string{"s3.region": "eu-west-1", "glue.role_arn": "arn:aws:iam::1:role/catalog", "s3.access_key": keys, "s3.secret_key": keys})
+		c, err := configure(map[string]string{"s3.region": "eu-west-1", "glue.role_arn": "arn:aws:iam::1:role/catalog",
+			"s3.access_key": keys, "s3.secret_key": keys})
 		require.NoError(t, err)
 		require.Equal(t, want, c.s3[0].Role)
 	}
@@ -86,7 +88,8 @@ func TestLocationsAreSplitAndNotDecoded(t *testing.T) {
 		require.NoError(t, err, location)
 		require.Equal(t, want, got, location)
 	}
-	for _, location := range []string{"", "s3:/k", "s3:///k", "file://data/w", "s3://id:secret@b/k", "s3a://id:sec/ret@b/k", "s3a://id:/ret@b/k"} {
+	for _, location := range []string{"", "s3:/k", "s3:///k", "file://data/w", "s3://id:secret@b/k", "s3a://id:sec/ret@b/k",
+		"s3a://id:/ret@b/k"} {
 		_, err := Parse(location)
 		require.Error(t, err, location)
 	}

@@ -23,7 +23,8 @@ func TestLimitIsOnEachActionAndNotOnACommit(t *testing.T) {
 func TestRowOfACheckpointIsWithinTheLimit(t *testing.T) {
 	tbl := newTable(t)
 	tbl.store = testkit.Storage(t, map[string]string{"limit.file-size": "64KB"})
-	tbl.write(version(0, "checkpoint.parquet"), strings.Replace(needs("x"), `["x"]`, "["+strings.Repeat(`"",`, 5000)+`""]`, 1), metadata(idAndDay))
+	tbl.write(version(0, "checkpoint.parquet"), strings.Replace(needs("x"), `["x"]`, "["+strings.Repeat(`"",`, 5000)+`""]`, 1),
+		metadata(idAndDay))
 	_ = tbl.fails("raise limit.file-size")
 }
 

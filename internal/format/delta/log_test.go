@@ -31,7 +31,8 @@ func history(t *testing.T) (_ table, state []string) {
 	log.commit(1, needs("v2Checkpoint"), metadata(widened), add("b", "1"), remove("gone", "1"))
 	log.commit(2, add("b", "2"), add("c", "1"))
 	log.commit(3, remove("c", "1"), add("a", "2"), add("a", "3"))
-	return log, []string{needs("v2Checkpoint"), metadata(widened), add("a", "1"), remove("gone", "1"), add("b", "1"), add("b", "2"), add("c", "1")}
+	return log, []string{needs("v2Checkpoint"), metadata(widened), add("a", "1"), remove("gone", "1"), add("b", "1"), add("b", "2"),
+		add("c", "1")}
 }
 
 func (t table) hasHistory() {
@@ -39,13 +40,15 @@ func (t table) hasHistory() {
 	d := t.describe()
 	require.EqualValues(t, 3, *d.Version)
 	require.Equal(t, "id:long,day:string,note:string", testkit.SpellFields(d.Schema.Fields()))
-	require.Equal(t, [][]string{{"v2Checkpoint"}, {"v2Checkpoint", "invariants"}}, [][]string{d.Delta.ReaderFeatures, d.Delta.WriterFeatures})
+	require.Equal(t, [][]string{{"v2Checkpoint"}, {"v2Checkpoint", "invariants"}},
+		[][]string{d.Delta.ReaderFeatures, d.Delta.WriterFeatures})
 	require.Equal(t, []string{"day=a 3 6 30", "day=b 2 4 20"}, t.partitions(nil))
 }
 
 func withSidecars(name string) func(table, []string) {
 	return func(t table, state []string) {
-		t.write(name, state[0], state[1], `{"sidecar":{"path":"one.parquet"}}`, `{"sidecar":{"path":"s3://moved/_delta_log/_sidecars/t%20wo.parquet"}}`)
+		t.write(name, state[0], state[1], `{"sidecar":{"path":"one.parquet"}}`,
+			`{"sidecar":{"path":"s3://moved/_delta_log/_sidecars/t%20wo.parquet"}}`)
 		t.write("_sidecars/one.parquet", state[2:4]...)
 		t.write("_sidecars/t wo.parquet", state[4:]...)
 	}
@@ -111,8 +114,10 @@ func TestTruncatedLogNamesItsFile(t *testing.T) {
 		"start lost":                 {firstCommits[0], func(t table) { t.lose(firstCommits[0]) }},
 		"end lost before a hint":     {last, func(t table) { t.lose(last); t.write("_last_checkpoint", `{"version":3}`) }},
 		"end lost before a checksum": {last, func(t table) { t.lose(last); t.write(version(3, "crc"), `{}`) }},
-		"schema's line lost":         {version(3, "crc"), func(t table) { t.write(version(3, "crc"), `{"metadata":{"schemaString":`+schema(idAndDay)+`}}`) }},
-		"protocol's line lost":       {version(3, "crc"), func(t table) { t.write(version(3, "crc"), needs("catalogManaged")) }},
+		"schema's line lost": {version(3, "crc"), func(t table) {
+			t.write(version(3, "crc"), `{"metadata":{"schemaString":`+schema(idAndDay)+`}}`)
+		}},
+		"protocol's line lost": {version(3, "crc"), func(t table) { t.write(version(3, "crc"), needs("catalogManaged")) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			log, _ := history(t)
@@ -136,9 +141,10 @@ func TestChecksumShowsACommitCutBetweenLines(t *testing.T) {
 
 func TestUnsupportedFeatureIsNamed(t *testing.T) {
 	for name, action := range map[string]string{
-		"futureFeature": needs("futureFeature"), "catalogManaged": needs("catalogManaged"), "catalogOwned-preview": needs("catalogOwned-preview"),
-		"reader version 4":   `{"protocol":{"minReaderVersion":4,"minWriterVersion":7}}`,
-		"coordinatedCommits": `{"metaData":{"configuration":{"delta.coordinatedCommits.commitCoordinator-preview":"dynamodb"}}}`,
+		"futureFeature": needs("futureFeature"), "catalogManaged": needs("catalogManaged"),
+		"catalogOwned-preview": needs("catalogOwned-preview"),
+		"reader version 4":     `{"protocol":{"minReaderVersion":4,"minWriterVersion":7}}`,
+		"coordinatedCommits":   `{"metaData":{"configuration":{"delta.coordinatedCommits.commitCoordinator-preview":"dynamodb"}}}`,
 	} {
 		log, _ := history(t)
 		log.commit(4, action)
@@ -166,7 +172,8 @@ func TestScrambledCheckpointNeverPanics(t *testing.T) {
 		scrambled := append([]byte{}, whole...)
 		scrambled[random.IntN(len(whole))] ^= 1 << random.IntN(8)
 		require.NoError(t, os.WriteFile(log.path(classic), scrambled, 0o600))
-		if _, err := testkit.Partitions(t.Context(), testkit.Folder(delta.Open, log.store, log.dir), nil); err != nil && !errors.Is(err, errors.ErrUnsupported) { // which a feature's changed name gives
+		if _, err := testkit.Partitions(t.Context(), testkit.Folder(delta.Open, log.store, log.dir), nil); err != nil &&
+			!errors.Is(err, errors.ErrUnsupported) { // which a feature's changed name gives
 			require.ErrorContains(t, err, classic)
 			failures++
 		}

@@ -37,7 +37,8 @@ const (
 )
 
 func needs(feature string) string {
-	return fmt.Sprintf(`{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[%q],"writerFeatures":[%[1]q,"invariants"]}}`, feature)
+	return fmt.Sprintf(
+		`{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[%q],"writerFeatures":[%[1]q,"invariants"]}}`, feature)
 }
 
 func schema(fields string) string {
@@ -51,7 +52,8 @@ func metadata(fields string) string {
 
 // add is of a file of 10 bytes and 2 rows.
 func add(day, name string) string {
-	return fmt.Sprintf(`{"add":{"path":"day=%s/%s","partitionValues":[{"key":"day","value":%[1]q}],"size":10,"stats":"{\"numRecords\":2}"}}`, day, name)
+	return fmt.Sprintf(
+		`{"add":{"path":"day=%s/%s","partitionValues":[{"key":"day","value":%[1]q}],"size":10,"stats":"{\"numRecords\":2}"}}`, day, name)
 }
 
 func remove(day, name string) string {
@@ -82,7 +84,8 @@ func (t table) parquet(actions []string) []byte {
 	}
 	group := func(name string, fields ...arrow.Field) arrow.Field { return field(name, arrow.StructOf(fields...)) }
 	columns := arrow.NewSchema([]arrow.Field{
-		group("add", field("path", text), field("partitionValues", arrow.MapOf(text, text)), field("size", long), field("stats", text), group("stats_parsed", field("numRecords", long))),
+		group("add", field("path", text), field("partitionValues", arrow.MapOf(text, text)), field("size", long), field("stats", text),
+			group("stats_parsed", field("numRecords", long))),
 		group("remove", field("path", text)),
 		group("sidecar", field("path", text)),
 		group("metaData", field("id", text), field("schemaString", text), field("partitionColumns", arrow.ListOf(text))),

@@ -11,10 +11,13 @@ import (
 )
 
 func FuzzHudi(f *testing.F) {
-	const nested = `,{"name":"at","type":{"type":"record","name":"point","fields":[{"name":"x","type":{"type":"fixed","name":"d","size":4,"logicalType":"decimal","precision":9,"scale":2}}]}},
+	const nested = `,{"name":"at","type":{"type":"record","name":"point","fields":[{"name":"x","type":{"type":"fixed","name":"d",
+		"size":4,"logicalType":"decimal","precision":9,"scale":2}}]}},
 		{"name":"path","type":["null",{"type":"array","items":"point"}]},{"name":"tags","type":{"type":"map","values":["int","string"]}}`
 	tbl := table{f, testkit.Storage(f, map[string]string{"limit.file-size": "1MB"}), "mem://lake/t"}
-	tbl.write(properties, "#saved\nhoodie.table.name=t\nhoodie.table.version=8\nhoodie.table.partition.fields=day,id\\:SIMPLE\nhoodie.timeline.path=timeline\nhoodie.table.create.schema="+record(idAndDay))
+	tbl.write(properties,
+		"#saved\nhoodie.table.name=t\nhoodie.table.version=8\nhoodie.table.partition.fields=day,id\\:SIMPLE\n"+
+			"hoodie.timeline.path=timeline\nhoodie.table.create.schema="+record(idAndDay))
 	tbl.write(".hoodie/timeline/10_11.commit", commit(idAndDay))
 	tbl.write(".hoodie/timeline/20_21.replacecommit", tbl.avroCommit(idAndDay, map[string][]string{"b/2": {"g"}}))
 	tbl.write(".hoodie/timeline/30_31.deltacommit", commit(idAndDay+nested))
@@ -25,7 +28,8 @@ func FuzzHudi(f *testing.F) {
 		if err != nil {
 			return err
 		}
-		partitions, err := testkit.Partitions(ctx, testkit.Folder(hudi.Open, store, tbl.dir), iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
+		partitions, err := testkit.Partitions(ctx, testkit.Folder(hudi.Open, store, tbl.dir),
+			iceberg.NotEqualTo(iceberg.Reference("day"), "7"))
 		testkit.RequireSoundTable(t, d, partitions)
 		return err
 	})

@@ -20,17 +20,20 @@ func TestLatestInstantIsACompletedChangeOfData(t *testing.T) {
 	require.Empty(t, first.describe().Hudi.Instant)
 	first.write(".hoodie/10.commit", commit(idAndDay))
 	first.write(".hoodie/20.deltacommit", commit(widened))
-	for _, name := range []string{"20.deltacommit.inflight", "30.inflight", "31.commit.requested", "32.compaction.inflight", "33.clean", "34.rollback", "35.savepoint", "archived/36.commit"} {
+	for _, name := range []string{"20.deltacommit.inflight", "30.inflight", "31.commit.requested", "32.compaction.inflight", "33.clean",
+		"34.rollback", "35.savepoint", "archived/36.commit"} {
 		first.write(".hoodie/"+name, "")
 	}
-	require.Equal(t, &lake.HudiInfo{Type: "MERGE_ON_READ", TableVersion: 6, Instant: "20", Action: "deltacommit", OrderingKeys: []string{"id"}, BaseFileFormat: "parquet"}, first.describe().Hudi)
+	require.Equal(t, &lake.HudiInfo{Type: "MERGE_ON_READ", TableVersion: 6, Instant: "20", Action: "deltacommit",
+		OrderingKeys: []string{"id"}, BaseFileFormat: "parquet"}, first.describe().Hudi)
 	require.Equal(t, "id:long!,day:string,note:string", first.columns())
 
 	second := newTable(t, 9, "hoodie.timeline.path=line", "hoodie.table.ordering.fields=id, day")
 	second.write(".hoodie/line/10_40.commit", second.avroCommit(widened, nil))
 	second.write(".hoodie/line/20_30.commit", commit(idAndDay))
 	second.write(".hoodie/line/50.inflight", "")
-	require.Equal(t, &lake.HudiInfo{Type: "COPY_ON_WRITE", TableVersion: 9, Instant: "10", Action: "commit", OrderingKeys: []string{"id", "day"}, BaseFileFormat: "parquet"}, second.describe().Hudi)
+	require.Equal(t, &lake.HudiInfo{Type: "COPY_ON_WRITE", TableVersion: 9, Instant: "10", Action: "commit",
+		OrderingKeys: []string{"id", "day"}, BaseFileFormat: "parquet"}, second.describe().Hudi)
 	require.Equal(t, "id:long!,day:string,note:string", second.columns())
 }
 
@@ -40,7 +43,8 @@ func TestSchemaIsFoundWhenTheLatestCommitLacksIt(t *testing.T) {
 	_ = table.fails("there is no schema in")
 
 	var footer bytes.Buffer
-	root := schema.MustGroup(schema.NewGroupNode("r", parquet.Repetitions.Required, schema.FieldList{schema.NewInt64Node("id", parquet.Repetitions.Required, -1)}, -1))
+	root := schema.MustGroup(schema.NewGroupNode("r", parquet.Repetitions.Required,
+		schema.FieldList{schema.NewInt64Node("id", parquet.Repetitions.Required, -1)}, -1))
 	w := file.NewParquetWriter(&footer, root)
 	require.NoError(t, errors.Join(w.AppendKeyValueMetadata("parquet.avro.schema", record(idAndDay)), w.Close()))
 	table.write("a/f_0_10.parquet", footer.String())
@@ -61,7 +65,10 @@ func TestPartitionColumnThatFilesLackKeepsItsType(t *testing.T) {
 
 func TestUnknownTypeDoesNotFailItsTable(t *testing.T) {
 	table := newTable(t, 6)
-	table.write(".hoodie/10.commit", commit(`{"name":"day","type":"future"},{"name":"either","type":["int","string"]},{"name":"under","type":{"type":"long","logicalType":"future"}},
+	table.write(".hoodie/10.commit",
+		commit(
+			`{"name":"day","type":"future"},{"name":"either","type":["int","string"]},
+			{"name":"under","type":{"type":"long","logicalType":"future"}},
 		{"name":"node","type":{"type":"record","name":"n","fields":[{"name":"next","type":["null","n"]}]}},
 		{"name":"hash","type":{"type":"fixed","name":"h","size":4}},{"name":"again","type":["null","h"]}`))
 	require.Equal(t, "day:unknown,either:unknown,under:long!,node:struct<next:unknown>!,hash:fixed[4]!,again:fixed[4]", table.columns())
@@ -82,7 +89,8 @@ func TestTruncatedFileIsNamed(t *testing.T) {
 }
 
 func TestUnsupportedLayoutIsNamed(t *testing.T) {
-	for key, value := range map[string]string{"hoodie.table.version": "10", "hoodie.timeline.layout.version": "3", "hoodie.table.format": "iceberg"} {
+	for key, value := range map[string]string{"hoodie.table.version": "10", "hoodie.timeline.layout.version": "3",
+		"hoodie.table.format": "iceberg"} {
 		require.ErrorIs(t, newTable(t, 9, key+"="+value).fails(key+" is "+value), errors.ErrUnsupported)
 	}
 }

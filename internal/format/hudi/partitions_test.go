@@ -20,7 +20,8 @@ func TestOnlyCommittedFilesMakeAPartition(t *testing.T) {
 	table.write(".hoodie/15.inflight", "")
 	table.write(".hoodie/60.compaction.requested", "")
 	table.data("archived/f_0_10.parquet", "pending/f_0_15.parquet", "failed/f_0_30.parquet", "dropped/f_0_20.parquet",
-		"logs/f_0_20.parquet", "logs/.f_20.log.1_0", "logs/f_0_40.parquet", "logs/.f_40.log.1_0", "logs/.f_60.log.1_0", "logs/f_0_60.parquet",
+		"logs/f_0_20.parquet", "logs/.f_20.log.1_0", "logs/f_0_40.parquet", "logs/.f_40.log.1_0", "logs/.f_60.log.1_0",
+		"logs/f_0_60.parquet",
 		"other/inner/f_0_20.parquet", "other/.hoodie/hoodie.properties")
 	table.write("unmarked/f_0_20.parquet", "x")
 	require.Equal(t, []string{"day=archived 1", "day=logs 3"}, table.partitions(nil))
@@ -64,7 +65,8 @@ func TestFoldersAreSharedOutAmongKeys(t *testing.T) {
 
 func TestFilterRulesOutOnlyByAColumnsOwnValue(t *testing.T) {
 	all := []string{"day=2026%2F05 1", "day=__HIVE_DEFAULT_PARTITION__ 1"}
-	for generator, want := range map[string][]string{"org.apache.hudi.keygen.SimpleKeyGenerator": all[1:], "org.apache.hudi.keygen.TimestampBasedKeyGenerator": all} {
+	for generator, want := range map[string][]string{"org.apache.hudi.keygen.SimpleKeyGenerator": all[1:],
+		"org.apache.hudi.keygen.TimestampBasedKeyGenerator": all} {
 		table := newTable(t, 6, "hoodie.table.keygenerator.class="+generator)
 		table.write(".hoodie/10.commit", commit(idAndDay))
 		table.data("2026/05/f_0_10.parquet", "__HIVE_DEFAULT_PARTITION__/g_0_10.parquet")

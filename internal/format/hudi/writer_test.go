@@ -34,7 +34,9 @@ type table struct {
 // newTable has no meta columns, and is partitioned by day unless lines say otherwise.
 func newTable(t *testing.T, version int, lines ...string) table {
 	made := table{t, testkit.Storage(t, nil), t.TempDir()}
-	made.write(properties, fmt.Sprintf("hoodie.table.name=t\nhoodie.table.version=%d\nhoodie.populate.meta.fields=false\nhoodie.table.partition.fields=day\n%s", version, strings.Join(lines, "\n")))
+	made.write(properties,
+		fmt.Sprintf("hoodie.table.name=t\nhoodie.table.version=%d\nhoodie.populate.meta.fields=false\n"+
+			"hoodie.table.partition.fields=day\n%s", version, strings.Join(lines, "\n")))
 	return made
 }
 
@@ -46,13 +48,15 @@ func commit(fields string) string {
 
 // avroCommit is as Hudi 1.x writes one, with a field that we do not read.
 func (t table) avroCommit(fields string, replaced map[string][]string) string {
-	schema, err := avro.Parse(record(`{"name":"compacted","type":"boolean"},{"name":"extraMetadata","type":["null",{"type":"map","values":"string"}]},
+	schema, err := avro.Parse(
+		record(`{"name":"compacted","type":"boolean"},{"name":"extraMetadata","type":["null",{"type":"map","values":"string"}]},
 		{"name":"partitionToReplaceFileIds","type":{"type":"map","values":{"type":"array","items":"string"}}}`))
 	require.NoError(t, err)
 	var out bytes.Buffer
 	w, err := ocf.NewWriter(&out, schema)
 	require.NoError(t, err)
-	require.NoError(t, w.Encode(map[string]any{"compacted": false, "extraMetadata": map[string]string{"schema": record(fields)}, "partitionToReplaceFileIds": replaced}))
+	require.NoError(t, w.Encode(map[string]any{"compacted": false, "extraMetadata": map[string]string{"schema": record(fields)},
+		"partitionToReplaceFileIds": replaced}))
 	require.NoError(t, w.Close())
 	return out.String()
 }

@@ -35,7 +35,8 @@ type column struct {
 }
 
 func field(id int, name string, kind arrow.DataType) arrow.Field {
-	return arrow.Field{Name: name, Type: kind, Nullable: true, Metadata: arrow.MetadataFrom(map[string]string{"PARQUET:field_id": strconv.Itoa(id)})}
+	return arrow.Field{Name: name, Type: kind, Nullable: true,
+		Metadata: arrow.MetadataFrom(map[string]string{"PARQUET:field_id": strconv.Itoa(id)})}
 }
 
 func columns() map[string]column {
@@ -46,28 +47,37 @@ func columns() map[string]column {
 		}
 	}
 	stamp := func(kind string, unit arrow.TimeUnit, zone, avro string, perSecond int64) column {
-		c := column{iceberg: strconv.Quote(kind), parquet: &arrow.TimestampType{Unit: unit, TimeZone: zone}, values: [2]string{fmt.Sprint(perSecond), fmt.Sprint(2 * perSecond)},
+		c := column{iceberg: strconv.Quote(kind), parquet: &arrow.TimestampType{Unit: unit, TimeZone: zone},
+			values:  [2]string{fmt.Sprint(perSecond), fmt.Sprint(2 * perSecond)},
 			literal: iceberg.TimestampLiteral(2e6), avro: logical("long", avro), encode: scaled(perSecond, 1e6, 8)}
-		if c.read = "2000000"; unit == arrow.Nanosecond {
+		c.read = "2000000"
+		if unit == arrow.Nanosecond {
 			c.read = "2000000000"
 			c.literal, c.avro = iceberg.TimestampNsLiteral(2e9), ""
 		}
 		return c
 	}
 	decimal := func(precision int32) column {
-		return column{iceberg: fmt.Sprintf(`"decimal(%d, 2)"`, precision), parquet: &arrow.Decimal128Type{Precision: precision, Scale: 2}, values: [2]string{`"2.57"`, `"5.13"`},
-			literal: iceberg.StringLiteral("5.13"), avro: fmt.Sprintf(`{"type":"bytes","logicalType":"decimal","precision":%d,"scale":2}`, precision),
+		return column{iceberg: fmt.Sprintf(`"decimal(%d, 2)"`, precision), parquet: &arrow.Decimal128Type{Precision: precision, Scale: 2},
+			values:  [2]string{`"2.57"`, `"5.13"`},
+			literal: iceberg.StringLiteral("5.13"), avro: fmt.Sprintf(`{"type":"bytes","logicalType":"decimal","precision":%d,"scale":2}`,
+				precision),
 			encode: func(n int64) (any, []byte) { return []byte{byte(n), 1}, []byte{byte(n), 1} }}
 	}
 	return map[string]column{
-		"TINYINT":  {iceberg: `"int"`, parquet: arrow.PrimitiveTypes.Int8, values: [2]string{"1", "2"}, literal: iceberg.Int32Literal(2), avro: "int"},
-		"SMALLINT": {iceberg: `"int"`, parquet: arrow.PrimitiveTypes.Int16, values: [2]string{"1", "2"}, literal: iceberg.Int32Literal(2), avro: "int"},
-		"STRING": {iceberg: `"string"`, parquet: arrow.BinaryTypes.String, values: [2]string{`"é1"`, `"é2"`}, literal: iceberg.StringLiteral("é2"), avro: "string",
+		"TINYINT": {iceberg: `"int"`, parquet: arrow.PrimitiveTypes.Int8, values: [2]string{"1", "2"}, literal: iceberg.Int32Literal(2),
+			avro: "int"},
+		"SMALLINT": {iceberg: `"int"`, parquet: arrow.PrimitiveTypes.Int16, values: [2]string{"1", "2"}, literal: iceberg.Int32Literal(2),
+			avro: "int"},
+		"STRING": {iceberg: `"string"`, parquet: arrow.BinaryTypes.String, values: [2]string{`"é1"`, `"é2"`},
+			literal: iceberg.StringLiteral("é2"), avro: "string",
 			encode: func(n int64) (any, []byte) { return fmt.Sprint("é", n), fmt.Append(nil, "é", n) }},
-		"DATE": {iceberg: `"date"`, parquet: arrow.FixedWidthTypes.Date32, values: [2]string{`"1970-01-02"`, `"1970-01-03"`}, literal: iceberg.DateLiteral(2),
-			avro: logical("int", "date"), encode: scaled(1, 1, 4)},
-		"TIME": {iceberg: `"time"`, parquet: arrow.FixedWidthTypes.Time32ms, values: [2]string{`"00:00:01"`, `"00:00:02"`}, literal: iceberg.TimeLiteral(2e6),
-			avro: logical("int", "time-millis"), encode: scaled(1e3, 1e6, 8)},
+		"DATE": {iceberg: `"date"`, parquet: arrow.FixedWidthTypes.Date32, values: [2]string{`"1970-01-02"`, `"1970-01-03"`},
+			literal: iceberg.DateLiteral(2),
+			avro:    logical("int", "date"), encode: scaled(1, 1, 4)},
+		"TIME": {iceberg: `"time"`, parquet: arrow.FixedWidthTypes.Time32ms, values: [2]string{`"00:00:01"`, `"00:00:02"`},
+			literal: iceberg.TimeLiteral(2e6),
+			avro:    logical("int", "time-millis"), encode: scaled(1e3, 1e6, 8)},
 		"DECIMAL(5,2)": decimal(5), "DECIMAL(15,2)": decimal(15), "DECIMAL(25,2)": decimal(25),
 		"TIMESTAMP(3)":     stamp("timestamp", arrow.Millisecond, "", "timestamp-millis", 1e3),
 		"TIMESTAMP(6)":     stamp("timestamp", arrow.Microsecond, "", "timestamp-micros", 1e6),
@@ -78,14 +88,19 @@ func columns() map[string]column {
 		"ARRAY": {iceberg: `{"type":"list","element-id":536872960,"element-required":false,"element":"int"}`,
 			parquet: arrow.ListOfField(field(536872960, "element", arrow.PrimitiveTypes.Int32)), values: [2]string{"[1]", "[2,null]"}},
 		"ARRAY of TIMESTAMP(3)": {iceberg: `{"type":"list","element-id":536872960,"element-required":false,"element":"timestamp"}`,
-			parquet: arrow.ListOfField(field(536872960, "element", &arrow.TimestampType{Unit: arrow.Millisecond})), values: [2]string{"null", "[2,null,-3]"}, read: "[2000,null,-3000]"},
+			parquet: arrow.ListOfField(field(536872960, "element", &arrow.TimestampType{Unit: arrow.Millisecond})),
+			values:  [2]string{"null", "[2,null,-3]"}, read: "[2000,null,-3000]"},
 		"MAP": {iceberg: `{"type":"map","key-id":536868862,"key":"string","value-id":536872960,"value-required":false,"value":"int"}`,
-			parquet: arrow.MapOfWithMetadata(arrow.BinaryTypes.String, field(536868862, "", nil).Metadata, arrow.PrimitiveTypes.Int32, field(536872960, "", nil).Metadata),
-			values:  [2]string{"[]", `[{"key":"a","value":2}]`}},
+			parquet: arrow.MapOfWithMetadata(arrow.BinaryTypes.String, field(536868862, "", nil).Metadata, arrow.PrimitiveTypes.Int32,
+				field(536872960, "", nil).Metadata),
+			values: [2]string{"[]", `[{"key":"a","value":2}]`}},
 		"ROW": {iceberg: `{"type":"struct","fields":[{"id":3,"name":"id","required":false,"type":"int"}]}`,
 			parquet: arrow.StructOf(field(3, "id", arrow.PrimitiveTypes.Int32)), values: [2]string{"null", `{"id":2}`}},
-		"ARRAY of ROW": {iceberg: `{"type":"list","element-id":536872960,"element-required":false,"element":{"type":"struct","fields":[{"id":3,"name":"x","required":false,"type":"int"}]}}`,
-			parquet: arrow.ListOfField(field(536872960, "element", arrow.StructOf(field(3, "x", arrow.PrimitiveTypes.Int32)))), values: [2]string{"[]", `[{"x":2}]`}},
+		"ARRAY of ROW": {
+			iceberg: `{"type":"list","element-id":536872960,"element-required":false,"element":{"type":"struct","fields":[{"id":3,` +
+				`"name":"x","required":false,"type":"int"}]}}`,
+			parquet: arrow.ListOfField(field(536872960, "element", arrow.StructOf(field(3, "x", arrow.PrimitiveTypes.Int32)))),
+			values:  [2]string{"[]", `[{"x":2}]`}},
 	}
 }
 
@@ -93,13 +108,16 @@ func columns() map[string]column {
 func (c column) publish(t *testing.T, first int, partitioned bool) catalog.Catalog {
 	warehouse := t.TempDir()
 	p := paimontest.Publishing(t, testkit.Storage(t, nil), warehouse, "orders", "hadoop-catalog")
-	p.Schemas = []string{fmt.Sprintf(`[{"id":%d,"name":"id","required":false,"type":"long"},{"id":2,"name":"v","required":false,"type":%s}]`, first, c.iceberg)}
-	if p.Keys = nil; partitioned {
+	p.Schemas = []string{fmt.Sprintf(
+		`[{"id":%d,"name":"id","required":false,"type":"long"},{"id":2,"name":"v","required":false,"type":%s}]`, first, c.iceberg)}
+	p.Keys = nil
+	if partitioned {
 		p.Keys = []paimontest.Key{{ID: 2, Name: "v", Avro: c.avro, Encode: c.encode}}
 	}
 	schema := arrow.NewSchema([]arrow.Field{field(first, "id", arrow.PrimitiveTypes.Int64), field(2, "v", c.parquet)}, nil)
 	for i, value := range c.values {
-		batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(fmt.Sprintf(`[{"id":%d,"v":%s}]`, i+1, value)))
+		batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema,
+			strings.NewReader(fmt.Sprintf(`[{"id":%d,"v":%s}]`, i+1, value)))
 		require.NoError(t, err)
 		p.Commit(nil, p.Parquet(batch, int64(i+1), pqarrow.WithDeprecatedInt96Timestamps(strings.HasSuffix(c.iceberg, `_ns"`))))
 	}
@@ -109,7 +127,9 @@ func (c column) publish(t *testing.T, first int, partitioned bool) catalog.Catal
 // The file has many row groups, one of them all null, and a column that cannot be null.
 func TestMillisecondsAreReadInEveryRowGroup(t *testing.T) {
 	p := newPublished(t, testkit.S3(t, nil), "s3://lake/w")
-	p.Keys, p.Schemas = nil, []string{`[{"id":0,"name":"id","required":false,"type":"long"},{"id":1,"name":"a","required":true,"type":"timestamp"},{"id":2,"name":"b","required":false,"type":"timestamp"}]`}
+	p.Keys, p.Schemas = nil, []string{
+		`[{"id":0,"name":"id","required":false,"type":"long"},{"id":1,"name":"a","required":true,"type":"timestamp"},{"id":2,"name":"b",` +
+			`"required":false,"type":"timestamp"}]`}
 	millis := &arrow.TimestampType{Unit: arrow.Millisecond}
 	fields := []arrow.Field{field(0, "id", arrow.PrimitiveTypes.Int64), field(1, "a", millis), field(2, "b", millis)}
 	fields[1].Nullable = false
@@ -160,21 +180,25 @@ func TestEachTypeIsReadAndFilteredAsPaimonWritesIt(t *testing.T) {
 			t.Run(name+"/"+shape, func(t *testing.T) {
 				cat := c.publish(t, map[string]int{"first column dropped": 1}[shape], shape == "partitioned")
 				tbl := testkit.Load(t, cat, orders)
-				rows, err := catalog.Scan(tbl, table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("id"), int64(2)))).ToArrowTable(t.Context())
+				rows, err := catalog.Scan(tbl,
+					table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("id"), int64(2)))).ToArrowTable(t.Context())
 				require.NoError(t, err)
-				want, _, err := array.FromJSON(memory.DefaultAllocator, rows.Column(1).DataType(), strings.NewReader("["+cmp.Or(c.read, c.values[1])+"]"))
+				want, _, err := array.FromJSON(memory.DefaultAllocator, rows.Column(1).DataType(),
+					strings.NewReader("["+cmp.Or(c.read, c.values[1])+"]"))
 				require.NoError(t, err)
 				require.Equal(t, want.String(), rows.Column(1).Data().Chunk(0).String())
 				if c.literal == nil {
 					return
 				}
-				for op, want := range map[iceberg.Operation][]int64{iceberg.OpEQ: {2}, iceberg.OpLT: {1}, iceberg.OpGTEQ: {2}, iceberg.OpLTEQ: {1, 2}} {
+				for op, want := range map[iceberg.Operation][]int64{iceberg.OpEQ: {2}, iceberg.OpLT: {1}, iceberg.OpGTEQ: {2},
+					iceberg.OpLTEQ: {1, 2}} {
 					filter := table.WithRowFilter(iceberg.LiteralPredicate(op, iceberg.Reference("v"), c.literal))
 					require.Equal(t, want, testkit.Rows(t, tbl, filter), op)
 					require.Equal(t, want, testkit.Planned(t, tbl, filter), op)
 				}
 				if shape == "partitioned" {
-					found := testkit.All(t, cat.ListPartitions(t.Context(), orders, catalog.WithPartitionFilter(iceberg.LiteralPredicate(iceberg.OpEQ, iceberg.Reference("v"), c.literal))))
+					found := testkit.All(t, cat.ListPartitions(t.Context(), orders,
+						catalog.WithPartitionFilter(iceberg.LiteralPredicate(iceberg.OpEQ, iceberg.Reference("v"), c.literal))))
 					require.Len(t, found, 1)
 				}
 			})

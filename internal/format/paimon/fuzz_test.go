@@ -29,9 +29,13 @@ func sameInEachProcess(f *testing.F) *fileio.FileSystem {
 
 func FuzzPaimon(f *testing.F) {
 	w := &paimontest.Table{T: f, Store: sameInEachProcess(f), Location: "mem://lake/t"}
-	w.Schema(0, `[{"id":0,"name":"day","type":"VARCHAR(9) NOT NULL"},{"id":1,"name":"price","type":"DECIMAL(20, 2)"},{"id":2,"name":"at","type":"TIMESTAMP(6)"},
-		{"id":3,"name":"tags","type":{"type":"MAP","key":"INT","value":{"type":"ROW","fields":[{"id":4,"name":"n","type":"DATE ARRAY"}]}}}]`, []string{"day", "price", "at"}, "partition.legacy-name", "true")
-	const row = "00000003" + "0000000000000000" + "612f627d00000084" + "0200000020000000" + "e803000028000000" + "cfc7000000000000" + "e903000000000000"
+	w.Schema(0,
+		`[{"id":0,"name":"day","type":"VARCHAR(9) NOT NULL"},{"id":1,"name":"price","type":"DECIMAL(20, 2)"},
+		{"id":2,"name":"at","type":"TIMESTAMP(6)"},
+		{"id":3,"name":"tags","type":{"type":"MAP","key":"INT","value":{"type":"ROW","fields":[{"id":4,"name":"n",
+		"type":"DATE ARRAY"}]}}}]`, []string{"day", "price", "at"}, "partition.legacy-name", "true")
+	const row = "00000003" + "0000000000000000" + "612f627d00000084" + "0200000020000000" + "e803000028000000" + "cfc7000000000000" +
+		"e903000000000000"
 	w.Commit(paimontest.Entry{Partition: row, Rows: 2, Bytes: 9}, paimontest.Entry{Partition: row, Rows: 1})
 	w.Commit(paimontest.Entry{Partition: row, Rows: 1, Removed: true})
 	w.Write("tag/tag-v1", []byte(`{"id":1,"baseManifestList":"a","deltaManifestList":"b","totalRecordCount":3}`))
@@ -51,7 +55,8 @@ func FuzzPublishedIceberg(f *testing.F) {
 	const location = "mem://lake/t"
 	p := paimontest.Publish(f, sameInEachProcess(f), location, location+"/metadata")
 	p.Old = true
-	p.Commit(nil, paimontest.File{Path: location + "/a.parquet", Partition: []int64{1}, Rows: 2, Bytes: 9, Upper: 1}, paimontest.File{Path: location + "/b.parquet", Partition: []int64{2}, Rows: 1, Bytes: 9})
+	p.Commit(nil, paimontest.File{Path: location + "/a.parquet", Partition: []int64{1}, Rows: 2, Bytes: 9, Upper: 1},
+		paimontest.File{Path: location + "/b.parquet", Partition: []int64{2}, Rows: 1, Bytes: 9})
 	testkit.FuzzFiles(f, p.Store, location, func(t *testing.T, store *fileio.FileSystem) (err error) {
 		ctx := t.Context()
 		synctest.Test(t, func(t *testing.T) { // a damaged version may be one that is being written, so the reader waits for it

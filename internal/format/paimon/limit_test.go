@@ -17,7 +17,8 @@ func TestBombAndDeepSchemaAreRefused(t *testing.T) {
 	_, err := paimon.At(w.Store, w.Location).Partitions(t.Context(), nil)
 	require.ErrorContains(t, err, "raise limit.file-size")
 
-	w.Write("schema/schema-1", []byte(`{"fields":[{"id":0,"name":"day","type":`+testkit.Nested(5000, `{"type":"ARRAY","element":`, `"INT"`, "}")+"}]}"))
+	w.Write("schema/schema-1",
+		[]byte(`{"fields":[{"id":0,"name":"day","type":`+testkit.Nested(5000, `{"type":"ARRAY","element":`, `"INT"`, "}")+"}]}"))
 	_, err = paimon.At(w.Store, w.Location).Describe(t.Context())
 	require.ErrorContains(t, err, "raise limit.json-depth")
 }

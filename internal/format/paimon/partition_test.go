@@ -14,12 +14,15 @@ func TestDroppedPartitionIsNotListed(t *testing.T) {
 	r := newRig(t)
 	r.Schema(0, paimontest.Fields, []string{"day"})
 	seven, eight := paimontest.Day(7), paimontest.Day(8)
-	r.Commit(paimontest.Entry{Partition: seven, Rows: 5, Bytes: 50}, paimontest.Entry{Partition: eight, Rows: 1, Bytes: 10}, paimontest.Entry{Partition: eight, Rows: 2, Bytes: 20})
-	r.Commit(paimontest.Entry{Partition: seven, Rows: 5, Bytes: 50, Removed: true}, paimontest.Entry{Partition: eight, Rows: 1, Bytes: 10, Removed: true})
+	r.Commit(paimontest.Entry{Partition: seven, Rows: 5, Bytes: 50}, paimontest.Entry{Partition: eight, Rows: 1, Bytes: 10},
+		paimontest.Entry{Partition: eight, Rows: 2, Bytes: 20})
+	r.Commit(paimontest.Entry{Partition: seven, Rows: 5, Bytes: 50, Removed: true},
+		paimontest.Entry{Partition: eight, Rows: 1, Bytes: 10, Removed: true})
 	r.Write("day=7/bucket-0/data", nil)
 	found, err := r.partitions()
 	require.NoError(t, err)
-	require.Equal(t, []catalog.Partition{{Name: "day=8", Location: r.Location + "/day=8", Values: []catalog.PartitionValue{{Key: "day", Value: "8"}}, Rows: 2, Files: 1, Bytes: 20}}, found)
+	require.Equal(t, []catalog.Partition{{Name: "day=8", Location: r.Location + "/day=8",
+		Values: []catalog.PartitionValue{{Key: "day", Value: "8"}}, Rows: 2, Files: 1, Bytes: 20}}, found)
 }
 
 // Each row is written out from the format: a count of 1, a header, a slot, and what did not fit in that.

@@ -33,7 +33,8 @@ func TestWhereATablePublishes(t *testing.T) {
 			{"/w/default.db/cities", "hive-catalog", "bucket", "it accepts"},
 		} {
 			w := &paimontest.Table{T: t, Store: testkit.Storage(t, nil), Location: root + c.table}
-			w.Schema(0, paimontest.Fields, nil, "metadata.iceberg.storage", c.storage, "metadata.iceberg.storage-location", c.layout, "metadata.iceberg.database", "alias")
+			w.Schema(0, paimontest.Fields, nil, "metadata.iceberg.storage", c.storage, "metadata.iceberg.storage-location", c.layout,
+				"metadata.iceberg.database", "alias")
 			d, err := paimon.At(w.Store, w.Location).Describe(t.Context())
 			require.NoError(t, err)
 			switch p := d.Paimon.Publication; {
@@ -57,8 +58,10 @@ func TestReaderSettingsMatchTheWriters(t *testing.T) {
 		id      catalog.Identifier
 	}{
 		{[]string{"storage", "hive-catalog", "uri", "thrift://hms:9083", "database", "a;b"},
-			map[string]string{"iceberg.catalog.type": "hms", "hive.metastore.uris": "thrift://hms:9083"}, catalog.Identifier{"a", "orders"}},
-		{[]string{"storage", "hive-catalog", "hive-client-class", "com.amazonaws.glue.catalog.metastore.AWSCatalogMetastoreClient", "table", "t"},
+			map[string]string{"iceberg.catalog.type": "hms", "hive.metastore.uris": "thrift://hms:9083"}, catalog.Identifier{"a",
+				"orders"}},
+		{[]string{"storage", "hive-catalog", "hive-client-class", "com.amazonaws.glue.catalog.metastore.AWSCatalogMetastoreClient",
+			"table", "t"},
 			map[string]string{"iceberg.catalog.type": "glue"}, catalog.Identifier{"sales", "t"}},
 		{[]string{"storage", "rest-catalog", "rest.uri", "http://rest", "rest.warehouse", "w", "database", "a;b"},
 			map[string]string{"iceberg.catalog.type": "rest", "uri": "http://rest", "warehouse": "w"}, catalog.Identifier{"a;b", "orders"}},

@@ -163,7 +163,8 @@ func TestRESTServerIsNeverAskedToChangeAPublishedTable(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	}
-	paimontest.CheckUnchangeable(t, testkit.Open(t, testkit.Listen(t, testkit.Behind(testkit.Server(t, p.catalogs["hadoop"]), front))), orders)
+	paimontest.CheckUnchangeable(t,
+		testkit.Open(t, testkit.Listen(t, testkit.Behind(testkit.Server(t, p.catalogs["hadoop"]), front))), orders)
 }
 
 func TestVersionThatIsWrittenAgainShowsAtOnce(t *testing.T) {

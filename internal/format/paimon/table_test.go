@@ -77,14 +77,16 @@ func TestOnlyDatabasesAndTablesAreListedAndNothingChanges(t *testing.T) {
 	found, err := r.c.ListNamespaces(t.Context(), nil)
 	require.NoError(t, err)
 	require.Equal(t, []catalog.Identifier{sales}, found)
-	require.ElementsMatch(t, []catalog.Entry{{Identifier: orders, Format: "paimon"}, {Identifier: catalog.Identifier{"sales", "cut"}, Format: "paimon"}}, testkit.All(t, r.c.ListEntries(t.Context(), sales)))
+	require.ElementsMatch(t, []catalog.Entry{{Identifier: orders, Format: "paimon"},
+		{Identifier: catalog.Identifier{"sales", "cut"}, Format: "paimon"}}, testkit.All(t, r.c.ListEntries(t.Context(), sales)))
 	require.Empty(t, testkit.All(t, r.c.ListTables(t.Context(), sales)))
 	require.Nil(t, r.describe(orders).Paimon.Snapshot)
 	require.ErrorIs(t, second(r.c.DescribeTable(t.Context(), catalog.Identifier{"sales", "folder"})), catalog.ErrNoSuchTable)
 	require.ErrorIs(t, second(testkit.Collect(r.c.ListEntries(t.Context(), catalog.Identifier{"iceberg"}))), catalog.ErrNoSuchNamespace)
 
 	require.False(t, r.c.Supports(catalog.FeatureWrite))
-	for _, err := range []error{r.c.CreateNamespace(t.Context(), catalog.Identifier{"x"}, nil), r.c.DropNamespace(t.Context(), sales), r.c.PurgeTable(t.Context(), orders),
+	for _, err := range []error{r.c.CreateNamespace(t.Context(), catalog.Identifier{"x"}, nil), r.c.DropNamespace(t.Context(), sales),
+		r.c.PurgeTable(t.Context(), orders),
 		second(r.c.CreateTable(t.Context(), catalog.Identifier{"sales", "x"}, testkit.Schema()))} {
 		require.ErrorIs(t, err, errors.ErrUnsupported)
 		require.ErrorIs(t, err, catalog.ErrReadOnly)
@@ -156,8 +158,10 @@ func TestEachTypeIsMappedAndAnUnknownOneHidesNothing(t *testing.T) {
 		{`"TIMESTAMP(3) WITH LOCAL TIME ZONE"`, "TIMESTAMP(3) WITH LOCAL TIME ZONE", iceberg.TimestampTzType{}},
 		{`"INT ARRAY"`, "INT ARRAY", &iceberg.ListType{ElementID: base + 1024 + 1, Element: iceberg.Int32Type{}}},
 		{`{"type":"MULTISET","element":"DATE"}`, "MULTISET<DATE>",
-			&iceberg.MapType{KeyID: base - 1024 - 1, KeyType: iceberg.DateType{}, ValueID: base + 1024 + 1, ValueType: iceberg.Int32Type{}, ValueRequired: true}},
-		{`{"type":"MAP","key":"STRING NOT NULL","value":{"type":"ARRAY","element":"INT NOT NULL"}}`, "MAP<STRING NOT NULL, ARRAY<INT NOT NULL>>",
+			&iceberg.MapType{KeyID: base - 1024 - 1, KeyType: iceberg.DateType{}, ValueID: base + 1024 + 1, ValueType: iceberg.Int32Type{},
+				ValueRequired: true}},
+		{`{"type":"MAP","key":"STRING NOT NULL","value":{"type":"ARRAY","element":"INT NOT NULL"}}`,
+			"MAP<STRING NOT NULL, ARRAY<INT NOT NULL>>",
 			&iceberg.MapType{KeyID: base - 1024 - 1, KeyType: iceberg.StringType{}, ValueID: base + 1024 + 1,
 				ValueType: &iceberg.ListType{ElementID: base + 1024 + 2, Element: iceberg.Int32Type{}, ElementRequired: true}}},
 		{`{"type":"ROW NOT NULL","fields":[{"id":2,"name":"x","type":"BOOLEAN"}]}`, "ROW<`x` BOOLEAN> NOT NULL",
@@ -178,8 +182,10 @@ func TestEachTypeIsMappedAndAnUnknownOneHidesNothing(t *testing.T) {
 func TestKeysOptionsAndTheDefaultsOfOldFiles(t *testing.T) {
 	r := newRig(t)
 	r.Write("schema/schema-9", []byte("{}"))
-	r.Write("schema/schema-10", []byte("\ufeff"+`{"id":10,"fields":`+paimontest.Fields+`,"partitionKeys":["day"],"primaryKeys":["day","id"],"comment":"sold",
-		"options":{"s3.secret-key":"hush","fs.oss.accessKeySecret":"hush","metadata.iceberg.rest.credential":"a:hush","metadata.iceberg.rest.token":"hush",
+	r.Write("schema/schema-10",
+		[]byte("\ufeff"+`{"id":10,"fields":`+paimontest.Fields+`,"partitionKeys":["day"],"primaryKeys":["day","id"],"comment":"sold",
+		"options":{"s3.secret-key":"hush","fs.oss.accessKeySecret":"hush","metadata.iceberg.rest.credential":"a:hush",
+		"metadata.iceberg.rest.token":"hush",
 		"metadata.iceberg.rest.header.X-Key":"hush","metadata.iceberg.storage":"rest-catalog","sequence.field":"id"}}`))
 	info := r.describe(orders)
 	require.Equal(t, []string{"day", "id"}, info.PrimaryKeys)
@@ -193,18 +199,21 @@ func TestKeysOptionsAndTheDefaultsOfOldFiles(t *testing.T) {
 }
 
 func TestDamageIsNamedAndNeverAnsweredFromAnOlderFile(t *testing.T) {
-	for _, name := range []string{"schema/schema-1", "snapshot/snapshot-2", "tag/tag-t", "manifest/%", "manifest/%-base", "manifest/%-delta"} {
+	for _, name := range []string{"schema/schema-1", "snapshot/snapshot-2", "tag/tag-t", "manifest/%", "manifest/%-base",
+		"manifest/%-delta"} {
 		r := newRig(t)
 		r.Schema(0, paimontest.Fields, []string{"day"}).Schema(1, paimontest.Fields, []string{"day"})
 		r.Commit(paimontest.Entry{Partition: paimontest.Day(7), Rows: 1})
-		manifest := r.Commit(paimontest.Entry{Partition: paimontest.Day(8), Rows: 1}, paimontest.Entry{Partition: paimontest.Day(9), Rows: 1})
+		manifest := r.Commit(paimontest.Entry{Partition: paimontest.Day(8), Rows: 1},
+			paimontest.Entry{Partition: paimontest.Day(9), Rows: 1})
 		r.Write("tag/tag-t", r.read("snapshot/snapshot-1"))
 		name = strings.Replace(name, "%", manifest, 1)
 		whole := r.read(name)
 		for cut := len(whole) - 1; cut >= 0; cut-- {
 			require.NoError(t, os.Truncate(filepath.Join(r.Location, name), int64(cut)))
 			_, err := r.partitions()
-			require.ErrorContains(t, errors.Join(err, second(r.c.DescribeTable(t.Context(), orders))), name, "cut at %d of %d", cut, len(whole))
+			require.ErrorContains(t, errors.Join(err, second(r.c.DescribeTable(t.Context(), orders))), name, "cut at %d of %d", cut,
+				len(whole))
 		}
 		require.Len(t, testkit.All(t, r.c.ListEntries(t.Context(), sales)), 1)
 	}

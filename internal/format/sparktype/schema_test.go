@@ -20,7 +20,8 @@ func TestPrimitivesBecomeIcebergs(t *testing.T) {
 	for name, want := range map[string]iceberg.Type{
 		"byte": p.Int32, "short": p.Int32, "integer": p.Int32, "long": p.Int64, "float": p.Float32, "double": p.Float64, "boolean": p.Bool,
 		"string": p.String, "varchar(3)": p.String, "string collate UTF8_LCASE": p.String, "binary": p.Binary, "date": p.Date,
-		"timestamp": p.TimestampTz, "timestamp_ntz": p.Timestamp, "decimal(38,2)": iceberg.DecimalTypeOf(38, 2), "variant": iceberg.VariantType{},
+		"timestamp": p.TimestampTz, "timestamp_ntz": p.Timestamp, "decimal(38,2)": iceberg.DecimalTypeOf(38, 2),
+		"variant": iceberg.VariantType{},
 	} {
 		fields, raw := convert(t, `{"name":"c","type":"`+name+`","nullable":false,"metadata":{"comment":"é"}}`)
 		require.Equal(t, []iceberg.NestedField{{ID: 1, Name: "c", Type: want, Required: true, Doc: "é"}}, fields)
@@ -30,7 +31,8 @@ func TestPrimitivesBecomeIcebergs(t *testing.T) {
 
 func TestUnknownTypeKeepsItsSpelling(t *testing.T) {
 	for text, want := range map[string]string{
-		`"void"`: "void", `"interval day to second"`: "interval day to second", `"decimal(39,0)"`: "decimal(39,0)", `"array<int>"`: "array<int>",
+		`"void"`: "void", `"interval day to second"`: "interval day to second", `"decimal(39,0)"`: "decimal(39,0)",
+		`"array<int>"`:                  "array<int>",
 		`{"type":"tensor","shape":[2]}`: "tensor", `{"type":"array"}`: "array", `7`: "7", `{"kind":"new"}`: `{"kind":"new"}`,
 	} {
 		fields, raw := convert(t, `{"name":"c","type":`+text+`,"nullable":false,"metadata":{"comment":5}}`)
@@ -69,7 +71,8 @@ func TestOnlyAWholeFieldOrSchemaIsRead(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "id bigint", f.Name+" "+f.SQLType())
 	for _, text := range []string{"", "{}", `"long"`, `{"type":"array","elementType":"long"}`, `{"name":"id","type":"lo`,
-		`{"type":"struct","fields":[{"type":"long"}]}`, `{"name":"a","type":{"type":"array","elementType":{"type":"struct","fields":[{"type":"long"}]}}}`} {
+		`{"type":"struct","fields":[{"type":"long"}]}`,
+		`{"name":"a","type":{"type":"array","elementType":{"type":"struct","fields":[{"type":"long"}]}}}`} {
 		_, err = ParseField(text)
 		require.Error(t, err, text)
 		_, err = Parse(text)

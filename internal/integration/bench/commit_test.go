@@ -30,7 +30,8 @@ func BenchmarkCommit(b *testing.B) {
 		require.NoError(b, testkit.FS(b, testkit.Load(b, r.ours, id)).WriteFile(head.CurrentSnapshot().ManifestList, list.Bytes()))
 		return id, func() []iceberg.DataFile {
 			n++
-			file, _ := iceberg.NewDataFileBuilder(head.PartitionSpec(), iceberg.EntryContentData, fmt.Sprint(n, ".parquet"), iceberg.ParquetFile, nil, nil, nil, 1, 1)
+			file, _ := iceberg.NewDataFileBuilder(head.PartitionSpec(), iceberg.EntryContentData, fmt.Sprint(n, ".parquet"),
+				iceberg.ParquetFile, nil, nil, nil, 1, 1)
 			return []iceberg.DataFile{file.Build()}
 		}
 	}

@@ -36,7 +36,9 @@ func TestMain(m *testing.M) {
 	}
 	for _, scheme := range []string{"", "file"} {
 		icebergio.Unregister(scheme)
-		icebergio.Register(scheme, func(ctx context.Context, _ *url.URL, _ map[string]string) (icebergio.IO, error) { return store.FS(ctx) })
+		icebergio.Register(scheme, func(ctx context.Context, _ *url.URL, _ map[string]string) (icebergio.IO, error) {
+			return store.FS(ctx)
+		})
 	}
 	if job := strings.Fields(os.Getenv(writerVariable)); len(job) > 0 {
 		if err := runWriter(job[0], job[1], job[2]); err != nil {
@@ -47,10 +49,13 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// retrying is what makes iceberg-go's baseline a fair one. Its catalog reports a branch that has moved with an error that it does not retry.
+// retrying is what makes iceberg-go's baseline a fair one. Its catalog reports a branch that has moved with an error that it does not
+// retry.
 type retrying struct{ ice.Catalog }
 
-func (r retrying) CommitTable(ctx context.Context, id table.Identifier, requirements []table.Requirement, updates []table.Update) (table.Metadata, string, error) {
+func (r retrying) CommitTable(
+	ctx context.Context, id table.Identifier, requirements []table.Requirement, updates []table.Update,
+) (table.Metadata, string, error) {
 	meta, location, err := r.Catalog.CommitTable(ctx, id, requirements, updates)
 	if err != nil && strings.Contains(err.Error(), "requirement failed") {
 		err = fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
@@ -133,7 +138,8 @@ func compareRates(b *testing.B, rows int, prepare func(b *testing.B, library, di
 				b.StartTimer()
 			}
 			rate := float64(rows*b.N) / b.Elapsed().Seconds()
-			if b.ReportMetric(rate, "appends/s"); library == "iceberg-go" {
+			b.ReportMetric(rate, "appends/s")
+			if library == "iceberg-go" {
 				base = rate
 			} else {
 				b.ReportMetric(rate/base, "x-rate")

@@ -25,27 +25,33 @@ const columns, filesPerManifest = 20, 100
 func manyFiles(b *testing.B, c catalog.Catalog, manifests int) {
 	var fields []iceberg.NestedField
 	for id := 1; id <= columns; id++ {
-		fields = append(fields, iceberg.NestedField{ID: id, Name: fmt.Sprint("c", id), Type: []iceberg.Type{iceberg.PrimitiveTypes.Int64, iceberg.PrimitiveTypes.String}[id%5/4]})
+		fields = append(fields, iceberg.NestedField{ID: id, Name: fmt.Sprint("c", id),
+			Type: []iceberg.Type{iceberg.PrimitiveTypes.Int64, iceberg.PrimitiveTypes.String}[id%5/4]})
 	}
 	t, err := c.CreateTable(b.Context(), orders, iceberg.NewSchema(0, fields...),
-		catalog.WithPartitionSpec(new(iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "c1", Transform: iceberg.IdentityTransform{}}))))
+		catalog.WithPartitionSpec(new(iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "c1",
+			Transform: iceberg.IdentityTransform{}}))))
 	require.NoError(b, err)
-	snapshot := table.Snapshot{SnapshotID: 1, SequenceNumber: 1, TimestampMs: time.Now().UnixMilli(), ManifestList: t.Location() + "/metadata/list.avro"}
+	snapshot := table.Snapshot{SnapshotID: 1, SequenceNumber: 1, TimestampMs: time.Now().UnixMilli(),
+		ManifestList: t.Location() + "/metadata/list.avro"}
 	random, written := rand.New(rand.NewPCG(1, 2)), make([]iceberg.ManifestFile, manifests)
 	for m := range written {
 		entries := make([]iceberg.ManifestEntry, filesPerManifest)
 		for i := range entries {
-			entries[i] = iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &snapshot.SnapshotID, nil, nil, randomFile(b, t, random, int64(m)))
+			entries[i] = iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &snapshot.SnapshotID, nil, nil,
+				randomFile(b, t, random, int64(m)))
 		}
 		var content bytes.Buffer
-		written[m], err = iceberg.WriteManifest(fmt.Sprintf("%s/metadata/%d.avro", t.Location(), m), &content, 2, t.Spec(), t.Schema(), 1, entries)
+		written[m], err = iceberg.WriteManifest(fmt.Sprintf("%s/metadata/%d.avro", t.Location(), m), &content, 2, t.Spec(), t.Schema(),
+			1, entries)
 		require.NoError(b, err)
 		require.NoError(b, testkit.FS(b, t).WriteFile(written[m].FilePath(), content.Bytes()))
 	}
 	var list bytes.Buffer
 	require.NoError(b, iceberg.WriteManifestList(2, &list, 1, nil, &snapshot.SequenceNumber, 0, written))
 	require.NoError(b, testkit.FS(b, t).WriteFile(snapshot.ManifestList, list.Bytes()))
-	_, _, err = c.CommitTable(b.Context(), orders, nil, []table.Update{table.NewAddSnapshotUpdate(&snapshot), table.NewSetSnapshotRefUpdate("main", 1, table.BranchRef, 0, 0, 0)})
+	_, _, err = c.CommitTable(b.Context(), orders, nil,
+		[]table.Update{table.NewAddSnapshotUpdate(&snapshot), table.NewSetSnapshotRefUpdate("main", 1, table.BranchRef, 0, 0, 0)})
 	require.NoError(b, err)
 }
 
@@ -63,9 +69,11 @@ func randomFile(b *testing.B, t *table.Table, random *rand.Rand, partition int64
 	lower[1] = binary.LittleEndian.AppendUint64(nil, uint64(partition))
 	upper[1] = lower[1]
 	path := fmt.Sprintf("%s/data/c1=%d/00000-0-%s-00001.parquet", someLocation, partition, uuid.New())
-	file, err := iceberg.NewDataFileBuilder(t.Spec(), iceberg.EntryContentData, path, iceberg.ParquetFile, map[int]any{1000: partition}, nil, nil, rows, 20<<20)
+	file, err := iceberg.NewDataFileBuilder(t.Spec(), iceberg.EntryContentData, path, iceberg.ParquetFile, map[int]any{1000: partition},
+		nil, nil, rows, 20<<20)
 	require.NoError(b, err)
-	return file.ColumnSizes(sizes).ValueCounts(values).NullValueCounts(nulls).LowerBoundValues(lower).UpperBoundValues(upper).SplitOffsets([]int64{4}).Build()
+	return file.ColumnSizes(sizes).ValueCounts(values).NullValueCounts(nulls).LowerBoundValues(lower).UpperBoundValues(upper).
+		SplitOffsets([]int64{4}).Build()
 }
 
 func BenchmarkPlan(b *testing.B) {

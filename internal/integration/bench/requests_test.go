@@ -25,8 +25,9 @@ func BenchmarkRequests(b *testing.B) {
 	})
 	ours := testkit.Open(b, testkit.With(keys, "type", "hadoop", "warehouse", "s3://lake/w"))
 	testkit.NewTable(b, ours, orders)
-	theirs, err := icehadoop.NewCatalog("theirs", "s3://lake/w", iceberg.Properties{"allow-unsafe-commits": "true", "s3.endpoint": keys["s3.endpoint"],
-		"s3.region": keys["s3.region"], "s3.access-key-id": keys["s3.access_key"], "s3.secret-access-key": keys["s3.secret_key"]})
+	theirs, err := icehadoop.NewCatalog("theirs", "s3://lake/w",
+		iceberg.Properties{"allow-unsafe-commits": "true", "s3.endpoint": keys["s3.endpoint"],
+			"s3.region": keys["s3.region"], "s3.access-key-id": keys["s3.access_key"], "s3.secret-access-key": keys["s3.secret_key"]})
 	require.NoError(b, err)
 	a, err := ingest.NewAppender(b.Context(), ours, orders)
 	require.NoError(b, err)

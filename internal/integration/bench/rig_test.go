@@ -41,7 +41,8 @@ func newRig(b *testing.B, pairs ...string) *rig {
 }
 
 func ourBlock(dir string) map[string]string {
-	return map[string]string{"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite:" + filepath.Join(dir, "catalog.db") + "?journal_mode=wal", "warehouse": filepath.Join(dir, "warehouse")}
+	return map[string]string{"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite:" + filepath.Join(dir, "catalog.db") + "?journal_mode=wal",
+		"warehouse": filepath.Join(dir, "warehouse")}
 }
 
 func openTheirs(dir string) (ice.Catalog, *sql.DB, error) {

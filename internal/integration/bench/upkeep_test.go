@@ -28,7 +28,8 @@ func BenchmarkUpkeep(b *testing.B) {
 			for n := round*commits + 1; n <= (round+1)*commits; n++ {
 				started := time.Now()
 				require.NoError(b, ourAppend(a)(b.Context(), "w", n, n))
-				if took += time.Since(started); n%23 != 0 {
+				took += time.Since(started)
+				if n%23 != 0 {
 					continue
 				}
 				t := testkit.Load(b, r.ours, orders)

@@ -28,7 +28,8 @@ func TestKeysAreAsRecorded(t *testing.T) {
 
 func TestRoutesAreAsRecorded(t *testing.T) {
 	reply := httptest.NewRecorder()
-	testkit.Server(t, testkit.Open(t, testkit.SQLite(t))).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/v1/config", nil))
+	testkit.Server(t, testkit.Open(t, testkit.SQLite(t))).ServeHTTP(reply,
+		httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/v1/config", nil))
 	var config struct{ Endpoints []string }
 	require.NoError(t, json.Unmarshal(reply.Body.Bytes(), &config))
 	requireRecorded(t, "testdata/routes.txt", config.Endpoints)

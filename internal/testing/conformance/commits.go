@@ -15,7 +15,8 @@ import (
 
 var commitChecks = []check{
 	failedRequirementIsAConflict, staleHandleRetries, emptyChangeWritesNothing, lostSwapIsTriedAgain, otherBranchIsAConflict,
-	repeatedCommitAppliesOnce, oldMetadataIsRemoved, stalledWriterCannotWin, stalledWriterCannotRevive, transactionIsAtomic, staleExpirySparesANewTag,
+	repeatedCommitAppliesOnce, oldMetadataIsRemoved, stalledWriterCannotWin, stalledWriterCannotRevive, transactionIsAtomic,
+	staleExpirySparesANewTag,
 }
 
 func failedRequirementIsAConflict(s *session) {
@@ -155,7 +156,10 @@ func transactionIsAtomic(s *session) {
 	require.Equal(s, []int64{2, 3}, testkit.Rows(s, s.load(refunds)))
 
 	head := s.load(refunds).CurrentSnapshot().SnapshotID
-	commits = []table.TableCommit{s.staged(orders, 4), {Identifier: refunds, Requirements: []table.Requirement{table.AssertRefSnapshotID("main", &head)}}}
-	require.ErrorIs(s, s.c.CommitTransaction(Delay(func() { s.append(refunds, 5) }).In(s.ctx), commits), catalog.ErrCommitFailed, "a table that is only checked")
+	commits = []table.TableCommit{s.staged(orders, 4),
+		{Identifier: refunds, Requirements: []table.Requirement{table.AssertRefSnapshotID("main", &head)}}}
+	require.ErrorIs(s, s.c.CommitTransaction(Delay(func() {
+		s.append(refunds, 5)
+	}).In(s.ctx), commits), catalog.ErrCommitFailed, "a table that is only checked")
 	require.Equal(s, []int64{1}, testkit.Rows(s, s.load(orders)))
 }

@@ -33,14 +33,16 @@ func (s *session) createEvents(partitionKeys ...string) *catalog.TableInfo {
 		iceberg.NestedField{ID: 3, Name: "price", Type: iceberg.DecimalTypeOf(9, 2), Doc: "in euros"},
 		iceberg.NestedField{ID: 4, Name: "ids", Type: &iceberg.ListType{ElementID: 5, Element: iceberg.PrimitiveTypes.Int64}})
 	require.NoError(s, s.c.CreateExternalTable(s.ctx, events, catalog.ExternalTable{Schema: schema, PartitionKeys: partitionKeys,
-		Storage: catalog.StorageFormat{FileFormat: "csv", SerDeProperties: map[string]string{"separatorChar": ";"}}, Properties: map[string]string{"team": "a"}}))
+		Storage: catalog.StorageFormat{FileFormat: "csv",
+			SerDeProperties: map[string]string{"separatorChar": ";"}}, Properties: map[string]string{"team": "a"}}))
 	info, err := s.c.DescribeTable(s.ctx, events)
 	require.NoError(s, err)
 	return info
 }
 
 func partitionOf(tag string, hour int) catalog.Partition {
-	return catalog.Partition{Values: []catalog.PartitionValue{{Key: "tag", Value: tag, Null: tag == ""}, {Key: "hour", Value: fmt.Sprint(hour)}}}
+	return catalog.Partition{Values: []catalog.PartitionValue{{Key: "tag", Value: tag, Null: tag == ""},
+		{Key: "hour", Value: fmt.Sprint(hour)}}}
 }
 
 func (s *session) partitionNames(opts ...catalog.PartitionOption) []string {
@@ -69,14 +71,17 @@ func hiveTableIsDescribed(s *session) {
 func hiveTableIsNotIcebergs(s *session) {
 	info := s.createEvents()
 	s.create(orders)
-	require.ElementsMatch(s, []catalog.Entry{info.Entry, {Identifier: orders, Format: catalog.FormatIceberg}}, testkit.All(s, s.c.ListEntries(s.ctx, sales)))
+	require.ElementsMatch(s, []catalog.Entry{info.Entry, {Identifier: orders, Format: catalog.FormatIceberg}},
+		testkit.All(s, s.c.ListEntries(s.ctx, sales)))
 	require.Equal(s, []catalog.Identifier{orders}, testkit.All(s, s.c.ListTables(s.ctx, sales)))
-	for _, err := range []error{second(s.c.LoadTable(s.ctx, events)), s.c.DropTable(s.ctx, events), s.c.PurgeTable(s.ctx, events), second(s.c.RenameTable(s.ctx, events, refunds))} {
+	for _, err := range []error{second(s.c.LoadTable(s.ctx, events)), s.c.DropTable(s.ctx, events), s.c.PurgeTable(s.ctx, events),
+		second(s.c.RenameTable(s.ctx, events, refunds))} {
 		require.ErrorIs(s, err, catalog.ErrNoSuchTable)
 		require.ErrorContains(s, err, "format is hive; DescribeTable")
 	}
 	require.ErrorIs(s, second(s.c.CreateTable(s.ctx, events, testkit.Schema())), catalog.ErrTableAlreadyExists)
-	require.ErrorIs(s, s.c.CreateExternalTable(s.ctx, orders, catalog.ExternalTable{Schema: testkit.Schema(), Storage: catalog.StorageFormat{FileFormat: "orc"}}), catalog.ErrTableAlreadyExists)
+	require.ErrorIs(s, s.c.CreateExternalTable(s.ctx, orders,
+		catalog.ExternalTable{Schema: testkit.Schema(), Storage: catalog.StorageFormat{FileFormat: "orc"}}), catalog.ErrTableAlreadyExists)
 	require.ErrorIs(s, s.c.DropExternalTable(s.ctx, orders), errors.ErrUnsupported)
 	require.ErrorIs(s, second(testkit.Collect(s.c.ListFiles(s.ctx, orders, ""))), errors.ErrUnsupported)
 
@@ -89,7 +94,8 @@ func hiveTableIsNotIcebergs(s *session) {
 
 func partitionValuesRoundTrip(s *session) {
 	info := s.createEvents("tag", "hour")
-	names := map[string]string{"": "__HIVE_DEFAULT_PARTITION__", "2024/01 02": "2024%2F01 02", "a=b:c": "a%3Db%3Ac", "100%": "100%25", "%2F": "%252F", "a+b": "a+b", "o'x": "o%27x", "订单": "订单", "null": "null"}
+	names := map[string]string{"": "__HIVE_DEFAULT_PARTITION__", "2024/01 02": "2024%2F01 02", "a=b:c": "a%3Db%3Ac", "100%": "100%25",
+		"%2F": "%252F", "a+b": "a+b", "o'x": "o%27x", "订单": "订单", "null": "null"}
 	var given []catalog.Partition
 	for tag := range names {
 		given = append(given, partitionOf(tag, 1))
@@ -105,7 +111,8 @@ func partitionValuesRoundTrip(s *session) {
 		require.Equal(s, info.Location+"/"+p.Name, p.Location)
 		require.Equal(s, "csv", p.Storage.FileFormat)
 		if tag != "" {
-			require.Equal(s, []string{p.Name}, s.partitionNames(catalog.WithPartitionFilter(iceberg.EqualTo(iceberg.Reference("tag"), tag))))
+			require.Equal(s, []string{p.Name},
+				s.partitionNames(catalog.WithPartitionFilter(iceberg.EqualTo(iceberg.Reference("tag"), tag))))
 		}
 		require.NoError(s, s.c.DropPartition(s.ctx, events, p.Name))
 		require.ErrorIs(s, s.c.DropPartition(s.ctx, events, p.Name), catalog.ErrNoSuchPartition)
@@ -134,7 +141,8 @@ func partitionsAreFiltered(s *session) {
 	} {
 		require.ElementsMatch(s, c.want, s.partitionNames(catalog.WithPartitionFilter(c.filter)), c.filter.String())
 	}
-	require.ErrorContains(s, second(testkit.Collect(s.c.ListPartitions(s.ctx, events, catalog.WithPartitionFilter(iceberg.IsNull(iceberg.Reference("tga")))))), "tga")
+	require.ErrorContains(s, second(testkit.Collect(s.c.ListPartitions(s.ctx, events,
+		catalog.WithPartitionFilter(iceberg.IsNull(iceberg.Reference("tga")))))), "tga")
 }
 
 func manyPartitionsComeInBatches(s *session) {
@@ -155,7 +163,8 @@ func badPartitionsAreRefused(s *session) {
 	elsewhere := partitionOf("a", 1)
 	elsewhere.Location = s.TempDir()
 	for _, bad := range []catalog.Partition{
-		{}, {Values: partitionOf("a", 1).Values[:1]}, {Values: append(partitionOf("a", 1).Values, catalog.PartitionValue{Key: "day", Value: "1"})},
+		{}, {Values: partitionOf("a", 1).Values[:1]},
+		{Values: append(partitionOf("a", 1).Values, catalog.PartitionValue{Key: "day", Value: "1"})},
 		{Values: []catalog.PartitionValue{{Key: "tag", Value: "a"}, {Key: "hour", Value: "noon"}}}, elsewhere,
 	} {
 		require.ErrorIs(s, s.c.AddPartitions(s.ctx, events, partitionOf("a", 1), bad), iceberg.ErrInvalidArgument)
@@ -184,7 +193,8 @@ func hiveFilesAreListedAndKept(s *session) {
 	require.ErrorIs(s, second(testkit.Collect(s.c.ListFiles(s.ctx, events, "tag=a/hour=1"))), catalog.ErrNoSuchPartition)
 	require.ErrorIs(s, second(testkit.Collect(s.c.ListFiles(s.ctx, events, ""))), iceberg.ErrInvalidArgument)
 
-	require.NoError(s, errors.Join(s.c.DropPartition(s.ctx, events, "tag=a%2Fb/hour=1"), s.c.DropExternalTable(s.ctx, events), s.c.DropNamespace(s.ctx, sales)))
+	require.NoError(s, errors.Join(s.c.DropPartition(s.ctx, events, "tag=a%2Fb/hour=1"), s.c.DropExternalTable(s.ctx, events),
+		s.c.DropNamespace(s.ctx, sales)))
 	for _, name := range all {
 		require.NoError(s, second(store.ReadFile(s.ctx, folder+name)))
 	}
@@ -195,10 +205,12 @@ func externalTableDescribesItsFiles(s *session) {
 	require.Empty(s, testkit.All(s, s.c.ListFiles(s.ctx, events, "")))
 	require.NoError(s, testkit.Storage(s, s.block).WriteFile(s.ctx, file, []byte("1;2")))
 	over := func(kind iceberg.Type) error {
-		return s.c.CreateExternalTable(s.ctx, refunds, catalog.ExternalTable{Location: file, Storage: catalog.StorageFormat{FileFormat: "csv"},
-			Schema: iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "a", Type: kind})})
+		return s.c.CreateExternalTable(s.ctx, refunds,
+			catalog.ExternalTable{Location: file, Storage: catalog.StorageFormat{FileFormat: "csv"},
+				Schema: iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "a", Type: kind})})
 	}
-	for _, kind := range []iceberg.Type{iceberg.PrimitiveTypes.UUID, &iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 2, Name: "user-id", Type: iceberg.PrimitiveTypes.Int32}}}} {
+	for _, kind := range []iceberg.Type{iceberg.PrimitiveTypes.UUID,
+		&iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 2, Name: "user-id", Type: iceberg.PrimitiveTypes.Int32}}}} {
 		require.ErrorIs(s, over(kind), iceberg.ErrInvalidArgument)
 	}
 

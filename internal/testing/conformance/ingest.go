@@ -125,7 +125,8 @@ func processesSharingAWriterLandEachBatchOnce(s *session) {
 	require.NoError(s, err)
 	result, err := a.Append(s.ctx, batchOf("w", batches))
 	require.NoError(s, errors.Join(err, a.Close()))
-	require.Equal(s, ingest.Result{Repeat: true, Checkpoint: ingest.Checkpoint{Sequence: batches, Position: batchOf("w", batches).Position}}, result)
+	require.Equal(s,
+		ingest.Result{Repeat: true, Checkpoint: ingest.Checkpoint{Sequence: batches, Position: batchOf("w", batches).Position}}, result)
 	require.Equal(s, append([]int64{0}, rowsUpTo(batches)...), testkit.Rows(s, s.load(orders)))
 }
 

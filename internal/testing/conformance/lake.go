@@ -18,7 +18,8 @@ type Marks struct {
 	InputFormat                 string
 }
 
-// RunDeltaAndHudi is for a Hive-style catalog that has no tables. mark sets these parts of a record in the namespace sales, as another tool would.
+// RunDeltaAndHudi is for a Hive-style catalog that has no tables. mark sets these parts of a record in the namespace sales, as another tool
+// would.
 func RunDeltaAndHudi(t *testing.T, block map[string]string, mark func(table string, m Marks)) {
 	s := &lake{session{T: t, ctx: t.Context(), block: block, c: testkit.Open(t, block)}, testkit.Storage(t, block), mark}
 	if err := s.c.CreateNamespace(s.ctx, sales, nil); !errors.Is(err, catalog.ErrNamespaceAlreadyExists) {
@@ -64,8 +65,10 @@ func (s *lake) add(name string, format catalog.Format) string {
 	if format == catalog.FormatDelta {
 		recorded, marks = location+"-__PLACEHOLDER__", deltaMarks(location)
 	}
-	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "col", Type: iceberg.PrimitiveTypes.String}, iceberg.NestedField{ID: 2, Name: "day", Type: iceberg.PrimitiveTypes.String})
-	require.NoError(s, s.c.CreateExternalTable(s.ctx, id, catalog.ExternalTable{Schema: schema, PartitionKeys: []string{"day"}, Location: recorded, Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
+	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "col", Type: iceberg.PrimitiveTypes.String},
+		iceberg.NestedField{ID: 2, Name: "day", Type: iceberg.PrimitiveTypes.String})
+	require.NoError(s, s.c.CreateExternalTable(s.ctx, id, catalog.ExternalTable{Schema: schema, PartitionKeys: []string{"day"},
+		Location: recorded, Storage: catalog.StorageFormat{FileFormat: "parquet"}}))
 	require.NoError(s, s.c.AddPartitions(s.ctx, id, catalog.Partition{Values: []catalog.PartitionValue{{Key: "day", Value: "synced"}}}))
 	s.mark(name, marks)
 	return location
@@ -76,14 +79,17 @@ func (s *lake) addSmallTables() {
 		require.NoError(s, s.store.WriteFile(s.ctx, fileio.Join(location, name), []byte(text)))
 	}
 	const commit = `{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
-{"metaData":{"id":"1","schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"Day\",\"type\":\"string\"}]}","partitionColumns":["Day"],"configuration":{"fs.s3a.secret.key":"dummy"}}}
+{"metaData":{"id":"1","schemaString":"{\"type\":\"struct\",\"fields\":[{\"name\":\"Day\",\"type\":\"string\"}]}",` +
+		`"partitionColumns":["Day"],"configuration":{"fs.s3a.secret.key":"dummy"}}}
 {"add":{"path":"Day=written/a.parquet","partitionValues":{"Day":"written"},"size":1}}`
 	write(s.add("delta", catalog.FormatDelta), "_delta_log/00000000000000000000.json", commit)
 	write(s.add("delta_cut", catalog.FormatDelta), "_delta_log/00000000000000000000.json", commit[:len(commit)-9])
 	s.add("hudi_lost", catalog.FormatHudi)
 	hudi := s.add("hudi", catalog.FormatHudi)
-	write(hudi, ".hoodie/hoodie.properties", "hoodie.table.name=hudi\nhoodie.table.version=6\nhoodie.table.partition.fields=Day\nfs.s3a.secret.key=dummy\n")
-	write(hudi, ".hoodie/20260501.commit", `{"extraMetadata":{"schema":"{\"type\":\"record\",\"fields\":[{\"name\":\"Day\",\"type\":\"string\"}]}"}}`)
+	write(hudi, ".hoodie/hoodie.properties",
+		"hoodie.table.name=hudi\nhoodie.table.version=6\nhoodie.table.partition.fields=Day\nfs.s3a.secret.key=dummy\n")
+	write(hudi, ".hoodie/20260501.commit",
+		`{"extraMetadata":{"schema":"{\"type\":\"record\",\"fields\":[{\"name\":\"Day\",\"type\":\"string\"}]}"}}`)
 	write(hudi, "written/.hoodie_partition_metadata", "")
 	write(hudi, "written/a_0-0-0_20260501.parquet", "rows")
 }
@@ -113,7 +119,8 @@ func (s *lake) formats(c catalog.Catalog) map[string]catalog.Format {
 
 func (s *lake) damagedTableFailsNoListing() {
 	require.Equal(s, map[string]catalog.Format{"delta": "delta", "delta_cut": "delta", "hudi": "hudi", "hudi_lost": "hudi"}, s.formats(s.c))
-	for name, file := range map[string]string{"delta_cut": "delta_cut/_delta_log/00000000000000000000.json", "hudi_lost": "hudi_lost/.hoodie/hoodie.properties"} {
+	for name, file := range map[string]string{"delta_cut": "delta_cut/_delta_log/00000000000000000000.json",
+		"hudi_lost": "hudi_lost/.hoodie/hoodie.properties"} {
 		_, err := s.c.DescribeTable(s.ctx, inSales(name))
 		require.ErrorContains(s, err, file)
 		require.NotErrorIs(s, err, catalog.ErrNoSuchTable)

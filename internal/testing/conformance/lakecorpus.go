@@ -37,7 +37,8 @@ func (s *lake) deltaCorpus() {
 	corpus := os.DirFS(testkit.Shared(s, "corpus/tables/delta"))
 	const (
 		nested = "struct<aa:string,ab:string,ac:struct<aca:int,acb:long>>"
-		keys   = "as_int as_long as_byte as_short as_boolean as_float as_double as_string as_string_lit_null as_date as_timestamp as_big_decimal"
+		keys   = "as_int as_long as_byte as_short as_boolean as_float as_double as_string as_string_lit_null as_date as_timestamp " +
+			"as_big_decimal"
 	)
 	for folder, want := range map[string]struct {
 		version           int64
@@ -48,9 +49,10 @@ func (s *lake) deltaCorpus() {
 		"data-reader-nested-struct": {0, "975ef365-8dec-4bbf-ab88-264c10987001", "", "a:" + nested + ",b:int", 1, 2, nil},
 		"only-checkpoint-files":     {2, "testId", "", "id:long", 1, 2, nil},
 		"v2-checkpoint-json":        {2, "8a390218-e4ee-4341-b6de-4920e27d3f78", "", "id:long", 3, 7, []string{"v2Checkpoint"}},
-		"data-reader-partition-values": {0, "testId", keys, "as_int:int,as_long:long,as_byte:int,as_short:int,as_boolean:boolean,as_float:float,as_double:double," +
-			"as_string:string,as_string_lit_null:string,as_date:date,as_timestamp:timestamptz,as_big_decimal:decimal(1, 0)," +
-			"as_list_of_records:list<struct<val:int>>,as_nested_struct:" + nested + ",value:string", 1, 2, nil},
+		"data-reader-partition-values": {0, "testId", keys,
+			"as_int:int,as_long:long,as_byte:int,as_short:int,as_boolean:boolean,as_float:float,as_double:double," +
+				"as_string:string,as_string_lit_null:string,as_date:date,as_timestamp:timestamptz,as_big_decimal:decimal(1, 0)," +
+				"as_list_of_records:list<struct<val:int>>,as_nested_struct:" + nested + ",value:string", 1, 2, nil},
 	} {
 		info := s.copyIn(strings.ReplaceAll(folder, "-", "_"), catalog.FormatDelta, corpus, folder)
 		require.Equal(s, want.version, *info.Version, folder)
@@ -75,17 +77,21 @@ func (s *lake) deltaCorpus() {
 		require.Equal(s, []int64{-1, 1, 1944}, []int64{p.Rows, p.Files, p.Bytes})
 		require.Equal(s, fileio.Join(s.block["warehouse"], table, p.Name), p.Location, "Spark names its folders as Hive does")
 	}
-	require.Equal(s, []string{"0,0,0,0,true,0.0,0.0,0,null,2021-09-08,2021-09-08 11:11:11,0", "1,1,1,1,false,1.0,1.0,1,null,2021-09-08,2021-09-08 11:11:11,1", ",,,,,,,,,,,"}, values)
+	require.Equal(s, []string{"0,0,0,0,true,0.0,0.0,0,null,2021-09-08,2021-09-08 11:11:11,0",
+		"1,1,1,1,false,1.0,1.0,1,null,2021-09-08,2021-09-08 11:11:11,1", ",,,,,,,,,,,"}, values)
 	require.Equal(s, []string{all[1].Name}, s.partitions(s.c, table, iceberg.EqualTo(iceberg.Reference("as_double"), 1.0)))
 	require.Equal(s, []string{all[2].Name}, s.partitions(s.c, table, iceberg.IsNull(iceberg.Reference("as_string_lit_null"))))
 }
 
 func (s *lake) hudiCorpus() {
 	const (
-		first = "_hoodie_commit_time:string,_hoodie_commit_seqno:string,_hoodie_record_key:string,_hoodie_partition_path:string,_hoodie_file_name:string,id:int,name:string,isActive:boolean"
+		first = "_hoodie_commit_time:string,_hoodie_commit_seqno:string,_hoodie_record_key:string,_hoodie_partition_path:string," +
+			"_hoodie_file_name:string,id:int,name:string,isActive:boolean"
 		small = ",byteField:int,shortField:int"
-		rest  = ",intField:int,longField:long,floatField:float,doubleField:double,decimalField:decimal(10, 5),dateField:date,timestampField:timestamptz,binaryField:binary," +
-			"arrayField:list<struct<arr_struct_f1:string,arr_struct_f2:int>>,mapField:map<string,struct<map_field_value_struct_f1:double,map_field_value_struct_f2:boolean>>," +
+		rest  = ",intField:int,longField:long,floatField:float,doubleField:double,decimalField:decimal(10, " +
+			"5),dateField:date,timestampField:timestamptz,binaryField:binary," +
+			"arrayField:list<struct<arr_struct_f1:string,arr_struct_f2:int>>,mapField:map<string," +
+			"struct<map_field_value_struct_f1:double,map_field_value_struct_f2:boolean>>," +
 			"structField:struct<field1:string,field2:int,child_struct:struct<child_field1:double,child_field2:boolean>>"
 	)
 	for name, want := range map[string]struct {
@@ -93,24 +99,29 @@ func (s *lake) hudiCorpus() {
 		version                                              int
 		instant, action, primaryKeys, partitionKeys, columns string
 	}{
-		"cow_v6_complexkeygen_hivestyle": {"COPY_ON_WRITE", 6, "20240418173235694", "commit", "id name", "byteField shortField", first + rest + small},
-		"cow_v8_nonpartitioned":          {"COPY_ON_WRITE", 8, "20250713010536861", "commit", "id", "", first + small + rest},
-		"mor_v6_nonpartitioned":          {"MERGE_ON_READ", 6, "20250117083136333", "deltacommit", "id", "", first + small + rest},
+		"cow_v6_complexkeygen_hivestyle": {"COPY_ON_WRITE", 6, "20240418173235694", "commit", "id name", "byteField shortField",
+			first + rest + small},
+		"cow_v8_nonpartitioned": {"COPY_ON_WRITE", 8, "20250713010536861", "commit", "id", "", first + small + rest},
+		"mor_v6_nonpartitioned": {"MERGE_ON_READ", 6, "20250117083136333", "deltacommit", "id", "", first + small + rest},
 	} {
 		archive, err := zip.OpenReader(testkit.Shared(s, "corpus/tables/hudi/"+name+".zip"))
 		require.NoError(s, err)
 		info := s.copyIn(name, catalog.FormatHudi, archive, name[len("cow_"):])
 		require.NoError(s, archive.Close())
-		require.Equal(s, &catalog.HudiInfo{Type: want.kind, TableVersion: want.version, Instant: want.instant, Action: want.action, OrderingKeys: []string{"longField"}, BaseFileFormat: "parquet"}, info.Hudi)
-		require.Equal(s, []string{want.primaryKeys, want.partitionKeys}, []string{strings.Join(info.PrimaryKeys, " "), strings.Join(info.PartitionKeys, " ")})
+		require.Equal(s, &catalog.HudiInfo{Type: want.kind, TableVersion: want.version, Instant: want.instant, Action: want.action,
+			OrderingKeys: []string{"longField"}, BaseFileFormat: "parquet"}, info.Hudi)
+		require.Equal(s, []string{want.primaryKeys, want.partitionKeys},
+			[]string{strings.Join(info.PrimaryKeys, " "), strings.Join(info.PartitionKeys, " ")})
 		require.Equal(s, want.columns, testkit.SpellFields(info.Schema.Fields()))
 		require.Equal(s, want.partitionKeys == "", len(s.partitions(s.c, name, nil)) == 0)
 	}
 	const table = "cow_v6_complexkeygen_hivestyle"
-	names, sizes := []string{"byteField=10/shortField=300", "byteField=20/shortField=100", "byteField=30/shortField=100"}, []int64{441655, 441422, 441457}
+	names, sizes := []string{"byteField=10/shortField=300", "byteField=20/shortField=100", "byteField=30/shortField=100"}, []int64{441655,
+		441422, 441457}
 	require.Equal(s, names, s.partitions(s.c, table, nil))
 	require.Equal(s, names[1:], s.partitions(s.c, table, iceberg.LessThan(iceberg.Reference("shortField"), int32(200))))
 	for _, p := range testkit.All(s, s.c.ListPartitions(s.ctx, inSales(table))) {
-		require.Equal(s, []int64{1, sizes[slices.Index(names, p.Name)]}, []int64{p.Files, p.Bytes}, "only the newest version of a file counts")
+		require.Equal(s, []int64{1, sizes[slices.Index(names, p.Name)]}, []int64{p.Files, p.Bytes},
+			"only the newest version of a file counts")
 	}
 }

@@ -53,7 +53,8 @@ func (j job) reopen(ctx context.Context) error {
 			return nil
 		} else if time.Now().After(deadline) {
 			stacks := make([]byte, 1<<16)
-			return fmt.Errorf("%d goroutines and %d descriptors are left after %d openings:\n%s", g-goroutines, d-descriptors, j.Opens, stacks[:runtime.Stack(stacks, true)])
+			return fmt.Errorf("%d goroutines and %d descriptors are left after %d openings:\n%s", g-goroutines, d-descriptors, j.Opens,
+				stacks[:runtime.Stack(stacks, true)])
 		}
 	}
 }

@@ -34,7 +34,11 @@ func lostReplyIsFoundUnderLaterCommits(s *session) {
 	s.holds(orders, 1, 2, 3, 4, 5)
 
 	s.create(refunds, shortHistory...)
-	require.NoError(s, testkit.Append(LoseReply(func() { s.append(refunds, 2); s.append(refunds, 3); s.append(refunds, 4) }).In(s.ctx), s.c, refunds, 1))
+	require.NoError(s, testkit.Append(LoseReply(func() {
+		s.append(refunds, 2)
+		s.append(refunds, 3)
+		s.append(refunds, 4)
+	}).In(s.ctx), s.c, refunds, 1))
 	s.holds(refunds, 1, 2, 3, 4)
 }
 
@@ -115,7 +119,8 @@ func renameIsNotTakenForALostDrop(s *session) {
 	}
 	s.create(orders)
 	from, to := orders, refunds
-	for feature, remove := range map[catalog.Feature]func(context.Context, catalog.Identifier) error{catalog.FeatureDrop: s.c.DropTable, catalog.FeaturePurge: s.c.PurgeTable} {
+	for feature, remove := range map[catalog.Feature]func(context.Context, catalog.Identifier) error{catalog.FeatureDrop: s.c.DropTable,
+		catalog.FeaturePurge: s.c.PurgeTable} {
 		if s.c.Supports(feature) {
 			s.requireUnknown(remove((&Fault{Intercept: func(func() error) error {
 				require.NoError(s, second(s.c.RenameTable(s.ctx, from, to)))

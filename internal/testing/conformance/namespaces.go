@@ -8,7 +8,8 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-var namespaceChecks = []check{namespacesNest, missingNamespaceIsReported, namesAreNotPatterns, namespaceOutlivesItsProperties, malformedNamesAreRefused}
+var namespaceChecks = []check{namespacesNest, missingNamespaceIsReported, namesAreNotPatterns, namespaceOutlivesItsProperties,
+	malformedNamesAreRefused}
 
 func (s *session) namespaces(parent ...string) []catalog.Identifier {
 	s.Helper()
@@ -68,7 +69,8 @@ func namespaceOutlivesItsProperties(s *session) {
 	require.NoError(s, err)
 	require.Subset(s, stored, given)
 
-	require.ErrorIs(s, second(s.c.UpdateNamespaceProperties(s.ctx, sales, []string{"owner"}, iceberg.Properties{"owner": "x"})), iceberg.ErrInvalidArgument)
+	require.ErrorIs(s, second(s.c.UpdateNamespaceProperties(s.ctx, sales, []string{"owner"}, iceberg.Properties{"owner": "x"})),
+		iceberg.ErrInvalidArgument)
 	summary, err := s.c.UpdateNamespaceProperties(s.ctx, sales, []string{"owner", "naïve", "empty", "never", "owner"}, nil)
 	require.NoError(s, err)
 	require.ElementsMatch(s, []string{"owner", "naïve", "empty"}, summary.Removed)
@@ -80,7 +82,8 @@ func malformedNamesAreRefused(s *session) {
 	require.NoError(s, s.c.CreateNamespace(s.ctx, sales, nil))
 	for _, name := range []string{"", ".", "..", "a\x00b", "line\nbreak", "\xff"} {
 		require.ErrorIs(s, s.c.CreateNamespace(s.ctx, catalog.Identifier{name}, nil), catalog.ErrInvalidIdentifier, "%q", name)
-		require.ErrorIs(s, second(s.c.CreateTable(s.ctx, catalog.Identifier{"sales", name}, testkit.Schema())), catalog.ErrInvalidIdentifier, "%q", name)
+		require.ErrorIs(s, second(s.c.CreateTable(s.ctx, catalog.Identifier{"sales", name}, testkit.Schema())),
+			catalog.ErrInvalidIdentifier, "%q", name)
 		require.ErrorIs(s, s.c.PurgeTable(s.ctx, catalog.Identifier{"sales", name}), catalog.ErrInvalidIdentifier, "%q", name)
 	}
 	for _, id := range []catalog.Identifier{nil, {"sales.orders"}} {

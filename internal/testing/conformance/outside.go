@@ -105,7 +105,8 @@ func staleBaseIsAConflict(session *session) {
 		require.ErrorIs(s, s.Swap(s.ctx, ordersKey, stale, revision(3)), driver.ErrConflict, "Swap from a base with another %s", differs)
 		require.ErrorIs(s, s.Drop(s.ctx, ordersKey, stale), driver.ErrConflict, "Drop from a base with another %s", differs)
 		if s.renames {
-			require.ErrorIs(s, s.Rename(s.ctx, ordersKey, refundsKey, stale), driver.ErrConflict, "Rename from a base with another %s", differs)
+			require.ErrorIs(s, s.Rename(s.ctx, ordersKey, refundsKey, stale), driver.ErrConflict,
+				"Rename from a base with another %s", differs)
 		}
 	}
 	require.Equal(s, current, s.get(ordersKey))

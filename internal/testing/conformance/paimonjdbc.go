@@ -26,15 +26,23 @@ func RunPaimonJDBC(t *testing.T, login map[string]string, exec func(statement st
 
 	// These have no IF NOT EXISTS, so they also show that opening created nothing.
 	const database = "catalog_key VARCHAR(255) NOT NULL, database_name VARCHAR(255) NOT NULL"
-	exec("CREATE TABLE paimon_tables (" + database + ", table_name VARCHAR(255) NOT NULL, PRIMARY KEY (catalog_key, database_name, table_name))")
-	exec("CREATE TABLE paimon_database_properties (" + database + ", property_key VARCHAR(255), property_value VARCHAR(1000), PRIMARY KEY (catalog_key, database_name, property_key))")
-	exec(`INSERT INTO paimon_database_properties VALUES ('jdbc', 'sales', 'exists', 'true'), ('jdbc', 'sales', 'owner', 'ann'), ('jdbc', 'sales', 'note', NULL),
+	exec("CREATE TABLE paimon_tables (" + database +
+		", table_name VARCHAR(255) NOT NULL, PRIMARY KEY (catalog_key, database_name, table_name))")
+	exec("CREATE TABLE paimon_database_properties (" + database +
+		", property_key VARCHAR(255), property_value VARCHAR(1000), PRIMARY KEY (catalog_key, database_name, property_key))")
+	exec(
+		`INSERT INTO paimon_database_properties VALUES ('jdbc', 'sales', 'exists', 'true'), ('jdbc', 'sales', 'owner', 'ann'),
+		('jdbc', 'sales', 'note', NULL),
 		('jdbc', 'empty', 'exists', 'true'), ('jdbc', 'empty', 'location', 's3://lake/empty.db')`)
-	exec(`INSERT INTO paimon_tables VALUES ('jdbc', 'sales', 'orders'), ('jdbc', 'sales', 'It''s "odd"'), ('jdbc', 'sales', 'lost'), ('jdbc', 'sales', '../other.db/theirs'),
+	exec(
+		`INSERT INTO paimon_tables VALUES ('jdbc', 'sales', 'orders'), ('jdbc', 'sales', 'It''s "odd"'), ('jdbc', 'sales', 'lost'),
+		('jdbc', 'sales', '../other.db/theirs'),
 		('jdbc', 'SALES', 'upper'), ('prod', 'other', 'theirs')`)
 	for _, folder := range []string{"sales.db/orders", `sales.db/It's "odd"`, "sales.db/unlisted", "SALES.db/upper", "other.db/theirs"} {
 		require.NoError(t, os.MkdirAll(filepath.Join(warehouse, folder, "schema"), 0o755))
-		schema := fmt.Sprintf(`{"version":3,"id":0,"comment":%q,"fields":[{"id":0,"name":"id","type":"BIGINT NOT NULL"}],"partitionKeys":[],"primaryKeys":["id"],"options":{}}`, folder)
+		schema := fmt.Sprintf(
+			`{"version":3,"id":0,"comment":%q,"fields":[{"id":0,"name":"id","type":"BIGINT NOT `+
+				`NULL"}],"partitionKeys":[],"primaryKeys":["id"],"options":{}}`, folder)
 		require.NoError(t, os.WriteFile(filepath.Join(warehouse, folder, "schema", "schema-0"), []byte(schema), 0o644))
 	}
 
@@ -43,13 +51,15 @@ func RunPaimonJDBC(t *testing.T, login map[string]string, exec func(statement st
 	require.NoError(t, err)
 	require.Equal(t, []catalog.Identifier{{"SALES"}, {"empty"}, {"sales"}}, databases)
 	for name, want := range map[string]iceberg.Properties{
-		"sales": {"owner": "ann", "note": "", "location": warehouse + "/sales.db"}, "SALES": {"location": warehouse + "/SALES.db"}, "empty": {"location": "s3://lake/empty.db"},
+		"sales": {"owner": "ann", "note": "", "location": warehouse + "/sales.db"}, "SALES": {"location": warehouse + "/SALES.db"},
+		"empty": {"location": "s3://lake/empty.db"},
 	} {
 		properties, err := c.LoadNamespaceProperties(ctx, catalog.Identifier{name})
 		require.NoError(t, err)
 		require.Equal(t, want, properties)
 	}
-	require.Equal(t, map[string]catalog.Format{"orders": "paimon", `It's "odd"`: "paimon", "lost": "paimon", "../other.db/theirs": "paimon"}, testkit.Formats(t, c, sales))
+	require.Equal(t, map[string]catalog.Format{"orders": "paimon", `It's "odd"`: "paimon", "lost": "paimon",
+		"../other.db/theirs": "paimon"}, testkit.Formats(t, c, sales))
 	require.Empty(t, testkit.All(t, c.ListTables(ctx, sales)), "none publishes, and the damaged ones do not fail the listing")
 	require.Empty(t, testkit.Formats(t, c, catalog.Identifier{"empty"}))
 	for _, name := range []string{"other", "Sales"} {
@@ -62,7 +72,8 @@ func RunPaimonJDBC(t *testing.T, login map[string]string, exec func(statement st
 		require.Equal(t, []string{"paimon", warehouse + "/" + folder, folder}, []string{string(info.Format), info.Location, info.Comment})
 		require.Equal(t, []string{"id"}, info.PrimaryKeys)
 	}
-	for _, id := range []catalog.Identifier{{"sales", "unlisted"}, {"sales", "ORDERS"}, {"sales", "upper"}, {"other", "theirs"}, {"sales", "' OR ''='"}} {
+	for _, id := range []catalog.Identifier{{"sales", "unlisted"}, {"sales", "ORDERS"}, {"sales", "upper"}, {"other", "theirs"},
+		{"sales", "' OR ''='"}} {
 		_, err = c.DescribeTable(ctx, id)
 		require.ErrorIs(t, err, catalog.ErrNoSuchTable, id)
 	}

@@ -87,7 +87,9 @@ func (j job) run(ctx context.Context, c catalog.Catalog) error {
 func (s *session) race(writers int, write func(job) error) {
 	s.create(orders, table.MetadataPreviousVersionsMaxKey, "10000")
 	each := int64(s.target.Appends * 16 / writers)
-	require.NoError(s, errors.Join(together(writers, func(i int) error { return write(job{Block: s.block, First: int64(i) * each, Count: each}) })...))
+	require.NoError(s, errors.Join(together(writers, func(i int) error {
+		return write(job{Block: s.block, First: int64(i) * each, Count: each})
+	})...))
 	want := make([]int64, int64(writers)*each)
 	for i := range want {
 		want[i] = int64(i)

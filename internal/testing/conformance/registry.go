@@ -50,7 +50,8 @@ func RunRegistryStore(t *testing.T, store federation.Option) {
 	require.Empty(t, race(func(i int) error {
 		return registries[i].Alter(ctx, "lake", federation.SetProperties(map[string]string{fmt.Sprint("table-default.", i): "set"}))
 	}))
-	require.Subset(t, testkit.NewTable(t, held, catalog.Identifier{"sales", "orders"}).Properties(), map[string]string{"0": "set", "1": "set", "2": "set", "3": "set"})
+	require.Subset(t, testkit.NewTable(t, held, catalog.Identifier{"sales", "orders"}).Properties(),
+		map[string]string{"0": "set", "1": "set", "2": "set", "3": "set"})
 
 	require.NoError(t, a.Disable(ctx, "lake"))
 	require.ErrorIs(t, held.Ping(ctx), federation.ErrDisabled)

@@ -11,7 +11,8 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-var removalChecks = []check{dropDeletesNoFile, purgeDeletesOnlyWhatIsReached, purgeRespectsGCEnabled, purgeSparesAFolderMate, purgeSeesALateCommit, oldHandleCannotWriteToANewTable}
+var removalChecks = []check{dropDeletesNoFile, purgeDeletesOnlyWhatIsReached, purgeRespectsGCEnabled, purgeSparesAFolderMate,
+	purgeSeesALateCommit, oldHandleCannotWriteToANewTable}
 
 func dropDeletesNoFile(s *session) {
 	created := s.create(orders)

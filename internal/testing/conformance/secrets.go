@@ -16,11 +16,14 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-// Exercise opens a catalog, works on sales.orders, and prints each result and each error to w. It returns the errors that are not bound to happen.
+// Exercise opens a catalog, works on sales.orders, and prints each result and each error to w. It returns the errors that are not bound to
+// happen.
 func Exercise(ctx context.Context, w *testkit.Watch, block map[string]string, opts ...catalog.Option) error {
 	var errs []error
 	see := func(value any, err error) bool {
-		if w.Print(value, err); !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, catalog.ErrNamespaceAlreadyExists) && !errors.Is(err, catalog.ErrTableAlreadyExists) {
+		w.Print(value, err)
+		if !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, catalog.ErrNamespaceAlreadyExists) &&
+			!errors.Is(err, catalog.ErrTableAlreadyExists) {
 			errs = append(errs, err)
 		}
 		return err == nil
@@ -40,7 +43,9 @@ func Exercise(ctx context.Context, w *testkit.Watch, block map[string]string, op
 	if t, err := c.LoadTable(ctx, orders); see(t, err) {
 		see(t.FS(ctx))
 		w.Print(t.MetricsReporter(), t.Scan(), catalog.Scan(t), t.NewTransaction())
-		see(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error { return tx.Append(ctx, testkit.Reader(1), nil) }))
+		see(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+			return tx.Append(ctx, testkit.Reader(1), nil)
+		}))
 		see(nil, second(catalog.Scan(t).PlanFiles(ctx)))
 		if appender, err := ingest.NewAppender(ctx, c, orders, ingest.WithLogger(w.Logger())); see(appender, err) {
 			see(appender.Append(ctx, ingest.Batch{Records: testkit.Reader(2)}))

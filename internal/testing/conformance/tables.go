@@ -38,10 +38,14 @@ func everyFormatVersionRoundTrips(s *session) {
 
 func definitionIsKept(s *session) {
 	require.NoError(s, s.c.CreateNamespace(s.ctx, sales, nil))
-	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "tens", Transform: iceberg.TruncateTransform{Width: 10}})
-	order, err := table.NewSortOrder(1, []table.SortField{{SourceIDs: []int{1}, Transform: iceberg.IdentityTransform{}, Direction: table.SortDESC, NullOrder: table.NullsLast}})
+	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "tens",
+		Transform: iceberg.TruncateTransform{Width: 10}})
+	order, err := table.NewSortOrder(1,
+		[]table.SortField{{SourceIDs: []int{1}, Transform: iceberg.IdentityTransform{}, Direction: table.SortDESC,
+			NullOrder: table.NullsLast}})
 	require.NoError(s, err)
-	_, err = s.c.CreateTable(s.ctx, orders, testkit.Schema(), catalog.WithPartitionSpec(&spec), catalog.WithSortOrder(order), catalog.WithProperties(iceberg.Properties{"team": "a"}))
+	_, err = s.c.CreateTable(s.ctx, orders, testkit.Schema(), catalog.WithPartitionSpec(&spec), catalog.WithSortOrder(order),
+		catalog.WithProperties(iceberg.Properties{"team": "a"}))
 	require.NoError(s, err)
 	s.append(orders, 1, 2, 15)
 
@@ -64,7 +68,8 @@ func definitionIsKept(s *session) {
 func awkwardNamesWorkOrAreRefused(s *session) {
 	require.NoError(s, s.c.CreateNamespace(s.ctx, sales, nil))
 	var made []catalog.Identifier
-	for i, name := range []string{"with space", "a.b", "o'; DROP TABLE iceberg_tables; --", "100%", "a%2Fb", "a/b", "../up", "q?x#y", "订单", "a+b", "data", "metadata", strings.Repeat("n", 300)} {
+	for i, name := range []string{"with space", "a.b", "o'; DROP TABLE iceberg_tables; --", "100%", "a%2Fb", "a/b", "../up", "q?x#y", "订单",
+		"a+b", "data", "metadata", strings.Repeat("n", 300)} {
 		id := catalog.Identifier{"sales", name}
 		if _, err := s.c.CreateTable(s.ctx, id, testkit.Schema()); err != nil {
 			require.NotErrorIs(s, err, catalog.ErrCommitStateUnknown, name)
@@ -151,7 +156,8 @@ func stagedTableLosesItsName(s *session) {
 func stagedUpdatesComeWithTheTable(s *session) {
 	require.NoError(s, s.c.CreateNamespace(s.ctx, sales, nil))
 	create := func() error {
-		return second(s.c.CreateTable(s.ctx, orders, testkit.Schema(), ice.WithStagedUpdates(table.NewSetPropertiesUpdate(iceberg.Properties{"team": "a"}))))
+		return second(s.c.CreateTable(s.ctx, orders, testkit.Schema(),
+			ice.WithStagedUpdates(table.NewSetPropertiesUpdate(iceberg.Properties{"team": "a"}))))
 	}
 	if !s.lacks(catalog.FeatureStagedCreate, create) {
 		require.NoError(s, create())
@@ -214,7 +220,8 @@ func damagedMetadataIsNamedAndKept(s *session) {
 			s.target.Restart()
 		}
 		fresh := testkit.Open(s, s.block)
-		for _, err := range []error{second(fresh.LoadTable(s.ctx, orders)), testkit.Append(s.ctx, fresh, orders, 2), fresh.PurgeTable(s.ctx, orders)} {
+		for _, err := range []error{second(fresh.LoadTable(s.ctx, orders)), testkit.Append(s.ctx, fresh, orders, 2),
+			fresh.PurgeTable(s.ctx, orders)} {
 			require.ErrorContains(s, err, location)
 			require.NotErrorIs(s, err, catalog.ErrNoSuchTable)
 		}

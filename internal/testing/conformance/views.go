@@ -26,7 +26,8 @@ func (s *session) query(id int64, sql string) *view.Version {
 func (s *session) createView() (created *view.View) {
 	s.Helper()
 	create := func() (err error) {
-		created, err = s.c.CreateView(s.ctx, recent, s.query(1, "SELECT 1"), testkit.Schema(), catalog.WithViewProperties(iceberg.Properties{"team": "a"}))
+		created, err = s.c.CreateView(s.ctx, recent, s.query(1, "SELECT 1"), testkit.Schema(),
+			catalog.WithViewProperties(iceberg.Properties{"team": "a"}))
 		return err
 	}
 	if s.lacks(catalog.FeatureViews, create) {
@@ -49,14 +50,16 @@ func viewsLiveAndDie(s *session) {
 	}
 	require.Equal(s, "a", created.Properties()["team"])
 	replace := []view.Update{view.NewAddViewVersionUpdate(s.query(2, "SELECT 2")), view.NewSetCurrentVersionUpdate(-1)}
-	require.ErrorIs(s, second(s.c.UpdateView(s.ctx, recent, []view.Requirement{view.AssertViewUUID(uuid.New())}, replace)), catalog.ErrCommitFailed)
+	require.ErrorIs(s, second(s.c.UpdateView(s.ctx, recent, []view.Requirement{view.AssertViewUUID(uuid.New())}, replace)),
+		catalog.ErrCommitFailed)
 	updated, err := s.c.UpdateView(s.ctx, recent, []view.Requirement{view.AssertViewUUID(created.Metadata().ViewUUID())}, replace)
 	require.NoError(s, err)
 	require.Len(s, updated.Versions(), 2)
 	for _, sql := range []string{"SELECT 1", "SELECT 2", "SELECT 2"} { // as Java replaces a view, with queries that it has had
 		again := s.query(3, sql)
 		again.SchemaID = view.LastAddedID
-		updated, err = s.c.UpdateView(s.ctx, recent, nil, []view.Update{view.NewAddSchemaUpdate(testkit.Schema()), view.NewAddViewVersionUpdate(again), view.NewSetCurrentVersionUpdate(-1)})
+		updated, err = s.c.UpdateView(s.ctx, recent, nil, []view.Update{view.NewAddSchemaUpdate(testkit.Schema()),
+			view.NewAddViewVersionUpdate(again), view.NewSetCurrentVersionUpdate(-1)})
 		require.NoError(s, err)
 		require.Equal(s, sql, updated.CurrentVersion().Representations[0].Sql)
 		require.Len(s, updated.Versions(), 2)
@@ -81,7 +84,8 @@ func viewsAndTablesShareNames(s *session) {
 	}
 	require.Equal(s, []catalog.Identifier{orders}, testkit.All(s, s.c.ListTables(s.ctx, sales)))
 	require.Equal(s, []catalog.Identifier{recent}, testkit.All(s, s.c.ListViews(s.ctx, sales)))
-	require.ElementsMatch(s, []catalog.Entry{{Identifier: orders, Format: catalog.FormatIceberg}, {Identifier: recent, Format: catalog.FormatView}},
+	require.ElementsMatch(s,
+		[]catalog.Entry{{Identifier: orders, Format: catalog.FormatIceberg}, {Identifier: recent, Format: catalog.FormatView}},
 		testkit.All(s, s.c.ListEntries(s.ctx, sales)))
 
 	require.ErrorIs(s, second(s.c.CreateTable(s.ctx, recent, testkit.Schema())), catalog.ErrTableAlreadyExists)

@@ -34,7 +34,8 @@ type Authority struct {
 }
 
 // AuthorityKeys are the keys that log in to an Authority, and ask it for storage keys.
-var AuthorityKeys = []string{"iceberg.rest.security.type", "oauth2", "iceberg.rest.oauth2.credential", "id:secret", "iceberg.rest.vended-credentials-enabled", "true"}
+var AuthorityKeys = []string{"iceberg.rest.security.type", "oauth2", "iceberg.rest.oauth2.credential", "id:secret",
+	"iceberg.rest.vended-credentials-enabled", "true"}
 
 func (a *Authority) issue(kind string) (string, time.Time) {
 	id, expires := kind+"-"+rand.Text(), time.Now().Add(a.Life)

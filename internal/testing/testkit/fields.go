@@ -10,7 +10,8 @@ import (
 func SpellFields(fields []iceberg.NestedField) string {
 	spelt := make([]string, len(fields))
 	for i, f := range fields {
-		if spelt[i] = f.Name + ":" + spell(f.Type); f.Required {
+		spelt[i] = f.Name + ":" + spell(f.Type)
+		if f.Required {
 			spelt[i] += "!"
 		}
 	}

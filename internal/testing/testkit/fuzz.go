@@ -72,7 +72,10 @@ func FuzzFiles(f *testing.F, store *fileio.FileSystem, folder string, read func(
 		require.NoError(f, err)
 		if file.avro, err = avrofile.Unpack(file.content, limit.Size{}); err == nil {
 			f.Add(uint8(i), file.avro.Header["avro.schema"], file.avro.Records, file.avro.Data)
-		} else if file.avro.Header = nil; len(file.content) > 0 {
+			continue
+		}
+		file.avro.Header = nil
+		if len(file.content) > 0 {
 			f.Add(uint8(i), []byte{}, int64(0), file.content)
 		}
 	}

@@ -51,7 +51,8 @@ func (g Grants) Policy(t testing.TB) *server.Policy {
 func Gateway(t testing.TB, catalogs server.Catalogs, grants Grants, opts ...server.Option) *server.Server {
 	t.Helper()
 	policy := grants.Policy(t)
-	s, err := server.New(catalogs, append(opts, server.WithAuthorizer(policy), server.WithOAuth2(policy, server.Signing{Keys: [][]byte{[]byte(SigningKey)}}))...)
+	s, err := server.New(catalogs,
+		append(opts, server.WithAuthorizer(policy), server.WithOAuth2(policy, server.Signing{Keys: [][]byte{[]byte(SigningKey)}}))...)
 	require.NoError(t, err)
 	return s
 }

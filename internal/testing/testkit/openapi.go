@@ -129,7 +129,8 @@ func (api *OpenAPI) route(r *http.Request) string {
 	for _, prefix := range []string{"", "[^/]+/"} {
 		for _, path := range slices.Sorted(maps.Keys(paths)) {
 			pattern := pathParameter.ReplaceAllString(strings.Replace(path, "{prefix}/", prefix, 1), "[^/]+")
-			if paths[path].(object)[strings.ToLower(r.Method)] != nil && regexp.MustCompile("^"+pattern+"$").MatchString(r.URL.EscapedPath()) {
+			if paths[path].(object)[strings.ToLower(r.Method)] != nil &&
+				regexp.MustCompile("^"+pattern+"$").MatchString(r.URL.EscapedPath()) {
 				return path
 			}
 		}
@@ -143,7 +144,8 @@ func (api *OpenAPI) at(pointer string) (string, object) {
 	for _, step := range strings.Split(pointer, "/")[1:] {
 		if list, ok := node.([]any); ok {
 			i, _ := strconv.Atoi(step)
-			if node = nil; i < len(list) {
+			node = nil
+			if i < len(list) {
 				node = list[i]
 			}
 			continue

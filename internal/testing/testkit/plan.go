@@ -49,8 +49,10 @@ func DescribeTasks(tasks []table.FileScanTask) (all []string) {
 			partition[id] = fmt.Sprintf("%T %v", value, value)
 		}
 		all = append(all, fmt.Sprintln(f.FilePath(), f.ContentType(), f.FileFormat(), f.SpecID(), partition, f.Count(), f.FileSizeBytes(),
-			task.Start, task.Length, pointee(task.FirstRowID), pointee(task.DataSequenceNumber), len(task.DeleteFiles), len(task.EqualityDeleteFiles), len(task.DeletionVectorFiles),
-			f.ColumnSizes(), f.ValueCounts(), f.NullValueCounts(), f.NaNValueCounts(), f.DistinctValueCounts(), f.LowerBoundValues(), f.UpperBoundValues(),
+			task.Start, task.Length, pointee(task.FirstRowID), pointee(task.DataSequenceNumber), len(task.DeleteFiles),
+			len(task.EqualityDeleteFiles), len(task.DeletionVectorFiles),
+			f.ColumnSizes(), f.ValueCounts(), f.NullValueCounts(), f.NaNValueCounts(), f.DistinctValueCounts(), f.LowerBoundValues(),
+			f.UpperBoundValues(),
 			hex.EncodeToString(f.KeyMetadata()), f.SplitOffsets(), f.EqualityFieldIDs(), pointee(f.SortOrderID()), pointee(f.FirstRowID()),
 			pointee(f.ReferencedDataFile()), pointee(f.ContentOffset()), pointee(f.ContentSizeInBytes())))
 	}

@@ -144,7 +144,8 @@ func (h ProxyHandler) serve(client, server net.Conn) {
 		case <-replied: // to the request before
 		default:
 		}
-		if fate = Cut; err == nil {
+		fate = Cut
+		if err == nil {
 			fate = h(buffer[:n], func() {
 				_, _ = server.Write(buffer[:n]) // the relay ends too
 				select {
@@ -155,7 +156,8 @@ func (h ProxyHandler) serve(client, server net.Conn) {
 		}
 		deciding.Unlock()
 	}
-	if _ = client.Close(); fate == Cut {
+	_ = client.Close()
+	if fate == Cut {
 		_ = server.Close()
 	}
 }

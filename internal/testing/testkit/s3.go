@@ -25,7 +25,8 @@ func S3(t testing.TB, front func(w http.ResponseWriter, r *http.Request, s3 http
 	}
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return map[string]string{"s3.endpoint": server.URL, "s3.region": "us-east-1", "s3.access_key": "dummy-access", "s3.secret_key": "dummy-secret"}
+	return map[string]string{"s3.endpoint": server.URL, "s3.region": "us-east-1", "s3.access_key": "dummy-access",
+		"s3.secret_key": "dummy-secret"}
 }
 
 // LoseReply lets a handler serve a request, and then drops the connection without an answer.

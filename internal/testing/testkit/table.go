@@ -48,7 +48,9 @@ func Reader(ids ...int64) array.RecordReader {
 
 // Append adds rows through Transact.
 func Append(ctx context.Context, c catalog.Catalog, id catalog.Identifier, ids ...int64) error {
-	_, err := catalog.Transact(ctx, c, id, func(ctx context.Context, tx *table.Transaction) error { return tx.Append(ctx, Reader(ids...), nil) })
+	_, err := catalog.Transact(ctx, c, id, func(ctx context.Context, tx *table.Transaction) error {
+		return tx.Append(ctx, Reader(ids...), nil)
+	})
 	return err
 }
 

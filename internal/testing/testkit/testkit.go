@@ -32,11 +32,13 @@ import (
 func Isolate() {
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "GCE_") || strings.HasPrefix(name, "PG") || strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+		if strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "GCE_") || strings.HasPrefix(name, "PG") ||
+			strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
 			_ = os.Unsetenv(name)
 		}
 	}
-	for name, value := range map[string]string{"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
+	for name, value := range map[string]string{"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull} {
 		_ = os.Setenv(name, value)
 	}
 	// Google's search for credentials fails on this file, and goes no further.
@@ -157,7 +159,8 @@ func StatementFiles(t testing.TB, block map[string]string) []string {
 	names := []string{StatementFile(t, block)}
 	clean, err := os.ReadFile(names[0])
 	require.NoError(t, err)
-	typed := strings.NewReplacer("CREATE CATALOG", "\r\ncreate Catalog", "PROPERTIES", "properties", "\n", " \r\n\r\n").Replace(string(clean))
+	typed := strings.NewReplacer("CREATE CATALOG", "\r\ncreate Catalog", "PROPERTIES", "properties", "\n",
+		" \r\n\r\n").Replace(string(clean))
 	for i, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
 		saved, err := form.NewEncoder().String(typed)
 		require.NoError(t, err)

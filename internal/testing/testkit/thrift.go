@@ -134,7 +134,8 @@ func ExchangeThrift(address string, message []byte) []byte {
 
 func readThrift(r io.Reader) (name string, message []byte, _ error) {
 	var seen bytes.Buffer
-	ctx, in := context.Background(), thrift.NewTBinaryProtocolConf(&thrift.StreamTransport{Reader: io.TeeReader(r, &seen)}, &thrift.TConfiguration{TBinaryStrictRead: new(true)})
+	ctx, in := context.Background(), thrift.NewTBinaryProtocolConf(&thrift.StreamTransport{Reader: io.TeeReader(r, &seen)},
+		&thrift.TConfiguration{TBinaryStrictRead: new(true)})
 	name, _, _, err := in.ReadMessageBegin(ctx)
 	if err == nil {
 		err = in.Skip(ctx, thrift.STRUCT)
@@ -154,5 +155,6 @@ func ThriftMessage(name string, kind thrift.TMessageType, write func(context.Con
 
 // UnknownMethod is the answer of a server that lacks the call.
 func UnknownMethod(call ThriftCall) (reply []byte, hangUp bool) {
-	return ThriftMessage(call.Name, thrift.EXCEPTION, thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Invalid method name: '"+call.Name+"'").Write), false
+	return ThriftMessage(call.Name, thrift.EXCEPTION,
+		thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Invalid method name: '"+call.Name+"'").Write), false
 }

@@ -30,7 +30,8 @@ type Watch struct {
 // NewWatch returns one that has seen nothing.
 func NewWatch(t testing.TB) *Watch {
 	w := &Watch{t: t, spans: tracetest.NewSpanRecorder(), reader: metricsdk.NewManualReader()}
-	w.Traces, w.Meters = tracesdk.NewTracerProvider(tracesdk.WithSpanProcessor(w.spans)), metricsdk.NewMeterProvider(metricsdk.WithReader(w.reader))
+	w.Traces, w.Meters = tracesdk.NewTracerProvider(tracesdk.WithSpanProcessor(w.spans)),
+		metricsdk.NewMeterProvider(metricsdk.WithReader(w.reader))
 	return w
 }
 

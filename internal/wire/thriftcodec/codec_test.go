@@ -36,9 +36,11 @@ func pass[To, From any](t *testing.T, factory thrift.TProtocolFactory, from From
 }
 
 func TestUnknownFieldsSurviveAnEdit(t *testing.T) {
-	for _, factory := range []thrift.TProtocolFactory{thrift.NewTBinaryProtocolFactoryConf(nil), thrift.NewTCompactProtocolFactoryConf(nil)} {
+	for _, factory := range []thrift.TProtocolFactory{thrift.NewTBinaryProtocolFactoryConf(nil),
+		thrift.NewTCompactProtocolFactoryConf(nil)} {
 		theirs := newer{Name: "a", Flag: true, Small: -3, Large: 1 << 60, Retyped: 7, Flags: []bool{true, false},
-			Grants: map[string][]newer{"etl": {{Name: "\xff\x00", Grants: map[string][]newer{}}}}, Child: &newer{Name: "b", Large: -1, Flags: []bool{}}}
+			Grants: map[string][]newer{"etl": {{Name: "\xff\x00", Grants: map[string][]newer{}}}}, Child: &newer{Name: "b", Large: -1,
+				Flags: []bool{}}}
 		ours := pass[older](t, factory, theirs)
 		ours.Name, ours.Child.Name = "c", "d"
 		theirs.Name, theirs.Child.Name = "c", "d"

@@ -20,8 +20,10 @@ func mySQL(t *testing.T) *sqldb.Dialect {
 // No server of these runs in the tests. internal/integration has the types of PostgreSQL and MariaDB.
 func TestTypesOfDorisAndStarRocks(t *testing.T) {
 	want := [][2]string{
-		{"array<int(11)>", "list<int>"}, {"map<varchar(10),array<bigint(20)>>", "map<string, list<long>>"}, {"decimalv3(20, 4)", "decimal(20, 4)"},
-		{"decimalv3(76, 0)", "unknown"}, {"datetimev2(3)", "timestamp"}, {"struct<a:array<int>>", "struct<15: a: optional list<int>>"}, {"largeint", "unknown"}, {"hll", "unknown"}, {"array<", "unknown"}, {"", "unknown"},
+		{"array<int(11)>", "list<int>"}, {"map<varchar(10),array<bigint(20)>>", "map<string, list<long>>"}, {"decimalv3(20, 4)",
+			"decimal(20, 4)"},
+		{"decimalv3(76, 0)", "unknown"}, {"datetimev2(3)", "timestamp"}, {"struct<a:array<int>>", "struct<15: a: optional list<int>>"},
+		{"largeint", "unknown"}, {"hll", "unknown"}, {"array<", "unknown"}, {"", "unknown"},
 	}
 	var c sqldb.Contents
 	for _, pair := range want {
@@ -44,11 +46,14 @@ func TestKeysOfDorisAndStarRocksComeFromTheirColumns(t *testing.T) {
 	db.SetMaxOpenConns(1)
 	_, err = db.ExecContext(t.Context(), `ATTACH ':memory:' AS information_schema;
 		CREATE TABLE information_schema.statistics (table_schema, table_name, column_name, index_name, seq_in_index);
-		CREATE TABLE information_schema.tables (table_schema DEFAULT 'db', table_name, table_type DEFAULT 'BASE TABLE', engine, table_comment);
+		CREATE TABLE information_schema.tables (table_schema DEFAULT 'db', table_name, table_type DEFAULT 'BASE TABLE', engine,
+		table_comment);
 		CREATE TABLE information_schema.columns (table_schema DEFAULT 'db', table_name, column_name, column_key, ordinal_position,
 			column_type DEFAULT 'int(11)', is_nullable DEFAULT 'NO', column_comment);
-		INSERT INTO information_schema.tables (table_name, engine) VALUES ('unique', 'Doris'), ('duplicate', 'Doris'), ('primary', 'StarRocks'), ('indexed', 'InnoDB');
-		INSERT INTO information_schema.columns (table_name, column_name, column_key, ordinal_position) VALUES ('unique', 'b', 'UNI', 2), ('unique', 'a', 'UNI', 1),
+		INSERT INTO information_schema.tables (table_name, engine) VALUES ('unique', 'Doris'), ('duplicate', 'Doris'), ('primary',
+		'StarRocks'), ('indexed', 'InnoDB');
+		INSERT INTO information_schema.columns (table_name, column_name, column_key, ordinal_position) VALUES ('unique', 'b',
+		'UNI', 2), ('unique', 'a', 'UNI', 1),
 			('unique', 'c', '', 3), ('duplicate', 'a', 'DUP', 1), ('primary', 'a', 'PRI', 1), ('indexed', 'a', 'UNI', 1)`)
 	require.NoError(t, err)
 	s := NewReader(sqldb.Borrow(db, mySQL(t), sqldb.Advice{}), false)

@@ -34,7 +34,8 @@ func keyOf(letter string) *ed25519.PrivateKey {
 func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch key := p.key.Load(); {
 	case r.URL.Path != "/keys":
-		testkit.Reply(w, http.StatusOK, map[string]any{"issuer": p.url, "jwks_uri": p.url + "/keys", "id_token_signing_alg_values_supported": []string{"EdDSA", "HS256", "none"}})
+		testkit.Reply(w, http.StatusOK, map[string]any{"issuer": p.url, "jwks_uri": p.url + "/keys",
+			"id_token_signing_alg_values_supported": []string{"EdDSA", "HS256", "none"}})
 	case key == nil:
 		w.WriteHeader(http.StatusBadGateway)
 	default:
@@ -49,11 +50,13 @@ func TestProvidersTokens(t *testing.T) {
 	p.key.Store(key)
 	verifier, err := oidc.New(t.Context(), oidc.Config{Issuer: p.url, Audience: "lake", RolesClaim: "realm_access.roles"})
 	require.NoError(t, err)
-	policy, err := server.NewPolicy([]server.Principal{{Name: "ann", Issuer: p.url, Roles: []string{"reader"}}, {Name: "root", Roles: []string{"reader"}}},
+	policy, err := server.NewPolicy([]server.Principal{{Name: "ann", Issuer: p.url, Roles: []string{"reader"}},
+		{Name: "root", Roles: []string{"reader"}}},
 		[]server.Role{{Name: "reader", Grants: []server.Grant{testkit.Grant("*", server.PrivilegeRead)}}})
 	require.NoError(t, err)
 	var log testkit.Log
-	s, err := server.New(server.Single(testkit.Open(t, testkit.Hadoop(t))), server.WithAuthorizer(policy), server.WithIdentityProvider(verifier), server.WithLogger(log.Logger()))
+	s, err := server.New(server.Single(testkit.Open(t, testkit.Hadoop(t))), server.WithAuthorizer(policy),
+		server.WithIdentityProvider(verifier), server.WithLogger(log.Logger()))
 	require.NoError(t, err)
 
 	sign := func(method jwt.SigningMethod, key any, changes jwt.MapClaims) string {
@@ -101,13 +104,16 @@ func TestProvidersTokens(t *testing.T) {
 	require.Equal(t, http.StatusOK, status(good), "its key is known")
 	require.Equal(t, http.StatusServiceUnavailable, status(next))
 	p.key.Store(keyOf("b"))
-	require.Eventually(t, func() bool { return status(next) == http.StatusOK }, 10*time.Second, 10*time.Millisecond, "it may join the fetch that failed")
+	require.Eventually(t, func() bool {
+		return status(next) == http.StatusOK
+	}, 10*time.Second, 10*time.Millisecond, "it may join the fetch that failed")
 }
 
 func TestIssuerMustBeProtectedAndAudienceGiven(t *testing.T) {
 	web := testkit.NewWeb(t, http.NotFound)
 	for _, config := range []oidc.Config{
-		{Issuer: "http://login.invalid", Audience: "lake"}, {Issuer: "https://ann:hunter2@login.invalid", Audience: "lake"}, {Issuer: "https://login.invalid"},
+		{Issuer: "http://login.invalid", Audience: "lake"}, {Issuer: "https://ann:hunter2@login.invalid", Audience: "lake"},
+		{Issuer: "https://login.invalid"},
 	} {
 		config.HTTPClient = web.Client()
 		_, err := oidc.New(t.Context(), config)

@@ -14,8 +14,10 @@ import (
 func ExampleNew() {
 	// This stands in for the storage's STS.
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>temporary</AccessKeyId><SecretAccessKey>key</SecretAccessKey>
-			<SessionToken>token</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`)
+		fmt.Fprint(w,
+			`<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>temporary</AccessKeyId><SecretAccessKey>key</SecretAccessKey>
+			<SessionToken>token</SessionToken><Expiration>2100-01-01T00:00:00Z</Expiration>
+			</Credentials></AssumeRoleResult></AssumeRoleResponse>`)
 	}))
 	defer listener.Close()
 
@@ -27,7 +29,8 @@ func ExampleNew() {
 	if err != nil {
 		log.Panic(err)
 	}
-	config, err := vendor.Vend(context.Background(), server.StorageAccess{Caller: server.Caller{Name: "ann"}, Location: "s3://lake/sales/orders"})
+	config, err := vendor.Vend(context.Background(),
+		server.StorageAccess{Caller: server.Caller{Name: "ann"}, Location: "s3://lake/sales/orders"})
 	fmt.Println(config["s3.access-key-id"], err)
 	// Output: temporary <nil>
 }

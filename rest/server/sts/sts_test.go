@@ -30,19 +30,24 @@ type service struct {
 	refuse bool
 }
 
-var role = map[string]string{"s3.region": "eu-west-1", "s3.access_key": "own-id-hunter2", "s3.secret_key": "own-key-hunter2", "s3.role_arn": "arn:aws:iam::000000000000:role/lake"}
+var role = map[string]string{"s3.region": "eu-west-1", "s3.access_key": "own-id-hunter2", "s3.secret_key": "own-key-hunter2",
+	"s3.role_arn": "arn:aws:iam::000000000000:role/lake"}
 
 func newService(t *testing.T, pairs ...string) *service {
 	s := &service{t: t, life: 15 * time.Minute}
 	address := testkit.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = r.ParseForm()
-		if s.asked = append(s.asked, r.PostForm); s.refuse {
+		s.asked = append(s.asked, r.PostForm)
+		if s.refuse {
 			w.WriteHeader(http.StatusForbidden)
-			fmt.Fprint(w, "<ErrorResponse><Error><Code>AccessDenied</Code><Message>own-id-hunter2 own-key-hunter2</Message></Error></ErrorResponse>")
+			fmt.Fprint(w,
+				"<ErrorResponse><Error><Code>AccessDenied</Code><Message>own-id-hunter2 own-key-hunter2</Message></Error></ErrorResponse>")
 			return
 		}
-		fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>id-%d</AccessKeyId><SecretAccessKey>key</SecretAccessKey>
-			<SessionToken>token</SessionToken><Expiration>%s</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`, len(s.asked), time.Now().Add(s.life).UTC().Format(time.RFC3339))
+		fmt.Fprintf(w,
+			`<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>id-%d</AccessKeyId><SecretAccessKey>key</SecretAccessKey>
+			<SessionToken>token</SessionToken><Expiration>%s</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`,
+			len(s.asked), time.Now().Add(s.life).UTC().Format(time.RFC3339))
 	}))["uri"]
 	var err error
 	s.vendor, err = sts.New(sts.Config{Properties: testkit.With(role, append(pairs, "s3.sts_endpoint", address)...)})
@@ -94,7 +99,8 @@ func TestNoNameWidensThePolicy(t *testing.T) {
 			_, err := s.vend("ann", "s3a://lake/w/"+name, write)
 			require.NoError(t, err)
 			require.Regexp(t, "^[ -~]+$", s.asked[len(s.asked)-1].Get("Policy"))
-			for action, want := range map[string]bool{"s3:GetObject": true, "s3:ListBucket": true, "s3:PutObject": write, "s3:DeleteObject": write} {
+			for action, want := range map[string]bool{"s3:GetObject": true, "s3:ListBucket": true, "s3:PutObject": write,
+				"s3:DeleteObject": write} {
 				require.Equal(t, want, s.allows(action, "w/"+name+"/data/f"), "%s in %s", action, name)
 				for _, other := range []string{"w/u/data/f", "w/ann/data/f", "w/${x}/f", "w/" + name + "2/f", "w/" + name, "w/", ""} {
 					require.False(t, s.allows(action, other), "%s on %s, for %s", action, other, name)
@@ -106,7 +112,8 @@ func TestNoNameWidensThePolicy(t *testing.T) {
 
 func TestNothingIsVendedThatAPolicyCannotBound(t *testing.T) {
 	s := newService(t, "s3.endpoint", "http://"+testkit.DeadAddress())
-	for _, location := range []string{"s3://lake/w/*", "s3://lake/w/t?", "s3://lake/${aws:username}", "s3://*/w/t", "s3://lake", "s3://lake//"} {
+	for _, location := range []string{"s3://lake/w/*", "s3://lake/w/t?", "s3://lake/${aws:username}", "s3://*/w/t", "s3://lake",
+		"s3://lake//"} {
 		_, err := s.vend("ann", location, false)
 		require.ErrorIs(t, err, catalog.ErrPermissionDenied, location)
 	}
@@ -125,7 +132,8 @@ func TestCredentialsAreReusedOnlyForTheSameAccessAndWhileFresh(t *testing.T) {
 		return config["s3.access-key-id"]
 	}
 	require.Equal(t, []string{"id-1", "id-1", "id-2", "id-3", "id-4"},
-		[]string{id("a b", "s3://lake/t", true), id("a b", "s3://lake/t", true), id("a b", "s3://lake/t", false), id("a_b", "s3://lake/t", true), id("a b", "s3://lake/u", true)})
+		[]string{id("a b", "s3://lake/t", true), id("a b", "s3://lake/t", true), id("a b", "s3://lake/t", false),
+			id("a_b", "s3://lake/t", true), id("a b", "s3://lake/u", true)})
 	require.Equal(t, [2]string{"900", "lakedial-a_b"}, [2]string{s.asked[0].Get("DurationSeconds"), s.asked[0].Get("RoleSessionName")})
 	s.life = 0
 	require.NotEqual(t, id("bob", "s3://lake/t", true), id("bob", "s3://lake/t", true))
@@ -163,10 +171,12 @@ func TestPrintedGatewayShowsNoSecret(t *testing.T) {
 	require.NoError(t, registry.Create(ctx, "lake", testkit.With(testkit.SQLite(t), "iceberg.jdbc.password", "hunter2")))
 	lake, err := registry.Catalog(ctx, "lake")
 	require.NoError(t, err)
-	gateway, err := server.New(registry, server.WithAuthorizer(policy), server.WithOAuth2(policy, signing), server.WithTokens("hunter2"), server.WithVendor(s.vendor))
+	gateway, err := server.New(registry, server.WithAuthorizer(policy), server.WithOAuth2(policy, signing), server.WithTokens("hunter2"),
+		server.WithVendor(s.vendor))
 	require.NoError(t, err)
 
 	w.Print(sts.Config{Properties: role}, &sts.Config{Properties: role}, s.vendor, signing, &signing, registry, lake, gateway)
 	require.Contains(t, w.Text(), role["s3.role_arn"])
-	conformance.RequireAbsent(t, w, "hunter2", "104 117 110 116", "0x68, 0x75, 0x6e, 0x74", base64.StdEncoding.EncodeToString([]byte("hunter")))
+	conformance.RequireAbsent(t, w, "hunter2", "104 117 110 116", "0x68, 0x75, 0x6e, 0x74",
+		base64.StdEncoding.EncodeToString([]byte("hunter")))
 }

@@ -35,9 +35,12 @@ func requireSameContent(t testing.TB, want, got table.Metadata) {
 }
 
 func describe(t testing.TB, m table.Metadata) string {
-	all := []any{m, m.Version(), m.TableUUID(), m.Location(), m.LastUpdatedMillis(), m.LastColumnID(), m.Schemas(), m.CurrentSchema(), m.PartitionSpecs(),
-		new(m.PartitionSpec()), m.LastPartitionSpecID(), m.CurrentSnapshot(), m.Ref(), maps.Collect(m.Refs()), slices.Collect(m.SnapshotLogs()), m.SortOrder(),
-		m.SortOrders(), m.Properties(), slices.Collect(m.PreviousFiles()), m.NameMapping(), m.LastSequenceNumber(), m.NextRowID(), slices.Collect(m.Statistics()),
+	all := []any{m, m.Version(), m.TableUUID(), m.Location(), m.LastUpdatedMillis(), m.LastColumnID(), m.Schemas(), m.CurrentSchema(),
+		m.PartitionSpecs(),
+		new(m.PartitionSpec()), m.LastPartitionSpecID(), m.CurrentSnapshot(), m.Ref(), maps.Collect(m.Refs()),
+		slices.Collect(m.SnapshotLogs()), m.SortOrder(),
+		m.SortOrders(), m.Properties(), slices.Collect(m.PreviousFiles()), m.NameMapping(), m.LastSequenceNumber(), m.NextRowID(),
+		slices.Collect(m.Statistics()),
 		slices.Collect(m.PartitionStatistics()), slices.Collect(m.EncryptionKeys()), m.SnapshotByID(-7), m.SnapshotByName("none")}
 	for _, s := range m.Snapshots() {
 		all = append(all, m.SnapshotByID(s.SnapshotID))
@@ -83,9 +86,12 @@ func (a author) text() string {
 func (a author) first(t testing.TB) *Document {
 	order := table.UnsortedSortOrder
 	if a.IntN(3) == 0 {
-		order, _ = table.NewSortOrder(1, []table.SortField{{SourceIDs: []int{1}, Transform: iceberg.IdentityTransform{}, Direction: table.SortASC, NullOrder: table.NullsFirst}})
+		order, _ = table.NewSortOrder(1,
+			[]table.SortField{{SourceIDs: []int{1}, Transform: iceberg.IdentityTransform{}, Direction: table.SortASC,
+				NullOrder: table.NullsFirst}})
 	}
-	meta, err := table.NewMetadata(iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64}), nil, order,
+	meta, err := table.NewMetadata(iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64}),
+		nil, order,
 		"s3://lake/t", iceberg.Properties{"format-version": pick(a, "1", "2", "2", "3"), table.MetadataPreviousVersionsMaxKey: "3"})
 	require.NoError(t, err)
 	d, err := Compose(meta)
@@ -106,22 +112,30 @@ func (a author) updates(m table.Metadata) (updates []table.Update) {
 		case 1:
 			updates = append(updates, table.NewSetSnapshotRefUpdate(ref, pick(a, known...), table.BranchRef, 0, 0, a.IntN(2)))
 		case 2:
-			updates = append(updates, pick[table.Update](a, table.NewSetSnapshotRefUpdate("v1", pick(a, known...), table.TagRef, 9, 0, 0), table.NewRemoveSnapshotRefUpdate(ref)))
+			updates = append(updates, pick[table.Update](a, table.NewSetSnapshotRefUpdate("v1", pick(a, known...), table.TagRef, 9, 0, 0),
+				table.NewRemoveSnapshotRefUpdate(ref)))
 		case 3:
-			updates = append(updates, pick[table.Update](a, table.NewSetPropertiesUpdate(iceberg.Properties{a.text(): a.text()}), table.NewRemovePropertiesUpdate([]string{a.text()})))
+			updates = append(updates, pick[table.Update](a, table.NewSetPropertiesUpdate(iceberg.Properties{a.text(): a.text()}),
+				table.NewRemovePropertiesUpdate([]string{a.text()})))
 		case 4:
 			id := m.LastColumnID() + 1
 			added := iceberg.NestedField{ID: id, Name: fmt.Sprint(a.text(), "c", id), Type: iceberg.PrimitiveTypes.String}
-			updates = append(updates, table.NewAddSchemaUpdate(iceberg.NewSchema(0, append(m.CurrentSchema().Fields(), added)...)), table.NewSetCurrentSchemaUpdate(-1))
+			updates = append(updates, table.NewAddSchemaUpdate(iceberg.NewSchema(0, append(m.CurrentSchema().Fields(), added)...)),
+				table.NewSetCurrentSchemaUpdate(-1))
 		case 5:
-			spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "b", Transform: iceberg.BucketTransform{NumBuckets: 4}})
-			updates = append(updates, pick(a, []table.Update{table.NewAddPartitionSpecUpdate(&spec, false), table.NewSetDefaultSpecUpdate(-1)},
-				[]table.Update{table.NewSetStatisticsUpdate(table.StatisticsFile{SnapshotID: pick(a, known...), StatisticsPath: "s3://lake/t/s", BlobMetadata: []table.BlobMetadata{}})},
-				[]table.Update{table.NewUpgradeFormatVersionUpdate(min(m.Version()+1, 3))})...)
+			spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "b",
+				Transform: iceberg.BucketTransform{NumBuckets: 4}})
+			updates = append(updates,
+				pick(a, []table.Update{table.NewAddPartitionSpecUpdate(&spec, false), table.NewSetDefaultSpecUpdate(-1)},
+					[]table.Update{table.NewSetStatisticsUpdate(table.StatisticsFile{SnapshotID: pick(a, known...),
+						StatisticsPath: "s3://lake/t/s", BlobMetadata: []table.BlobMetadata{}})},
+					[]table.Update{table.NewUpgradeFormatVersionUpdate(min(m.Version()+1, 3))})...)
 		default:
-			s := &table.Snapshot{SnapshotID: pick(a, a.Int64(), a.Int64(), -a.Int64()), TimestampMs: m.LastUpdatedMillis() + a.Int64N(9), ManifestList: "s3://lake/t/" + a.text() + ".avro",
+			s := &table.Snapshot{SnapshotID: pick(a, a.Int64(), a.Int64(), -a.Int64()), TimestampMs: m.LastUpdatedMillis() + a.Int64N(9),
+				ManifestList:     "s3://lake/t/" + a.text() + ".avro",
 				ParentSnapshotID: pick(a, nil, new(pick(a, known...))), SchemaID: pick(a, nil, new(0)),
-				Summary: pick(a, nil, &table.Summary{Operation: table.OpAppend, Properties: iceberg.Properties{"k" + a.text(): a.text(), "added-records": "1"}})}
+				Summary: pick(a, nil, &table.Summary{Operation: table.OpAppend,
+					Properties: iceberg.Properties{"k" + a.text(): a.text(), "added-records": "1"}})}
 			if m.Version() > 1 {
 				sequence++
 				s.SequenceNumber = sequence
@@ -131,7 +145,8 @@ func (a author) updates(m table.Metadata) (updates []table.Update) {
 			if m.Version() > 2 {
 				s.FirstRowID, s.AddedRows, rowID = new(rowID), new(int64(5)), rowID+5
 			}
-			updates = append(updates, table.NewAddSnapshotUpdate(s), table.NewSetSnapshotRefUpdate(ref, s.SnapshotID, table.BranchRef, 0, 0, 0))
+			updates = append(updates, table.NewAddSnapshotUpdate(s),
+				table.NewSetSnapshotRefUpdate(ref, s.SnapshotID, table.BranchRef, 0, 0, 0))
 		}
 	}
 	return updates
@@ -192,12 +207,16 @@ func (a author) spoil(text string) string {
 	}
 	switch old := tokens[at]; {
 	case old == "{":
-		tokens[at] += pick(a, ` `, `"x":1,`, `"x":"y",`, `"x":[{}],`, `"x":tru,`, `"x":,`, `"Summary":null,`, `"summary":{},`, `"summary":{"a":"b"},`, `"operation":"",`, `"manifests":["m"],`,
-			`"snapshot-id":5,`, `"\u0073napshots":[],`, `"ſnapshot-id":5,`, `"first-row-id":-1,`, `"sequence-number":99,`, `"schema-id":null,`, `"key-id":"k",`)
+		tokens[at] += pick(a, ` `, `"x":1,`, `"x":"y",`, `"x":[{}],`, `"x":tru,`, `"x":,`, `"Summary":null,`, `"summary":{},`,
+			`"summary":{"a":"b"},`, `"operation":"",`, `"manifests":["m"],`,
+			`"snapshot-id":5,`, `"\u0073napshots":[],`, `"ſnapshot-id":5,`, `"first-row-id":-1,`, `"sequence-number":99,`,
+			`"schema-id":null,`, `"key-id":"k",`)
 	case old[0] == '"':
-		tokens[at] = pick(a, `""`, "null", "1", strings.ToUpper(old), "\"\xff\"", "\"\t\"", `"\x"`, `"\ud800"`, `"`, "\r\n"+old+"\t", old[:len(old)-1]+`\u0041"`)
+		tokens[at] = pick(a, `""`, "null", "1", strings.ToUpper(old), "\"\xff\"", "\"\t\"", `"\x"`, `"\ud800"`, `"`, "\r\n"+old+"\t",
+			old[:len(old)-1]+`\u0041"`)
 	case old[len(old)-1] <= '9' && old[len(old)-1] >= '0':
-		tokens[at] = pick(a, "null", "0", "-0", "-1", "01", "1.0", "1e3", "- 1", "-", `"1"`, "9223372036854775807", "9223372036854775808", "-9223372036854775808",
+		tokens[at] = pick(a, "null", "0", "-0", "-1", "01", "1.0", "1e3", "- 1", "-", `"1"`, "9223372036854775807", "9223372036854775808",
+			"-9223372036854775808",
 			"18446744073709551617", " "+old+" ", pick(a, tokens...), old+"0", old[:len(old)-1])
 	default:
 		tokens[at] = pick(a, "", old+old, " "+old+"\n", old+",", old+"null,", "\x00"+old, old+"\x00", "]", "}")
@@ -242,9 +261,11 @@ func TestCommitKeepsASnapshotsUnknownFields(t *testing.T) {
 
 func TestCommitThatNobodyCouldReadIsRefused(t *testing.T) {
 	d := author{rand.New(rand.NewPCG(1, 3))}.first(t)
-	_, err := d.Revise("", []table.Update{table.NewAddSnapshotUpdate(&table.Snapshot{SnapshotID: 1, SequenceNumber: 1, TimestampMs: d.updated, FirstRowID: new(int64(0)), AddedRows: new(int64(0)),
+	_, err := d.Revise("", []table.Update{table.NewAddSnapshotUpdate(&table.Snapshot{SnapshotID: 1, SequenceNumber: 1,
+		TimestampMs: d.updated, FirstRowID: new(int64(0)), AddedRows: new(int64(0)),
 		Summary: &table.Summary{Properties: iceberg.Properties{"operation": ""}}})})
 	require.ErrorContains(t, err, "empty operation")
-	_, err = d.Revise("", []table.Update{table.NewSetStatisticsUpdate(table.StatisticsFile{StatisticsPath: "s", BlobMetadata: []table.BlobMetadata{{}}})})
+	_, err = d.Revise("",
+		[]table.Update{table.NewSetStatisticsUpdate(table.StatisticsFile{StatisticsPath: "s", BlobMetadata: []table.BlobMetadata{{}}})})
 	require.ErrorContains(t, err, "blob type")
 }

@@ -30,9 +30,12 @@ func FuzzTableMetadata(f *testing.F) {
 
 func FuzzViewMetadata(f *testing.F) {
 	const query = `{"type":"sql","sql":"select 1","dialect":"spark"}`
-	const seed = `{"view-uuid":"3f0c1b9e-5d2a-4c7b-8e61-0a9d4b7c2e15","format-version":1,"location":"s3://lake/v","current-version-id":1,"properties":{"comment":"c"},
-		"versions":[{"version-id":1,"timestamp-ms":5,"schema-id":0,"summary":{"a":"b"},"default-namespace":["sales"],"representations":[` + query + `]}],
-		"schemas":[{"type":"struct","schema-id":0,"fields":[{"id":1,"name":"n","required":false,"type":"int"}]}],"version-log":[{"version-id":1,"timestamp-ms":5}]}`
+	const seed = `{"view-uuid":"3f0c1b9e-5d2a-4c7b-8e61-0a9d4b7c2e15","format-version":1,"location":"s3://lake/v",
+		"current-version-id":1,"properties":{"comment":"c"},
+		"versions":[{"version-id":1,"timestamp-ms":5,"schema-id":0,"summary":{"a":"b"},"default-namespace":["sales"],"representations":[` +
+		query + `]}],
+		"schemas":[{"type":"struct","schema-id":0,"fields":[{"id":1,"name":"n",
+		"required":false,"type":"int"}]}],"version-log":[{"version-id":1,"timestamp-ms":5}]}`
 	for _, text := range []string{seed, strings.Replace(seed, query, query+","+query, 1)} {
 		_, err := ParseView([]byte(text))
 		require.NoError(f, err)

@@ -24,7 +24,8 @@ func (r *reader) long() int64 {
 
 func (r *reader) longer() int64 {
 	n, size := binary.Varint(r.data[r.at:])
-	if r.at += size; size <= 0 {
+	r.at += size
+	if size <= 0 {
 		r.fail()
 	}
 	return n

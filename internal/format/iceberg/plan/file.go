@@ -116,7 +116,8 @@ func (f *file) MarshalAvroEntry(spec iceberg.PartitionSpec, schema *iceberg.Sche
 
 // Rebuild copies a data file, less its row id, into iceberg-go's own type, the only one that it can write.
 func Rebuild(f iceberg.DataFile, spec iceberg.PartitionSpec) (*iceberg.DataFileBuilder, error) {
-	b, err := iceberg.NewDataFileBuilder(spec, f.ContentType(), f.FilePath(), f.FileFormat(), f.Partition(), nil, nil, f.Count(), f.FileSizeBytes())
+	b, err := iceberg.NewDataFileBuilder(spec, f.ContentType(), f.FilePath(), f.FileFormat(), f.Partition(), nil, nil, f.Count(),
+		f.FileSizeBytes())
 	if err != nil {
 		return nil, err
 	}

@@ -104,7 +104,8 @@ func (f *filter) candidates(l *list) (all []candidate, _ error) {
 				return nil, ErrDeclined
 			}
 			stated[i] = summaryFacts(m.summaries[ref.Pos()], ref.Type())
-			if mended[i] = stated[i]; ref.Type().Equals(iceberg.StringType{}) || ref.Type().Equals(iceberg.BinaryType{}) {
+			mended[i] = stated[i]
+			if ref.Type().Equals(iceberg.StringType{}) || ref.Type().Equals(iceberg.BinaryType{}) {
 				mended[i].claims &^= noValue | allNull
 			}
 		}

@@ -55,7 +55,8 @@ func FuzzManifests(f *testing.F) {
 
 // What the Avro library reads to its end must not escape the limit that we measure it against.
 func FuzzAvroContainer(f *testing.F) {
-	for _, opts := range [][]ocf.WriterOpt{nil, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))}, {ocf.WithCodec(ocf.DeflateCodec(1))}} {
+	for _, opts := range [][]ocf.WriterOpt{nil, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))},
+		{ocf.WithCodec(ocf.DeflateCodec(1))}} {
 		var content bytes.Buffer
 		w, err := ocf.NewWriter(&content, avro.MustParse(`"string"`), append(opts, ocf.WithBlockCount(2))...)
 		require.NoError(f, err)

@@ -158,7 +158,8 @@ func (l *layout) stepFor(field avro.SchemaField, spec string) step {
 	shape := shapeOf(node)
 	read := skips[shape]
 	if known, ok := otherFields[field.Name]; ok {
-		if read = known.read; shape != known.shape {
+		read = known.read
+		if shape != known.shape {
 			return nil
 		}
 	} else if known, ok := optionalFields[field.Name]; ok {

@@ -46,7 +46,8 @@ func decodeList(content []byte, owner string) (*list, error) {
 			listed.rows = -1
 		}
 		if id := m.FirstRowID(); id != nil {
-			if listed.firstRowID = *id; *id < 0 {
+			listed.firstRowID = *id
+			if *id < 0 {
 				return nil, ErrDeclined
 			}
 		}
@@ -68,7 +69,8 @@ func summaryFacts(s iceberg.FieldSummary, of iceberg.Type) (f facts) {
 	hasNaN, lacksNaN := s.ContainsNaN != nil && *s.ContainsNaN, s.ContainsNaN != nil && !*s.ContainsNaN
 	floating := of == iceberg.Type(iceberg.Float32Type{}) || of == iceberg.Type(iceberg.Float64Type{})
 	none := s.LowerBound == nil
-	f.claims = noValue.when(none) | allNull.when(none && s.ContainsNull && (!floating || lacksNaN)) | allNaN.when(none && hasNaN && !s.ContainsNull) |
+	f.claims = noValue.when(none) | allNull.when(none && s.ContainsNull && (!floating || lacksNaN)) | allNaN.when(none && hasNaN &&
+		!s.ContainsNull) |
 		(noNull | noNullListed).when(!s.ContainsNull) | noNaN.when(lacksNaN)
 	if s.LowerBound != nil {
 		f.lower = *s.LowerBound

@@ -59,7 +59,8 @@ func decodeManifest(content []byte, listed *listedManifest, known *layouts, most
 		return nil, ErrDeclined
 	}
 	if int64(len(m.files)) < listed.files && int64(len(content)) < listed.length {
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "the manifest %s is cut short: it has %d of its %d files", listed.path, len(m.files), listed.files)
+		return nil, errs.Errorf(table.ErrInvalidMetadata, "the manifest %s is cut short: it has %d of its %d files", listed.path,
+			len(m.files), listed.files)
 	}
 	return m, nil
 }
@@ -67,7 +68,8 @@ func decodeManifest(content []byte, listed *listedManifest, known *layouts, most
 func decodeEntries(c avrofile.File, l *layout, listed *listedManifest) *manifest {
 	const smallestEntry = 32
 	var (
-		m          = &manifest{data: c.Data, specID: listed.specID, layout: l.partition, files: make([]file, 0, min(c.Records, int64(len(c.Data)/smallestEntry)))}
+		m = &manifest{data: c.Data, specID: listed.specID, layout: l.partition,
+			files: make([]file, 0, min(c.Records, int64(len(c.Data)/smallestEntry)))}
 		r          = &reader{data: c.Data}
 		e          = &entry{}
 		partitions = map[string]int32{}
@@ -95,7 +97,8 @@ func decodeEntries(c avrofile.File, l *layout, listed *listedManifest) *manifest
 		}
 		m.add(e, partitions)
 	}
-	if m.size += cap(m.data) + cap(m.files)*int(unsafe.Sizeof(file{})) + 1024; r.at < len(r.data) {
+	m.size += cap(m.data) + cap(m.files)*int(unsafe.Sizeof(file{})) + 1024
+	if r.at < len(r.data) {
 		return nil
 	}
 	return m
@@ -153,7 +156,8 @@ func (f *file) statistics(id int64) (s statistics) {
 	nans, hasNaNs := f.count(nanCounts, id)
 	onlyNulls, onlyNaNs := hasValues && hasNulls && nulls == values, hasValues && hasNaNs && nans == values
 	s.claims = allNull.when(onlyNulls) | allNaN.when(onlyNaNs) | noValue.when(onlyNulls || onlyNaNs) |
-		noNull.when(hasNulls && nulls == 0) | noNaN.when(hasNaNs && nans == 0 || onlyNulls) | noNullListed.when(f.at[nullCounts] != 0 && !hasNulls)
+		noNull.when(hasNulls && nulls == 0) | noNaN.when(hasNaNs && nans == 0 || onlyNulls) | noNullListed.when(f.at[nullCounts] != 0 &&
+		!hasNulls)
 	s.lower, s.upper = f.bound(lowerBounds, id), f.bound(upperBounds, id)
 	return s
 }

@@ -1,7 +1,3 @@
-// Package plan finds the data files of a scan, from manifests that it keeps in a compact form.
-//
-// It gives the files that iceberg-go's planner gives. It takes on only what it fully understands, and declines
-// the rest, which includes most mistakes: iceberg-go then plans the scan, or says what is wrong.
 package plan
 
 import (
@@ -65,13 +61,14 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 	if err != nil || r.Snapshot.ManifestList == "" {
 		return Result{}, ErrDeclined
 	}
-	found, err := p.read(ctx, r, r.Snapshot.ManifestList, fmt.Sprint(r.Snapshot.SnapshotID, " ", r.Owner), func(content []byte) (d decodedFile, err error) {
-		if err := avrofile.Check(content, r.Files.Limits()); err != nil {
-			return d, fmt.Errorf("the manifest list %s is not read: %w", r.Snapshot.ManifestList, err)
-		}
-		d.list, err = decodeList(content, r.Owner)
-		return d, err
-	})
+	found, err := p.read(ctx, r, r.Snapshot.ManifestList, fmt.Sprint(r.Snapshot.SnapshotID, " ", r.Owner),
+		func(content []byte) (d decodedFile, err error) {
+			if err := avrofile.Check(content, r.Files.Limits()); err != nil {
+				return d, fmt.Errorf("the manifest list %s is not read: %w", r.Snapshot.ManifestList, err)
+			}
+			d.list, err = decodeList(content, r.Owner)
+			return d, err
+		})
 	if err != nil {
 		return Result{}, err
 	} else if found.list.hasDeletes {
@@ -92,7 +89,9 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 	return result, err
 }
 
-func (p *Planner) read(ctx context.Context, r Request, location, version string, decode func([]byte) (decodedFile, error)) (decodedFile, error) {
+func (p *Planner) read(
+	ctx context.Context, r Request, location, version string, decode func([]byte) (decodedFile, error),
+) (decodedFile, error) {
 	if err := r.Files.Permit(location); err != nil {
 		return decodedFile{}, err
 	}
@@ -109,7 +108,9 @@ func enoughFor(rows int64, manifests []candidate) []candidate {
 	for i, m := range manifests {
 		if m.rows < 0 {
 			break
-		} else if rows -= m.rows; rows <= 0 {
+		}
+		rows -= m.rows
+		if rows <= 0 {
 			return manifests[:i+1]
 		}
 	}
@@ -163,7 +164,8 @@ func tasksOf(kept []sifted, mayWantEmpty bool) ([]table.FileScanTask, error) {
 			if some.residuals != nil {
 				task.Residual = some.residuals[f.partition]
 			}
-			if sequences[n] = f.sequence; f.sequence >= 0 {
+			sequences[n] = f.sequence
+			if f.sequence >= 0 {
 				task.DataSequenceNumber = &sequences[n]
 			}
 			n++

@@ -53,8 +53,10 @@ func TestPlannerGivesIcebergGosFiles(t *testing.T) {
 			for i := range want {
 				require.Equal(t, describeResidual(want[i]), describeResidual(got[i]), "seed %d, %s", seed, filter)
 			}
-			if scans++; testkit.FromCache(got) {
-				if fromCache++; len(got) < len(all) {
+			scans++
+			if testkit.FromCache(got) {
+				fromCache++
+				if len(got) < len(all) {
 					pruned++
 				}
 			}
@@ -147,12 +149,15 @@ func TestOnlyNewManifestsAreRead(t *testing.T) {
 
 func TestEveryCodecIsRead(t *testing.T) {
 	g := partitioned(t)
-	for i, opts := range [][]ocf.WriterOpt{nil, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))}, {ocf.WithCodec(ocf.DeflateCodec(9))}} {
+	for i, opts := range [][]ocf.WriterOpt{nil, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))},
+		{ocf.WithCodec(ocf.DeflateCodec(9))}} {
 		r, err := ocf.NewReader(bytes.NewReader(g.read(g.listed[i].FilePath())))
 		require.NoError(t, err)
-		header := map[string][]byte{"format-version": []byte("2"), "content": []byte("data"), "partition-spec": r.Metadata()["partition-spec"]}
+		header := map[string][]byte{"format-version": []byte("2"), "content": []byte("data"),
+			"partition-spec": r.Metadata()["partition-spec"]}
 		var content bytes.Buffer
-		w, err := ocf.NewWriter(&content, r.Schema(), append(opts, ocf.WithBlockCount(1), ocf.WithMetadata(header), ocf.WithSchema(string(r.Metadata()["avro.schema"])))...)
+		w, err := ocf.NewWriter(&content, r.Schema(),
+			append(opts, ocf.WithBlockCount(1), ocf.WithMetadata(header), ocf.WithSchema(string(r.Metadata()["avro.schema"])))...)
 		require.NoError(t, err)
 		for {
 			var entry map[string]any
@@ -207,11 +212,13 @@ func TestManifestOfAnotherShapeFailsScansAndPurges(t *testing.T) {
 func TestBoundsFromBeforeAColumnWasWidenedStillPrune(t *testing.T) {
 	g := newGenerator(t, 1)
 	g.appendTo("main", 6)
-	want, err := g.t.Scan(table.WithRowFilter(iceberg.NewOr(iceberg.GreaterThan(iceberg.Reference("c1"), int32(1)), iceberg.LessThan(iceberg.Reference("c3"), float32(-2))))).PlanFiles(t.Context())
+	want, err := g.t.Scan(table.WithRowFilter(iceberg.NewOr(iceberg.GreaterThan(iceberg.Reference("c1"), int32(1)),
+		iceberg.LessThan(iceberg.Reference("c3"), float32(-2))))).PlanFiles(t.Context())
 	require.NoError(t, err)
 	g.columns[0].Type, g.columns[2].Type = iceberg.PrimitiveTypes.Int64, iceberg.PrimitiveTypes.Float64
 	g.commit(table.NewAddSchemaUpdate(g.schema()), table.NewSetCurrentSchemaUpdate(-1))
-	got, err := catalog.Scan(g.t, table.WithRowFilter(iceberg.NewOr(iceberg.GreaterThan(iceberg.Reference("c1"), int64(1)), iceberg.LessThan(iceberg.Reference("c3"), -2.0)))).PlanFiles(t.Context())
+	got, err := catalog.Scan(g.t, table.WithRowFilter(iceberg.NewOr(iceberg.GreaterThan(iceberg.Reference("c1"), int64(1)),
+		iceberg.LessThan(iceberg.Reference("c3"), -2.0)))).PlanFiles(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, testkit.DescribeTasks(want), testkit.DescribeTasks(got))
 }
@@ -219,15 +226,19 @@ func TestBoundsFromBeforeAColumnWasWidenedStillPrune(t *testing.T) {
 // iceberg-go writes a summary that makes its own planner pass over these files.
 func TestManifestWithAnEmptyPartitionValueIsNotPassedOver(t *testing.T) {
 	g := newGenerator(t, 1)
-	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{5}, FieldID: 1000, Name: "p", Transform: iceberg.IdentityTransform{}})
+	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{5}, FieldID: 1000, Name: "p",
+		Transform: iceberg.IdentityTransform{}})
 	g.commit(table.NewAddPartitionSpecUpdate(&spec, false), table.NewSetDefaultSpecUpdate(-1))
 	var all []iceberg.DataFile
 	for _, value := range []string{"", "ab"} {
-		b, err := iceberg.NewDataFileBuilder(g.t.Spec(), iceberg.EntryContentData, "file-"+value, iceberg.ParquetFile, map[int]any{1000: value}, nil, nil, 1, 1)
+		b, err := iceberg.NewDataFileBuilder(g.t.Spec(), iceberg.EntryContentData, "file-"+value, iceberg.ParquetFile,
+			map[int]any{1000: value}, nil, nil, 1, 1)
 		require.NoError(t, err)
 		all = append(all, b.Build())
 	}
-	loaded, err := catalog.Transact(t.Context(), g.c, orders, func(ctx context.Context, tx *table.Transaction) error { return tx.AddDataFiles(ctx, all, nil) })
+	loaded, err := catalog.Transact(t.Context(), g.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		return tx.AddDataFiles(ctx, all, nil)
+	})
 	require.NoError(t, err)
 	for _, value := range []string{"", "ab"} {
 		tasks, err := catalog.Scan(loaded, table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("c5"), value))).PlanFiles(t.Context())
@@ -244,11 +255,13 @@ func TestRowsAreReadFromAFileThatLacksItsPartitionColumn(t *testing.T) {
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1, 2, 3))
 	written, err := catalog.Scan(testkit.Load(t, c, orders)).PlanFiles(t.Context())
 	require.NoError(t, err)
-	id, schema := catalog.Identifier{"sales", "by_region"}, iceberg.NewSchema(0, testkit.Schema().Field(0), iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
+	id, schema := catalog.Identifier{"sales", "by_region"}, iceberg.NewSchema(0, testkit.Schema().Field(0),
+		iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
 	created, err := c.CreateTable(t.Context(), id, schema, catalog.WithPartitionSpec(new(iceberg.NewPartitionSpec(
 		iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region", Transform: iceberg.IdentityTransform{}}))))
 	require.NoError(t, err)
-	b, err := iceberg.NewDataFileBuilder(created.Spec(), iceberg.EntryContentData, written[0].File.FilePath(), iceberg.ParquetFile, map[int]any{1000: "eu"}, nil, nil, 3, written[0].Length)
+	b, err := iceberg.NewDataFileBuilder(created.Spec(), iceberg.EntryContentData, written[0].File.FilePath(), iceberg.ParquetFile,
+		map[int]any{1000: "eu"}, nil, nil, 3, written[0].Length)
 	require.NoError(t, err)
 	loaded, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error {
 		return tx.AddDataFiles(ctx, []iceberg.DataFile{b.Build()}, nil)
@@ -298,7 +311,8 @@ func TestIcebergGoRefusesToAddAPlannedFileAndCanRemoveOne(t *testing.T) {
 	c := testkit.Open(t, map[string]string{"type": "hadoop", "warehouse": "mem://lake/w"})
 	testkit.NewTable(t, c, orders)
 	require.NoError(t, errors.Join(testkit.Append(t.Context(), c, orders, 1), testkit.Append(t.Context(), c, orders, 2)))
-	tasks, err := catalog.Scan(testkit.Load(t, c, orders), table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("id"), int64(1)))).PlanFiles(t.Context())
+	tasks, err := catalog.Scan(testkit.Load(t, c, orders),
+		table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("id"), int64(1)))).PlanFiles(t.Context())
 	require.NoError(t, err)
 	planned := []iceberg.DataFile{tasks[0].File}
 	loaded, err := catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error {
@@ -306,6 +320,8 @@ func TestIcebergGoRefusesToAddAPlannedFileAndCanRemoveOne(t *testing.T) {
 	})
 	require.NoError(t, err)
 	require.Equal(t, []int64{2}, testkit.Rows(t, loaded))
-	_, err = catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error { return tx.AddDataFiles(ctx, planned, nil) })
+	_, err = catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		return tx.AddDataFiles(ctx, planned, nil)
+	})
 	require.ErrorContains(t, err, "avro")
 }

@@ -18,11 +18,14 @@ func (result Result) Report(r Request, projected *iceberg.Schema, took time.Dura
 	}
 	count := func(n int) *metrics.CounterResult { return metrics.NewCounterResult(metrics.UnitCount, int64(n)) }
 	report := metrics.ScanReport{
-		TableName: strings.Join(r.Identifier, "."), SnapshotID: r.Snapshot.SnapshotID, SchemaID: r.Schema.ID, Metadata: iceberg.EnvironmentContext(),
+		TableName: strings.Join(r.Identifier, "."), SnapshotID: r.Snapshot.SnapshotID, SchemaID: r.Schema.ID,
+		Metadata: iceberg.EnvironmentContext(),
 		Metrics: metrics.ScanMetricsResult{
 			TotalPlanningDuration: metrics.NewNanosTimerResult(1, took.Nanoseconds()),
-			ResultDataFiles:       count(len(result.Tasks)), ResultDeleteFiles: count(0), TotalFileSizeInBytes: metrics.NewCounterResult(metrics.UnitBytes, bytes),
-			TotalDataManifests: count(result.Manifests), ScannedDataManifests: count(result.Scanned), SkippedDataManifests: count(result.Manifests - result.Scanned),
+			ResultDataFiles:       count(len(result.Tasks)), ResultDeleteFiles: count(0),
+			TotalFileSizeInBytes: metrics.NewCounterResult(metrics.UnitBytes, bytes),
+			TotalDataManifests:   count(result.Manifests), ScannedDataManifests: count(result.Scanned),
+			SkippedDataManifests: count(result.Manifests - result.Scanned),
 		},
 	}
 	if withoutValues, err := iceberg.SanitizeExpression(r.RowFilter); err == nil {
@@ -31,7 +34,8 @@ func (result Result) Report(r Request, projected *iceberg.Schema, took time.Dura
 	if projected != nil {
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(projected.FieldIDs()))) {
 			name, _ := projected.FindColumnName(id)
-			report.ProjectedFieldIDs, report.ProjectedFieldNames = append(report.ProjectedFieldIDs, id), append(report.ProjectedFieldNames, name)
+			report.ProjectedFieldIDs, report.ProjectedFieldNames = append(report.ProjectedFieldIDs, id),
+				append(report.ProjectedFieldNames, name)
 		}
 	}
 	return report

@@ -143,7 +143,8 @@ func comparisonRules(p iceberg.BoundLiteralPredicate) (refutation claims, within
 		return noValue, func(f *facts) bool { return start(f.lower) <= 0 && start(f.upper) >= 0 }
 	case p.Op() == iceberg.OpNotStartsWith:
 		return 0, func(f *facts) bool {
-			return f.claims&noNullListed == 0 || f.lower == nil || f.upper == nil || !bytes.HasPrefix(f.lower, prefix) || !bytes.HasPrefix(f.upper, prefix)
+			return f.claims&noNullListed == 0 || f.lower == nil || f.upper == nil || !bytes.HasPrefix(f.lower, prefix) ||
+				!bytes.HasPrefix(f.upper, prefix)
 		}
 	}
 	panic(ErrDeclined)

@@ -46,7 +46,8 @@ func (s *specFilter) siftPartitions(m *manifest) (matching []bool, residuals []e
 	record := m.layout.record(s.fields)
 	matching, residuals = make([]bool, len(m.partitions)), make([]expression, len(m.partitions))
 	for i, values := range m.partitions {
-		if record.values, matching[i] = values, true; s.matches != nil {
+		record.values, matching[i] = values, true
+		if s.matches != nil {
 			if matching[i], err = s.matches(record); err != nil {
 				return nil, nil, err
 			}

@@ -46,7 +46,8 @@ func allColumns() (all []column) {
 	cut, dated := []string{"bucket[3]", "truncate[2]"}, []string{"bucket[3]", "year", "month", "day", "hour"}
 	add := func(of iceberg.Type, transforms []string, values []iceberg.Literal) {
 		id := len(all) + 1
-		all = append(all, column{iceberg.NestedField{ID: id, Name: "c" + strconv.Itoa(id), Type: of}, values, slices.Concat(transforms, []string{"identity", "identity", "void"})})
+		all = append(all, column{iceberg.NestedField{ID: id, Name: "c" + strconv.Itoa(id), Type: of}, values,
+			slices.Concat(transforms, []string{"identity", "identity", "void"})})
 	}
 	add(types.Int32, cut, literals[int32](math.MinInt32+1, -3, 0, 1, 4, 300))
 	add(types.Int64, cut, literals[int64](-1<<40, -1, 0, 5, 6, math.MaxInt64))
@@ -97,7 +98,8 @@ func newGenerator(t testing.TB, seed uint64) *generator {
 	}
 	require.NoError(t, g.c.CreateNamespace(t.Context(), orders[:1], nil))
 	var err error
-	g.t, err = g.c.CreateTable(t.Context(), orders, g.schema(), catalog.WithProperties(iceberg.Properties{"format-version": strconv.Itoa(version), table.ReadSplitTargetSizeKey: "500"}))
+	g.t, err = g.c.CreateTable(t.Context(), orders, g.schema(),
+		catalog.WithProperties(iceberg.Properties{"format-version": strconv.Itoa(version), table.ReadSplitTargetSizeKey: "500"}))
 	require.NoError(t, err)
 	return g
 }
@@ -154,14 +156,16 @@ func (g *generator) evolveSpec() {
 			transform, err := iceberg.ParseTransform(pick(g, leaves[i].transforms...))
 			require.NoError(g, err)
 			id++
-			fields = append(fields, iceberg.PartitionField{SourceIDs: []int{leaves[i].ID}, FieldID: id, Name: "p" + strconv.Itoa(id), Transform: transform})
+			fields = append(fields,
+				iceberg.PartitionField{SourceIDs: []int{leaves[i].ID}, FieldID: id, Name: "p" + strconv.Itoa(id), Transform: transform})
 		}
 	}
 	g.commit(table.NewAddPartitionSpecUpdate(new(iceberg.NewPartitionSpec(fields...)), false), table.NewSetDefaultSpecUpdate(-1))
 }
 
 func nanOf(c column) iceberg.Literal {
-	return map[string]iceberg.Literal{"float": iceberg.Float32Literal(math.NaN()), "double": iceberg.Float64Literal(math.NaN())}[c.Type.String()]
+	return map[string]iceberg.Literal{"float": iceberg.Float32Literal(math.NaN()),
+		"double": iceberg.Float64Literal(math.NaN())}[c.Type.String()]
 }
 
 func (g *generator) bytesOf(value iceberg.Literal) []byte {
@@ -191,7 +195,8 @@ func (g *generator) file() iceberg.DataFile {
 		}
 		lower[c.ID], upper[c.ID] = g.bytesOf(least), g.bytesOf(most)
 	}
-	b, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, g.name("data"), pick(g, iceberg.ParquetFile, iceberg.OrcFile), partition, nil, nil, rows, pick[int64](g, 400, 2000))
+	b, err := iceberg.NewDataFileBuilder(spec, iceberg.EntryContentData, g.name("data"), pick(g, iceberg.ParquetFile, iceberg.OrcFile),
+		partition, nil, nil, rows, pick[int64](g, 400, 2000))
 	require.NoError(g, err)
 	b.ColumnSizes(thinned(g, values)).ValueCounts(thinned(g, values)).NullValueCounts(thinned(g, nulls)).NaNValueCounts(thinned(g, nans)).
 		LowerBoundValues(thinned(g, lower)).UpperBoundValues(thinned(g, upper))
@@ -221,7 +226,8 @@ func thinned[T any](g *generator, all map[int]T) map[int]T {
 func (g *generator) manifest(snapshot int64) iceberg.ManifestFile {
 	var entries []iceberg.ManifestEntry
 	for range 1 + g.IntN(4) {
-		status, sequence := pick(g, iceberg.EntryStatusADDED, iceberg.EntryStatusADDED, iceberg.EntryStatusEXISTING, iceberg.EntryStatusDELETED), new(int64(0))
+		status, sequence := pick(g, iceberg.EntryStatusADDED, iceberg.EntryStatusADDED, iceberg.EntryStatusEXISTING,
+			iceberg.EntryStatusDELETED), new(int64(0))
 		if status == iceberg.EntryStatusADDED && !g.oneIn(4) {
 			sequence = nil
 		}
@@ -237,7 +243,8 @@ func (g *generator) manifest(snapshot int64) iceberg.ManifestFile {
 // appendTo adds manifests to those of the last snapshot.
 func (g *generator) appendTo(ref string, manifests int) {
 	meta := g.t.Metadata()
-	s := table.Snapshot{SnapshotID: 1 + g.Int64N(1<<60), TimestampMs: time.Now().UnixMilli(), ManifestList: g.name("list"), SchemaID: new(g.t.Schema().ID)}
+	s := table.Snapshot{SnapshotID: 1 + g.Int64N(1<<60), TimestampMs: time.Now().UnixMilli(), ManifestList: g.name("list"),
+		SchemaID: new(g.t.Schema().ID)}
 	if meta.Version() > 1 {
 		s.SequenceNumber = meta.LastSequenceNumber() + 1
 	}
@@ -248,7 +255,8 @@ func (g *generator) appendTo(ref string, manifests int) {
 		g.listed = append(g.listed, g.manifest(s.SnapshotID))
 	}
 	var content bytes.Buffer
-	require.NoError(g, iceberg.WriteManifestList(meta.Version(), &content, s.SnapshotID, nil, &s.SequenceNumber, meta.NextRowID(), g.listed))
+	require.NoError(g,
+		iceberg.WriteManifestList(meta.Version(), &content, s.SnapshotID, nil, &s.SequenceNumber, meta.NextRowID(), g.listed))
 	require.NoError(g, testkit.FS(g, g.t).WriteFile(s.ManifestList, content.Bytes()))
 	var err error
 	g.listed, err = iceberg.ReadManifestList(&content)
@@ -270,7 +278,8 @@ func (g *generator) filter(depth int) iceberg.BooleanExpression {
 	}
 	name, values := iceberg.Reference(c.Name), c.values
 	if nan := nanOf(c); nan != nil {
-		if values = append(slices.Clip(values), nan); g.oneIn(3) {
+		values = append(slices.Clip(values), nan)
+		if g.oneIn(3) {
 			return iceberg.UnaryPredicate(pick(g, iceberg.OpIsNan, iceberg.OpNotNan), name)
 		}
 	}
@@ -278,9 +287,11 @@ func (g *generator) filter(depth int) iceberg.BooleanExpression {
 	case n == 0:
 		return iceberg.UnaryPredicate(pick(g, iceberg.OpIsNull, iceberg.OpNotNull), name)
 	case n == 1:
-		return iceberg.SetPredicate(pick(g, iceberg.OpIn, iceberg.OpIn, iceberg.OpNotIn), name, []iceberg.Literal{pick(g, values...), pick(g, values...), pick(g, values...)})
+		return iceberg.SetPredicate(pick(g, iceberg.OpIn, iceberg.OpIn, iceberg.OpNotIn), name,
+			[]iceberg.Literal{pick(g, values...), pick(g, values...), pick(g, values...)})
 	case n < 5 && c.Type.String() == "string":
 		return iceberg.LiteralPredicate(pick(g, iceberg.OpStartsWith, iceberg.OpNotStartsWith), name, pick(g, values...))
 	}
-	return iceberg.LiteralPredicate(pick(g, iceberg.OpEQ, iceberg.OpNEQ, iceberg.OpLT, iceberg.OpLTEQ, iceberg.OpGT, iceberg.OpGTEQ), name, pick(g, values...))
+	return iceberg.LiteralPredicate(pick(g, iceberg.OpEQ, iceberg.OpNEQ, iceberg.OpLT, iceberg.OpLTEQ, iceberg.OpGT, iceberg.OpGTEQ), name,
+		pick(g, values...))
 }

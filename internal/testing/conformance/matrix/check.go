@@ -19,7 +19,8 @@ func (r *round) check(ctx context.Context, judge *client, files table.FSysF) {
 	var final []view
 	for name := range names {
 		last := judge.make(ctx, &call{verb: load, name: name})
-		if final = append(final, last.saw); last.err != nil && last.outcome != missing {
+		final = append(final, last.saw)
+		if last.err != nil && last.outcome != missing {
 			r.problems = append(r.problems, fmt.Sprintf("%s cannot be loaded: %v", names[name], last.err))
 		}
 	}
@@ -63,7 +64,8 @@ func (r *round) checkOrder(gone ids) {
 	case porcupine.Unknown:
 		r.problems = append(r.problems, "no order of the calls was found in time")
 	default:
-		if rules.gone = 0; gone != 0 && rules.linearizable(r.calls) == porcupine.Ok {
+		rules.gone = 0
+		if gone != 0 && rules.linearizable(r.calls) == porcupine.Ok {
 			r.problems = append(r.problems, fmt.Sprintf("tables %v lack files, and not all of them were purged", gone.list()))
 		} else {
 			r.problems = append(r.problems, "the history is not linearizable, from "+rules.firstMisfit(r.calls).String())
@@ -120,7 +122,8 @@ func (r *round) checkStates() {
 func (r *round) checkAcknowledged(final []view) {
 	for _, v := range final {
 		for _, c := range r.calls {
-			if v.exists() && c.verb.commits() && c.outcome == applied && (c.saw.creator == v.creator || c.sawOther.creator == v.creator) && !v.commits.has(c.id) {
+			if v.exists() && c.verb.commits() && c.outcome == applied && (c.saw.creator == v.creator || c.sawOther.creator == v.creator) &&
+				!v.commits.has(c.id) {
 				r.problems = append(r.problems, fmt.Sprintf("call %d was acknowledged, and is lost from %s", c.id, v))
 			}
 		}
@@ -147,7 +150,8 @@ func checkFiles(ctx context.Context, meta table.Metadata, files table.FSysF) err
 		rows = append(rows, batch.Column(0).(*array.Int64).Int64Values()...)
 		batch.Release()
 	}
-	if slices.Sort(rows); !slices.Equal(rows, appended(t.Metadata())) || len(reached.Data) != len(rows) {
+	slices.Sort(rows)
+	if !slices.Equal(rows, appended(t.Metadata())) || len(reached.Data) != len(rows) {
 		return fmt.Errorf("it has the rows %v in %d files, and the snapshots of calls %v", rows, len(reached.Data), appended(t.Metadata()))
 	}
 	return nil

@@ -51,10 +51,12 @@ func (c *client) choose() *call {
 		share int
 		needs catalog.Feature
 	}{
-		{load, 6, catalog.FeatureWrite}, {create, 4, catalog.FeatureWrite}, {commit, 15, catalog.FeatureWrite}, {both, 6, catalog.FeatureMultiTableCommit},
+		{load, 6, catalog.FeatureWrite}, {create, 4, catalog.FeatureWrite}, {commit, 15, catalog.FeatureWrite}, {both, 6,
+			catalog.FeatureMultiTableCommit},
 		{rename, 12, catalog.FeatureRename}, {drop, 4, catalog.FeatureDrop}, {purge, 4, catalog.FeaturePurge},
 	} {
-		if roll -= option.share; roll < 0 {
+		roll -= option.share
+		if roll < 0 {
 			if c.catalog.Supports(option.needs) {
 				chosen.verb = option.verb
 			}
@@ -143,7 +145,8 @@ func (c *call) appendRow(ctx context.Context, tx *table.Transaction) error {
 
 func (c *client) create(ctx context.Context, made *call) (*table.Table, error) {
 	properties := iceberg.Properties{creatorKey: strconv.Itoa(made.id), table.ParquetCompressionKey: "uncompressed",
-		table.CommitNumRetriesKey: "4", table.CommitMinRetryWaitMsKey: "2", table.PropertyFormatVersion: strconv.Itoa(1 + c.choices.IntN(3))}
+		table.CommitNumRetriesKey: "4", table.CommitMinRetryWaitMsKey: "2",
+		table.PropertyFormatVersion: strconv.Itoa(1 + c.choices.IntN(3))}
 	if c.choices.IntN(4) == 0 { // a short log takes away evidence, and deletes files that rivals are reading
 		properties[table.MetadataDeleteAfterCommitEnabledKey], properties[table.MetadataPreviousVersionsMaxKey] = "true", "2"
 	}
@@ -171,7 +174,8 @@ func (c *client) commitToBoth(ctx context.Context, made *call, first *table.Tabl
 	var commits []table.TableCommit
 	for _, t := range []*table.Table{first, second} {
 		commits = append(commits, table.TableCommit{Identifier: t.Identifier(),
-			Requirements: []table.Requirement{table.AssertTableUUID(t.Metadata().TableUUID())}, Updates: []table.Update{table.NewSetPropertiesUpdate(made.mark())}})
+			Requirements: []table.Requirement{table.AssertTableUUID(t.Metadata().TableUUID())},
+			Updates:      []table.Update{table.NewSetPropertiesUpdate(made.mark())}})
 	}
 	return c.catalog.CommitTransaction(ctx, commits)
 }

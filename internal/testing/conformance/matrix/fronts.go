@@ -54,7 +54,9 @@ func (l *Line) http(t testing.TB, target string, busy func(http.ResponseWriter),
 	address, err := url.Parse(target)
 	require.NoError(t, err)
 	transport := &http.Transport{MaxIdleConnsPerHost: 8}
-	server := &httputil.ReverseProxy{Transport: transport, ErrorLog: log.New(io.Discard, "", 0), Director: func(r *http.Request) { r.URL.Scheme, r.URL.Host = address.Scheme, address.Host }}
+	server := &httputil.ReverseProxy{Transport: transport, ErrorLog: log.New(io.Discard, "", 0), Director: func(r *http.Request) {
+		r.URL.Scheme, r.URL.Host = address.Scheme, address.Host
+	}}
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, reply := testkit.Body(r), httptest.NewRecorder()
 		kept, text := r.Clone(context.Background()), r.Method+" "+r.URL.Path
@@ -87,7 +89,10 @@ func (l *Line) Thrift(t testing.TB, target string) string {
 	front.Handle(func(call testkit.ThriftCall) ([]byte, bool) {
 		var reply []byte
 		changes := strings.Contains(call.Name, "_table") && !strings.HasPrefix(call.Name, "get_")
-		if l.strike(requestOf(call.Name, changes, func() string { reply = call.Forward(); return strconv.Itoa(len(reply)) + " bytes" })) != answer {
+		if l.strike(requestOf(call.Name, changes, func() string {
+			reply = call.Forward()
+			return strconv.Itoa(len(reply)) + " bytes"
+		})) != answer {
 			return nil, true
 		}
 		return reply, reply == nil
@@ -119,7 +124,8 @@ func (l *Line) aroundStore(ctx context.Context) context.Context {
 		result := make(chan error, 1)
 		switch l.strike(requestOf("change", true, func() string {
 			err := send()
-			if result <- err; err != nil {
+			result <- err
+			if err != nil {
 				return err.Error()
 			}
 			return "done"

@@ -123,7 +123,8 @@ func (c *call) String() string {
 	if c.saw.exists() {
 		what += ", at " + c.saw.String()
 	}
-	if what += ": " + string(c.outcome); c.err != nil {
+	what += ": " + string(c.outcome)
+	if c.err != nil {
 		what += ": " + c.err.Error()
 	}
 	return fmt.Sprintf("client %d call %d (from %d) %s", c.client, c.id, c.began, what)

@@ -114,7 +114,8 @@ func (l *Line) draw(r request) plan {
 	case time.Now().Before(l.downUntil):
 		p.mishap = lostRequest
 	case roll < r.percent:
-		if p.mishap = drawn; drawn == outage {
+		p.mishap = drawn
+		if drawn == outage {
 			l.downUntil = time.Now().Add(p.delay)
 		}
 		l.round.count("fault: " + string(drawn))

@@ -83,8 +83,10 @@ func Run(t *testing.T, start Start) {
 					if *traces && len(r.problems) == 0 {
 						t.Log(r.traced())
 					}
-					if last = r.tally; len(r.problems) > 0 {
-						t.Errorf("%s\nreplay with -matrix.seed %d -matrix.rounds 1 -count 20 (a seed fixes the calls and the faults, and not their timing)\n%s", strings.Join(r.problems, "\n"), seed, r.traced())
+					last = r.tally
+					if len(r.problems) > 0 {
+						t.Errorf("%s\nreplay with -matrix.seed %d -matrix.rounds 1 -count 20 (a seed fixes the calls and the faults, "+
+							"and not their timing)\n%s", strings.Join(r.problems, "\n"), seed, r.traced())
 					}
 				})
 			}

@@ -48,20 +48,26 @@ func rest(t *testing.T) matrix.Backend {
 }
 
 func glue(t *testing.T) matrix.Backend {
-	return matrix.Backend{Block: gluetest.WithUniqueVersions(t).Block(), Reroute: through("glue.endpoint", func(w http.ResponseWriter) { gluetest.Throttled(w, nil, nil) })}
+	return matrix.Backend{Block: gluetest.WithUniqueVersions(t).Block(), Reroute: through("glue.endpoint", func(w http.ResponseWriter) {
+		gluetest.Throttled(w, nil, nil)
+	})}
 }
 
 func s3tables(t *testing.T) matrix.Backend {
-	return matrix.Backend{Block: s3tablestest.InMemory(t).Block(s3tablestest.ARN), Reservations: true, Reroute: through("s3tables.endpoint", func(w http.ResponseWriter) {
-		s3tablestest.Fail(w, http.StatusTooManyRequests, "TooManyRequestsException", "Too many requests.")
-	})}
+	return matrix.Backend{Block: s3tablestest.InMemory(t).Block(s3tablestest.ARN), Reservations: true,
+		Reroute: through("s3tables.endpoint", func(w http.ResponseWriter) {
+			s3tablestest.Fail(w, http.StatusTooManyRequests, "TooManyRequestsException", "Too many requests.")
+		})}
 }
 
 func dlf(locking dlftest.Locking) matrix.Start {
 	return func(t *testing.T) matrix.Backend {
 		s := dlftest.New(t, locking)
-		return matrix.Backend{Block: testkit.With(onS3(t, s.Block(t)), "dlf.lock.timeout-ms", "300"), Withheld: s.Fence(), LapseLocks: s.ExpireLocks,
-			Reroute: through("dlf.endpoint", func(w http.ResponseWriter) { dlftest.Refuse(http.StatusBadRequest, "Throttling.User")(w, nil, nil) })}
+		return matrix.Backend{Block: testkit.With(onS3(t, s.Block(t)), "dlf.lock.timeout-ms", "300"), Withheld: s.Fence(),
+			LapseLocks: s.ExpireLocks,
+			Reroute: through("dlf.endpoint", func(w http.ResponseWriter) {
+				dlftest.Refuse(http.StatusBadRequest, "Throttling.User")(w, nil, nil)
+			})}
 	}
 }
 

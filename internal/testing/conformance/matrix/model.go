@@ -84,7 +84,8 @@ func (r rules) linearizable(calls []*call) porcupine.CheckResult {
 // mayBeReserved reports whether a creation of the name was under way during c, or had been disturbed before it.
 func (r rules) mayBeReserved(calls []*call, c *call, name int) bool {
 	return r.reservations && slices.ContainsFunc(calls, func(other *call) bool {
-		return other.verb == create && other.name == name && other.began < c.ended && (other.ended > c.began || other.struck || other.outcome != applied)
+		return other.verb == create && other.name == name && other.began < c.ended &&
+			(other.ended > c.began || other.struck || other.outcome != applied)
 	})
 }
 

@@ -34,7 +34,9 @@ func list(c call, member, pattern string, records map[string]Object) (Object, *f
 	if err != nil {
 		return nil, invalid("InvalidInput", err.Error())
 	}
-	keys, next, f := page(c, slices.DeleteFunc(slices.Collect(maps.Keys(records)), func(key string) bool { return !wanted.MatchString(key) }))
+	keys, next, f := page(c, slices.DeleteFunc(slices.Collect(maps.Keys(records)), func(key string) bool {
+		return !wanted.MatchString(key)
+	}))
 	found := []Object{}
 	for _, key := range keys {
 		found = append(found, records[key])

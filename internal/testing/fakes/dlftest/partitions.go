@@ -21,7 +21,9 @@ func (s *Server) listPartitions(c call) (Object, *failure) {
 		return nil, f
 	}
 	prefix := partitionKey(c.PartialPartValues)
-	keys, next, f := page(c, slices.DeleteFunc(slices.Collect(maps.Keys(t.partitions)), func(key string) bool { return !strings.HasPrefix(key, prefix) }))
+	keys, next, f := page(c, slices.DeleteFunc(slices.Collect(maps.Keys(t.partitions)), func(key string) bool {
+		return !strings.HasPrefix(key, prefix)
+	}))
 	tableSd, _ := t.record["Sd"].(Object)
 	root, _ := tableSd["Location"].(string)
 	var whole, sharing []Object
@@ -39,7 +41,8 @@ func (s *Server) listPartitions(c call) (Object, *failure) {
 		}
 	}
 	return Object{"Partitions": whole, "NextPageToken": next,
-		"PartitionSpecs": []Object{{"SharedSDPartitions": sharing, "SharedStorageDescriptor": Object{"Cols": tableSd["Cols"], "Location": root}}}}, f
+		"PartitionSpecs": []Object{{"SharedSDPartitions": sharing,
+			"SharedStorageDescriptor": Object{"Cols": tableSd["Cols"], "Location": root}}}}, f
 }
 
 func (s *Server) getPartition(c call) (Object, *failure) {

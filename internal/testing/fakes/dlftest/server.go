@@ -166,7 +166,8 @@ func parse(r *http.Request, body []byte) (c call, _ *failure) {
 	}
 	q := r.URL.Query()
 	c = call{CatalogID: q.Get("CatalogId"), Name: q.Get("Name"), DatabaseName: q.Get("DatabaseName"), TableName: q.Get("TableName"),
-		NamePattern: q.Get("NamePattern"), TableNamePattern: q.Get("TableNamePattern"), NextPageToken: q.Get("NextPageToken"), Cascade: q.Get("Cascade") == "true"}
+		NamePattern: q.Get("NamePattern"), TableNamePattern: q.Get("TableNamePattern"), NextPageToken: q.Get("NextPageToken"),
+		Cascade: q.Get("Cascade") == "true"}
 	c.PageSize, _ = strconv.Atoi(q.Get("PageSize"))
 	c.lockID, _ = strconv.ParseInt(q.Get("LockId"), 10, 64)
 	return c, nil
@@ -178,7 +179,9 @@ const (
 )
 
 var routes = map[string]func(*Server, call) (Object, *failure){
-	"GetCatalog GET /api/metastore/catalogs": func(*Server, call) (Object, *failure) { return Object{"Catalog": Object{"CatalogId": Account}}, nil }, //nolint:unparam // a route's signature
+	"GetCatalog GET /api/metastore/catalogs": func(*Server, call) (Object, *failure) {
+		return Object{"Catalog": Object{"CatalogId": Account}}, nil
+	}, //nolint:unparam // a route's signature
 
 	"ListDatabases GET " + databases + "/list": (*Server).listDatabases,
 	"GetDatabase GET " + databases:             (*Server).getDatabase,

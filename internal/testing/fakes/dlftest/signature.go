@@ -34,8 +34,10 @@ func (s *Server) authenticate(r *http.Request, body []byte) *failure {
 		return invalid("InvalidSecurityToken.MismatchWithAccessKey", "Specified SecurityToken mismatch with the AccessKey.")
 	case err != nil || time.Since(signedAt).Abs() > 15*time.Minute:
 		return invalid("InvalidTimeStamp.Expired", "Specified time stamp or date value is expired.")
-	case parts[2] != names || parts[3] != fmt.Sprintf("%x", mac.Sum(nil)) || r.Header.Get("X-Acs-Content-Sha256") != fmt.Sprintf("%x", sha256.Sum256(body)):
-		return invalid("SignatureDoesNotMatch", "Specified signature does not match our calculation. server CanonicalRequest is ["+canonical+"]")
+	case parts[2] != names || parts[3] != fmt.Sprintf("%x", mac.Sum(nil)) ||
+		r.Header.Get("X-Acs-Content-Sha256") != fmt.Sprintf("%x", sha256.Sum256(body)):
+		return invalid("SignatureDoesNotMatch",
+			"Specified signature does not match our calculation. server CanonicalRequest is ["+canonical+"]")
 	case nonce == "" || s.nonces[nonce]:
 		return invalid("SignatureNonceUsed", "Specified signature nonce was used already.")
 	}
@@ -71,5 +73,7 @@ func canonicalRequest(r *http.Request, body []byte) (names, canonical string) {
 var reserved = regexp.MustCompile(`[^\w.~-]+`)
 
 func percentEncode(text string) string {
-	return reserved.ReplaceAllStringFunc(text, func(run string) string { return "%" + strings.ReplaceAll(fmt.Sprintf("% X", run), " ", "%") })
+	return reserved.ReplaceAllStringFunc(text, func(run string) string {
+		return "%" + strings.ReplaceAll(fmt.Sprintf("% X", run), " ", "%")
+	})
 }

@@ -36,7 +36,8 @@ func (s *Server) acceptTable(c call, database string) (name, *failure) {
 	case c.under != nil && !slices.Contains(c.under.names, n):
 		return n, invalid("InvalidOperation", "the lock does not cover "+given)
 	}
-	c.TableInput["DatabaseName"], c.TableInput["TableId"], c.TableInput["TableVersion"], c.TableInput["UpdateTime"] = n.database, "id-"+given, 0, 1
+	c.TableInput["DatabaseName"], c.TableInput["TableId"], c.TableInput["TableVersion"], c.TableInput["UpdateTime"] = n.database,
+		"id-"+given, 0, 1
 	return n, nil
 }
 

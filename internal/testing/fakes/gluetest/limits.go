@@ -36,8 +36,10 @@ func (c *Call) brokenLimit() string {
 	l.text("tableName", c.TableName, 0, 255, singleLine)
 	l.text("expression", c.Expression, 0, 2048, multiLine)
 	l.values(c.PartitionValues)
-	l.hold("maxResults", c.MaxResults == nil || *c.MaxResults >= 1 && (*c.MaxResults <= 100 || c.Operation == "GetPartitions" && *c.MaxResults <= 1000))
-	l.hold("segment", c.Segment == nil || c.Segment.SegmentNumber >= 0 && c.Segment.SegmentNumber < c.Segment.TotalSegments && c.Segment.TotalSegments <= 10)
+	l.hold("maxResults", c.MaxResults == nil || *c.MaxResults >= 1 &&
+		(*c.MaxResults <= 100 || c.Operation == "GetPartitions" && *c.MaxResults <= 1000))
+	l.hold("segment", c.Segment == nil || c.Segment.SegmentNumber >= 0 && c.Segment.SegmentNumber < c.Segment.TotalSegments &&
+		c.Segment.TotalSegments <= 10)
 	l.hold("partitionInputList", len(c.PartitionInputList) <= 100)
 	switch c.Operation {
 	case "CreateTable", "UpdateTable":

@@ -32,7 +32,8 @@ func WithUniqueVersions(t testing.TB) *Server { return inMemory(t, "", 1_000_000
 func inMemory(t testing.TB, catalog string, stride int) *Server {
 	objects := s3mem.New()
 	require.NoError(t, objects.CreateBucket("lake"))
-	return Strict(t, catalog, &memory{t: t, stride: stride, federated: catalog == TableBucket, objects: objects, s3: gofakes3.New(objects).Server(), databases: map[string]*database{}})
+	return Strict(t, catalog, &memory{t: t, stride: stride, federated: catalog == TableBucket, objects: objects,
+		s3: gofakes3.New(objects).Server(), databases: map[string]*database{}})
 }
 
 // memory leaves locking, and the checks that moto lacks too, to the Server before it.
@@ -81,7 +82,8 @@ func (m *memory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case c.service == "sts":
 		form := c.request(c.Operation, c.body)
 		_, role, _ := strings.Cut(form.FormValue("RoleArn"), "/")
-		fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>role-secret</SecretAccessKey>
+		fmt.Fprintf(w,
+			`<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>%s</AccessKeyId><SecretAccessKey>role-secret</SecretAccessKey>
 			<SessionToken>role-token</SessionToken><Expiration>%s</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`,
 			role+form.FormValue("ExternalId"), time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
 	case m.federated && (r.Method == http.MethodDelete || !strings.Contains(strings.Trim(r.URL.Path, "/"), "/")):
@@ -133,9 +135,11 @@ const federation = `{"ConnectionType": "aws:s3tables"}`
 
 // databaseRecord opens the database's tables to every IAM principal unless it is told otherwise, as the service does.
 func (m *memory) databaseRecord(name string, input json.RawMessage) object {
-	record := object{"CreateTableDefaultPermissions": []byte(`[{"Principal": {"DataLakePrincipalIdentifier": "IAM_ALLOWED_PRINCIPALS"}, "Permissions": ["ALL"]}]`)}
+	record := object{"CreateTableDefaultPermissions": []byte(
+		`[{"Principal": {"DataLakePrincipalIdentifier": "IAM_ALLOWED_PRINCIPALS"}, "Permissions": ["ALL"]}]`)}
 	maps.Copy(record, decode[object](input))
-	if record["Name"] = encode(name); m.federated {
+	record["Name"] = encode(name)
+	if m.federated {
 		record["FederatedDatabase"] = []byte(federation)
 	}
 	return record
@@ -159,13 +163,15 @@ func (m *memory) serveTable(db *database, c *Call, fields, reply object) *failur
 		return notFound("Table " + name)
 	case c.Operation == "GetTable":
 		reply["Table"] = encode(t.record)
-	case c.Operation == "UpdateTable" && m.federated && !strings.HasPrefix(c.TableInput.Parameters["metadata_location"], "s3://"+t.bucket+"/"):
+	case c.Operation == "UpdateTable" && m.federated &&
+		!strings.HasPrefix(c.TableInput.Parameters["metadata_location"], "s3://"+t.bucket+"/"):
 		return &failure{"InvalidInputException", "The specified metadata location is not valid."}
 	case c.Operation == "UpdateTable":
 		t.version++
 		t.store(name, fields["TableInput"])
 	case c.Operation == "DeleteTable":
-		if delete(db.tables, name); m.federated {
+		delete(db.tables, name)
+		if m.federated {
 			_ = m.objects.ForceDeleteBucket(t.bucket) // it exists
 		}
 	default:
@@ -176,7 +182,8 @@ func (m *memory) serveTable(db *database, c *Call, fields, reply object) *failur
 
 func (t *table) store(name string, input json.RawMessage) {
 	t.record = decode[object](input)
-	t.record["Name"], t.record["VersionId"], t.record["UpdateTime"] = encode(name), encode(strconv.Itoa(t.version)), encode(time.Now().Unix())
+	t.record["Name"], t.record["VersionId"], t.record["UpdateTime"] = encode(name), encode(strconv.Itoa(t.version)),
+		encode(time.Now().Unix())
 	if t.bucket != "" {
 		t.record["TableType"], t.record["FederatedTable"] = encode("customer"), []byte(federation)
 		t.record["StorageDescriptor"] = encode(map[string]string{"Location": "s3://" + t.bucket})

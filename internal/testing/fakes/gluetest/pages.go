@@ -35,7 +35,8 @@ func (s *Server) page(w http.ResponseWriter, c *Call) {
 	items := map[string]object{}
 	for _, item := range decode[[]object](whole[field]) {
 		key := cmp.Or(string(item["Name"]), string(item["Values"]))
-		if key > c.NextToken && (c.Segment == nil || int(crc32.ChecksumIEEE([]byte(key))>>1)%c.Segment.TotalSegments == c.Segment.SegmentNumber) {
+		if key > c.NextToken &&
+			(c.Segment == nil || int(crc32.ChecksumIEEE([]byte(key))>>1)%c.Segment.TotalSegments == c.Segment.SegmentNumber) {
 			items[key] = item
 		}
 	}

@@ -22,7 +22,8 @@ func (t *table) servePartitions(c *Call, fields, reply object) *failure {
 				t.partitions[key] = p
 				continue
 			}
-			errors = append(errors, object{"PartitionValues": p["Values"], "ErrorDetail": encode(map[string]string{"ErrorCode": "AlreadyExistsException"})})
+			errors = append(errors,
+				object{"PartitionValues": p["Values"], "ErrorDetail": encode(map[string]string{"ErrorCode": "AlreadyExistsException"})})
 		}
 		reply["Errors"] = encode(errors)
 	case c.Operation != "GetPartition" && c.Operation != "DeletePartition":
@@ -47,7 +48,8 @@ func (t *table) list(expression string, reply object) *failure {
 		if !e.or() {
 			delete(kept, name)
 		}
-		if e.expect(""); e.failed != nil {
+		e.expect("")
+		if e.failed != nil {
 			return e.failed
 		}
 	}

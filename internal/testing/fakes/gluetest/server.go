@@ -56,7 +56,8 @@ func Strict(t testing.TB, catalog string, emulator http.Handler) *Server {
 
 // Block returns the properties of the catalog, whose storage shares its keys and its region.
 func (s *Server) Block() map[string]string {
-	block := map[string]string{"type": "iceberg", "iceberg.catalog.type": "glue", "warehouse": "s3://lake/w", "s3.endpoint": s.URL, "fs.s3.support": "true",
+	block := map[string]string{"type": "iceberg", "iceberg.catalog.type": "glue", "warehouse": "s3://lake/w", "s3.endpoint": s.URL,
+		"fs.s3.support": "true",
 		"glue.endpoint": s.URL, "glue.region": Region, "glue.access_key": "dummy-access", "glue.secret_key": "dummy-secret"}
 	if s.catalog != "" {
 		block["glue.id"] = s.catalog
@@ -196,7 +197,8 @@ func (s *Server) update(w http.ResponseWriter, c *Call) {
 // ask decodes the emulator's answer to r, or passes on its refusal and returns false.
 func (s *Server) ask(w http.ResponseWriter, r *http.Request, answer any) bool {
 	reply := httptest.NewRecorder()
-	if s.next.ServeHTTP(reply, r); reply.Code != http.StatusOK {
+	s.next.ServeHTTP(reply, r)
+	if reply.Code != http.StatusOK {
 		w.Header().Set("X-Amzn-Errortype", reply.Header().Get("X-Amzn-Errortype"))
 		w.WriteHeader(reply.Code)
 		_, _ = io.Copy(w, reply.Body)

@@ -72,7 +72,8 @@ type Record struct {
 	Parameters                  map[string]string
 }
 
-// CheckMetastore tests Paimon's records in an empty metastore. block is its Iceberg catalog's, and put creates or replaces a record in sales.
+// CheckMetastore tests Paimon's records in an empty metastore. block is its Iceberg catalog's, and put creates or replaces a record in
+// sales.
 func CheckMetastore(t *testing.T, block map[string]string, put func(Record)) {
 	const input = "org.apache.paimon.hive.mapred.PaimonInputFormat"
 	icebergs, store, warehouse := testkit.Open(t, block), testkit.Storage(t, nil), t.TempDir()
@@ -91,10 +92,12 @@ func CheckMetastore(t *testing.T, block map[string]string, put func(Record)) {
 	put(Record{"quiet", quiet.Location, input, testkit.With(own, "metadata.iceberg.storage", "hadoop-catalog")})
 	dual := Publishing(t, store, warehouse, "dual", "hive-catalog")
 	dual.Fill(func(location string) {
-		put(Record{"dual", dual.Location, input, testkit.With(own, "table_type", "ICEBERG", "metadata_location", location, "metadata.iceberg.storage", "hive-catalog")})
+		put(Record{"dual", dual.Location, input,
+			testkit.With(own, "table_type", "ICEBERG", "metadata_location", location, "metadata.iceberg.storage", "hive-catalog")})
 	})
 	apart := Publishing(t, store, warehouse, "apart", "hive-catalog")
-	alias := Record{"alias", warehouse + "/iceberg/sales/apart", "org.apache.hadoop.mapred.FileInputFormat", map[string]string{"table_type": "ICEBERG"}}
+	alias := Record{"alias", warehouse + "/iceberg/sales/apart", "org.apache.hadoop.mapred.FileInputFormat",
+		map[string]string{"table_type": "ICEBERG"}}
 	put(alias)
 	_, err := icebergs.LoadTable(t.Context(), append(sales, "alias"))
 	require.ErrorContains(t, err, "metadata_location")

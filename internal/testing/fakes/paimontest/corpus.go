@@ -35,7 +35,8 @@ func CheckCorpus(t testing.TB, c catalog.Catalog, id catalog.Identifier) {
 	require.Empty(t, info.PrimaryKeys)
 	require.Subset(t, info.Properties, map[string]string{"manifest.format": "avro", "file.format": "parquet"})
 	require.Equal(t, new(int64(2)), info.Version)
-	require.Equal(t, &catalog.PaimonSnapshot{ID: 2, SchemaID: 1, Kind: "APPEND", Time: time.UnixMilli(1756098440601).UTC(), Records: 10}, info.Paimon.Snapshot)
+	require.Equal(t, &catalog.PaimonSnapshot{ID: 2, SchemaID: 1, Kind: "APPEND", Time: time.UnixMilli(1756098440601).UTC(), Records: 10},
+		info.Paimon.Snapshot)
 	require.Nil(t, info.Paimon.Publication)
 
 	values := func(key0 string) []catalog.PartitionValue {
@@ -46,7 +47,8 @@ func CheckCorpus(t testing.TB, c catalog.Catalog, id catalog.Identifier) {
 		{Name: "key0=1/key1=1", Location: info.Location + "/key0=1/key1=1", Values: values("1"), Rows: 4, Files: 2, Bytes: 2 * 1523},
 	}
 	require.Equal(t, all, testkit.All(t, c.ListPartitions(t.Context(), id)))
-	require.Equal(t, all[1:], testkit.All(t, c.ListPartitions(t.Context(), id, catalog.WithPartitionFilter(iceberg.GreaterThan(iceberg.Reference("key0"), int32(0))))))
+	require.Equal(t, all[1:], testkit.All(t,
+		c.ListPartitions(t.Context(), id, catalog.WithPartitionFilter(iceberg.GreaterThan(iceberg.Reference("key0"), int32(0))))))
 
 	_, err = c.LoadTable(t.Context(), id)
 	require.ErrorIs(t, err, catalog.ErrNoSuchTable)

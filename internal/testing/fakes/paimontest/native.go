@@ -69,7 +69,8 @@ var (
 	entrySchema = avro.MustParse(`{"type":"record","name":"record","fields":[{"name":"_VERSION","type":"int"},{"name":"_KIND","type":"int"},
 		{"name":"_PARTITION","type":"bytes"},{"name":"_FILE","type":{"type":"record","name":"file","fields":[
 			{"name":"_FILE_NAME","type":"string"},{"name":"_FILE_SIZE","type":"long"},{"name":"_ROW_COUNT","type":"long"}]}}]}`)
-	listSchema = avro.MustParse(`{"type":"record","name":"record","fields":[{"name":"_FILE_NAME","type":"string"},{"name":"_FILE_SIZE","type":"long"},
+	listSchema = avro.MustParse(
+		`{"type":"record","name":"record","fields":[{"name":"_FILE_NAME","type":"string"},{"name":"_FILE_SIZE","type":"long"},
 		{"name":"_NUM_ADDED_FILES","type":"long"},{"name":"_NUM_DELETED_FILES","type":"long"}]}`)
 )
 
@@ -100,17 +101,22 @@ func (w *Table) Commit(entries ...Entry) string {
 		if e.Removed {
 			kind, removed = 1, removed+1
 		}
-		records = append(records, object{"_VERSION": int32(2), "_KIND": kind, "_PARTITION": row, "_FILE": object{"_FILE_NAME": "data", "_FILE_SIZE": e.Bytes, "_ROW_COUNT": e.Rows}})
+		records = append(records, object{"_VERSION": int32(2), "_KIND": kind, "_PARTITION": row,
+			"_FILE": object{"_FILE_NAME": "data", "_FILE_SIZE": e.Bytes, "_ROW_COUNT": e.Rows}})
 	}
 	name, content := "manifest-"+uuid.NewString(), container(w.T, entrySchema, records)
-	listed := object{"_FILE_NAME": name, "_FILE_SIZE": int64(len(content)), "_NUM_ADDED_FILES": int64(len(entries)) - removed, "_NUM_DELETED_FILES": removed}
+	listed := object{"_FILE_NAME": name, "_FILE_SIZE": int64(len(content)), "_NUM_ADDED_FILES": int64(len(entries)) - removed,
+		"_NUM_DELETED_FILES": removed}
 	w.Write("manifest/"+name, content)
 	base, delta := container(w.T, listSchema, w.manifests), container(w.T, listSchema, []object{listed})
 	w.Write("manifest/"+name+"-base", base)
 	w.Write("manifest/"+name+"-delta", delta)
 	w.manifests, w.snapshot = append(w.manifests, listed), w.snapshot+1
-	w.Write(fmt.Sprint("snapshot/snapshot-", w.snapshot), w.json(object{"version": 3, "id": w.snapshot, "schemaId": w.schema, "baseManifestList": name + "-base", "deltaManifestList": name + "-delta",
-		"baseManifestListSize": len(base), "deltaManifestListSize": len(delta), "changelogManifestList": nil, "commitIdentifier": int64(1<<63 - 1), "commitKind": "APPEND", "timeMillis": 1000 * w.snapshot}))
+	w.Write(fmt.Sprint("snapshot/snapshot-", w.snapshot),
+		w.json(object{"version": 3, "id": w.snapshot, "schemaId": w.schema, "baseManifestList": name + "-base",
+			"deltaManifestList":    name + "-delta",
+			"baseManifestListSize": len(base), "deltaManifestListSize": len(delta), "changelogManifestList": nil,
+			"commitIdentifier": int64(1<<63 - 1), "commitKind": "APPEND", "timeMillis": 1000 * w.snapshot}))
 	w.Write("snapshot/LATEST", fmt.Append(nil, w.snapshot))
 	return name
 }

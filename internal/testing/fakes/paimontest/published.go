@@ -67,8 +67,10 @@ func (k Key) encode(n int64) (value any, bound []byte) {
 
 // Publish returns the publication of a table of Fields, partitioned by its first column.
 func Publish(t testing.TB, store *fileio.FileSystem, location, folder string) *Publication {
-	return &Publication{T: t, Store: store, Location: location, Folder: folder, Keys: []Key{{Name: "day", Avro: "long"}}, FormatVersion: 2, UUID: uuid.NewString(), tags: object{},
-		Schemas: []string{`[{"id":0,"name":"day","required":true,"type":"long"},{"id":1,"name":"id","required":false,"type":"long","doc":null}]`}}
+	return &Publication{T: t, Store: store, Location: location, Folder: folder, Keys: []Key{{Name: "day", Avro: "long"}}, FormatVersion: 2,
+		UUID: uuid.NewString(), tags: object{},
+		Schemas: []string{
+			`[{"id":0,"name":"day","required":true,"type":"long"},{"id":1,"name":"id","required":false,"type":"long","doc":null}]`}}
 }
 
 // File is a data file, or a deletion vector for the data file Of.
@@ -104,7 +106,8 @@ func (p *Publication) Data(day int64, ids ...int64) File {
 	var fields []arrow.Field
 	for i, name := range []string{"_KEY_id", "_SEQUENCE_NUMBER", "day", "id"} {
 		id := strconv.Itoa([]int{1073741824, 2147483646, 0, 1}[i])
-		fields = append(fields, arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64, Nullable: name == "id", Metadata: arrow.MetadataFrom(map[string]string{"PARQUET:field_id": id})})
+		fields = append(fields, arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64, Nullable: name == "id",
+			Metadata: arrow.MetadataFrom(map[string]string{"PARQUET:field_id": id})})
 	}
 	rows := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
 	for i, values := range [][]int64{ids, ids, slices.Repeat([]int64{day}, len(ids)), ids} {
@@ -118,7 +121,8 @@ func (p *Publication) Parquet(batch arrow.RecordBatch, day int64, options ...pqa
 	var content bytes.Buffer
 	require.NoError(p.T, pqarrow.WriteTable(array.NewTableFromRecords(batch.Schema(), []arrow.RecordBatch{batch}), &content, 2,
 		parquet.NewWriterProperties(parquet.WithStoreDecimalAsInteger(true)), pqarrow.NewArrowWriterProperties(options...)))
-	f := File{Path: fileio.Join(p.Location, fmt.Sprintf("day=%d/bucket-0/data-%s-0.parquet", day, uuid.NewString())), Partition: []int64{day}, Rows: batch.NumRows(), Bytes: int64(content.Len())}
+	f := File{Path: fileio.Join(p.Location, fmt.Sprintf("day=%d/bucket-0/data-%s-0.parquet", day, uuid.NewString())),
+		Partition: []int64{day}, Rows: batch.NumRows(), Bytes: int64(content.Len())}
 	p.write(f.Path, content.Bytes())
 	return f
 }
@@ -171,36 +175,45 @@ func (p *Publication) manifest(id int64, added []File) object {
 			_, bound := key.encode(pick(added, func(a, b File) int { return int(a.Partition[i] - b.Partition[i]) }).Partition[i])
 			return bound
 		}
-		summaries = append(summaries, object{"contains_null": false, "contains_nan": false, "lower_bound": bound(slices.MinFunc), "upper_bound": bound(slices.MaxFunc)})
+		summaries = append(summaries, object{"contains_null": false, "contains_nan": false, "lower_bound": bound(slices.MinFunc),
+			"upper_bound": bound(slices.MaxFunc)})
 	}
 	for _, f := range added {
 		values := object{}
 		for i, key := range p.Keys {
 			values[key.Name], _ = key.encode(f.Partition[i])
 		}
-		file := object{"content": int32(0), "file_path": f.Path, "file_format": "parquet", "partition": values, "record_count": f.Rows, "file_size_in_bytes": f.Bytes}
+		file := object{"content": int32(0), "file_path": f.Path, "file_format": "parquet", "partition": values, "record_count": f.Rows,
+			"file_size_in_bytes": f.Bytes}
 		if f.Of != "" {
 			content = 1
-			file["content"], file["file_format"], file["referenced_data_file"], file["content_offset"], file["content_size_in_bytes"] = content, "puffin", f.Of, f.Offset, f.Length
+			file["content"], file["file_format"], file["referenced_data_file"] = content, "puffin", f.Of
+			file["content_offset"], file["content_size_in_bytes"] = f.Offset, f.Length
 		}
 		if f.Lower != f.Upper {
 			bound := func(n int64) []object {
 				return []object{{"key": int32(0), "value": binary.LittleEndian.AppendUint64(nil, uint64(n))}}
 			}
-			file["null_value_counts"], file["lower_bounds"], file["upper_bounds"] = []object{{"key": int32(0), "value": int64(0)}}, bound(f.Lower), bound(f.Upper)
+			file["null_value_counts"], file["lower_bounds"], file["upper_bounds"] = []object{{"key": int32(0), "value": int64(0)}},
+				bound(f.Lower), bound(f.Upper)
 		}
-		entries = append(entries, object{"status": []int32{1, 0, 2}[f.Status], "snapshot_id": id, "sequence_number": id, "file_sequence_number": id, "data_file": file})
+		entries = append(entries, object{"status": []int32{1, 0, 2}[f.Status], "snapshot_id": id, "sequence_number": id,
+			"file_sequence_number": id, "data_file": file})
 		rows[f.Status] += f.Rows
 		counts[f.Status]++
 	}
 	pairs := func(key int, value string) string {
-		return `{"type":"array","logicalType":"map","items":` + record(fmt.Sprintf("k%d_v%d", key, key+1), fmt.Sprint("key ", key, " int"), fmt.Sprint("value ", key+1, " ", value)) + "}?"
+		return `{"type":"array","logicalType":"map","items":` + record(fmt.Sprintf("k%d_v%d", key, key+1), fmt.Sprint("key ", key, " int"),
+			fmt.Sprint("value ", key+1, " ", value)) + "}?"
 	}
-	file := record("r2", p.withRowID(142, "content 134 int", "file_path 100 string", "file_format 101 string", "partition 102 "+record("r102", keys...), "record_count 103 long", "file_size_in_bytes 104 long",
+	file := record("r2", p.withRowID(142, "content 134 int", "file_path 100 string", "file_format 101 string",
+		"partition 102 "+record("r102", keys...), "record_count 103 long", "file_size_in_bytes 104 long",
 		"null_value_counts 110 "+pairs(121, "long"), "lower_bounds 125 "+pairs(126, "bytes"), "upper_bounds 128 "+pairs(129, "bytes"),
 		"referenced_data_file 143 string?", "content_offset 144 long?", "content_size_in_bytes 145 long?")...)
-	location, size := p.avro("%s-m%d.avro", record("manifest_entry", "status 0 int", "snapshot_id 1 long?", "sequence_number 3 long?", "file_sequence_number 4 long?", "data_file 2 "+file), entries)
-	return object{"manifest_path": location, "manifest_length": size, "partition_spec_id": int32(0), "content": content, "sequence_number": id, "min_sequence_number": id, "added_snapshot_id": id,
+	location, size := p.avro("%s-m%d.avro", record("manifest_entry", "status 0 int", "snapshot_id 1 long?", "sequence_number 3 long?",
+		"file_sequence_number 4 long?", "data_file 2 "+file), entries)
+	return object{"manifest_path": location, "manifest_length": size, "partition_spec_id": int32(0), "content": content,
+		"sequence_number": id, "min_sequence_number": id, "added_snapshot_id": id,
 		"added" + p.counts(): counts[0], "existing" + p.counts(): counts[Kept], "deleted" + p.counts(): counts[Removed],
 		"added_rows_count": rows[0], "existing_rows_count": rows[Kept], "deleted_rows_count": rows[Removed], "partitions": summaries}
 }
@@ -225,16 +238,22 @@ func (p *Publication) Commit(registered func(location string), added ...File) st
 	id, firstRow := int64(len(p.snapshots)+1), p.nextRow
 	if len(added) > 0 {
 		manifest := p.manifest(id, added)
-		if p.manifests = append(p.manifests, manifest); p.RowIDs && added[0].Of == "" {
+		p.manifests = append(p.manifests, manifest)
+		if p.RowIDs && added[0].Of == "" {
 			manifest["first_row_id"] = firstRow
 			p.nextRow += manifest["added_rows_count"].(int64) + manifest["existing_rows_count"].(int64)
 		}
 	}
 	summary := record("r508", "contains_null 509 boolean", "contains_nan 518 boolean?", "lower_bound 510 bytes?", "upper_bound 511 bytes?")
-	list, _ := p.avro("snap-%[2]d-%[1]s.avro", record("manifest_file", p.withRowID(520, "manifest_path 500 string", "manifest_length 501 long", "partition_spec_id 502 int", "content 517 int",
-		"sequence_number 515 long", "min_sequence_number 516 long", "added_snapshot_id 503 long?", "added"+p.counts()+" 504 int", "existing"+p.counts()+" 505 int", "deleted"+p.counts()+" 506 int",
-		"added_rows_count 512 long", "existing_rows_count 513 long", "deleted_rows_count 514 long", `partitions 507 {"type":"array","items":`+summary+`,"element-id":508}?`)...), p.manifests)
-	snapshot := object{"sequence-number": id, "snapshot-id": id, "timestamp-ms": 1000 * id, "manifest-list": list, "schema-id": len(p.Schemas) - 1, "summary": object{"operation": "append"}}
+	list, _ := p.avro("snap-%[2]d-%[1]s.avro",
+		record("manifest_file",
+			p.withRowID(520, "manifest_path 500 string", "manifest_length 501 long", "partition_spec_id 502 int", "content 517 int",
+				"sequence_number 515 long", "min_sequence_number 516 long", "added_snapshot_id 503 long?", "added"+p.counts()+
+					" 504 int", "existing"+p.counts()+" 505 int", "deleted"+p.counts()+" 506 int",
+				"added_rows_count 512 long", "existing_rows_count 513 long", "deleted_rows_count 514 long",
+				`partitions 507 {"type":"array","items":`+summary+`,"element-id":508}?`)...), p.manifests)
+	snapshot := object{"sequence-number": id, "snapshot-id": id, "timestamp-ms": 1000 * id, "manifest-list": list,
+		"schema-id": len(p.Schemas) - 1, "summary": object{"operation": "append"}}
 	if id > 1 {
 		snapshot["parent-snapshot-id"] = id - 1
 	}
@@ -283,8 +302,9 @@ func (p *Publication) Text() []byte {
 	if p.REST {
 		specs = []object{{"spec-id": 0, "fields": []object{}}, {"spec-id": 1, "fields": fields}}
 	}
-	document := object{"format-version": p.FormatVersion, "table-uuid": p.UUID, "location": p.Location, "last-sequence-number": len(p.snapshots),
-		"last-updated-ms": 1000 * len(p.snapshots), "last-column-id": 1, "schemas": schemas, "current-schema-id": len(schemas) - 1,
+	document := object{"format-version": p.FormatVersion, "table-uuid": p.UUID, "location": p.Location,
+		"last-sequence-number": len(p.snapshots),
+		"last-updated-ms":      1000 * len(p.snapshots), "last-column-id": 1, "schemas": schemas, "current-schema-id": len(schemas) - 1,
 		"partition-specs": specs, "default-spec-id": 0, "last-partition-id": 999 + len(fields),
 		"sort-orders": []object{{"order-id": 0, "fields": []object{}}}, "default-sort-order-id": 0,
 		"snapshots": p.snapshots[p.Expired:], "current-snapshot-id": len(p.snapshots), "properties": object{}, "refs": p.tags}

@@ -158,7 +158,8 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request, c call) {
 	case c.VersionToken == "" && (op == "UpdateTableMetadataLocation" || op == "RenameTable" || op == "DeleteTable"):
 		s.t.Errorf("%s has no version token", op)
 		badRequest(w, "A version token is not specified.")
-	case op == "CreateNamespace" && (len(c.Namespace) != 1 || !legalName.MatchString(c.Namespace[0]) || strings.HasPrefix(c.Namespace[0], "aws")):
+	case op == "CreateNamespace" &&
+		(len(c.Namespace) != 1 || !legalName.MatchString(c.Namespace[0]) || strings.HasPrefix(c.Namespace[0], "aws")):
 		badRequest(w, "The specified namespace name isn’t valid.")
 	case op == "CreateTable" && !legalName.MatchString(c.Name), op == "RenameTable" && !legalName.MatchString(c.NewName):
 		badRequest(w, "The specified table name is not valid.")
@@ -213,8 +214,10 @@ var (
 	operations = map[string]string{
 		"GET namespaces/*": "ListNamespaces", "PUT namespaces/*": "CreateNamespace",
 		"GET namespaces/*/*": "GetNamespace", "DELETE namespaces/*/*": "DeleteNamespace",
-		"GET tables/*": "ListTables", "PUT tables/*/*": "CreateTable", "DELETE tables/*/*/*": "DeleteTable", "PUT tables/*/*/*/rename": "RenameTable",
-		"GET tables/*/*/*/metadata-location": "GetTableMetadataLocation", "PUT tables/*/*/*/metadata-location": "UpdateTableMetadataLocation",
+		"GET tables/*": "ListTables", "PUT tables/*/*": "CreateTable", "DELETE tables/*/*/*": "DeleteTable",
+		"PUT tables/*/*/*/rename":            "RenameTable",
+		"GET tables/*/*/*/metadata-location": "GetTableMetadataLocation",
+		"PUT tables/*/*/*/metadata-location": "UpdateTableMetadataLocation",
 	}
 )
 

@@ -112,8 +112,11 @@ func loadConfig(ctx context.Context, c *call) error {
 	}
 	// A client that counted on headers which a gateway strips would take its own commit for a rival's.
 	arrive := c.r.Header.Get(icebergrest.BaseHeader) != "" && c.r.Header.Get(icebergrest.MarkHeader) != ""
-	_, wrapped := c.catalog.(wrapper)
-	if arrive && !wrapped && !isRemote(c.catalog) { // those would pass on only what their own methods, or their own server, take
+	switch _, wrapped := c.catalog.(wrapper); {
+	case !arrive || isRemote(c.catalog): // which would pass on only what its own server takes
+	case wrapped:
+		reply.Overrides[icebergrest.BaseKey] = "true"
+	default:
 		reply.Overrides[icebergrest.PinsKey] = "true"
 	}
 	var lacks []string
@@ -125,7 +128,8 @@ func loadConfig(ctx context.Context, c *call) error {
 			lacks = append(lacks, word)
 		}
 	}
-	if slices.Sort(lacks); len(lacks) > 0 {
+	slices.Sort(lacks)
+	if len(lacks) > 0 {
 		reply.Overrides[icebergrest.LacksKey] = strings.Join(lacks, ",")
 	}
 	return send(c, reply)
@@ -186,7 +190,8 @@ func (c *call) match() (endpoint, error) {
 			unrouted = &problem{http.StatusMethodNotAllowed, "UnsupportedOperationException", "this route does not take that method"}
 			continue
 		}
-		if c.route = e.route; slices.Contains(pattern, "{namespace}") {
+		c.route = e.route
+		if slices.Contains(pattern, "{namespace}") {
 			c.namespace = strings.Split(segments[1], icebergrest.Separator)
 		}
 		if parent := c.r.URL.Query().Get("parent"); parent != "" && e.route == icebergrest.ListNamespaces {

@@ -78,7 +78,9 @@ func New(catalogs Catalogs, opts ...Option) (*Server, error) {
 	case s.anonymous && len(s.authenticators) > 0:
 		errs = append(errs, errors.New("AllowAnonymous would let everyone past the other authentication; keep one"))
 	case !s.anonymous && len(s.authenticators) == 0:
-		errs = append(errs, errors.New("no authentication is chosen; pass WithTokens, WithOAuth2, WithIdentityProvider, WithAuthenticator, or AllowAnonymous to let anyone in"))
+		errs = append(errs,
+			errors.New("no authentication is chosen; pass WithTokens, WithOAuth2, WithIdentityProvider, WithAuthenticator, "+
+				"or AllowAnonymous to let anyone in"))
 	case s.needsAuthorizer && s.authorizer == nil:
 		errs = append(errs, errors.New("whoever logs in could do anything; pass WithAuthorizer"))
 	}

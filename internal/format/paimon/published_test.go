@@ -3,6 +3,7 @@ package paimon_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/hadoop"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
@@ -164,7 +166,8 @@ func TestRESTServerIsNeverAskedToChangeAPublishedTable(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	}
-	paimontest.CheckUnchangeable(t, testkit.Open(t, testkit.Listen(t, testkit.Behind(testkit.Server(t, p.catalogs["hadoop"]), front))), orders)
+	paimontest.CheckUnchangeable(t,
+		testkit.Open(t, testkit.Listen(t, testkit.Behind(testkit.Server(t, p.catalogs["hadoop"]), front))), orders)
 }
 
 func TestVersionThatIsWrittenAgainShowsAtOnce(t *testing.T) {
@@ -281,4 +284,29 @@ func TestDataFilesThatPaimonWroteAreRead(t *testing.T) {
 		}
 	}
 	require.ElementsMatch(t, strings.Split(strings.TrimSpace(want), "\n"), got)
+}
+
+func TestOpenTableReadsWhatIsPublishedOnlyIfThatIsEveryRow(t *testing.T) {
+	p, ids := newPublished(t, nil, t.TempDir()), lake.Query{Columns: []string{"id"}}
+	p.Fill(nil)
+	byLocation := func(opts ...lake.Option) lake.Table {
+		opened, err := catalog.OpenLocation(t.Context(), (*storage.Store)(p.Store), p.Location, opts...)
+		require.NoError(t, err)
+		require.Equal(t, lake.FormatPaimon, opened.Info().Format)
+		return opened
+	}
+	for name, c := range p.catalogs {
+		opened := testkit.OpenTable(t, c, orders)
+		require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, opened, ids), name)
+		require.Equal(t, []int64{1, 2, 3}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders), ids, testkit.Travelled(t, opened, ids)), name)
+		require.Equal(t, []int64{1, 2}, testkit.Scanned(t, testkit.OpenTable(t, c, orders, lake.AtVersion("1")), ids), name)
+	}
+	require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, byLocation(), ids))
+
+	snapshot := `{"version": 3, "id": 3, "schemaId": 0, "commitKind": "APPEND", "timeMillis": 3000}`
+	require.NoError(t, p.Store.WriteFile(t.Context(), fileio.Join(p.Location, "snapshot/snapshot-3"), []byte(snapshot)))
+	_, err := byLocation().Scan(t.Context(), ids)
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+	require.ErrorContains(t, err, "has not reached the snapshot 3")
+	require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, byLocation(lake.AtVersion("2")), ids))
 }

@@ -117,8 +117,8 @@ func TestNothingIsReadFromOrBuiltOnAFileThatIsCutOff(t *testing.T) {
 		if kind == "list" { // an appender leaves a manifest that it cannot merge as it is
 			appender, err := ingest.NewAppender(ctx, c, orders)
 			require.NoError(t, err)
-			refusals = append(refusals, second(appender.Append(ctx, testkit.Reader(3))))
-			require.NoError(t, appender.Close(ctx))
+			refusals = append(refusals, second(appender.Append(ctx, ingest.Batch{Records: testkit.Reader(3)})))
+			require.NoError(t, appender.Close())
 		}
 		for i, err := range refusals {
 			require.ErrorIs(t, err, table.ErrInvalidMetadata, "%s %d", kind, i)

@@ -112,14 +112,12 @@ func TestSplitIsRefusedByAnotherTableOrVersion(t *testing.T) {
 }
 
 // The newest version has the current schema, and AtVersion has the snapshot's.
-func TestSplitPlannedAfterAChangeOfSchemaIsReadAtTheSameRefOrRefused(t *testing.T) {
+func TestSplitPlannedAfterAChangeOfSchemaIsReadAtItsSnapshot(t *testing.T) {
 	c := withDeletes(t, testkit.Hadoop(t))
 	addColumn(t, c)
 	planner := testkit.OpenTable(t, c, orders)
 	splits := testkit.Travelled(t, planner, lake.Query{})
-	require.Equal(t, []int64{1, 3, 4, 5}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders), lake.Query{}, splits))
-	_, err := testkit.OpenTable(t, c, orders, versionOf(planner)).Read(t.Context(), lake.Query{}, splits[0])
-	require.ErrorIs(t, err, iceberg.ErrInvalidArgument)
+	require.Equal(t, []int64{1, 3, 4, 5}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders, versionOf(planner)), lake.Query{}, splits))
 }
 
 func TestSplitReachesOnlyTheTablesFiles(t *testing.T) {

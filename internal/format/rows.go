@@ -19,7 +19,7 @@ type Reader func(ctx context.Context, source Source, at travel.Target) (Version,
 // Version says which files, deletes and constants make up a table's rows at one time. It decodes none: package read does.
 // It never changes, and is safe for concurrent use.
 type Version interface {
-	// ID is the same in any process for the same table, version and schema. Each split has it as its Version.
+	// ID is the same in any process for the same table and version. Each split has it as its Version.
 	ID() string
 	// Describe leaves the identifier and the file system for the caller to set.
 	Describe() *lake.TableInfo

@@ -37,7 +37,8 @@ func newVersion(meta table.Metadata, snapshot *table.Snapshot, schema *iceberg.S
 	})}
 }
 
-// ID is the same in any process for the same table, snapshot and schema. It is what a split names its version by.
+// ID is the same in any process for the same table and snapshot. It leaves out the schema, on which no split depends:
+// a worker that opens the snapshot by its id may get an older one than the planner had.
 func (v *Version) ID() string {
 	name := v.Metadata.TableUUID()
 	if name == uuid.Nil { // format 1 needs none
@@ -47,7 +48,7 @@ func (v *Version) ID() string {
 	if v.Snapshot != nil {
 		snapshot = fmt.Sprint(v.Snapshot.SnapshotID)
 	}
-	return fmt.Sprintf("iceberg %s snapshot %s schema %d", name, snapshot, v.Schema.ID)
+	return fmt.Sprintf("iceberg %s snapshot %s", name, snapshot)
 }
 
 // Columns implements that of format.Version.

@@ -22,7 +22,7 @@ import (
 // planTimeout bounds a plan whose caller has set no deadline.
 const planTimeout = 10 * time.Minute
 
-// planner implements plan.Server.
+// planner implements plan.Server. It goes by pointer, so that printing a table does not print its settings.
 type planner struct {
 	remote
 	vending settings.Vending
@@ -33,12 +33,12 @@ func (r remote) planner(vending settings.Vending) plan.Server {
 	if mode := r.settings[planningKey.Name]; mode == "client" || mode != "server" && !r.session.Load().routes[icebergrest.PlanScan] {
 		return nil
 	}
-	return planner{r, vending}
+	return &planner{r, vending}
 }
 
-func (p planner) Required() bool { return p.settings[planningKey.Name] == "server" }
+func (p *planner) Required() bool { return p.settings[planningKey.Name] == "server" }
 
-func (p planner) Plan(ctx context.Context, scan plan.Request) (plan.Result, error) {
+func (p *planner) Plan(ctx context.Context, scan plan.Request) (plan.Result, error) {
 	if _, bounded := ctx.Deadline(); !bounded {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, planTimeout)
@@ -59,7 +59,7 @@ func (p planner) Plan(ctx context.Context, scan plan.Request) (plan.Result, erro
 	return result, nil
 }
 
-func (p planner) follow(ctx context.Context, scan plan.Request, reply *icebergrest.Plan) ([]table.FileScanTask, error) {
+func (p *planner) follow(ctx context.Context, scan plan.Request, reply *icebergrest.Plan) ([]table.FileScanTask, error) {
 	body, schema := planRequest(scan)
 	if err := p.awaitPlan(ctx, body, reply); err != nil {
 		return nil, err
@@ -71,21 +71,22 @@ func (p planner) follow(ctx context.Context, scan plan.Request, reply *icebergre
 	return withoutResiduals(tasks, scan, schema)
 }
 
-func (p planner) Files(planID string) *fileio.FileSystem {
+func (p *planner) Files(planID string) *fileio.FileSystem {
 	if p.delegation == never {
 		return p.env.Files.Vended(p.vending)
 	}
 	return p.filesWith(p.grants(planID))
 }
 
-func (p planner) grants(planID string) *credential.Source[[]settings.Grant] {
+func (p *planner) grants(planID string) *credential.Source[[]settings.Grant] {
 	fetch := func(ctx context.Context, _ *grantsLease) (grantsLease, error) { return p.renewGrants(ctx, planID) }
 	return &credential.Source[[]settings.Grant]{Fetch: fetch}
 }
 
-func (p planner) filesWith(grants *credential.Source[[]settings.Grant]) *fileio.FileSystem {
-	p.vending.Grants = grants
-	return p.env.Files.Vended(p.vending)
+func (p *planner) filesWith(grants *credential.Source[[]settings.Grant]) *fileio.FileSystem {
+	vending := p.vending
+	vending.Grants = grants
+	return p.env.Files.Vended(vending)
 }
 
 func (r remote) awaitPlan(ctx context.Context, body icebergrest.PlanRequest, reply *icebergrest.Plan) error {

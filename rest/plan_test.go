@@ -3,6 +3,7 @@ package rest_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -16,7 +17,8 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-var planning = listing("POST /plan", "GET /plan/{plan-id}", "DELETE /plan/{plan-id}", "POST /tasks")
+// planning makes the server one that offers to plan, and gives no mode.
+var planning = edit(onConfig, func(config object) { delete(config["defaults"].(object), "scan-planning-mode") })
 
 // replying answers with whatever body holds at the time.
 func replying(body *object) testkit.Front {
@@ -39,7 +41,8 @@ func scanned(t *testing.T, scan *catalog.TableScan) int64 {
 func TestServerPlansAScanInParts(t *testing.T) {
 	var done, part object
 	submitted := object{"status": "submitted", "plan-id": "p/1"}
-	l := newLake(t, &testkit.Authority{Life: time.Hour}, planning,
+	ofWorker := object{"storage-credentials": []object{{"prefix": "s3://lake", "config": keysOf("of-the-worker")}}}
+	l := newLake(t, &testkit.Authority{Life: time.Hour}, planning, when("/credentials", replying(&ofWorker)),
 		when("/plan$", replying(&submitted)), when("GET .*/plan/p%2F1$", inTurn(replying(&submitted), replying(&done))), when("/tasks$",
 			replying(&part)))
 	for _, change := range []func(context.Context, *table.Transaction) error{
@@ -80,6 +83,25 @@ func TestServerPlansAScanInParts(t *testing.T) {
 	require.Len(t, testkit.Rows(t, held), 3)
 	require.EqualValues(t, 4, scanned(t, catalog.Scan(testkit.Load(t, l.open("scan-planning-mode", "client"), orders))))
 	require.Len(t, l.requests("/plan$"), 1)
+
+	// A worker has no plan of its own, and asks for the credentials of the split's.
+	splits := testkit.Travelled(t, testkit.OpenTable(t, l.open(), orders), testkit.Where(t, "true"))
+	sent, err := json.Marshal(splits)
+	require.NoError(t, err)
+	require.NotContains(t, string(sent), "of-the-plan")
+	require.Equal(t, []int64{1, 3, 4}, testkit.ReadSplits(t, testkit.OpenTable(t, l.open(), orders), testkit.Where(t, "true"), splits))
+	require.NotNil(t, l.signedBy("of-the-worker"))
+}
+
+func TestServerThatOnlyOffersToPlanMayRefuse(t *testing.T) {
+	x := newRig(t, planning, when("/plan$", refuse(http.StatusForbidden, "ForbiddenException", "no")))
+	require.NoError(t, testkit.Append(t.Context(), x.backend, orders, 1))
+	require.Equal(t, []int64{1}, testkit.Scanned(t, testkit.OpenTable(t, x.open(), orders), testkit.Where(t, "true")))
+	require.Len(t, x.requests("/plan$"), 1)
+
+	demanding := testkit.OpenTable(t, x.open("scan-planning-mode", "server"), orders)
+	require.ErrorIs(t, second(demanding.Scan(t.Context(), testkit.Where(t, "true"))), catalog.ErrPermissionDenied)
+	require.ErrorIs(t, second(demanding.Scan(t.Context(), testkit.Where(t, "_last_updated_sequence_number = 1"))), errors.ErrUnsupported)
 }
 
 func TestPlansPartitionValuesAreTyped(t *testing.T) {
@@ -124,7 +146,9 @@ func TestPlanThatCannotBeUsedIsAnErrorAndIsCancelled(t *testing.T) {
 	for want, plan := range map[string]object{
 		`"failed": Oops no memory`: {"status": "failed", "error": object{"type": "Oops", "message": "no memory"}},
 		`ended as ""`:              {},
-		"one of its parts twice":   {"status": "completed", "plan-id": "p", "plan-tasks": []string{"loop"}},
+		"a filter of its own on id": {"status": "completed", "plan-id": "p",
+			"file-scan-tasks": []object{{"data-file": file, "residual-filter": object{"type": "eq", "term": "id", "value": 1}}}},
+		"one of its parts twice": {"status": "completed", "plan-id": "p", "plan-tasks": []string{"loop"}},
 		"delete file that is not": {"status": "completed", "plan-id": "p",
 			"file-scan-tasks": []object{{"data-file": file, "delete-file-references": []int{0}}}},
 	} {

@@ -10,3 +10,11 @@ func Ruled() map[icebergrest.Route]bool {
 	}
 	return ruled
 }
+
+// WithPartFiles has plans come in parts of so many files.
+func WithPartFiles(n int64) Option {
+	return func(s *settings) error {
+		s.partFiles = n
+		return nil
+	}
+}

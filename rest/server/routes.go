@@ -101,7 +101,8 @@ func loadConfig(ctx context.Context, c *call) error {
 	if err := c.reach(ctx); err != nil {
 		return err
 	}
-	reply := icebergrest.ConfigReply{Defaults: map[string]string{}, Overrides: map[string]string{}}
+	// A client's own manifest cache is faster than any reply, so one that can plan for itself has to ask for the server to.
+	reply := icebergrest.ConfigReply{Defaults: map[string]string{"scan-planning-mode": "client"}, Overrides: map[string]string{}}
 	for _, e := range catalogEndpoints {
 		if c.server.offers(c.catalog, e) == nil {
 			reply.Endpoints = append(reply.Endpoints, e.route)

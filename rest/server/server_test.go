@@ -101,11 +101,11 @@ func TestEveryRequestIsAuthenticated(t *testing.T) {
 func TestEndpointsAreListedExactlyIfTheyAreServed(t *testing.T) {
 	full := testkit.Server(t, withOrders(t, testkit.SQLite(t)))
 	every := read[icebergrest.ConfigReply](t, ask(t, full, "GET /v1/config", "")).Endpoints
-	require.Len(t, every, 24)
+	require.Len(t, every, 28)
 	for count, h := range map[int]http.Handler{
-		24: full,
-		12: testkit.Server(t, withOrders(t, testkit.Hadoop(t))),
-		10: testkit.Server(t, withOrders(t, testkit.SQLite(t)), server.ReadOnly()),
+		28: full,
+		16: testkit.Server(t, withOrders(t, testkit.Hadoop(t))),
+		14: testkit.Server(t, withOrders(t, testkit.SQLite(t)), server.ReadOnly()),
 	} {
 		listed := read[icebergrest.ConfigReply](t, ask(t, h, "GET /v1/config", "")).Endpoints
 		require.Len(t, listed, count)

@@ -42,6 +42,7 @@ func newPublished(t *testing.T, keys map[string]string, warehouse string) publis
 	}}
 	block := testkit.Listen(t, testkit.Server(t, p.catalogs["hadoop"]))
 	p.catalogs["rest"] = testkit.Open(t, testkit.With(keys, "type", "rest", "uri", block["uri"]))
+	p.catalogs["rest plans"] = testkit.Open(t, testkit.With(keys, "type", "rest", "uri", block["uri"], "scan-planning-mode", "server"))
 	return p
 }
 
@@ -230,7 +231,7 @@ func TestReaderKeepsWorkingWhileVersionsAreReplacedAndRemoved(t *testing.T) {
 	require.NoError(t, readers.Wait())
 }
 
-// iceberg-go reads deletion vectors only from Puffin files, and Paimon keeps them in index files of its own.
+// Paimon keeps deletion vectors in index files of its own, and this one is not a vector.
 func TestDeletionVectorsArePlannedAndNeverPassedOver(t *testing.T) {
 	p := newPublished(t, nil, t.TempDir())
 	p.FormatVersion, p.RowIDs = 3, true

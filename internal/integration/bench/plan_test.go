@@ -21,8 +21,8 @@ import (
 
 const columns, filesPerManifest = 20, 100
 
-// manyFiles makes a table with a partition for each manifest. Its data files do not exist.
-func manyFiles(b *testing.B, c catalog.Catalog, manifests int) {
+// manyFiles makes a table with a partition for each manifest, and so many delete files in each. Its files do not exist.
+func manyFiles(b *testing.B, c catalog.Catalog, manifests, deletes int) {
 	var fields []iceberg.NestedField
 	for id := 1; id <= columns; id++ {
 		fields = append(fields, iceberg.NestedField{ID: id, Name: fmt.Sprint("c", id),
@@ -32,20 +32,23 @@ func manyFiles(b *testing.B, c catalog.Catalog, manifests int) {
 		catalog.WithPartitionSpec(new(iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "c1",
 			Transform: iceberg.IdentityTransform{}}))))
 	require.NoError(b, err)
-	snapshot := table.Snapshot{SnapshotID: 1, SequenceNumber: 1, TimestampMs: time.Now().UnixMilli(),
+	snapshot := table.Snapshot{SnapshotID: 1, SequenceNumber: 2, TimestampMs: time.Now().UnixMilli(),
 		ManifestList: t.Location() + "/metadata/list.avro"}
-	random, written := rand.New(rand.NewPCG(1, 2)), make([]iceberg.ManifestFile, manifests)
-	for m := range written {
-		entries := make([]iceberg.ManifestEntry, filesPerManifest)
-		for i := range entries {
-			entries[i] = iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &snapshot.SnapshotID, nil, nil,
-				randomFile(b, t, random, int64(m)))
+	random := rand.New(rand.NewPCG(1, 2))
+	var written []iceberg.ManifestFile
+	for partition := range int64(manifests) {
+		files := make([]iceberg.DataFile, filesPerManifest)
+		for i := range files {
+			files[i] = randomFile(b, t, random, partition)
 		}
-		var content bytes.Buffer
-		written[m], err = iceberg.WriteManifest(fmt.Sprintf("%s/metadata/%d.avro", t.Location(), m), &content, 2, t.Spec(), t.Schema(),
-			1, entries)
-		require.NoError(b, err)
-		require.NoError(b, testkit.FS(b, t).WriteFile(written[m].FilePath(), content.Bytes()))
+		written = append(written, writeManifest(b, t, iceberg.ManifestContentData, files))
+		if deletes == 0 {
+			continue
+		}
+		for i := range deletes {
+			files[i] = deleteFrom(b, t, files[i], i%5 == 0)
+		}
+		written = append(written, writeManifest(b, t, iceberg.ManifestContentDeletes, files[:deletes]))
 	}
 	var list bytes.Buffer
 	require.NoError(b, iceberg.WriteManifestList(2, &list, 1, nil, &snapshot.SequenceNumber, 0, written))
@@ -53,6 +56,40 @@ func manyFiles(b *testing.B, c catalog.Catalog, manifests int) {
 	_, _, err = c.CommitTable(b.Context(), orders, nil,
 		[]table.Update{table.NewAddSnapshotUpdate(&snapshot), table.NewSetSnapshotRefUpdate("main", 1, table.BranchRef, 0, 0, 0)})
 	require.NoError(b, err)
+}
+
+// writeManifest gives data files the sequence number 1, and delete files 2.
+func writeManifest(b *testing.B, t *table.Table, content iceberg.ManifestContent, files []iceberg.DataFile) iceberg.ManifestFile {
+	var out bytes.Buffer
+	w, err := iceberg.NewManifestWriter(2, &out, t.Spec(), t.Schema(), 1, iceberg.WithManifestWriterContent(content))
+	require.NoError(b, err)
+	sequence := 1 + int64(content)
+	for _, f := range files {
+		require.NoError(b, w.Existing(iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, new(int64(1)), &sequence, &sequence, f)))
+	}
+	require.NoError(b, w.Close())
+	name := fmt.Sprintf("%s/metadata/%s.avro", t.Location(), uuid.New())
+	m, err := w.ToManifestFile(name, int64(out.Len()), iceberg.WithManifestFileContent(content))
+	require.NoError(b, err)
+	require.NoError(b, testkit.FS(b, t).WriteFile(name, out.Bytes()))
+	return m
+}
+
+// deleteFrom makes a file of positions in one data file, or an equality delete on a range of c2.
+func deleteFrom(b *testing.B, t *table.Table, data iceberg.DataFile, byEquality bool) iceberg.DataFile {
+	const pathColumn = 2147483546
+	content, column, lower, upper := iceberg.EntryContentPosDeletes, pathColumn, []byte(data.FilePath()), []byte(data.FilePath())
+	if byEquality {
+		content, column, lower, upper = iceberg.EntryContentEqDeletes, 2, data.LowerBoundValues()[2], data.UpperBoundValues()[2]
+	}
+	file, err := iceberg.NewDataFileBuilder(t.Spec(), content, data.FilePath()+"-deletes", iceberg.ParquetFile, data.Partition(),
+		nil, nil, 100, 2000)
+	require.NoError(b, err)
+	if byEquality {
+		file.EqualityFieldIDs([]int{column})
+	}
+	return file.ValueCounts(map[int]int64{column: 100}).NullValueCounts(map[int]int64{column: 0}).
+		LowerBoundValues(map[int][]byte{column: lower}).UpperBoundValues(map[int][]byte{column: upper}).Build()
 }
 
 func randomFile(b *testing.B, t *table.Table, random *rand.Rand, partition int64) iceberg.DataFile {
@@ -77,42 +114,67 @@ func randomFile(b *testing.B, t *table.Table, random *rand.Rand, partition int64
 }
 
 func BenchmarkPlan(b *testing.B) {
-	for _, manifests := range []int{200, 2000} {
-		b.Run(fmt.Sprint(manifests*filesPerManifest, "files"), func(b *testing.B) {
-			r := newRig(b, "meta.cache.iceberg.manifest.max-weight", "1GB")
-			manyFiles(b, r.ours, manifests)
-			var tasks []table.FileScanTask
-			plan := func(c ice.Catalog, scan func(*table.Table, ...table.ScanOption) *table.Scan, opts ...table.ScanOption) func() error {
-				return func() error {
-					tasks = nil
-					t, err := c.LoadTable(b.Context(), orders)
-					if err == nil {
-						tasks, err = scan(t, opts...).PlanFiles(b.Context())
-					}
-					return err
-				}
-			}
-			theirs, ours := plan(r.theirs, (*table.Table).Scan), plan(r.ours, catalog.Scan)
-			compare(b, "first", theirs, func() error {
-				r.ours.Invalidate(orders)
-				return ours()
-			})
-			compare(b, "repeated", theirs, ours)
-			oneInAHundred := table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("c2"), int64(500_000)))
-			compare(b, "repeated+filter", plan(r.theirs, (*table.Table).Scan, oneInAHundred), plan(r.ours, catalog.Scan, oneInAHundred))
+	for _, size := range []struct{ manifests, deletes int }{{200, 0}, {200, 10}, {2000, 0}} {
+		name := fmt.Sprint(size.manifests*filesPerManifest, "files")
+		if size.deletes > 0 {
+			name += fmt.Sprint("+", size.manifests*size.deletes, "deletes")
+		}
+		b.Run(name, func(b *testing.B) { benchmarkPlan(b, size.manifests, size.deletes) })
+	}
+}
 
-			for name, work := range map[string]func() error{"iceberg-go": theirs, "lakedial": ours} {
-				b.Run("memory/"+name, func(b *testing.B) { // of the tasks, and of the cache behind them
-					for b.Loop() {
-						tasks = nil
-						r.ours.Invalidate(nil)
-						b.ReportMetric(kept(func() { require.NoError(b, work()) })/float64(manifests*filesPerManifest), "B-kept/file")
-						require.Len(b, tasks, manifests*filesPerManifest)
-					}
-					b.ReportMetric(float64(testkit.Stats(r.ours, "manifest").Bytes)/float64(len(tasks)), "B-reckoned/file")
-				})
+func benchmarkPlan(b *testing.B, manifests, deletes int) {
+	r := newRig(b, "meta.cache.iceberg.manifest.max-weight", "1GB")
+	manyFiles(b, r.ours, manifests, deletes)
+	var tasks []table.FileScanTask
+	plan := func(c ice.Catalog, opts ...table.ScanOption) func() error {
+		return func() error {
+			tasks = nil
+			t, err := c.LoadTable(b.Context(), orders)
+			if err != nil {
+				return err
 			}
-			runtime.KeepAlive(tasks)
+			if c == r.theirs {
+				tasks, err = t.Scan(opts...).PlanFiles(b.Context())
+				return err
+			}
+			tasks, err = catalog.Scan(t, opts...).PlanFiles(b.Context())
+			return err
+		}
+	}
+	theirs, ours := plan(r.theirs), plan(r.ours)
+	require.NoError(b, theirs())
+	want := positionDeletes(tasks)
+	require.NoError(b, ours())
+	require.Equal(b, want, positionDeletes(tasks))
+
+	compare(b, "first", theirs, func() error {
+		r.ours.Invalidate(orders)
+		return ours()
+	})
+	compare(b, "repeated", theirs, ours)
+	oneInAHundred := table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("c2"), int64(500_000)))
+	compare(b, "repeated+filter", plan(r.theirs, oneInAHundred), plan(r.ours, oneInAHundred))
+
+	for name, work := range map[string]func() error{"iceberg-go": theirs, "lakedial": ours} {
+		b.Run("memory/"+name, func(b *testing.B) { // of the tasks, and of the cache behind them
+			for b.Loop() {
+				tasks = nil
+				r.ours.Invalidate(nil)
+				b.ReportMetric(kept(func() { require.NoError(b, work()) })/float64(manifests*filesPerManifest), "B-kept/file")
+				require.Len(b, tasks, manifests*filesPerManifest)
+			}
+			b.ReportMetric(float64(testkit.Stats(r.ours, "manifest").Bytes)/float64(len(tasks)), "B-reckoned/file")
 		})
 	}
+	runtime.KeepAlive(tasks)
+}
+
+// positionDeletes counts those of each data file.
+func positionDeletes(tasks []table.FileScanTask) map[string]int {
+	counts := map[string]int{}
+	for _, task := range tasks {
+		counts[task.File.FilePath()] = len(task.DeleteFiles)
+	}
+	return counts
 }

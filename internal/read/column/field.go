@@ -72,13 +72,15 @@ type Label struct {
 	ID   int
 }
 
-// Match returns, by field id, the place of each field of a stored struct.
+// Match returns, by field id, the place of each field of a stored struct. The mapping is for each that has no id.
 func (f *Field) Match(stored []Label) (map[int]int, error) {
-	hasIDs := slices.ContainsFunc(stored, func(l Label) bool { return l.ID >= 0 })
 	places := make(map[int]int, len(stored))
 	for i, label := range stored {
-		if !hasIDs {
+		if label.ID < 0 {
 			label.ID = f.mapped(label.Name)
+			if slices.ContainsFunc(stored, func(l Label) bool { return l.ID == label.ID }) { // a stored id comes first
+				continue
+			}
 		}
 		if label.ID < 0 {
 			continue

@@ -47,6 +47,7 @@ func Exercise(ctx context.Context, w *testkit.Watch, block map[string]string, op
 			return tx.Append(ctx, testkit.Reader(1), nil)
 		}))
 		see(nil, second(catalog.Scan(t).PlanFiles(ctx)))
+		see(catalog.OpenTable(ctx, c, t.Identifier()))
 		if appender, err := ingest.NewAppender(ctx, c, orders, ingest.WithLogger(w.Logger())); see(appender, err) {
 			see(appender.Append(ctx, ingest.Batch{Records: testkit.Reader(2)}))
 			see(nil, appender.Close())

@@ -41,6 +41,11 @@ type OpenAPI struct {
 func LoadOpenAPI(t testing.TB, name string, referred ...string) *OpenAPI {
 	t.Helper()
 	api := &OpenAPI{document: readSpecification(t, name), compiler: jsonschema.NewCompiler(), Seen: map[string]int{}}
+	// Iceberg's has a single value be exactly one of some types that overlap, such as int and long, which none is.
+	if _, value := api.at("#/components/schemas/PrimitiveTypeValue"); value["oneOf"] != nil {
+		value["anyOf"] = value["oneOf"]
+		delete(value, "oneOf")
+	}
 	require.NoError(t, api.compiler.AddResource("mem:///api", api.document))
 	for _, other := range referred {
 		require.NoError(t, api.compiler.AddResource("mem:///"+other, readSpecification(t, other)))

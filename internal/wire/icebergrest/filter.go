@@ -163,6 +163,9 @@ func testOf(n *node, op iceberg.Operation, column iceberg.Reference, t iceberg.T
 	if op <= iceberg.OpNotNan {
 		return iceberg.UnaryPredicate(op, column)
 	}
+	if _, isString := t.(iceberg.StringType); !isString && (op == iceberg.OpStartsWith || op == iceberg.OpNotStartsWith) {
+		return nil
+	}
 	if op != iceberg.OpIn && op != iceberg.OpNotIn {
 		if literal := literalOf(cmp.Or(n.Right, &node{bare: n.Value}), t); literal != nil {
 			return iceberg.LiteralPredicate(op, column, literal)

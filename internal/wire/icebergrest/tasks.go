@@ -188,7 +188,8 @@ func (c *TaskCodec) decodeFile(f ContentFile, deletesFrom string) (iceberg.DataF
 		return nil, fmt.Errorf("the partition of %s: %w", f.Path, err)
 	}
 	kind := iceberg.ManifestEntryContent(content) //nolint:gosec // it is an index into contents
-	b, err := iceberg.NewDataFileBuilder(*spec.PartitionSpec, kind, f.Path, format, partition, nil, nil, f.Rows, f.Size)
+	size := max(f.Size, 0)                        // Paimon gives -1 where it does not know
+	b, err := iceberg.NewDataFileBuilder(*spec.PartitionSpec, kind, f.Path, format, partition, nil, nil, f.Rows, size)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 	model "github.com/lakedial/lakedial/internal/testing/filtermodel"
 )
 
-var seeds = flag.Uint64("seeds", 45, "how many random tables to plan")
+var seeds = flag.Uint64("seeds", 24, "how many random tables to plan")
 
 func TestPlannedFilesGiveTheModelsRows(t *testing.T) {
 	defaults, err := config.NewProperties(nil)

@@ -24,7 +24,7 @@ type Tail func(size int64, remote bool) int64
 // OpenRanged opens a file and reads its tail. If size is right, that is one request. It is negative if it is not known.
 func (s *FileSystem) OpenRanged(ctx context.Context, location string, size int64, tail Tail) (*Ranged, error) {
 	return call(ctx, s, "open", location, func(b Bucket, key string) (*Ranged, error) {
-		if objects, ok := b.(objectBucket); ok && size > 0 && tail(size, true) > 0 {
+		if objects, ok := objectsOf(b); ok && size > 0 && tail(size, true) > 0 {
 			return openTail(ctx, objects, key, size, tail)
 		}
 		f, err := b.Open(ctx, key)
@@ -33,6 +33,19 @@ func (s *FileSystem) OpenRanged(ctx context.Context, location string, size int64
 		}
 		return readTail(f, tail)
 	})
+}
+
+// objectsOf looks through the views that leave reading as it is.
+func objectsOf(b Bucket) (Objects, bool) {
+	switch b := b.(type) {
+	case objectBucket:
+		return b.Objects, true
+	case readOnlyBucket:
+		return objectsOf(b.Bucket)
+	case managedBucket:
+		return objectsOf(b.Bucket)
+	}
+	return nil, false
 }
 
 func openTail(ctx context.Context, objects Objects, key string, size int64, tail Tail) (*Ranged, error) {
@@ -74,7 +87,7 @@ func readTail(f File, tail Tail) (_ *Ranged, err error) {
 func (s *FileSystem) ReadRange(ctx context.Context, location string, offset, length int64) ([]byte, error) {
 	return call(ctx, s, "read", location, func(b Bucket, key string) (_ []byte, err error) {
 		var f File
-		if objects, ok := b.(objectBucket); ok {
+		if objects, ok := objectsOf(b); ok {
 			f = &download{ctx: ctx, objects: objects, info: Info{Path: key, Length: offset + length}}
 		} else if f, err = b.Open(ctx, key); err != nil {
 			return nil, err

@@ -85,15 +85,19 @@ func (s selection) test(l *predicate.Leaf, v *column.Vector) {
 }
 
 func (s selection) testValues(l *predicate.Leaf, v *column.Vector) {
-	first, last, isRange := integerRange(l)
-	switch isConstant := v.Kind != predicate.Floating && (l.Op == predicate.None || l.Op == predicate.All); {
-	case isConstant && l.Op == predicate.None:
+	comparesOnce := len(l.Values) == 1 && l.Transform == nil
+	switch {
+	case v.Kind != predicate.Floating && l.Op == predicate.None:
 		clear(s)
-	case isConstant:
-	case isRange && v.Width == 8:
-		keepRange(s, arrow.GetData[int64](v.Data), first, last)
-	case isRange && v.Width == 4:
-		keepRange(s, arrow.GetData[int32](v.Data), first, last)
+	case v.Kind != predicate.Floating && l.Op == predicate.All:
+	case comparesOnce && v.Kind == predicate.Integer && v.Width == 8:
+		keep(s, arrow.GetData[int64](v.Data), l.Values[0].Int, integerAnswers(l))
+	case comparesOnce && v.Kind == predicate.Integer && v.Width == 4:
+		keep(s, arrow.GetData[int32](v.Data), l.Values[0].Int, integerAnswers(l))
+	case comparesOnce && v.Kind == predicate.Floating && v.Width == 8:
+		keep(s, arrow.GetData[float64](v.Data), l.Values[0].Float, floatAnswers(l))
+	case comparesOnce && v.Kind == predicate.Floating:
+		keep(s, arrow.GetData[float32](v.Data), l.Values[0].Float, floatAnswers(l))
 	default:
 		for row, in := range s {
 			if in != 0 && !l.Test(column.Scalar(v.Kind, v.At(row))) {
@@ -103,31 +107,29 @@ func (s selection) testValues(l *predicate.Leaf, v *column.Vector) {
 	}
 }
 
-// integerRange returns the integers of which a leaf is true, if they are one range. Testing that is ten times as fast as Leaf.Test.
-func integerRange(l *predicate.Leaf) (first, last int64, ok bool) {
-	if l.Kind != predicate.Integer || l.Transform != nil || len(l.Values) != 1 {
-		return 0, 0, false
-	}
-	switch n := l.Values[0].Int; l.Op {
-	case predicate.Less:
-		return math.MinInt64, n - 1, n > math.MinInt64
-	case predicate.LessEqual:
-		return math.MinInt64, n, true
-	case predicate.Greater:
-		return n + 1, math.MaxInt64, n < math.MaxInt64
-	case predicate.GreaterEqual:
-		return n, math.MaxInt64, true
-	default:
-		return n, n, l.Op == predicate.In
+// answers are all that a comparison with one number can give: for NaN, for a number that is less, for one that is greater, and for
+// the number itself. Asking the leaf once for each is many times as fast as asking it of every row.
+type answers [4]byte
+
+func integerAnswers(l *predicate.Leaf) answers {
+	test := func(n int64) byte { return bit(l.Test(predicate.Value{Int: n})) }
+	return answers{0, test(math.MinInt64), test(math.MaxInt64), test(l.Values[0].Int)}
+}
+
+func floatAnswers(l *predicate.Leaf) answers {
+	test := func(f float64) byte { return bit(l.Test(predicate.Value{Float: f})) }
+	return answers{test(math.NaN()), test(math.Inf(-1)), test(math.Inf(1)), test(l.Values[0].Float)}
+}
+
+func keep[Stored int32 | int64 | float32 | float64, T int64 | float64](s selection, values []Stored, with T, a answers) {
+	for row, value := range values[:len(s)] {
+		s[row] &= a[bit(T(value) <= with)|bit(T(value) >= with)<<1]
 	}
 }
 
-func keepRange[T int32 | int64](s selection, values []T, first, last int64) {
-	for row, value := range values[:len(s)] {
-		var in byte
-		if uint64(int64(value)-first) <= uint64(last-first) { //nolint:gosec // what is below first wraps around to above last
-			in = 1
-		}
-		s[row] &= in
+func bit(b bool) byte {
+	if b {
+		return 1
 	}
+	return 0
 }

@@ -15,6 +15,9 @@ import (
 // stepSize is how many levels are decoded at once. They stay in the processor's cache until they are copied.
 const stepSize = 1024
 
+// nearStart is how many rows at the start of a batch cost less to load than to pass over.
+const nearStart = 64
+
 var errLevels = errors.New("its levels and values do not agree")
 
 // leaf reads one primitive column, forwards only. It touches no page until rows of it are asked for.
@@ -22,12 +25,14 @@ type leaf struct {
 	node  *node
 	path  string
 	index int // in reader.leaves and rowGroup.chunks
+	width int // of its values
 	most  limit.Size
 
 	loaded
 	whole bool // all rows of the current batch are loaded
-	lent  bool // an array that left the reader shares the values
-	runs  []column.Run
+	// room is the buffer for the next rows. It is empty if an array that left the reader has taken it.
+	room column.Values
+	runs []column.Run
 
 	bytes   stream
 	pages   pages
@@ -46,7 +51,7 @@ type step struct {
 }
 
 func newLeaf(n *node, path string, index int, most limit.Size) *leaf {
-	return &leaf{node: n, path: path, index: index, most: most, lent: true}
+	return &leaf{node: n, path: path, index: index, width: n.stored().Width(), most: most}
 }
 
 // start moves to a row group.
@@ -71,6 +76,9 @@ func (l *leaf) load(batch int64, runs []column.Run) (err error) {
 		return nil
 	}
 	from, to := runs[0].Start, runs[len(runs)-1].End
+	if from < nearStart && l.row == batch {
+		from = 0
+	}
 	if err := l.seek(batch + int64(from)); err != nil {
 		return err
 	}
@@ -80,6 +88,7 @@ func (l *leaf) load(batch int64, runs []column.Run) (err error) {
 	if err := l.read(to-from, true); err != nil {
 		return err
 	}
+	l.room = l.values // which may have grown
 	if l.row == l.pages.rows && l.step.level < l.step.levels {
 		return errors.New("it has more rows than its row group")
 	}
@@ -88,29 +97,32 @@ func (l *leaf) load(batch int64, runs []column.Run) (err error) {
 }
 
 func (l *leaf) reset(rows int) error {
-	width := l.node.stored().Width()
-	if err := l.most.Check(int64(rows) * int64(width)); err != nil {
+	if err := l.most.Check(int64(rows) * int64(l.width)); err != nil {
 		return err
 	}
-	if l.lent {
-		size := 0
+	if l.room.Data == nil {
+		size := l.pages.chunk.unpacked / l.pages.rows * int64(rows)
 		if l.rows > 0 {
-			size = min(len(l.values.Data)*rows/l.rows, column.BatchBytes) * 17 / 16
+			size = int64(len(l.values.Data) * rows / l.rows)
 		}
-		l.values = column.NewValues(width, rows, size)
+		l.room = column.NewValues(l.width, rows, int(min(max(size, 0), column.BatchBytes)*17/16))
 	}
+	l.values = l.room
 	l.values.Keep(nil)
-	l.rows, l.def, l.rep, l.lent = rows, l.def[:0], l.rep[:0], false
+	l.rows, l.def, l.rep = rows, l.def[:0], l.rep[:0]
+	if l.node.def > 0 {
+		l.def = slices.Grow(l.def, rows)
+	}
 	return nil
 }
 
 // lend readies the values for an array that leaves the reader. A few that a filter has left do not keep a batch's buffer alive.
 func (l *leaf) lend() {
-	v := &l.values
-	if len(v.Data) < cap(v.Data)/4 {
+	if v := &l.values; len(v.Data) < cap(v.Data)/4 {
 		v.Data, v.Offsets = slices.Clone(v.Data), slices.Clone(v.Offsets)
+		return
 	}
-	l.lent = true
+	l.room = column.Values{}
 }
 
 // seek passes over whole pages where their rows are known, and decodes the rest of the way.

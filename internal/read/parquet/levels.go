@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lakedial/lakedial/internal/read/column"
 )
@@ -64,7 +65,12 @@ func (d *loaded) keep(runs []column.Run, base int, maxDef int16, scratch []colum
 	if rows == d.rows {
 		return scratch
 	}
-	ofValues, kept := scratch[:0], 0
+	if len(d.rep) == 0 && d.values.N == d.rows && base == 0 { // rows, levels and values are one to one, and the levels are all alike
+		d.rows, d.def = rows, d.def[:min(rows, len(d.def))]
+		d.values.Keep(runs)
+		return scratch
+	}
+	ofValues, kept := slices.Grow(scratch[:0], len(runs)), 0
 	at := cursor{loaded: d, maxDef: maxDef, dense: len(d.def) == 0 || len(d.def) == d.values.N}
 	for _, r := range runs {
 		at.advance(r.Start - base)

@@ -169,13 +169,13 @@ func (r *reader) Next() (first int64, rows int, err error) {
 func (r *reader) batchRows() int64 {
 	size, most := int64(r.constantBytes)+1, int64(column.BatchRows)
 	for _, l := range r.leaves {
-		known := int64(l.node.stored().Width())
+		known, unpacked := int64(l.width), r.group.chunks[l.index].unpacked
 		if l.rows > 0 {
 			known = int64((len(l.values.Data) + 4*len(l.values.Offsets) + 4*len(l.rep)) / l.rows)
 		} else if known == 0 || l.node.rep > 0 {
 			most = firstBatch
 		}
-		size += max(known, min(r.group.chunks[l.index].unpacked/r.group.rows, column.BatchBytes))
+		size += max(known, min(unpacked/r.group.rows, column.BatchBytes))
 	}
 	return min(max(column.BatchBytes/size, 1), most)
 }

@@ -85,15 +85,16 @@ func measure(b *testing.B, call func() error) cost {
 	return c
 }
 
-// compare reports, with our figures, how many times less they are than theirs.
-func compare(b *testing.B, name string, theirs, ours func() error) {
+// compare reports, with our figures, how many times less they are than theirs. It returns ours.
+func compare(b *testing.B, name string, theirs, ours func() error) (c cost) {
 	var base cost
 	b.Run(name+"/iceberg-go", func(b *testing.B) { base = measure(b, theirs) })
 	b.Run(name+"/lakedial", func(b *testing.B) {
-		c := measure(b, ours)
+		c = measure(b, ours)
 		b.ReportMetric(base.wall/c.wall, "x-time")
 		b.ReportMetric(base.cpu/c.cpu, "x-cpu")
 	})
+	return c
 }
 
 // kept returns how many more bytes of the heap are live after work.

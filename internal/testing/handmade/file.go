@@ -109,7 +109,8 @@ func (t *Table) Vectors(targets []*File, deleted map[*File][]int64) (vectors []*
 		vectors = append(vectors, &File{Format: "PUFFIN", Rows: rows, Partition: target.Partition,
 			content: iceberg.EntryContentPosDeletes, target: target.Location, blob: [2]any{offset, length}})
 		blobs = append(blobs, object{"type": "deletion-vector-v1", "fields": []int{}, "snapshot-id": -1, "sequence-number": -1,
-			"offset": offset, "length": length, "properties": object{"referenced-data-file": target.Location, "cardinality": fmt.Sprint(rows)}})
+			"offset": offset, "length": length,
+			"properties": object{"referenced-data-file": target.Location, "cardinality": fmt.Sprint(rows)}})
 	}
 	footer := toJSON(object{"blobs": blobs})
 	content = binary.LittleEndian.AppendUint32(append(content, magic+footer...), uint32(len(footer)))

@@ -38,7 +38,8 @@ func (t *Table) entryFields(partition []iceberg.NestedField) []iceberg.NestedFie
 		Optional(128, "upper_bounds", mapOf(129, octets)), Optional(132, "split_offsets", listOf(133, long)),
 	},
 		t.since(2, Optional(135, "equality_ids", listOf(136, number)), Optional(143, "referenced_data_file", text)),
-		t.since(3, Optional(142, "first_row_id", long), Optional(144, "content_offset", long), Optional(145, "content_size_in_bytes", long)))
+		t.since(3, Optional(142, "first_row_id", long),
+			Optional(144, "content_offset", long), Optional(145, "content_size_in_bytes", long)))
 	if t.Format == 1 {
 		file = append(file, Required(105, "block_size_in_bytes", long))
 	}
@@ -120,8 +121,8 @@ func (t *Table) writeManifest(entries []entry) *manifest {
 		}
 	}
 	file := Avro(t.entryFields(partition), rows, Layout{}, map[string]string{
-		"schema": toJSON(t.schemaJSON(len(t.schemas) - 1)), "partition-spec": toJSON(t.specJSON(spec)), "partition-spec-id": fmt.Sprint(spec),
-		"format-version": fmt.Sprint(t.Format), "content": []string{"data", "deletes"}[content],
+		"schema": toJSON(t.schemaJSON(len(t.schemas) - 1)), "partition-spec": toJSON(t.specJSON(spec)),
+		"partition-spec-id": fmt.Sprint(spec), "format-version": fmt.Sprint(t.Format), "content": []string{"data", "deletes"}[content],
 	})
 	m.listed = Row{500: t.put("metadata", "avro", file), 501: int64(len(file)), 502: int64(spec), 503: t.SnapshotID(),
 		504: files[added], 505: files[existing], 506: files[deleted], 512: records[added], 513: records[existing], 514: records[deleted],

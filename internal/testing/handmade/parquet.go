@@ -72,7 +72,8 @@ func properties(layout Layout, s *schema.Schema) *parquet.WriterProperties {
 	hasStatistics := layout.Metrics != NoMetrics
 	options := []parquet.WriterProperty{
 		parquet.WithCompression(layout.Codec), parquet.WithDictionaryDefault(layout.Dictionary), parquet.WithStats(hasStatistics),
-		parquet.WithPageIndexEnabled(layout.PageIndex && hasStatistics), parquet.WithBloomFilterEnabled(layout.BloomFilters && hasStatistics),
+		parquet.WithPageIndexEnabled(layout.PageIndex && hasStatistics),
+		parquet.WithBloomFilterEnabled(layout.BloomFilters && hasStatistics),
 		parquet.WithBloomFilterNDV(int64(cmp.Or(layout.GroupRows, 64))),
 	}
 	if layout.PageRows > 0 {

@@ -127,7 +127,8 @@ func (t *Table) Commit(c Change) {
 	}
 	header := map[string]string{"format-version": fmt.Sprint(t.Format), "snapshot-id": fmt.Sprint(t.SnapshotID())}
 	snapshot["manifest-list"] = t.put("metadata", "avro", Avro(t.listFields(), listed, Layout{}, header))
-	snapshot["summary"] = object{"operation": "overwrite", "total-data-files": fmt.Sprint(totals[0]), "total-delete-files": fmt.Sprint(totals[1])}
+	snapshot["summary"] = object{"operation": "overwrite",
+		"total-data-files": fmt.Sprint(totals[0]), "total-delete-files": fmt.Sprint(totals[1])}
 }
 
 const epoch = 1_700_000_000_000
@@ -154,7 +155,8 @@ func (t *Table) rewriteManifests(c Change) {
 		belongs := func(e entry) bool {
 			return e.Partition.Spec == first.Partition.Spec && (e.content == 0) == (first.content == 0)
 		}
-		t.manifests = append(t.manifests, t.writeManifest(slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !belongs(e) })))
+		group := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !belongs(e) })
+		t.manifests = append(t.manifests, t.writeManifest(group))
 		entries = slices.DeleteFunc(entries, belongs)
 	}
 }
@@ -181,7 +183,8 @@ func (t *Table) schemaJSON(id int) *iceberg.Schema { return iceberg.NewSchema(id
 func (t *Table) specJSON(id int) []object {
 	fields := []object{}
 	for _, f := range t.specs[id] {
-		fields = append(fields, object{"source-id": f.SourceIDs[0], "field-id": f.FieldID, "name": f.Name, "transform": f.Transform.String()})
+		fields = append(fields, object{
+			"source-id": f.SourceIDs[0], "field-id": f.FieldID, "name": f.Name, "transform": f.Transform.String()})
 	}
 	return fields
 }
@@ -205,8 +208,8 @@ func (t *Table) Publish() string {
 	for _, s := range t.snapshots {
 		log = append(log, object{"snapshot-id": s["snapshot-id"], "timestamp-ms": s["timestamp-ms"]})
 	}
-	metadata := object{"format-version": t.Format, "table-uuid": uuid.NewSHA1(uuid.NameSpaceURL, []byte(t.Location)), "location": t.Location,
-		"last-updated-ms": epoch + t.SnapshotID(), "last-column-id": lastColumn, "last-partition-id": lastPartition,
+	metadata := object{"format-version": t.Format, "table-uuid": uuid.NewSHA1(uuid.NameSpaceURL, []byte(t.Location)),
+		"location": t.Location, "last-updated-ms": epoch + t.SnapshotID(), "last-column-id": lastColumn, "last-partition-id": lastPartition,
 		"schemas": schemas, "current-schema-id": len(schemas) - 1, "partition-specs": specs, "default-spec-id": len(specs) - 1,
 		"sort-orders": []object{{"order-id": 0, "fields": []any{}}}, "default-sort-order-id": 0, "properties": t.Properties}
 	if len(t.snapshots) > 0 {

@@ -155,8 +155,8 @@ func (t *Table) deleteByValue() {
 	keyOf := func(row handmade.Row) string { return Spell([]any{row.Find(ids[0]), row.Find(ids[len(ids)-1])}) }
 	var rows []handmade.Row
 	for range 1 + t.IntN(3) {
-		written := pick(t.random, pick(t.random, t.files...).rows...)
-		rows = append(rows, pick(t.random, t.show(schema, written).(handmade.Row), t.show(schema, written).(handmade.Row), draw.row(t.Fields())))
+		known := t.show(schema, pick(t.random, pick(t.random, t.files...).rows...)).(handmade.Row)
+		rows = append(rows, pick(t.random, known, known, draw.row(t.Fields())))
 	}
 	for _, f := range t.files {
 		for i := 0; i < len(f.rows) && (len(scope.Values) == 0 || f.isIn(scope)); i++ {

@@ -113,8 +113,8 @@ func (a asker) predicate() filter {
 			func(v any) bool { return handmade.IsNaN(v) != negated })
 	case kind < 3 && (name == "string" || name == "binary"):
 		prefix := handmade.Apply(iceberg.TruncateTransform{Width: a.IntN(4)}, t.of, t.draw()).(string)
-		return t.whereNotNull(iceberg.LiteralPredicate(op(iceberg.OpStartsWith, iceberg.OpNotStartsWith), t.UnboundTerm, literal(t.of, prefix)),
-			func(v any) bool { return strings.HasPrefix(v.(string), prefix) != negated })
+		e := iceberg.LiteralPredicate(op(iceberg.OpStartsWith, iceberg.OpNotStartsWith), t.UnboundTerm, literal(t.of, prefix))
+		return t.whereNotNull(e, func(v any) bool { return strings.HasPrefix(v.(string), prefix) != negated })
 	case kind < 5:
 		x, y, z := t.draw(), t.draw(), t.draw()
 		set := []iceberg.Literal{literal(t.of, x), literal(t.of, y), literal(t.of, z)}

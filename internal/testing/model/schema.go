@@ -26,7 +26,8 @@ func (t *Table) newID() int {
 func (t *Table) newFields(n, format, depth int) (fields []iceberg.NestedField) {
 	for range n {
 		id := t.newID()
-		fields = append(fields, iceberg.NestedField{ID: id, Name: fmt.Sprint("c", id), Type: t.newType(format, depth), Required: t.oneIn(5)})
+		f := iceberg.NestedField{ID: id, Name: fmt.Sprint("c", id), Type: t.newType(format, depth), Required: t.oneIn(5)}
+		fields = append(fields, f)
 	}
 	return fields
 }

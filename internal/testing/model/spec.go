@@ -21,7 +21,8 @@ func (r random) transform(t iceberg.Type) iceberg.Transform {
 	case iceberg.DateType:
 		choices = append(choices, bucket, iceberg.YearTransform{}, iceberg.MonthTransform{}, iceberg.DayTransform{})
 	case iceberg.TimestampType, iceberg.TimestampTzType, iceberg.TimestampNsType, iceberg.TimestampTzNsType:
-		choices = append(choices, bucket, iceberg.YearTransform{}, iceberg.MonthTransform{}, iceberg.DayTransform{}, iceberg.HourTransform{})
+		choices = append(choices, bucket, iceberg.YearTransform{}, iceberg.MonthTransform{}, iceberg.DayTransform{},
+			iceberg.HourTransform{})
 	}
 	return pick(r, choices...)
 }

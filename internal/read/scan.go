@@ -1,6 +1,7 @@
 package read
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -11,15 +12,17 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/read/column"
 	"github.com/lakedial/lakedial/internal/wire/split"
 )
 
 // These bound a scan's memory. A split takes a share of the room from when it is opened until its last batch is handed on.
 const (
 	room = 128 << 20
-	// largestShare stands for what a large split holds: its fetched ranges, its pages, and its batches ahead.
-	largestShare = 16 << 20
-	batchesAhead = 4
+	// largeShare stands for what a large split holds: its fetched ranges, its pages, and its batches ahead.
+	// One of very many columns holds more, which is columnShare for each.
+	largeShare, columnShare = 16 << 20, 512 << 10
+	batchesAhead            = 4
 	// remoteSplits is how many small splits are open at once, where most of their time is spent in waiting.
 	remoteSplits = 32
 )
@@ -32,6 +35,8 @@ type scan struct {
 	running sync.WaitGroup
 	room    *semaphore.Weighted
 	deletes deleteCache
+	// primitives counts the columns that are read, with those within others.
+	primitives int64
 
 	// jobs has the open splits, in order. It is closed after the last, and err is then set.
 	jobs    chan *job
@@ -47,7 +52,7 @@ type job struct {
 }
 
 func (r *Reader) newScan(ctx context.Context) *scan {
-	s := &scan{Reader: r, room: semaphore.NewWeighted(room), jobs: make(chan *job, remoteSplits)}
+	s := &scan{Reader: r, room: semaphore.NewWeighted(room), primitives: countPrimitives(r.columns), jobs: make(chan *job, remoteSplits)}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	return s
 }
@@ -98,11 +103,18 @@ func (s *scan) share(one *split.Split, number int) int64 {
 	if s.query.Limit > 0 {
 		atOnce = min(atOnce, number)
 	}
-	size := one.Length
-	if size < 0 {
-		size = largestShare
+	share := min(max(largeShare, columnShare*s.primitives), room)
+	if one.Length >= 0 {
+		share = min(share, one.Length)
 	}
-	return max(room/int64(atOnce), min(size, largestShare))
+	return max(share, room/int64(atOnce))
+}
+
+func countPrimitives(f *column.Field) (n int64) {
+	for _, child := range f.Children {
+		n += countPrimitives(child)
+	}
+	return max(n, 1)
 }
 
 func send[T any](ctx context.Context, to chan<- T, value T) error {
@@ -119,7 +131,7 @@ func (s *scan) next() (arrow.RecordBatch, error) {
 	for s.ctx.Err() == nil {
 		if s.current == nil {
 			if s.current = <-s.jobs; s.current == nil {
-				return nil, s.err
+				return nil, cmp.Or(s.err, s.ctx.Err()) // a plan that was cut short may not say so
 			}
 		}
 		if b, ok := <-s.current.batches; ok {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
@@ -68,13 +69,20 @@ func randomFile(b *testing.B, t *table.Table, random *rand.Rand, partition int64
 	return file.ColumnSizes(sizes).ValueCounts(values).NullValueCounts(nulls).LowerBoundValues(lower).UpperBoundValues(upper).SplitOffsets([]int64{4}).Build()
 }
 
+type planner interface {
+	PlanFiles(context.Context) ([]table.FileScanTask, error)
+}
+
+func theirPlanner(t *table.Table, opts ...table.ScanOption) planner { return t.Scan(opts...) }
+func ourPlanner(t *table.Table, opts ...table.ScanOption) planner   { return catalog.Scan(t, opts...) }
+
 func BenchmarkPlan(b *testing.B) {
 	for _, manifests := range []int{200, 2000} {
 		b.Run(fmt.Sprint(manifests*filesPerManifest, "files"), func(b *testing.B) {
 			r := newRig(b, "meta.cache.iceberg.manifest.max-weight", "1GB")
 			manyFiles(b, r.ours, manifests)
 			var tasks []table.FileScanTask
-			plan := func(c ice.Catalog, scan func(*table.Table, ...table.ScanOption) *table.Scan, opts ...table.ScanOption) func() error {
+			plan := func(c ice.Catalog, scan func(*table.Table, ...table.ScanOption) planner, opts ...table.ScanOption) func() error {
 				return func() error {
 					tasks = nil
 					t, err := c.LoadTable(b.Context(), orders)
@@ -84,14 +92,14 @@ func BenchmarkPlan(b *testing.B) {
 					return err
 				}
 			}
-			theirs, ours := plan(r.theirs, (*table.Table).Scan), plan(r.ours, catalog.Scan)
+			theirs, ours := plan(r.theirs, theirPlanner), plan(r.ours, ourPlanner)
 			compare(b, "first", theirs, func() error {
 				r.ours.Invalidate(orders)
 				return ours()
 			})
 			compare(b, "repeated", theirs, ours)
 			oneInAHundred := table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("c2"), int64(500_000)))
-			compare(b, "repeated+filter", plan(r.theirs, (*table.Table).Scan, oneInAHundred), plan(r.ours, catalog.Scan, oneInAHundred))
+			compare(b, "repeated+filter", plan(r.theirs, theirPlanner, oneInAHundred), plan(r.ours, ourPlanner, oneInAHundred))
 
 			for name, work := range map[string]func() error{"iceberg-go": theirs, "lakedial": ours} {
 				b.Run("memory/"+name, func(b *testing.B) { // of the tasks, and of the cache behind them

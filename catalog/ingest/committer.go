@@ -33,7 +33,7 @@ const (
 //  1. Take every batch that is waiting. They are a group, and will be one snapshot.
 //  2. Settle the last commit, if its outcome is still unknown. Nothing else is sent until then.
 //  3. Judge each batch by its writer's checkpoint in the table: it is next, a repeat, or after a gap (group.go).
-//  4. Stage a snapshot of those that are next, with their writers' new checkpoints as table properties (commit.go).
+//  4. Stage a snapshot of those that are next, with their writers' new checkpoints as table properties.
 //  5. Send it, on the condition that the table and its branch are as they were in step 3.
 //  6. After a conflict, load the table and go back to step 1. The data files and the manifests are used again.
 //  7. After an unknown outcome, look for the snapshot in the table. If the branch has not moved, send the same snapshot

@@ -2,12 +2,12 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -72,10 +72,7 @@ type Authorizer interface {
 func WithAuthorizer(a Authorizer) Option {
 	return func(s *settings) error {
 		s.authorizer = a
-		if a == nil {
-			return errors.New("WithAuthorizer needs an authorizer")
-		}
-		return nil
+		return needs(a != nil, "WithAuthorizer needs an authorizer")
 	}
 }
 
@@ -149,4 +146,37 @@ func (c *call) visible(ctx context.Context, names []string, resource func(catalo
 			Detail: fmt.Sprintf("%d of %d names are hidden", hidden, len(names))})
 	}
 	return kept, nil
+}
+
+// Decision is an audit record. It says what was allowed, not whether the catalog then did it, and holds no secret.
+type Decision struct {
+	Time time.Time `json:"time"`
+	// Request is the same in all the decisions of one request, and is its reply's X-Request-Id.
+	Request string `json:"request"`
+	// Address is that of the connection's other end.
+	Address string `json:"address"`
+	// Route is such as "GET /v1/{prefix}/namespaces", or empty if the request was refused before it was routed.
+	Route string `json:"route,omitempty"`
+	// Caller is zero if it is not known who called.
+	Caller Caller `json:"caller,omitzero"`
+	// Action is a [Privilege], or one of login, authenticate, place, vend-read and vend-write.
+	Action   string   `json:"action"`
+	Resource Resource `json:"resource,omitzero"`
+	Allowed  bool     `json:"allowed"`
+	Detail   string   `json:"detail,omitempty"`
+}
+
+// WithAudit calls record with each decision, before it is acted on. Calls may be concurrent, and the request waits.
+func WithAudit(record func(context.Context, Decision)) Option {
+	return func(s *settings) error {
+		s.audit = record
+		return needs(record != nil, "WithAudit needs a function")
+	}
+}
+
+func (c *call) record(d Decision) {
+	if c.server.audit != nil {
+		d.Time, d.Request, d.Address, d.Route, d.Caller = time.Now(), c.id, c.r.RemoteAddr, string(c.route), c.caller
+		c.server.audit(context.WithoutCancel(c.r.Context()), d) // a client that hangs up must not stop the record
+	}
 }

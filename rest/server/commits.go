@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"regexp"
@@ -14,10 +13,9 @@ import (
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
-func commitTable(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.TableCommit](c)
-	pin, pinErr := c.pin()
-	if err = cmp.Or(err, pinErr); err != nil {
+func commitTable(ctx context.Context, c *call, body icebergrest.TableCommit) error {
+	pin, err := c.pin()
+	if err != nil {
 		return err
 	}
 	if body.Identifier != nil && !slices.Equal(identifierOf(*body.Identifier), c.entry) {
@@ -35,10 +33,9 @@ func commitTable(ctx context.Context, c *call) error {
 	return c.sendTable(icebergrest.Loaded{}, meta, location)
 }
 
-func commitTransaction(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.Transaction](c)
-	pin, pinErr := c.pin()
-	if err = cmp.Or(err, pinErr); err != nil {
+func commitTransaction(ctx context.Context, c *call, body icebergrest.Transaction) error {
+	pin, err := c.pin()
+	if err != nil {
 		return err
 	}
 	confined, err := c.guardCommits(ctx, body.Changes...)

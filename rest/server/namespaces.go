@@ -50,11 +50,7 @@ func namespaceExists(ctx context.Context, c *call) error {
 	return c.found(exists, err, catalog.ErrNoSuchNamespace)
 }
 
-func createNamespace(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.Namespace](c)
-	if err != nil {
-		return err
-	}
+func createNamespace(ctx context.Context, c *call, body icebergrest.Namespace) error {
 	if c.guardsPlaces() && slices.ContainsFunc(body.Namespace, stampPattern.MatchString) {
 		if err := c.requirePlacer(ctx, "a namespace with the name of a table's folder"); err != nil {
 			return err
@@ -72,11 +68,7 @@ func createNamespace(ctx context.Context, c *call) error {
 	return send(c, body)
 }
 
-func updateNamespace(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.NamespaceUpdate](c)
-	if err != nil {
-		return err
-	}
+func updateNamespace(ctx context.Context, c *call, body icebergrest.NamespaceUpdate) error {
 	if err := c.guardLocation(ctx, body.Updates["location"], body.Updates); err != nil {
 		return err
 	}

@@ -13,12 +13,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/fileio"
 )
 
 // Catalogs finds the catalog that a client asks for.
@@ -77,9 +80,8 @@ func New(catalogs Catalogs, opts ...Option) (*Server, error) {
 	case s.anonymous && len(s.authenticators) > 0:
 		errs = append(errs, errors.New("AllowAnonymous would let everyone past the other authentication; keep one"))
 	case !s.anonymous && len(s.authenticators) == 0:
-		errs = append(errs,
-			errors.New("no authentication is chosen; pass WithTokens, WithOAuth2, WithIdentityProvider, WithAuthenticator, "+
-				"or AllowAnonymous to let anyone in"))
+		errs = append(errs, errors.New("no authentication is chosen; pass WithTokens, WithOAuth2, WithIdentityProvider, "+
+			"WithAuthenticator, or AllowAnonymous to let anyone in"))
 	case s.needsAuthorizer && s.authorizer == nil:
 		errs = append(errs, errors.New("whoever logs in could do anything; pass WithAuthorizer"))
 	}
@@ -131,4 +133,74 @@ func (c *call) serve() error {
 		}
 	}
 	return endpoint.handle(ctx, c)
+}
+
+// Option configures New.
+type Option func(*settings) error
+
+// needs is an option's error, unless its argument is fit.
+func needs(fit bool, complaint string) error {
+	if fit {
+		return nil
+	}
+	return errors.New(complaint)
+}
+
+// ReadOnly refuses every change, and lists only the endpoints that read.
+func ReadOnly() Option {
+	return func(s *settings) error {
+		s.readOnly = true
+		return nil
+	}
+}
+
+// WithAllowedLocations names the folders in which the server may read and write for its clients, in place of
+// each catalog's warehouse. A table that lies elsewhere cannot be created, registered, loaded or purged.
+func WithAllowedLocations(folders ...string) Option {
+	return func(s *settings) error {
+		s.locations = append(s.locations, folders...)
+		return checkFolders("WithAllowedLocations", folders)
+	}
+}
+
+// WithCatalogLocations is WithAllowedLocations for the catalog of one name, and takes its place there. Catalogs
+// that share allowed locations have administrators who can reach each other's files.
+func WithCatalogLocations(name string, folders ...string) Option {
+	return func(s *settings) error {
+		s.catalogLocations[name] = append(s.catalogLocations[name], folders...)
+		return checkFolders("the catalog "+strconv.Quote(name), folders)
+	}
+}
+
+func checkFolders(whose string, folders []string) error {
+	if len(folders) == 0 || slices.ContainsFunc(folders, func(folder string) bool { return !fileio.IsAbsolute(folder) }) {
+		return errors.New(whose + " needs absolute locations, such as s3://bucket/warehouse or /data/warehouse")
+	}
+	return nil
+}
+
+// WithMaxRequestBytes bounds a request's body. The default is 16 MiB.
+func WithMaxRequestBytes(n int64) Option {
+	return func(s *settings) error {
+		s.maxRequest = n
+		return needs(n > 0, "WithMaxRequestBytes needs a size above zero")
+	}
+}
+
+// WithMaxRequestDepth bounds how deeply the JSON of a request may nest. The default is 512 levels, of which a
+// struct in a schema takes three.
+func WithMaxRequestDepth(levels int) Option {
+	return func(s *settings) error {
+		s.maxDepth = levels
+		return needs(levels > 0, "WithMaxRequestDepth needs a number above zero")
+	}
+}
+
+// WithLogger receives the causes of the server's own failures, which clients are not told, and at debug
+// level the clients' metrics reports. By default nothing is logged.
+func WithLogger(logger *slog.Logger) Option {
+	return func(s *settings) error {
+		s.log = cmp.Or(logger, s.log)
+		return nil
+	}
 }

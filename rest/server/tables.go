@@ -87,19 +87,16 @@ func (c *call) sendTable(reply icebergrest.Loaded, meta table.Metadata, location
 	return send(c, reply)
 }
 
-func createTable(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.NewTable](c)
-	if err != nil {
-		return err
-	}
+func createTable(ctx context.Context, c *call, body icebergrest.NewTable) error {
 	if err := c.guardLocation(ctx, body.Location, body.Properties); err != nil {
 		return err
 	}
 	id := inside(c.namespace, body.Name)
-	if body.Location, err = c.locate(ctx, id, body.Location, body.Stage); err != nil {
+	location, err := c.locate(ctx, id, body.Location, body.Stage)
+	if err != nil {
 		return err
 	}
-	opts := []catalog.CreateTableOpt{catalog.WithLocation(body.Location), catalog.WithProperties(body.Properties)}
+	opts := []catalog.CreateTableOpt{catalog.WithLocation(location), catalog.WithProperties(body.Properties)}
 	if body.Spec != nil {
 		opts = append(opts, catalog.WithPartitionSpec(&body.Spec.PartitionSpec))
 	}
@@ -117,10 +114,12 @@ func createTable(ctx context.Context, c *call) error {
 	return c.sendNewTable(ctx, id, t)
 }
 
-func registerTable(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.Registration](c)
-	by, mirrorErr := c.mirror()
-	if err = cmp.Or(err, mirrorErr, permit(c.allowed, body.Location, nil)); err != nil {
+func registerTable(ctx context.Context, c *call, body icebergrest.Registration) error {
+	by, err := c.mirror()
+	if err != nil {
+		return err
+	}
+	if err := permit(c.allowed, body.Location, nil); err != nil {
 		return err
 	}
 	by.Location, by.Overwrite = body.Location, body.Overwrite
@@ -132,16 +131,12 @@ func registerTable(ctx context.Context, c *call) error {
 	return c.sendNewTable(ctx, id, t)
 }
 
-func renameTable(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.Rename](c)
-	if err != nil {
-		return err
-	}
+func renameTable(ctx context.Context, c *call, body icebergrest.Rename) error {
 	// A rename ends with a load, and by then it is too late to refuse.
 	if _, err := c.catalog.LoadTable(ctx, identifierOf(body.Source)); err != nil {
 		return err
 	}
-	_, err = c.catalog.RenameTable(ctx, identifierOf(body.Source), identifierOf(body.Destination))
+	_, err := c.catalog.RenameTable(ctx, identifierOf(body.Source), identifierOf(body.Destination))
 	return c.done(err)
 }
 
@@ -166,11 +161,8 @@ func dropTable(ctx context.Context, c *call) error {
 	return c.done(confined.PurgeTable(ctx, c.entry))
 }
 
-func reportMetrics(ctx context.Context, c *call) error {
-	body, err := receive[metrics.ReportMetricsRequest](c)
-	if err == nil {
-		c.server.log.DebugContext(ctx, "metrics report", "table", backend.Namespace(c.entry).String(), "principal", c.caller.Name,
-			"report", body)
-	}
-	return c.done(err)
+func reportMetrics(ctx context.Context, c *call, body metrics.ReportMetricsRequest) error {
+	c.server.log.DebugContext(ctx, "metrics report", "table", backend.Namespace(c.entry).String(), "principal", c.caller.Name,
+		"report", body)
+	return c.done(nil)
 }

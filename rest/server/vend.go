@@ -41,10 +41,7 @@ type StorageAccess struct {
 func WithVendor(v Vendor) Option {
 	return func(s *settings) error {
 		s.vendor = v
-		if v == nil {
-			return errors.New("WithVendor needs a vendor")
-		}
-		return nil
+		return needs(v != nil, "WithVendor needs a vendor")
 	}
 }
 

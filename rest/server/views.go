@@ -40,52 +40,38 @@ func (c *call) sendView(v *view.View, err error) error {
 	return send(c, icebergrest.Loaded{Location: v.MetadataLocation(), Metadata: text})
 }
 
-func createView(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.NewView](c)
-	if err != nil {
-		return err
-	}
+func createView(ctx context.Context, c *call, body icebergrest.NewView) error {
 	if err := c.guardLocation(ctx, body.Location, body.Properties); err != nil {
 		return err
 	}
 	id := inside(c.namespace, body.Name)
-	if body.Location, err = c.locate(ctx, id, body.Location, false); err != nil {
-		return err
-	}
-	return c.sendView(c.catalog.CreateView(ctx, id, body.Version, body.Schema,
-		catalog.WithViewLocation(body.Location), catalog.WithViewProperties(body.Properties)))
-}
-
-func updateView(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.ViewCommit](c)
+	location, err := c.locate(ctx, id, body.Location, false)
 	if err != nil {
 		return err
 	}
+	return c.sendView(c.catalog.CreateView(ctx, id, body.Version, body.Schema,
+		catalog.WithViewLocation(location), catalog.WithViewProperties(body.Properties)))
+}
+
+func updateView(ctx context.Context, c *call, body icebergrest.ViewCommit) error {
 	if err := c.guardNaming(ctx, func(allowed fileio.Folders) error { return permitViewUpdates(allowed, body.Updates) }); err != nil {
 		return err
 	}
 	return c.sendView(c.catalog.UpdateView(ctx, c.entry, body.Requirements, body.Updates))
 }
 
-func renameView(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.Rename](c)
-	if err == nil { // as in renameTable
-		_, err = c.catalog.LoadView(ctx, identifierOf(body.Source))
+func renameView(ctx context.Context, c *call, body icebergrest.Rename) error {
+	if _, err := c.catalog.LoadView(ctx, identifierOf(body.Source)); err != nil { // as in renameTable
+		return err
 	}
-	if err == nil {
-		_, err = c.catalog.RenameView(ctx, identifierOf(body.Source), identifierOf(body.Destination))
-	}
+	_, err := c.catalog.RenameView(ctx, identifierOf(body.Source), identifierOf(body.Destination))
 	return c.done(err)
 }
 
 func dropView(ctx context.Context, c *call) error { return c.done(c.catalog.DropView(ctx, c.entry)) }
 
 // registerView is how a migration brings a view with its history. Catalog has no such method.
-func registerView(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.Registration](c)
-	if err != nil {
-		return err
-	}
+func registerView(ctx context.Context, c *call, body icebergrest.Registration) error {
 	if err := permit(c.allowed, body.Location, nil); err != nil {
 		return err
 	}
@@ -97,7 +83,7 @@ func registerView(ctx context.Context, c *call) error {
 		return err
 	}
 	next := mirroring.State{Format: backend.IcebergView, Location: body.Location}
-	_, err = core.Pointers{Of: c.catalog}.Set(ctx, id, mirroring.Entry{}, next)
+	_, err := core.Pointers{Of: c.catalog}.Set(ctx, id, mirroring.Entry{}, next)
 	if errors.Is(err, errs.ErrConflict) {
 		return catalog.ErrViewAlreadyExists
 	}

@@ -62,7 +62,7 @@ func TestGoBlocksCompile(t *testing.T) {
 // exportData finds the compiled form of every package that this test or testdata/given.go reaches.
 func exportData(t *testing.T) importer.Lookup {
 	listed, err := exec.CommandContext(t.Context(), "go", "list", "-e", "-export", "-deps", "-f", "{{.ImportPath}}\t{{.Export}}",
-		"./testdata", "../catalog/all").Output()
+		"./testdata", "../catalog/all", "../catalog/drivertest").Output()
 	require.NoError(t, err)
 	files := map[string]string{}
 	for line := range strings.Lines(string(listed)) {

@@ -19,11 +19,7 @@ import (
 // defaultPartFiles is about how many files one reply has.
 const defaultPartFiles = 5000
 
-func planScan(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.PlanRequest](c)
-	if err != nil {
-		return err
-	}
+func planScan(ctx context.Context, c *call, body icebergrest.PlanRequest) error {
 	if body.StartSnapshotID != nil || body.EndSnapshotID != nil {
 		return errs.Errorf(errors.ErrUnsupported, "this server does not plan incremental scans")
 	}
@@ -51,11 +47,7 @@ func cancelPlan(ctx context.Context, c *call) error {
 	return c.done(err)
 }
 
-func fetchTasks(ctx context.Context, c *call) error {
-	body, err := receive[icebergrest.TasksRequest](c)
-	if err != nil {
-		return err
-	}
+func fetchTasks(ctx context.Context, c *call, body icebergrest.TasksRequest) error {
 	t, asked, err := c.redeem(ctx, body.PlanTask, "NoSuchPlanTaskException")
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@
 //		_ "github.com/lakedial/lakedial/storage/s3"
 //	)
 //
-// Tables are iceberg-go's. Write to one with [Transact].
+// Read a table with [OpenTable]. LoadTable returns iceberg-go's type; write to that with [Transact], and read it with [Scan].
 //
 // # How a change ends
 //

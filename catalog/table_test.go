@@ -72,7 +72,8 @@ func TestOpenedTableStaysAtItsVersion(t *testing.T) {
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 6))
 	held.Info().Properties["mine"] = "to change"
 
-	for _, old := range []lake.Table{held, testkit.OpenTable(t, c, orders, versionOf(held)), testkit.OpenTable(t, c, orders, lake.AsOf(then))} {
+	byID, byTime := testkit.OpenTable(t, c, orders, versionOf(held)), testkit.OpenTable(t, c, orders, lake.AsOf(then))
+	for _, old := range []lake.Table{held, byID, byTime} {
 		require.Equal(t, []int64{1, 3, 4, 5}, testkit.Scanned(t, old, lake.Query{}))
 		require.Equal(t, 1, old.Info().Schema.NumFields())
 		require.NotContains(t, old.Info().Properties, "mine")

@@ -141,7 +141,8 @@ func (r remote) gatherTasks(ctx context.Context, codec *icebergrest.TaskCodec, f
 }
 
 func (r remote) fetchTasks(ctx context.Context, part string, into *icebergrest.Tasks) error {
-	request, err := r.withToken(newPost(ctx, r.client, icebergrest.FetchTasks, target{Key: r.key}, icebergrest.TasksRequest{PlanTask: part}))
+	request, err := r.withToken(newPost(ctx, r.client, icebergrest.FetchTasks, target{Key: r.key},
+		icebergrest.TasksRequest{PlanTask: part}))
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,12 @@ package given
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,6 +22,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/federation"
 	"github.com/lakedial/lakedial/catalog/ingest"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/catalog/mirror"
 	"github.com/lakedial/lakedial/hadoop"
 	"github.com/lakedial/lakedial/rest/server"
@@ -34,6 +37,9 @@ var (
 	t      *table.Table
 	rows   arrow.Table
 	filter iceberg.BooleanExpression
+
+	orders lake.Table
+	query  lake.Query
 
 	password, token, certFile, keyFile string
 
@@ -53,4 +59,4 @@ var (
 
 // These keep their imports.
 var _ = []any{errors.Is, fmt.Println, slog.Default, http.Serve, time.Now, ice.Load, otel.Tracer, ingest.NewAppender, mirror.New,
-	hadoop.LoadTable, storage.Open}
+	hadoop.LoadTable, storage.Open, json.Marshal, strconv.Itoa, lake.AsOf}

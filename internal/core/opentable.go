@@ -120,7 +120,8 @@ func OpenLocation(ctx context.Context, files *fileio.FileSystem, location string
 		if err != nil {
 			return nil, err
 		}
-		return &icebergformat.Table{Metadata: state.Metadata, MetadataLocation: state.Location, Source: plan.Source{Files: state.Files}}, nil
+		return &icebergformat.Table{Metadata: state.Metadata, MetadataLocation: state.Location,
+			Source: plan.Source{Files: state.Files}}, nil
 	}
 	return o.open(ctx)
 }

@@ -34,7 +34,8 @@ func newTicket(meta table.Metadata, body icebergrest.PlanRequest) (ticket, error
 	if err != nil {
 		return ticket{}, err
 	}
-	k := ticket{Table: meta.TableUUID(), Schema: v.Schema.ID, Filter: body.Filter, AnyCase: body.CaseSensitive != nil && !*body.CaseSensitive}
+	k := ticket{Table: meta.TableUUID(), Schema: v.Schema.ID, Filter: body.Filter,
+		AnyCase: body.CaseSensitive != nil && !*body.CaseSensitive}
 	if v.Snapshot != nil {
 		k.Snapshot = &v.Snapshot.SnapshotID
 	}

@@ -83,7 +83,8 @@ func AtRef(meta table.Metadata, name string) (*Version, error) {
 		}
 		snapshot := meta.SnapshotByID(ref.SnapshotID)
 		if snapshot == nil {
-			return nil, errs.Errorf(table.ErrInvalidMetadata, "the branch %q is at the snapshot %d, which the table lacks", name, ref.SnapshotID)
+			return nil, errs.Errorf(table.ErrInvalidMetadata, "the branch %q is at the snapshot %d, which the table lacks", name,
+				ref.SnapshotID)
 		}
 		return newVersion(meta, snapshot, meta.CurrentSchema()), nil
 	}

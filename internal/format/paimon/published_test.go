@@ -299,7 +299,8 @@ func TestOpenTableReadsWhatIsPublishedOnlyIfThatIsEveryRow(t *testing.T) {
 	for name, c := range p.catalogs {
 		opened := testkit.OpenTable(t, c, orders)
 		require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, opened, ids), name)
-		require.Equal(t, []int64{1, 2, 3}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders), ids, testkit.Travelled(t, opened, ids)), name)
+		require.Equal(t, []int64{1, 2, 3}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders), ids, testkit.Travelled(t, opened, ids)),
+			name)
 		require.Equal(t, []int64{1, 2}, testkit.Scanned(t, testkit.OpenTable(t, c, orders, lake.AtVersion("1")), ids), name)
 	}
 	require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, byLocation(), ids))

@@ -121,7 +121,8 @@ func (l Leaf) testing(op iceberg.Operation, literals []iceberg.Literal) (Leaf, e
 		v, where, err := locate(literal, term)
 		switch {
 		case err != nil:
-			return l, invalid("the filter cannot compare %s, of type %s, with the %s %q: %w", l.Name, term, literal.Type().Type(), literal, err)
+			return l, invalid("the filter cannot compare %s, of type %s, with the %s %q: %w", l.Name, term, literal.Type().Type(), literal,
+				err)
 		case op == iceberg.OpStartsWith:
 			return l.with(StartsWith, v), nil
 		case op != iceberg.OpEQ && op != iceberg.OpIn:

@@ -74,7 +74,8 @@ func TestFilterThatFitsNoColumnIsRefusedByName(t *testing.T) {
 		iceberg.NestedField{ID: 1, Name: "n", Type: types.Int32},
 		iceberg.NestedField{ID: 2, Name: "tags", Type: &iceberg.ListType{ElementID: 3, Element: types.String}},
 		iceberg.NestedField{ID: 4, Name: "a.b", Type: types.Int32},
-		iceberg.NestedField{ID: 5, Name: "a", Type: &iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 6, Name: "b", Type: types.Int32}}}})
+		iceberg.NestedField{ID: 5, Name: "a",
+			Type: &iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 6, Name: "b", Type: types.Int32}}}})
 	for text, want := range map[string]struct {
 		is   error
 		says string
@@ -116,7 +117,8 @@ func TestSQLIsReadAsPeopleTypeIt(t *testing.T) {
 		iceberg.NestedField{ID: 3, Name: "paid", Type: types.Bool}, iceberg.NestedField{ID: 4, Name: "date", Type: types.Float64})
 	rows := map[rune]model.Row{
 		'a': {1: iceberg.Int32Literal(1), 2: iceberg.StringLiteral("it's"), 3: iceberg.BoolLiteral(true), 4: iceberg.Float64Literal(1)},
-		'b': {1: iceberg.Int32Literal(-2), 2: iceberg.StringLiteral("5%_off"), 3: iceberg.BoolLiteral(false), 4: iceberg.Float64Literal(math.NaN())},
+		'b': {1: iceberg.Int32Literal(-2), 2: iceberg.StringLiteral("5%_off"), 3: iceberg.BoolLiteral(false),
+			4: iceberg.Float64Literal(math.NaN())},
 		'c': {},
 	}
 	for text, want := range map[string]string{

@@ -180,7 +180,8 @@ func (c *TaskCodec) decodeFile(f ContentFile, deletesFrom string) (iceberg.DataF
 	spec, specErr := c.spec(f.SpecID)
 	format, formatErr := iceberg.FileFormatFromString(f.Format)
 	key, keyErr := hex.DecodeString(f.KeyMetadata)
-	if content < 0 || (content == int(iceberg.EntryContentData)) != (deletesFrom == "") || specErr != nil || formatErr != nil || keyErr != nil {
+	if content < 0 || (content == int(iceberg.EntryContentData)) != (deletesFrom == "") || specErr != nil || formatErr != nil ||
+		keyErr != nil {
 		return nil, fmt.Errorf("%s has a content, format, key or partition spec that does not fit", f.Path)
 	}
 	partition, err := spec.decodePartition(f.Partition)

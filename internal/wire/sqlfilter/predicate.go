@@ -90,7 +90,8 @@ func (p *parser) compareLiterals(left operand, op iceberg.Operation, right opera
 	if op != iceberg.OpEQ && op != iceberg.OpNEQ || left.literal.Type().Type() != right.literal.Type().Type() {
 		return condition{}, p.unsupported(left.at, `comparing these two values is not supported; write " and not ' around a name`)
 	}
-	if _, isText := left.literal.(iceberg.StringLiteral); isText && !left.literal.Equals(right.literal) { // far more often a slip than meant
+	// It is far more often a slip than meant.
+	if _, isText := left.literal.(iceberg.StringLiteral); isText && !left.literal.Equals(right.literal) {
 		return condition{}, p.errorAt(left.at, `this compares text with text; write " and not ' around a name`)
 	}
 	return always(left.literal.Equals(right.literal) == (op == iceberg.OpEQ)), nil
@@ -161,7 +162,8 @@ func (p *parser) in(left operand) (condition, error) {
 	)
 	for more := true; more; more = p.take(",") {
 		if t := p.peek(0); t.is("NULL") {
-			return condition{}, p.errorAt(t.at, "NULL in a list matches no row, and makes NOT IN true of none; remove it, or add OR ... IS NULL")
+			return condition{}, p.errorAt(t.at,
+				"NULL in a list matches no row, and makes NOT IN true of none; remove it, or add OR ... IS NULL")
 		}
 		member, err := p.operand()
 		if err != nil {

@@ -62,7 +62,8 @@ func (s *scan) manifests(ctx context.Context) ([]listedManifest, error) {
 func (s *scan) unlistedManifests(ctx context.Context) ([]listedManifest, error) {
 	locations := s.Snapshot.ManifestLocations
 	if locations == nil {
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "the snapshot %d has neither a manifest list nor manifests", s.Snapshot.SnapshotID)
+		return nil, errs.Errorf(table.ErrInvalidMetadata, "the snapshot %d has neither a manifest list nor manifests",
+			s.Snapshot.SnapshotID)
 	}
 	all, each := make([]listedManifest, len(locations)), make([]*listedManifest, len(locations))
 	for i, location := range locations {

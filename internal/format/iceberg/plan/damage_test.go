@@ -14,6 +14,10 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 )
 
+var everyCodec = [][]ocf.WriterOpt{
+	nil, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))}, {ocf.WithCodec(ocf.DeflateCodec(9))},
+}
+
 // rewritten has the same records, one in each block.
 func rewritten(t testing.TB, content []byte, opts ...ocf.WriterOpt) []byte {
 	r, err := ocf.NewReader(bytes.NewReader(content))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -49,9 +50,9 @@ func FuzzManifests(f *testing.F) {
 
 // What the Avro library reads to its end must not escape the limit that we measure it against.
 func FuzzAvroContainer(f *testing.F) {
-	for _, opts := range [][]ocf.WriterOpt{nil, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))}, {ocf.WithCodec(ocf.DeflateCodec(1))}} {
+	for _, opts := range everyCodec {
 		var content bytes.Buffer
-		w, err := ocf.NewWriter(&content, avro.MustParse(`"string"`), append(opts, ocf.WithBlockCount(2))...)
+		w, err := ocf.NewWriter(&content, avro.MustParse(`"string"`), append(slices.Clip(opts), ocf.WithBlockCount(2))...)
 		require.NoError(f, err)
 		require.NoError(f, errors.Join(w.Encode("one one one one"), w.Encode("two"), w.Encode(""), w.Close()))
 		f.Add(content.Bytes())

@@ -12,7 +12,6 @@ import (
 	"github.com/apache/iceberg-go/metrics"
 	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/avro/ocf"
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
@@ -44,7 +43,8 @@ func TestScanIsReported(t *testing.T) {
 	tasks, err := catalog.Scan(g.t, filter, table.WithReporter(got)).PlanFiles(t.Context())
 	require.NoError(t, err)
 	require.True(t, testkit.FromCache(tasks))
-	require.EqualValues(t, len(slices.CompactFunc(tasks, func(a, b table.FileScanTask) bool { return a.File == b.File })), got.Metrics.ResultDataFiles.Value)
+	require.EqualValues(t, len(slices.CompactFunc(tasks, func(a, b table.FileScanTask) bool { return a.File == b.File })),
+		got.Metrics.ResultDataFiles.Value)
 	require.Equal(t, want.Metrics.TotalDataManifests, got.Metrics.TotalDataManifests)
 	want.Metrics = got.Metrics
 	require.Equal(t, want, got)
@@ -69,7 +69,7 @@ func TestOnlyNewManifestsAreRead(t *testing.T) {
 
 func TestEveryCodecIsRead(t *testing.T) {
 	g := partitioned(t)
-	for i, opts := range [][]ocf.WriterOpt{nil, {ocf.WithCodec(ocf.SnappyCodec())}, {ocf.WithCodec(ocf.MustZstdCodec(nil, nil))}, {ocf.WithCodec(ocf.DeflateCodec(9))}} {
+	for i, opts := range everyCodec {
 		name := g.listed[i].FilePath()
 		g.write(name, rewritten(t, g.read(name), opts...))
 	}
@@ -98,15 +98,19 @@ func TestManifestOfAnotherShapeFailsScansAndPurges(t *testing.T) {
 // iceberg-go writes a summary that makes its own planner pass over these files.
 func TestManifestWithAnEmptyPartitionValueIsNotPassedOver(t *testing.T) {
 	g := newGenerator(t, 1)
-	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{5}, FieldID: 1000, Name: "p", Transform: iceberg.IdentityTransform{}})
+	spec := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{5}, FieldID: 1000, Name: "p",
+		Transform: iceberg.IdentityTransform{}})
 	g.commit(table.NewAddPartitionSpecUpdate(&spec, false), table.NewSetDefaultSpecUpdate(-1))
 	var all []iceberg.DataFile
 	for _, value := range []string{"", "ab"} {
-		b, err := iceberg.NewDataFileBuilder(g.t.Spec(), iceberg.EntryContentData, "file-"+value, iceberg.ParquetFile, map[int]any{1000: value}, nil, nil, 1, 1)
+		b, err := iceberg.NewDataFileBuilder(g.t.Spec(), iceberg.EntryContentData, "file-"+value, iceberg.ParquetFile,
+			map[int]any{1000: value}, nil, nil, 1, 1)
 		require.NoError(t, err)
 		all = append(all, b.Build())
 	}
-	loaded, err := catalog.Transact(t.Context(), g.c, orders, func(ctx context.Context, tx *table.Transaction) error { return tx.AddDataFiles(ctx, all, nil) })
+	loaded, err := catalog.Transact(t.Context(), g.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		return tx.AddDataFiles(ctx, all, nil)
+	})
 	require.NoError(t, err)
 	for _, value := range []string{"", "ab"} {
 		tasks, err := catalog.Scan(loaded, table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("c5"), value))).PlanFiles(t.Context())
@@ -123,11 +127,13 @@ func TestRowsAreReadFromAFileThatLacksItsPartitionColumn(t *testing.T) {
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1, 2, 3))
 	written, err := catalog.Scan(testkit.Load(t, c, orders)).PlanFiles(t.Context())
 	require.NoError(t, err)
-	id, schema := catalog.Identifier{"sales", "by_region"}, iceberg.NewSchema(0, testkit.Schema().Field(0), iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
+	id, schema := catalog.Identifier{"sales", "by_region"}, iceberg.NewSchema(0, testkit.Schema().Field(0),
+		iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
 	created, err := c.CreateTable(t.Context(), id, schema, catalog.WithPartitionSpec(new(iceberg.NewPartitionSpec(
 		iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region", Transform: iceberg.IdentityTransform{}}))))
 	require.NoError(t, err)
-	b, err := iceberg.NewDataFileBuilder(created.Spec(), iceberg.EntryContentData, written[0].File.FilePath(), iceberg.ParquetFile, map[int]any{1000: "eu"}, nil, nil, 3, written[0].Length)
+	b, err := iceberg.NewDataFileBuilder(created.Spec(), iceberg.EntryContentData, written[0].File.FilePath(), iceberg.ParquetFile,
+		map[int]any{1000: "eu"}, nil, nil, 3, written[0].Length)
 	require.NoError(t, err)
 	loaded, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error {
 		return tx.AddDataFiles(ctx, []iceberg.DataFile{b.Build()}, nil)
@@ -179,7 +185,7 @@ func TestIcebergGoRefusesToAddAPlannedFileAndCanRemoveOne(t *testing.T) {
 	c := testkit.Open(t, map[string]string{"type": "hadoop", "warehouse": "mem://lake/w"})
 	testkit.NewTable(t, c, orders)
 	require.NoError(t, errors.Join(testkit.Append(t.Context(), c, orders, 1), testkit.Append(t.Context(), c, orders, 2)))
-	tasks, err := catalog.Scan(testkit.Load(t, c, orders), table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("id"), int64(1)))).PlanFiles(t.Context())
+	tasks, err := catalog.Scan(testkit.Load(t, c, orders), table.WithRowFilter(testkit.Where(t, "id = 1").Filter)).PlanFiles(t.Context())
 	require.NoError(t, err)
 	planned := []iceberg.DataFile{tasks[0].File}
 	loaded, err := catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error {
@@ -187,6 +193,8 @@ func TestIcebergGoRefusesToAddAPlannedFileAndCanRemoveOne(t *testing.T) {
 	})
 	require.NoError(t, err)
 	require.Equal(t, []int64{2}, testkit.Rows(t, loaded))
-	_, err = catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error { return tx.AddDataFiles(ctx, planned, nil) })
+	_, err = catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		return tx.AddDataFiles(ctx, planned, nil)
+	})
 	require.ErrorContains(t, err, "avro")
 }

@@ -155,7 +155,8 @@ func describeFile(f iceberg.DataFile) (split.File, error) {
 	case split.Parquet, split.Avro, split.ORC, split.Puffin:
 		return described, nil
 	}
-	return split.File{}, errs.Errorf(errors.ErrUnsupported, "the file %s has the format %q, which is not supported", f.FilePath(), f.FileFormat())
+	return split.File{}, errs.Errorf(errors.ErrUnsupported, "the file %s has the format %q, which is not supported", f.FilePath(),
+		f.FileFormat())
 }
 
 func describeDeletes(task table.FileScanTask) ([]split.Delete, error) {

@@ -147,7 +147,8 @@ func (g *generator) evolveSpec() {
 		transform, err := iceberg.ParseTransform(pick(g, source.Transforms...))
 		require.NoError(g, err)
 		id++
-		fields = append(fields, iceberg.PartitionField{SourceIDs: []int{source.ID}, FieldID: id, Name: fmt.Sprint("p", id), Transform: transform})
+		fields = append(fields,
+			iceberg.PartitionField{SourceIDs: []int{source.ID}, FieldID: id, Name: fmt.Sprint("p", id), Transform: transform})
 	}
 	g.commit(table.NewAddPartitionSpecUpdate(new(iceberg.NewPartitionSpec(fields...)), false), table.NewSetDefaultSpecUpdate(-1))
 }
@@ -211,7 +212,8 @@ func (s *snapshot) addManifest(content iceberg.ManifestContent, files ...*stored
 		f.sequence = s.SequenceNumber
 		switch kind := s.IntN(5); {
 		case kind == 0 && i > 0:
-			require.NoError(s, w.Delete(iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &s.SnapshotID, &f.sequence, &f.sequence, f.DataFile)))
+			require.NoError(s,
+				w.Delete(iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &s.SnapshotID, &f.sequence, &f.sequence, f.DataFile)))
 			continue
 		case kind == 1:
 			f.sequence = s.Int64N(s.SequenceNumber + 1)

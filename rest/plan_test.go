@@ -43,7 +43,7 @@ func TestServerPlansAScanInParts(t *testing.T) {
 	submitted := object{"status": "submitted", "plan-id": "p/1"}
 	ofWorker := object{"storage-credentials": []object{{"prefix": "s3://lake", "config": keysOf("of-the-worker")}}}
 	l := newLake(t, &testkit.Authority{Life: time.Hour}, planning, when("/credentials", replying(&ofWorker)),
-		when("/plan$", replying(&submitted)), when("GET .*/plan/p%2F1$", inTurn(replying(&submitted), replying(&done))), when("/tasks$",
+		when("/plan$", replying(&submitted)), when("GET .*/plan/p%2F1$", inTurn(replying(&submitted))), when("GET .*/plan/p%2F1$", replying(&done)), when("/tasks$",
 			replying(&part)))
 	for _, change := range []func(context.Context, *table.Transaction) error{
 		func(_ context.Context, tx *table.Transaction) error {

@@ -26,6 +26,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/lake"
 	_ "github.com/lakedial/lakedial/catalog/all"
 )
 
@@ -130,27 +131,30 @@ func write(ctx context.Context, c catalog.Catalog) error {
 }
 
 func report(ctx context.Context, c catalog.Catalog, out io.Writer) error {
-	t, err := c.LoadTable(ctx, orders)
+	t, err := catalog.OpenTable(ctx, c, orders)
 	if err != nil {
 		return err
 	}
-	scan := catalog.Scan(t, table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("dt"), "2026-05-01")),
-		table.WithSelectedFields("region", "amount"))
-	_, records, err := scan.ToArrowRecords(ctx)
+	filter, err := lake.ParseFilter("dt = '2026-05-01'")
 	if err != nil {
 		return err
 	}
+	rows, err := t.Scan(ctx, lake.Query{Columns: []string{"region", "amount"}, Filter: filter})
+	if err != nil {
+		return err
+	}
+	defer rows.Release()
 	sums := map[string]decimal128.Num{}
-	for batch, err := range records {
-		if err != nil {
-			return err
-		}
+	for rows.Next() {
+		batch := rows.RecordBatch()
 		regions, amounts := batch.Column(0), batch.Column(1).(*array.Decimal128)
 		for i := range amounts.Len() {
 			region := strings.Clone(regions.ValueStr(i)) // it outlives the batch
 			sums[region] = sums[region].Add(amounts.Value(i))
 		}
-		batch.Release()
+	}
+	if err := rows.Err(); err != nil {
+		return err
 	}
 	fmt.Fprintln(out, "sales.orders where dt = '2026-05-01', sum of amount by region:")
 	for _, region := range slices.SortedFunc(maps.Keys(sums), func(a, b string) int { return sums[b].Cmp(sums[a]) }) {

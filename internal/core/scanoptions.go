@@ -41,8 +41,8 @@ func optionsOf(scan *table.Scan) (o scanOptions, _ error) {
 	for field, ours := range reflect.ValueOf(&o).Elem().Fields() {
 		found := theirs.FieldByName(field.Name)
 		if !found.IsValid() || found.Type() != field.Type {
-			return o, errs.Errorf(errors.ErrUnsupported,
-				"the scan option %s of this release of iceberg-go cannot be read; use OpenTable, or the release in lakedial's go.mod", field.Name)
+			return o, errs.Errorf(errors.ErrUnsupported, "the scan option %s of this release of iceberg-go cannot be read; "+
+				"use OpenTable, or the release in lakedial's go.mod", field.Name)
 		}
 		exposed(ours).Set(exposed(found))
 	}

@@ -305,7 +305,7 @@ func TestOpenTableReadsWhatIsPublishedOnlyIfThatIsEveryRow(t *testing.T) {
 	}
 	require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, byLocation(), ids))
 
-	snapshot := `{"version": 3, "id": 3, "schemaId": 0, "commitKind": "APPEND", "timeMillis": 3000}`
+	snapshot := `{"version": 3, "id": 3, "schemaId": 0, "baseManifestList": "base", "deltaManifestList": "delta", "timeMillis": 3000}`
 	require.NoError(t, p.Store.WriteFile(t.Context(), fileio.Join(p.Location, "snapshot/snapshot-3"), []byte(snapshot)))
 	_, err := byLocation().Scan(t.Context(), ids)
 	require.ErrorIs(t, err, errors.ErrUnsupported)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -42,7 +41,7 @@ type kind int
 const (
 	namespace kind = iota
 	ownTable
-	foreignTable // one that a catalog service wrote, and that has no hint to load it by
+	otherCatalogsTable // one that a catalog service wrote, and that has no hint to load it by
 )
 
 func (s *store) kindOf(ctx context.Context, folder string) (kind, error) {
@@ -51,7 +50,7 @@ func (s *store) kindOf(ctx context.Context, folder string) (kind, error) {
 		return ownTable, err
 	}
 	if others, err := dir.Unnumbered(ctx); err != nil || len(others) > 0 {
-		return foreignTable, err
+		return otherCatalogsTable, err
 	}
 	return namespace, nil
 }
@@ -59,13 +58,18 @@ func (s *store) kindOf(ctx context.Context, folder string) (kind, error) {
 // outsideTables returns the folder of ns, and gives unless if that is a table or lies inside one.
 func (s *store) outsideTables(ctx context.Context, ns backend.Namespace, unless error) (string, error) {
 	folder, err := s.folder(ns)
-	for depth := 1; depth <= len(ns) && err == nil; depth++ {
-		var found kind
-		if found, err = s.kindOf(ctx, fileio.Join(s.env.Warehouse, ns[:depth]...)); err == nil && found != namespace {
-			err = errs.Errorf(unless, "%s is a table, not a namespace", ns[:depth])
+	if err != nil {
+		return "", err
+	}
+	for depth := 1; depth <= len(ns); depth++ {
+		switch found, err := s.kindOf(ctx, fileio.Join(s.env.Warehouse, ns[:depth]...)); {
+		case err != nil:
+			return "", err
+		case found != namespace:
+			return "", errs.Errorf(unless, "%s is a table, not a namespace", ns[:depth])
 		}
 	}
-	return folder, err
+	return folder, nil
 }
 
 // NamespaceLocation implements backend.PointerStore.
@@ -99,22 +103,18 @@ func (s *store) subfoldersThat(ctx context.Context, folder string, test func(con
 	if err != nil {
 		return nil, err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(fileio.Parallelism)
-	for i, name := range names {
-		group.Go(func() error {
-			passes, err := test(ctx, fileio.Join(folder, name))
-			if errors.Is(err, errs.ErrPermissionDenied) { // such as lost+found
-				s.env.Logger.WarnContext(ctx, "a folder that cannot be read is left out of the listing", "error", err)
-				passes, err = false, nil
-			}
-			if !passes {
-				names[i] = ""
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err = fileio.InParallel(ctx, names, func(ctx context.Context, i int, name string) error {
+		passes, err := test(ctx, fileio.Join(folder, name))
+		if errors.Is(err, errs.ErrPermissionDenied) { // such as lost+found
+			s.env.Logger.WarnContext(ctx, "a folder that cannot be read is left out of the listing", "error", err)
+			passes, err = false, nil
+		}
+		if !passes {
+			names[i] = ""
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), nil
@@ -140,17 +140,13 @@ func (s *store) subfolders(ctx context.Context, folder string) (names []string, 
 
 // List implements backend.PointerStore.
 func (s *store) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backend.Entry, error] {
-	return func(yield func(backend.Entry, error) bool) {
+	return backend.Each(func() (entries []backend.Entry, _ error) {
 		names, err := s.children(ctx, ns, ownTable)
-		if err != nil {
-			yield(backend.Entry{}, err)
-		}
 		for _, name := range names {
-			if !yield(backend.Entry{Name: name, Format: backend.IcebergTable}, nil) {
-				return
-			}
+			entries = append(entries, backend.Entry{Name: name, Format: backend.IcebergTable})
 		}
-	}
+		return entries, err
+	})
 }
 
 // ListNamespaces implements driver.Namespaces.

@@ -32,7 +32,8 @@ func WithLatestGuessed() LoadOption {
 // .json or .json.gz. The table is read-only, and its Refresh looks at location again.
 func LoadTable(ctx context.Context, store *storage.Store, location string, opts ...LoadOption) (*table.Table, error) {
 	if store == nil {
-		return nil, fmt.Errorf("load table: %w: the store is nil; storage.Open makes one, also with no properties", iceberg.ErrInvalidArgument)
+		return nil, fmt.Errorf("load table: %w: the store is nil; storage.Open makes one, also with no properties",
+			iceberg.ErrInvalidArgument)
 	}
 	l := &loader{files: (*fileio.FileSystem)(store).ReadOnly()}
 	for _, opt := range opts {
@@ -86,7 +87,8 @@ func (l *loader) currentFile(ctx context.Context) (string, error) {
 	}
 	highest := slices.MaxFunc(candidates, func(a, b string) int { return metadata.Number(a) - metadata.Number(b) })
 	if !l.guess {
-		return "", fmt.Errorf("%w: a catalog service wrote %s, and only it knows the current file; open that catalog, name a file such as %s, or pass WithLatestGuessed",
+		return "", fmt.Errorf("%w: a catalog service wrote %s, and only it knows the current file; open that catalog, "+
+			"name a file such as %s, or pass WithLatestGuessed",
 			ice.ErrNoSuchTable, l.location, highest)
 	}
 	for _, other := range candidates {

@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -16,13 +17,13 @@ import (
 	"github.com/lakedial/lakedial/internal/format/paimon"
 )
 
-func init() {
-	backend.Register(backend.Kind{Family: "paimon", Backend: "filesystem"}, func(b *config.Properties, _ backend.Options) (backend.Opener, error) {
-		warehouse, err := backend.RequireWarehouse(b)
-		return backend.Opener{Warehouse: warehouse, InFiles: true, Open: func(env backend.Env) (backend.Service, error) {
-			return paimoncatalog.New(paimonWarehouse{&store{env: env, files: env.Files}}), nil
-		}}, errors.Join(err, b.Bind(paimoncatalog.Keys))
-	})
+func init() { backend.Register(backend.Kind{Family: "paimon", Backend: "filesystem"}, configurePaimon) }
+
+func configurePaimon(b *config.Properties, _ backend.Options) (backend.Opener, error) {
+	warehouse, err := backend.RequireWarehouse(b)
+	return backend.Opener{Warehouse: warehouse, InFiles: true, Open: func(env backend.Env) (backend.Service, error) {
+		return paimoncatalog.New(paimonWarehouse{&store{env: env, files: env.Files}}), nil
+	}}, errors.Join(err, b.Bind(paimoncatalog.Keys))
 }
 
 // paimonWarehouse is Paimon's filesystem catalog: a folder for each database, and in it one for each table.
@@ -46,10 +47,8 @@ func (w paimonWarehouse) Database(ctx context.Context, name string) (iceberg.Pro
 	if err != nil {
 		return nil, err
 	}
-	if exists, err := w.files.IsDir(ctx, folder); err != nil {
-		return nil, err
-	} else if !exists {
-		return nil, ice.ErrNoSuchNamespace
+	if exists, err := w.files.IsDir(ctx, folder); err != nil || !exists {
+		return nil, cmp.Or(err, ice.ErrNoSuchNamespace)
 	}
 	return iceberg.Properties{"location": folder}, nil
 }

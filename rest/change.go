@@ -5,13 +5,20 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
+	"github.com/lakedial/lakedial/internal/base/limit"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 // change is a request that changes something.
@@ -20,10 +27,12 @@ type change struct {
 	// accept reads a success. If it is nil, the reply has no body.
 	accept func(context.Context, reply) error
 	// look says what has become of the request, and keeps what accept would have.
-	look    func(context.Context) (backend.CommitStatus, error)
+	look    statusCheck
 	timeout time.Duration // for the looking; zero for the catalog's
 	addsTo  int           // bytes of metadata that the server holds already
 }
+
+type statusCheck = func(context.Context) (backend.CommitStatus, error)
 
 // apply keeps the commit contract. It returns nil, errs.ErrConflict, another definite refusal, an unknown outcome,
 // or for a purge errs.ErrFilesLeft.
@@ -57,7 +66,8 @@ func (c *client) apply(ctx context.Context, ch change) error {
 		if httpx.Pause(late, repeats, failure) != nil {
 			return backend.Pending, err
 		}
-		if last, failure = c.sendChange(late, ch); failure == nil {
+		last, failure = c.sendChange(late, ch)
+		if failure == nil {
 			return backend.Applied, nil
 		}
 		if errors.Is(failure, errs.ErrRefused) && last.Status != 0 {
@@ -81,10 +91,60 @@ func (c *client) sendChange(ctx context.Context, ch change) (reply, error) {
 	return c.web.Do(ctx, call)
 }
 
-// verdictOf is for a change that has applied once a condition holds.
-func verdictOf(holds bool, err error) (backend.CommitStatus, error) {
-	if holds && err == nil {
-		return backend.Applied, nil
+// applyOn is apply for a route whose success has no body.
+func (c *client) applyOn(ctx context.Context, route icebergrest.Route, t target, look statusCheck) error {
+	r, err := c.newRequest(ctx, route, t)
+	if err != nil {
+		return err
 	}
-	return backend.Pending, err
+	return c.apply(ctx, change{request: r, look: look})
+}
+
+// decodeInto is the accept of a change whose reply needs only to be decoded.
+func decodeInto[T any](message *T) func(context.Context, reply) error {
+	return func(_ context.Context, got reply) error { return got.Decode(message) }
+}
+
+// appliedOr is the status of a change that has applied if the catalog shows it.
+func appliedOr(otherwise backend.CommitStatus, shown bool) backend.CommitStatus {
+	if shown {
+		return backend.Applied
+	}
+	return otherwise
+}
+
+// post sends a change, and does not look for an outcome that is left open.
+func (c *client) post(ctx context.Context, route icebergrest.Route, t target) error {
+	r, err := c.newRequest(ctx, route, t)
+	if err != nil {
+		return err
+	}
+	_, err = c.sendChange(ctx, change{request: r})
+	return err
+}
+
+// checkLoadable refuses a change after which the server's reply would be refused. The server writes the metadata,
+// so that can only be reckoned: what it holds already, the request, and some room for what it adds.
+func (c *client) checkLoadable(ch change) error {
+	const addedBytes, addedLevels = 8 << 10, 2
+	limits, size := c.requests.Limits, int64(ch.addsTo+len(ch.body)+addedBytes)
+	if err := cmp.Or(limits.Reply.Check(size), limits.Depth.Check(limit.Nesting(ch.body)+addedLevels)); err != nil {
+		return errs.Refused(errs.Errorf(iceberg.ErrInvalidArgument, "the metadata could not be loaded after this change: %w", err))
+	}
+	return nil
+}
+
+// addsTo is the size of the largest metadata that the commits would make larger, as far as it is known.
+func (c *client) addsTo(commits ...backend.Commit) (size int) {
+	for _, commit := range commits {
+		from := commit.From
+		if last := c.tables.get(commit.Key); last != nil {
+			from = last.Metadata
+		}
+		removes := slices.ContainsFunc(commit.Updates, func(u table.Update) bool { return strings.HasPrefix(u.Action(), "remove-") })
+		if d, ok := from.(*metadata.Document); ok && !removes && !metadata.HoldsAny(d, metadata.AddedSnapshots(commit.Updates)) {
+			size = max(size, len(d.Text()))
+		}
+	}
+	return size
 }

@@ -27,16 +27,16 @@ func (c *client) CommitTable(ctx context.Context, commit backend.Commit) (*backe
 		return nil, err
 	}
 	commit.Requirements = withShape(commit.Requirements, commit.From)
-	r, err := newPost(ctx, c, icebergrest.CommitTable, target{Key: commit.Key}, message(commit))
+	r, err := c.newRequest(ctx, icebergrest.CommitTable, target{Key: commit.Key, body: message(commit)})
 	if err != nil {
 		return nil, err
 	}
-	commit.Precondition = c.pin(r, commit.MetadataLocation)
-	last, from := c.tables.recall(commit.Key), commit.From
+	commit.Precondition = c.addPrecondition(r, commit.MetadataLocation)
+	last, from := c.tables.get(commit.Key), commit.From
 	if last == nil {
 		r.bearer = c.tables.bearerOf(commit.Key)
-	} else if r.bearer = last.bearer; from == nil {
-		from = last.Metadata
+	} else {
+		r.bearer, from = last.bearer, cmp.Or(from, last.Metadata)
 	}
 	var state *backend.Table
 	started := time.Now()
@@ -47,9 +47,9 @@ func (c *client) CommitTable(ctx context.Context, commit backend.Commit) (*backe
 			return err
 		},
 	}
-	err = c.applyCommits(ctx, ch, []backend.Commit{commit}, func(ctx context.Context) (verdict backend.CommitStatus, proven bool, err error) {
-		state, verdict, proven, err = c.examine(ctx, commit)
-		return verdict, proven, err
+	err = c.applyCommits(ctx, ch, []backend.Commit{commit}, func(ctx context.Context) (found finding, err error) {
+		state, found, err = c.checkCommit(ctx, commit)
+		return found, err
 	})
 	switch {
 	case errors.Is(err, table.ErrCommitFailed) && metadata.Creates(commit.Requirements):
@@ -70,25 +70,27 @@ func (c *client) CommitTables(ctx context.Context, commits []backend.Commit) ([]
 		}
 		body.Changes = append(body.Changes, message(commit))
 	}
-	r, err := newPost(ctx, c, icebergrest.CommitTransaction, target{}, body)
+	r, err := c.newRequest(ctx, icebergrest.CommitTransaction, target{body: body})
 	if err != nil {
 		return nil, err
 	}
-	pin := c.pin(r, "")
+	precondition := c.addPrecondition(r, "")
 	commits = slices.DeleteFunc(slices.Clone(commits), func(commit backend.Commit) bool { return len(commit.Updates) == 0 })
 	for i := range commits {
-		commits[i].Precondition = pin
+		commits[i].Precondition = precondition
 	}
-	return nil, c.applyCommits(ctx, change{request: r}, commits, func(ctx context.Context) (backend.CommitStatus, bool, error) { return c.examineAll(ctx, commits) })
+	check := func(ctx context.Context) (finding, error) { return c.checkCommits(ctx, commits) }
+	return nil, c.applyCommits(ctx, change{request: r}, commits, check)
 }
 
 // applyCommits looks before it believes a refusal of commits that leave a trace. A proxy may have sent the request
 // twice, and calling the commit failed would have its live files deleted and its change made again.
-func (c *client) applyCommits(ctx context.Context, ch change, commits []backend.Commit, examine func(context.Context) (_ backend.CommitStatus, proven bool, _ error)) error {
+func (c *client) applyCommits(ctx context.Context, ch change, commits []backend.Commit, check func(context.Context) (finding, error),
+) error {
 	ch.timeout, ch.addsTo = cmp.Or(ch.timeout, c.env.StatusTimeout), c.addsTo(commits...)
 	ch.look = func(ctx context.Context) (backend.CommitStatus, error) {
-		verdict, _, err := examine(ctx)
-		return verdict, err
+		found, err := check(ctx)
+		return found.status, err
 	}
 	err := c.apply(ctx, ch)
 	if errors.Is(err, errs.ErrConflict) {
@@ -98,11 +100,11 @@ func (c *client) applyCommits(ctx context.Context, ch change, commits []backend.
 		return err
 	}
 	outcome := backend.CheckCommitStatus(ctx, ch.timeout, err, func(ctx context.Context) (backend.CommitStatus, error) {
-		verdict, proven, err := examine(ctx)
-		if verdict != backend.Applied || !proven {
-			verdict = backend.NotApplied
+		found, err := check(ctx)
+		if found.status == backend.Applied && found.proven {
+			return backend.Applied, err
 		}
-		return verdict, err
+		return backend.NotApplied, err
 	})
 	if errors.Is(outcome, errs.ErrConflict) {
 		return err
@@ -135,7 +137,8 @@ func withShape(requirements []table.Requirement, from table.Metadata) []table.Re
 	if from == nil {
 		return requirements
 	}
-	for _, shape := range []table.Requirement{table.AssertCurrentSchemaID(from.CurrentSchema().ID), table.AssertDefaultSpecID(from.DefaultPartitionSpec())} {
+	schema, spec := table.AssertCurrentSchemaID(from.CurrentSchema().ID), table.AssertDefaultSpecID(from.DefaultPartitionSpec())
+	for _, shape := range []table.Requirement{schema, spec} {
 		if !slices.ContainsFunc(requirements, func(r table.Requirement) bool { return r.GetType() == shape.GetType() }) {
 			requirements = append(slices.Clip(requirements), shape)
 		}
@@ -143,23 +146,23 @@ func withShape(requirements []table.Requirement, from table.Metadata) []table.Re
 	return requirements
 }
 
-// pin adds to a request what our own server can hold it to. It returns the zero Precondition for any other server.
-func (c *client) pin(r *request, base string) (pin backend.Precondition) {
+// addPrecondition adds to a request what our own server can hold it to. It returns the zero value for any other server.
+func (c *client) addPrecondition(r *request, base string) (p backend.Precondition) {
 	s := c.session.Load()
 	if s.isOn(icebergrest.PinsKey) {
 		var token [6]byte
 		_, _ = rand.Read(token[:]) // it never fails
-		pin.CommitToken = hex.EncodeToString(token[:])
-		r.header.Set(icebergrest.MarkHeader, pin.CommitToken)
+		p.CommitToken = hex.EncodeToString(token[:])
+		r.header.Set(icebergrest.MarkHeader, p.CommitToken)
 	}
 	if s.isOurs() && base != "" {
-		pin.MetadataLocation = base
+		p.MetadataLocation = base
 		r.header.Set(icebergrest.BaseHeader, url.QueryEscape(base))
 	}
-	return pin
+	return p
 }
 
-func (c *client) acceptCommit(ctx context.Context, commit backend.Commit, got reply, last *known) (*backend.Table, error) {
+func (c *client) acceptCommit(ctx context.Context, commit backend.Commit, got reply, last *cachedTable) (*backend.Table, error) {
 	key := commit.Key
 	var loaded icebergrest.Loaded
 	if err := got.Decode(&loaded); err != nil {
@@ -172,15 +175,16 @@ func (c *client) acceptCommit(ctx context.Context, commit backend.Commit, got re
 	case meta == nil:
 		return c.LoadTable(ctx, key)
 	}
-	state := &known{Table: backend.Table{Metadata: meta, Location: loaded.Location}}
+	state := &cachedTable{Table: backend.Table{Metadata: meta, Location: loaded.Location}}
 	moved := last == nil && !metadata.Creates(commit.Requirements) && metadata.MayMoveFiles(commit.Updates)
 	if last != nil && last.Location != "" && last.Metadata.TableUUID() == meta.TableUUID() {
 		// This reply has no credentials, and a 304 to its ETag would keep those for a new folder from ever coming.
 		moved = meta.Location() != last.Metadata.Location() || !metadata.SamePaths(meta.Properties(), last.Metadata.Properties())
-		if state.Access, state.bearer = last.Access, last.bearer; !moved && last.etag != "" {
+		state.Access, state.bearer = last.Access, last.bearer
+		if !moved && last.etag != "" {
 			state.etag = got.Header.Get("ETag")
 		}
-		c.tables.remember(key, state)
+		c.tables.put(key, state)
 	}
 	if moved && c.delegation != never {
 		_, _ = c.LoadTable(ctx, key) // for the handles that are held; if it fails, the next load does the same

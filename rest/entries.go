@@ -19,8 +19,10 @@ import (
 type entryRoutes struct{ list, load, exists, rename, drop icebergrest.Route }
 
 var routesOf = map[backend.Format]entryRoutes{
-	backend.IcebergTable: {icebergrest.ListTables, icebergrest.LoadTable, icebergrest.TableExists, icebergrest.RenameTable, icebergrest.DropTable},
-	backend.IcebergView:  {icebergrest.ListViews, icebergrest.LoadView, icebergrest.ViewExists, icebergrest.RenameView, icebergrest.DropView},
+	backend.IcebergTable: {icebergrest.ListTables, icebergrest.LoadTable, icebergrest.TableExists,
+		icebergrest.RenameTable, icebergrest.DropTable},
+	backend.IcebergView: {icebergrest.ListViews, icebergrest.LoadView, icebergrest.ViewExists,
+		icebergrest.RenameView, icebergrest.DropView},
 }
 
 func identifier(key backend.Key) *icebergrest.Identifier {
@@ -42,7 +44,10 @@ func (c *client) List(ctx context.Context, ns backend.Namespace, wanted backend.
 				continue
 			}
 			for name, err := range c.names(ctx, routesOf[format].list, inNamespace(ns), pick) {
-				if optional && errors.Is(err, errors.ErrUnsupported) || !yield(backend.Entry{Name: name, Format: format}, err) || err != nil {
+				if optional && errors.Is(err, errors.ErrUnsupported) {
+					return
+				}
+				if !yield(backend.Entry{Name: name, Format: format}, err) || err != nil {
 					return
 				}
 			}
@@ -56,15 +61,13 @@ func (c *client) Exists(ctx context.Context, key backend.Key, format backend.For
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, iceberg.ErrInvalidArgument) {
 		err = c.get(ctx, routesOf[format].load, target{Key: key}, new(struct{}))
 	}
-	if errors.Is(err, backend.ErrMissing(format)) {
-		return false, nil
-	}
-	return err == nil, err
+	return err == nil, errs.Unless(err, backend.ErrMissing(format))
 }
 
 // Rename implements backend.Backend.
 func (c *client) Rename(ctx context.Context, from, to backend.Key, format backend.Format) error {
-	r, err := newPost(ctx, c, routesOf[format].rename, target{Key: to}, icebergrest.Rename{Source: *identifier(from), Destination: *identifier(to)})
+	body := icebergrest.Rename{Source: *identifier(from), Destination: *identifier(to)}
+	r, err := c.newRequest(ctx, routesOf[format].rename, target{Key: to, body: body})
 	if err != nil {
 		return err
 	}
@@ -82,7 +85,7 @@ func (c *client) Rename(ctx context.Context, from, to backend.Key, format backen
 			return backend.Pending, err
 		}
 		if arrived, err := c.uuidOf(ctx, to, format); arrived != moving {
-			return backend.Undecidable, unless(err, backend.ErrMissing(format))
+			return backend.Undecidable, errs.Unless(err, backend.ErrMissing(format))
 		}
 		return backend.Applied, nil
 	}})
@@ -122,18 +125,14 @@ func (c *client) drop(ctx context.Context, key backend.Key, format backend.Forma
 	if format == backend.IcebergTable { // always, since Lakekeeper purges unless it is told not to
 		t.query = url.Values{"purgeRequested": {strconv.FormatBool(purge)}}
 	}
-	r, err := c.newRequest(ctx, routesOf[format].drop, t)
-	if err != nil {
-		return err
-	}
-	err = c.apply(ctx, change{request: r, look: func(ctx context.Context) (backend.CommitStatus, error) {
+	err := c.applyOn(ctx, routesOf[format].drop, t, func(ctx context.Context) (backend.CommitStatus, error) {
 		if exists, err := c.Exists(ctx, key, format); exists || err != nil {
 			return backend.Pending, err
 		}
 		return backend.Undecidable, nil // a rival may have renamed it
-	}})
+	})
 	if format == backend.IcebergTable && (err == nil || errors.Is(err, errs.ErrFilesLeft)) {
-		c.tables.forget(key)
+		c.tables.invalidate(key)
 	}
 	return err
 }

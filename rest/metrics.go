@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/metrics"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
@@ -20,34 +21,16 @@ const (
 	reportTimeout = 2 * time.Second
 )
 
-// reports counts those that are on their way.
+// reports bounds those that are on their way.
 type reports struct {
-	mu      sync.Mutex
-	running int
-	closed  bool
-	group   sync.WaitGroup
+	slots *semaphore.Weighted
+	// drain waits for them, and keeps every slot, so that no more start.
+	drain func()
 }
 
-func (r *reports) start(send func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.closed || r.running == maxReports {
-		return
-	}
-	r.running++
-	r.group.Go(func() {
-		send()
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.running--
-	})
-}
-
-func (r *reports) drain() {
-	r.mu.Lock()
-	r.closed = true
-	r.mu.Unlock()
-	r.group.Wait()
+func newReports() reports {
+	slots := semaphore.NewWeighted(maxReports)
+	return reports{slots, sync.OnceFunc(func() { _ = slots.Acquire(context.Background(), maxReports) })}
 }
 
 func (c *client) takesReports() bool {
@@ -57,25 +40,26 @@ func (c *client) takesReports() bool {
 }
 
 // report sends an event once, in the background.
-func report(ctx context.Context, r remote, event metrics.MetricsReport) {
-	r.reports.start(func() {
+func report(ctx context.Context, r tableClient, event metrics.MetricsReport) {
+	if !r.reports.slots.TryAcquire(1) {
+		return
+	}
+	go func() {
+		defer r.reports.slots.Release(1)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 		defer cancel()
-		request, err := r.withToken(newPost(ctx, r.client, icebergrest.ReportMetrics, target{Key: r.key}, metrics.NewReportMetricsRequest(event)))
-		if err == nil {
-			err = r.sendOnce(ctx, request)
-		}
-		if err != nil {
+		t := target{Key: r.key, bearer: r.bearer, body: metrics.NewReportMetricsRequest(event)}
+		if err := r.sendOnce(ctx, icebergrest.ReportMetrics, t); err != nil {
 			r.env.Logger.DebugContext(ctx, "a metrics report was not delivered", "table", r.key.String(), "error", err)
 		}
-	})
+	}()
 }
 
 // scanReporter passes over iceberg-go's reports of commits, which it makes only for those that it sends itself.
-// It is a function because a table holds it, and fmt would print a remote's settings, which may have its keys.
+// It is a function because a table holds it, and fmt would print a tableClient's settings, which may have its keys.
 type scanReporter func(context.Context, metrics.MetricsReport)
 
-func (r remote) reporter() metrics.Reporter {
+func (r tableClient) reporter() metrics.Reporter {
 	if !r.takesReports() {
 		return nil
 	}
@@ -104,14 +88,17 @@ func (c *client) reportCommit(ctx context.Context, commit backend.Commit, token 
 		}
 		count := func(key string) *metrics.CounterResult { return counter(key, metrics.UnitCount) }
 		size := func(key string) *metrics.CounterResult { return counter(key, metrics.UnitBytes) }
-		report(ctx, remote{client: c, key: commit.Key, bearer: token}, metrics.CommitReport{
-			TableName: commit.Key.String(), SnapshotID: s.SnapshotID, SequenceNumber: s.SequenceNumber, Operation: string(s.Summary.Operation),
+		report(ctx, tableClient{client: c, key: commit.Key, bearer: token}, metrics.CommitReport{
+			TableName: commit.Key.String(), SnapshotID: s.SnapshotID, SequenceNumber: s.SequenceNumber,
+			Operation: string(s.Summary.Operation),
 			Metrics: metrics.CommitMetricsResult{
 				TotalDuration:  metrics.NewNanosTimerResult(1, took.Nanoseconds()),
-				AddedDataFiles: count("added-data-files"), RemovedDataFiles: count("deleted-data-files"), TotalDataFiles: count("total-data-files"),
-				AddedDeleteFiles: count("added-delete-files"), RemovedDeleteFiles: count("removed-delete-files"), TotalDeleteFiles: count("total-delete-files"),
-				AddedRecords: count("added-records"), RemovedRecords: count("deleted-records"), TotalRecords: count("total-records"),
-				AddedFilesSizeBytes: size("added-files-size"), RemovedFilesSizeBytes: size("removed-files-size"), TotalFilesSizeBytes: size("total-files-size"),
+				AddedDataFiles: count("added-data-files"), RemovedDataFiles: count("deleted-data-files"),
+				AddedDeleteFiles: count("added-delete-files"), RemovedDeleteFiles: count("removed-delete-files"),
+				AddedRecords: count("added-records"), RemovedRecords: count("deleted-records"),
+				AddedFilesSizeBytes: size("added-files-size"), RemovedFilesSizeBytes: size("removed-files-size"),
+				TotalDataFiles: count("total-data-files"), TotalDeleteFiles: count("total-delete-files"),
+				TotalRecords: count("total-records"), TotalFilesSizeBytes: size("total-files-size"),
 			},
 		})
 	}

@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"slices"
 
@@ -11,13 +10,14 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
 )
 
 func inNamespace(ns backend.Namespace) target { return target{Key: backend.Key{Namespace: ns}} }
 
 // ListNamespaces implements driver.Namespaces.
-func (c *client) ListNamespaces(ctx context.Context, parent backend.Namespace) (children []string, _ error) {
+func (c *client) ListNamespaces(ctx context.Context, parent backend.Namespace) ([]string, error) {
 	s, err := c.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -43,13 +43,7 @@ func (c *client) ListNamespaces(ctx context.Context, parent backend.Namespace) (
 		}
 		return names
 	}
-	for name, err := range c.names(ctx, icebergrest.ListNamespaces, t, pick) {
-		if err != nil {
-			return nil, err
-		}
-		children = append(children, name)
-	}
-	return children, nil
+	return httpx.Collect(c.names(ctx, icebergrest.ListNamespaces, t, pick))
 }
 
 // LoadNamespace implements driver.Namespaces.
@@ -66,10 +60,7 @@ func (c *client) LoadNamespace(ctx context.Context, ns backend.Namespace) (icebe
 
 func (c *client) hasNamespace(ctx context.Context, ns backend.Namespace) (bool, error) {
 	_, err := c.LoadNamespace(ctx, ns)
-	if errors.Is(err, ice.ErrNoSuchNamespace) {
-		return false, nil
-	}
-	return err == nil, err
+	return err == nil, errs.Unless(err, ice.ErrNoSuchNamespace)
 }
 
 // CreateNamespace implements driver.Namespaces. Most servers want the parent made first.
@@ -77,46 +68,49 @@ func (c *client) CreateNamespace(ctx context.Context, ns backend.Namespace, prop
 	if props == nil {
 		props = iceberg.Properties{} // some servers fail without the field
 	}
-	r, err := newPost(ctx, c, icebergrest.CreateNamespace, inNamespace(ns), icebergrest.Namespace{Namespace: ns, Properties: props})
+	r, err := c.newRequest(ctx, icebergrest.CreateNamespace, inNamespace(ns).with(icebergrest.Namespace{Namespace: ns, Properties: props}))
 	if err != nil {
 		return err
 	}
-	if parent := ns[:len(ns)-1]; len(parent) > 0 {
-		if exists, err := c.hasNamespace(ctx, parent); !exists && !errors.Is(err, errs.ErrPermissionDenied) {
-			if err == nil {
-				err = c.CreateNamespace(ctx, parent, nil)
-			}
-			if err != nil && !errors.Is(err, ice.ErrNamespaceAlreadyExists) {
-				return err
-			}
-		}
+	if err := c.ensureNamespace(ctx, ns[:len(ns)-1]); err != nil {
+		return err
 	}
 	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (backend.CommitStatus, error) {
 		now, err := c.LoadNamespace(ctx, ns)
-		if errors.Is(err, ice.ErrNoSuchNamespace) {
-			return backend.Pending, nil
+		if err != nil {
+			return backend.Pending, errs.Unless(err, ice.ErrNoSuchNamespace)
 		}
-		if err == nil && !holdsAll(now, props) {
-			return backend.Undecidable, nil
-		}
-		return verdictOf(true, err)
+		return appliedOr(backend.Undecidable, holdsAll(now, props)), nil
 	}})
 }
 
+// ensureNamespace takes one that this identity may not read to exist.
+func (c *client) ensureNamespace(ctx context.Context, ns backend.Namespace) error {
+	if len(ns) == 0 {
+		return nil
+	}
+	if exists, err := c.hasNamespace(ctx, ns); exists || err != nil {
+		return errs.Unless(err, errs.ErrPermissionDenied)
+	}
+	return errs.Unless(c.CreateNamespace(ctx, ns, nil), ice.ErrNamespaceAlreadyExists)
+}
+
 // UpdateNamespace implements driver.Namespaces.
-func (c *client) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties) ([]string, error) {
-	r, err := newPost(ctx, c, icebergrest.UpdateNamespace, inNamespace(ns), icebergrest.NamespaceUpdate{Removals: removals, Updates: updates})
+func (c *client) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties,
+) ([]string, error) {
+	body := icebergrest.NamespaceUpdate{Removals: removals, Updates: updates}
+	r, err := c.newRequest(ctx, icebergrest.UpdateNamespace, inNamespace(ns).with(body))
 	if err != nil {
 		return nil, err
 	}
 	var summary ice.PropertiesUpdateSummary
 	err = c.apply(ctx, change{
 		request: r,
-		accept:  func(_ context.Context, got reply) error { return got.Decode(&summary) },
+		accept:  decodeInto(&summary),
 		look: func(ctx context.Context) (backend.CommitStatus, error) {
 			now, err := c.LoadNamespace(ctx, ns)
 			summary.Removed = slices.DeleteFunc(slices.Clone(removals), func(key string) bool { _, set := now[key]; return set })
-			return verdictOf(holdsAll(now, updates) && len(summary.Removed) == len(removals), err)
+			return appliedOr(backend.Pending, err == nil && holdsAll(now, updates) && len(summary.Removed) == len(removals)), err
 		},
 	})
 	return summary.Removed, err
@@ -133,12 +127,8 @@ func holdsAll(props, wanted iceberg.Properties) bool {
 
 // DropNamespace implements driver.Namespaces.
 func (c *client) DropNamespace(ctx context.Context, ns backend.Namespace) error {
-	r, err := c.newRequest(ctx, icebergrest.DropNamespace, inNamespace(ns))
-	if err != nil {
-		return err
-	}
-	return c.apply(ctx, change{request: r, look: func(ctx context.Context) (backend.CommitStatus, error) {
+	return c.applyOn(ctx, icebergrest.DropNamespace, inNamespace(ns), func(ctx context.Context) (backend.CommitStatus, error) {
 		exists, err := c.hasNamespace(ctx, ns)
-		return verdictOf(!exists, err)
-	}})
+		return appliedOr(backend.Pending, err == nil && !exists), err
+	})
 }

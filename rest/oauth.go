@@ -82,7 +82,8 @@ func (c *client) login(ctx context.Context, old *bearerLease) (bearerLease, erro
 
 // exchangeToken authenticates with the token own, or else with the catalog's credential.
 func (c *client) exchangeToken(ctx context.Context, subject typedToken, own string, asActor bool) (bearerLease, error) {
-	form := url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:token-exchange"}, "subject_token": {subject.token}, "subject_token_type": {subject.kind}}
+	form := url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:token-exchange"},
+		"subject_token": {subject.token}, "subject_token_type": {subject.kind}}
 	switch {
 	case own == "":
 		form = withClient(form, c.auth.credential)
@@ -120,12 +121,11 @@ func (c *client) requestToken(ctx context.Context, form url.Values, own string) 
 		Life  json.Number `json:"expires_in"` // some providers quote it
 	}
 	asked := time.Now()
-	_, err := c.read(ctx, r, &issued)
-	if err == nil && issued.Token == "" {
-		err = errs.Errorf(errs.ErrUnauthenticated, "its reply holds no access_token")
-	}
-	if err != nil {
+	if _, err := c.read(ctx, r, &issued); err != nil {
 		return bearerLease{}, c.explainLogin(err)
+	}
+	if issued.Token == "" {
+		return bearerLease{}, c.explainLogin(errs.Errorf(errs.ErrUnauthenticated, "its reply holds no access_token"))
 	}
 	lease := bearerLease{Value: issued.Token, Expires: expiryOf(issued.Token)}
 	if seconds, _ := issued.Life.Float64(); seconds > 0 {
@@ -143,7 +143,8 @@ func (c *client) explainLogin(err error) error {
 	advice := c.auth.advice
 	switch {
 	case strings.Contains(strings.ToLower(refused.Type+refused.Message), "scope"):
-		advice = fmt.Sprintf("check %s, which is %q; Polaris needs one such as PRINCIPAL_ROLE:ALL", scopeKey.Name, c.auth.tokenForm.Get("scope"))
+		advice = fmt.Sprintf("check %s, which is %q; Polaris needs one such as PRINCIPAL_ROLE:ALL",
+			scopeKey.Name, c.auth.tokenForm.Get("scope"))
 	case refused.Status != http.StatusBadRequest && refused.Status != http.StatusUnauthorized && refused.Status != http.StatusForbidden:
 		advice = "check " + tokenURIKey.Name
 	}
@@ -156,10 +157,13 @@ var errLogin = errors.New("login failed")
 // expiryOf reads the expiry of a token that is a JWT. It only schedules a renewal, so it checks no signature.
 func expiryOf(token string) time.Time {
 	var claims struct{ Exp float64 }
-	if parts := strings.Split(token, "."); len(parts) == 3 {
-		if text, err := base64.RawURLEncoding.DecodeString(parts[1]); err == nil && json.Unmarshal(text, &claims) == nil && claims.Exp > 0 {
-			return time.UnixMilli(int64(claims.Exp * 1000))
-		}
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return time.Time{}
 	}
-	return time.Time{}
+	text, err := base64.RawURLEncoding.DecodeString(parts[1])
+	if err != nil || json.Unmarshal(text, &claims) != nil || claims.Exp <= 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(claims.Exp * 1000))
 }

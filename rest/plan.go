@@ -11,7 +11,6 @@ import (
 	"github.com/apache/iceberg-go"
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/internal/base/credential"
 	"github.com/lakedial/lakedial/internal/base/httpx"
@@ -25,7 +24,7 @@ import (
 const planTimeout = 10 * time.Minute
 
 // planner returns nil unless the server is to plan the table's scans.
-func (r remote) planner(vending settings.Vending) func(context.Context, table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
+func (r tableClient) planner(vending settings.Vending) func(context.Context, table.ScanPlanningRequest) (table.ScanPlanningResult, error) {
 	if mode := r.settings[planningKey.Name]; mode == "client" || mode != "server" && !r.session.Load().routes[icebergrest.PlanScan] {
 		return nil
 	}
@@ -43,10 +42,7 @@ func (r remote) planner(vending settings.Vending) func(context.Context, table.Sc
 			defer cancel()
 		}
 		var plan icebergrest.Plan
-		if err = r.awaitPlan(ctx, scan, &plan); err == nil {
-			result.Tasks, err = r.gatherTasks(ctx, scan, plan.Tasks)
-		}
-		if err != nil {
+		if result.Tasks, err = r.planTasks(ctx, scan, &plan); err != nil {
 			r.cancelPlan(ctx, plan)
 			return table.ScanPlanningResult{}, err
 		}
@@ -55,41 +51,42 @@ func (r remote) planner(vending settings.Vending) func(context.Context, table.Sc
 	}
 }
 
-func (r remote) awaitPlan(ctx context.Context, scan table.ScanPlanningRequest, plan *icebergrest.Plan) error {
+// planTasks submits a plan and waits for its tasks. Even if it fails, it leaves the server's last account of the plan in plan.
+func (r tableClient) planTasks(ctx context.Context, scan table.ScanPlanningRequest, plan *icebergrest.Plan) ([]table.FileScanTask, error) {
 	body := icebergrest.PlanRequest{SnapshotID: *scan.SnapshotID, Select: scan.SelectedFields, MinRows: scan.MinRowsRequested,
 		CaseSensitive: scan.CaseSensitive, UseSnapshotSchema: scan.UseSnapshotSchema}
 	if scan.RowFilter != nil {
 		bound, err := iceberg.BindExpr(scan.Schema, scan.RowFilter, scan.CaseSensitive == nil || *scan.CaseSensitive)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		// Binding gives each value its column's type. A filter that has no JSON form only prunes nothing: the scan applies it.
 		if body.Filter, err = json.Marshal(bound); err != nil {
 			body.Filter, body.MinRows = nil, nil
 		}
 	}
-	request, err := r.withToken(newPost(ctx, r.client, icebergrest.PlanScan, target{Key: r.key}, body))
-	for n := 1; err == nil; n++ {
-		if _, err = r.read(ctx, request, plan); err != nil {
-			break
+	if err := r.get(ctx, icebergrest.PlanScan, target{Key: r.key, bearer: r.bearer, body: body}, plan); err != nil {
+		return nil, err
+	}
+	for n := 1; plan.Status == "submitted"; n++ {
+		if err := retry.Sleep(ctx, retry.Poll.Delay(n)); err != nil {
+			return nil, err
 		}
-		switch plan.Status {
-		case "completed":
-			return nil
-		case "submitted":
-		default:
-			problem := cmp.Or(plan.Error, &icebergrest.Problem{})
-			return fmt.Errorf("the server's plan ended as %q: %s", httpx.Tidy(plan.Status, nil), httpx.Tidy(problem.Type+" "+problem.Message, r.auth.secrets))
-		}
-		if err = retry.Sleep(ctx, retry.Poll.Delay(n)); err == nil {
-			request, err = r.withToken(r.newRequest(ctx, icebergrest.FetchPlan, target{Key: r.key, planID: plan.ID}))
+		if err := r.get(ctx, icebergrest.FetchPlan, target{Key: r.key, bearer: r.bearer, planID: plan.ID}, plan); err != nil {
+			return nil, err
 		}
 	}
-	return err
+	if plan.Status != "completed" {
+		problem := cmp.Or(plan.Error, &icebergrest.Problem{})
+		return nil, fmt.Errorf("the server's plan ended as %q: %s",
+			httpx.Tidy(plan.Status, nil), httpx.Tidy(problem.Type+" "+problem.Message, r.auth.secrets))
+	}
+	return r.gatherTasks(ctx, scan, plan.Tasks)
 }
 
 // gatherTasks follows a plan's parts, and theirs, level by level.
-func (r remote) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest, first icebergrest.Tasks) (all []table.FileScanTask, _ error) {
+func (r tableClient) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest, first icebergrest.Tasks,
+) (all []table.FileScanTask, _ error) {
 	decoder, asked := newTaskDecoder(scan), map[string]bool{}
 	for level := []icebergrest.Tasks{first}; len(level) > 0; {
 		var parts []string
@@ -107,18 +104,11 @@ func (r remote) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest,
 			asked[part] = true
 		}
 		level = make([]icebergrest.Tasks, len(parts))
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(fileio.Parallelism)
-		for i, part := range parts {
-			group.Go(func() error {
-				request, err := r.withToken(newPost(ctx, r.client, icebergrest.FetchTasks, target{Key: r.key}, icebergrest.TasksRequest{PlanTask: part}))
-				if err == nil {
-					_, err = r.read(ctx, request, &level[i])
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
+		err := fileio.InParallel(ctx, parts, func(ctx context.Context, i int, part string) error {
+			t := target{Key: r.key, bearer: r.bearer, body: icebergrest.TasksRequest{PlanTask: part}}
+			return r.get(ctx, icebergrest.FetchTasks, t, &level[i])
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -126,25 +116,25 @@ func (r remote) gatherTasks(ctx context.Context, scan table.ScanPlanningRequest,
 }
 
 // cancelPlan lets the server release a plan that will not be read. It times the plan out if this fails.
-func (r remote) cancelPlan(ctx context.Context, plan icebergrest.Plan) {
+func (r tableClient) cancelPlan(ctx context.Context, plan icebergrest.Plan) {
 	if plan.ID == "" || plan.Status != "submitted" && plan.Status != "completed" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
-	if request, err := r.withToken(r.newRequest(ctx, icebergrest.CancelPlan, target{Key: r.key, planID: plan.ID})); err == nil {
-		_ = r.sendOnce(ctx, request)
-	}
+	_ = r.sendOnce(ctx, icebergrest.CancelPlan, target{Key: r.key, bearer: r.bearer, planID: plan.ID})
 }
 
 // planIO returns nil unless the plan comes with credentials for its files.
-func (r remote) planIO(plan icebergrest.Plan, vending settings.Vending) table.PlanIO {
+func (r tableClient) planIO(plan icebergrest.Plan, vending settings.Vending) table.PlanIO {
 	lease := settings.Usable(plan.Grants)
 	if len(lease.Value) == 0 || r.delegation == never {
 		return nil
 	}
 	id := plan.ID
-	vending.Grants = &credential.Source[[]settings.Grant]{Fetch: func(ctx context.Context, _ *grantsLease) (grantsLease, error) { return r.renewGrants(ctx, id) }}
+	vending.Grants = &credential.Source[[]settings.Grant]{Fetch: func(ctx context.Context, _ *grantsLease) (grantsLease, error) {
+		return r.renewGrants(ctx, id)
+	}}
 	vending.Grants.Set(lease)
 	return &planFiles{r.env.Files.Vended(vending)}
 }

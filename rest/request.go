@@ -1,12 +1,22 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"iter"
 	"maps"
+	"net"
 	"net/http"
+	"net/url"
+	"regexp"
 	"slices"
+	"strings"
 
+	ice "github.com/apache/iceberg-go/catalog"
+
+	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/wire/icebergrest"
@@ -28,23 +38,17 @@ type request struct {
 // newRequest prepares a request on a route that the server has.
 func (c *client) newRequest(ctx context.Context, route icebergrest.Route, t target) (*request, error) {
 	s, err := c.connect(ctx)
-	if err == nil {
-		err = s.require(route)
-	}
 	if err != nil {
 		return nil, err
 	}
-	r := &request{route: route, method: route.Method(), header: http.Header{}}
-	r.url, err = s.url(route, t)
-	return r, err
-}
-
-// newPost is newRequest with a JSON body.
-func newPost[Body any](ctx context.Context, c *client, route icebergrest.Route, t target, body Body) (*request, error) {
-	r, err := c.newRequest(ctx, route, t)
-	if err == nil {
-		r.body, err = json.Marshal(body)
+	if err := s.require(route); err != nil {
+		return nil, err
 	}
+	r := &request{route: route, method: route.Method(), header: http.Header{}, bearer: t.bearer}
+	if r.url, err = s.url(route, t); err != nil || t.body == nil {
+		return r, err
+	}
+	r.body, err = json.Marshal(t.body)
 	return r, err
 }
 
@@ -76,6 +80,7 @@ func (c *client) read(ctx context.Context, r *request, into any) (reply, error) 
 	}))
 }
 
+// get is read for a route.
 func (c *client) get(ctx context.Context, route icebergrest.Route, t target, into any) error {
 	r, err := c.newRequest(ctx, route, t)
 	if err != nil {
@@ -86,8 +91,12 @@ func (c *client) get(ctx context.Context, route icebergrest.Route, t target, int
 }
 
 // sendOnce is for a request that is not worth a retry, and whose reply says nothing.
-func (c *client) sendOnce(ctx context.Context, r *request) error {
-	_, err := c.web.Once(ctx, c.call(r, func(context.Context, reply) error { return nil }))
+func (c *client) sendOnce(ctx context.Context, route icebergrest.Route, t target) error {
+	r, err := c.newRequest(ctx, route, t)
+	if err != nil {
+		return err
+	}
+	_, err = c.web.Once(ctx, c.call(r, func(context.Context, reply) error { return nil }))
 	return err
 }
 
@@ -135,4 +144,109 @@ func (c *client) headerSecrets() []string {
 	header.Del(delegationHeader)
 	header.Del(projectHeader)
 	return httpx.HeaderSecrets(header)
+}
+
+// escapeSegment leaves neither a space nor a plus, which servers read in different ways.
+func escapeSegment(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
+
+var unescaped = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^\w.~/:@=,-]`)
+
+// escapePath is for text that a server may or may not have escaped. It keeps slashes, and never escapes an escape.
+func escapePath(path string) string {
+	return unescaped.ReplaceAllStringFunc(path, func(s string) string {
+		if len(s) == 3 && s[0] == '%' {
+			return s
+		}
+		return escapeSegment(s)
+	})
+}
+
+// resolve returns reference if it is a URL, and otherwise joins it to base.
+func resolve(base, reference string) string {
+	if scheme, _, ok := strings.Cut(reference, "://"); ok && !strings.ContainsAny(scheme, "/?") {
+		return reference
+	}
+	return strings.TrimRight(base, "/") + "/" + strings.TrimLeft(reference, "/")
+}
+
+// origin is what two URLs must share for a credential of one to be sent to the other.
+func origin(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return strings.ToLower(u.Scheme + "://" + net.JoinHostPort(u.Hostname(), port))
+}
+
+// target is what a request on a route is made from.
+type target struct {
+	backend.Key
+	planID string
+	query  url.Values
+	body   any     // a message to send as JSON, or nil
+	bearer *bearer // a table's own token, or nil
+}
+
+// joinLevels returns a namespace as one parameter, not yet escaped.
+func (s *session) joinLevels(ns backend.Namespace) (string, error) {
+	for _, level := range ns {
+		if strings.Contains(level, s.separator) {
+			return "", fmt.Errorf("%w: this server joins a namespace's levels with %q, so %q cannot be one",
+				ice.ErrInvalidIdentifier, s.separator, level)
+		}
+	}
+	return strings.Join(ns, s.separator), nil
+}
+
+func (s *session) url(route icebergrest.Route, t target) (string, error) {
+	namespace, err := s.joinLevels(t.Namespace)
+	segments := route.Segments()
+	for i, segment := range segments {
+		switch segment {
+		case "{namespace}":
+			segments[i] = escapeSegment(namespace)
+		case "{table}", "{view}":
+			segments[i] = escapeSegment(t.Name)
+		case "{plan-id}":
+			segments[i] = escapeSegment(t.planID)
+		}
+	}
+	return withQuery(s.base+"/"+strings.Join(segments, "/"), t.query), err
+}
+
+func withQuery(address string, query url.Values) string {
+	if len(query) == 0 {
+		return address
+	}
+	return address + "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
+}
+
+func (t target) with(body any) target {
+	t.body = body
+	return t
+}
+
+// names yields what pick takes from each page of a listing, each name once.
+func (c *client) names(ctx context.Context, route icebergrest.Route, t target, pick func(icebergrest.Page) []string,
+) iter.Seq2[string, error] {
+	return httpx.Pages(httpx.Itself, func(token string) ([]string, string, error) {
+		s, err := c.connect(ctx)
+		if err != nil {
+			return nil, "", err
+		}
+		query, size := url.Values{}, s.settings[pageSizeKey.Name]
+		maps.Copy(query, t.query)
+		if size != "" {
+			query.Set("pageSize", size)
+		}
+		if size != "" || token != "" { // without one, even an empty one, a server must not page
+			query.Set("pageToken", token)
+		}
+		var page icebergrest.Page
+		if err := c.get(ctx, route, target{Key: t.Key, query: query}, &page); err != nil {
+			return nil, "", err
+		}
+		return pick(page), page.Next, nil
+	})
 }

@@ -28,7 +28,7 @@ func (c *client) LoadTable(ctx context.Context, key backend.Key) (*backend.Table
 	if err != nil {
 		return nil, err
 	}
-	last := c.tables.recall(key)
+	last := c.tables.get(key)
 	if last != nil && last.etag != "" {
 		r.header.Set("If-None-Match", last.etag)
 	}
@@ -41,13 +41,14 @@ func (c *client) LoadTable(ctx context.Context, key backend.Key) (*backend.Table
 		c.tables.states.Count(true)
 		return &last.Table, nil
 	}
-	return c.adopt(ctx, key, loaded, got)
+	return c.tableFromReply(ctx, key, loaded, got)
 }
 
 // Resolve implements backend.Resolver. The protocol can only be asked for a table, and then for a view.
 func (c *client) Resolve(ctx context.Context, key backend.Key) (r backend.Resolved, err error) {
 	r.Format = backend.IcebergTable
-	if r.Table, err = c.LoadTable(ctx, key); !errors.Is(err, ice.ErrNoSuchTable) || !c.Features().Views {
+	r.Table, err = c.LoadTable(ctx, key)
+	if !errors.Is(err, ice.ErrNoSuchTable) || !c.Features().Views {
 		return r, err
 	}
 	missing := err
@@ -58,17 +59,18 @@ func (c *client) Resolve(ctx context.Context, key backend.Key) (r backend.Resolv
 	return r, err
 }
 
-// adopt makes a table of a reply, and remembers it.
-func (c *client) adopt(ctx context.Context, key backend.Key, loaded icebergrest.Loaded, got reply) (*backend.Table, error) {
+// tableFromReply makes a table of a reply, and remembers it.
+func (c *client) tableFromReply(ctx context.Context, key backend.Key, loaded icebergrest.Loaded, got reply) (*backend.Table, error) {
 	var (
 		meta table.Metadata
 		err  error
 	)
 	// Not every server gives ETags.
-	if last := c.tables.recall(key); last != nil && last.Metadata.(*metadata.Document).Text() == string(loaded.Metadata) {
+	if last := c.tables.get(key); last != nil && last.Metadata.(*metadata.Document).Text() == string(loaded.Metadata) {
 		meta = last.Metadata
 	}
-	if c.tables.states.Count(meta != nil); meta == nil {
+	c.tables.states.Count(meta != nil)
+	if meta == nil {
 		if meta, err = parseTable(loaded); err != nil {
 			return nil, err
 		}
@@ -77,8 +79,8 @@ func (c *client) adopt(ctx context.Context, key backend.Key, loaded icebergrest.
 	if meta != nil {
 		id = meta.TableUUID()
 	}
-	state := &known{Table: backend.Table{Metadata: meta, Location: loaded.Location}, etag: got.Header.Get("ETag")}
-	if err = c.equip(ctx, state, key, id, loaded); err != nil {
+	state := &cachedTable{Table: backend.Table{Metadata: meta, Location: loaded.Location}, etag: got.Header.Get("ETag")}
+	if err = c.attachAccess(ctx, state, key, id, loaded); err != nil {
 		return nil, err
 	}
 	if meta == nil {
@@ -89,7 +91,7 @@ func (c *client) adopt(ctx context.Context, key backend.Key, loaded icebergrest.
 	if state.Location == "" {
 		state.etag = ""
 	}
-	c.tables.remember(key, state)
+	c.tables.put(key, state)
 	return &state.Table, nil
 }
 
@@ -103,7 +105,8 @@ func parseTable(loaded icebergrest.Loaded) (table.Metadata, error) {
 	}
 	meta, err := metadata.ParseTable(loaded.Metadata)
 	if err != nil {
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "the metadata that the server sent for %s cannot be used: %w", loaded.Location, err)
+		return nil, errs.Errorf(table.ErrInvalidMetadata, "the metadata that the server sent for %s cannot be used: %w",
+			loaded.Location, err)
 	}
 	return meta, nil
 }
@@ -119,7 +122,7 @@ func (c *client) StageTable(ctx context.Context, key backend.Key, def backend.Ta
 	if err != nil {
 		return nil, err
 	}
-	return c.adopt(ctx, key, loaded, got)
+	return c.tableFromReply(ctx, key, loaded, got)
 }
 
 // CreateTable implements backend.Backend.
@@ -130,15 +133,13 @@ func (c *client) CreateTable(ctx context.Context, key backend.Key, def backend.T
 	}
 	asked := time.Now()
 	created, err := c.add(ctx, key, r, func(now *backend.Table) backend.CommitStatus {
-		if isFreshFrom(now.Metadata, def, asked) {
-			return backend.Applied
-		}
-		return backend.Undecidable
+		return appliedOr(backend.Undecidable, isNewTableOf(now.Metadata, def, asked))
 	})
-	if err == nil {
-		c.tables.unmarked.Set(key.String(), &clearance{created.Metadata.TableUUID(), time.Now()})
+	if err != nil {
+		return nil, err
 	}
-	return created, err
+	c.tables.unmarked.Set(key.String(), &markCheck{created.Metadata.TableUUID(), time.Now()})
+	return created, nil
 }
 
 var hadoopScheme = regexp.MustCompile(`^s3[an]://`)
@@ -158,13 +159,14 @@ func (c *client) newCreation(ctx context.Context, key backend.Key, def backend.T
 				return nil, err
 			}
 			if namespace["location"] == "" {
-				return nil, fmt.Errorf("%w: %s gives a table no location; pass WithLocation, or give its namespace one", iceberg.ErrInvalidArgument, c.vendor.name)
+				return nil, fmt.Errorf("%w: %s gives a table no location; pass WithLocation, or give its namespace one",
+					iceberg.ErrInvalidArgument, c.vendor.name)
 			}
 			body.Location = fileio.Join(namespace["location"], fileio.Segment(key.Name))
 		}
 		body.Location = hadoopScheme.ReplaceAllString(body.Location, "s3://")
 	}
-	return newPost(ctx, c, icebergrest.CreateTable, target{Key: key}, body)
+	return c.newRequest(ctx, icebergrest.CreateTable, target{Key: key, body: body})
 }
 
 // RegisterTable implements backend.Backend.
@@ -175,46 +177,49 @@ func (c *client) RegisterTable(ctx context.Context, key backend.Key, location st
 // RegisterMarked implements mirroring.Registrar.
 func (c *client) RegisterMarked(ctx context.Context, key backend.Key, by mirroring.Registration) (*backend.Table, error) {
 	r, err := c.newRegistration(ctx, key, by)
-	if err == nil && by.Mark == nil {
-		err = c.makeWay(ctx, key, by.Overwrite)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return c.add(ctx, key, r, func(now *backend.Table) backend.CommitStatus {
-		switch {
-		case now.Location == by.Location:
-			return backend.Applied
-		case by.Overwrite:
-			return backend.Pending
+	if by.Mark == nil {
+		if err := c.clearStaleMark(ctx, key, by.Overwrite); err != nil {
+			return nil, err
 		}
-		return backend.Undecidable
+	}
+	return c.add(ctx, key, r, func(now *backend.Table) backend.CommitStatus {
+		if by.Overwrite {
+			return appliedOr(backend.Pending, now.Location == by.Location)
+		}
+		return appliedOr(backend.Undecidable, now.Location == by.Location)
 	})
 }
 
 func (c *client) newRegistration(ctx context.Context, key backend.Key, by mirroring.Registration) (*request, error) {
-	r, err := newPost(ctx, c, icebergrest.RegisterTable, target{Key: key}, icebergrest.Registration{Name: key.Name, Location: by.Location, Overwrite: by.Overwrite})
-	if err == nil && by.Mark != nil {
-		r.header.Set(icebergrest.MirrorHeader, url.QueryEscape(by.Mark.String()))
-		r.header.Set(icebergrest.BaseHeader, url.QueryEscape(by.Base))
+	body := icebergrest.Registration{Name: key.Name, Location: by.Location, Overwrite: by.Overwrite}
+	r, err := c.newRequest(ctx, icebergrest.RegisterTable, target{Key: key, body: body})
+	if err != nil || by.Mark == nil {
+		return r, err
 	}
-	return r, err
+	r.header.Set(icebergrest.MirrorHeader, url.QueryEscape(by.Mark.String()))
+	r.header.Set(icebergrest.BaseHeader, url.QueryEscape(by.Base))
+	return r, nil
 }
 
 // add sends a request that brings a table into being. judge says whether a table that is found afterwards is that one.
-func (c *client) add(ctx context.Context, key backend.Key, r *request, judge func(*backend.Table) backend.CommitStatus) (added *backend.Table, _ error) {
+func (c *client) add(ctx context.Context, key backend.Key, r *request, judge func(*backend.Table) backend.CommitStatus,
+) (added *backend.Table, _ error) {
 	err := c.apply(ctx, change{
 		request: r,
 		accept: func(ctx context.Context, got reply) (err error) {
 			var loaded icebergrest.Loaded
-			if err = got.Decode(&loaded); err == nil {
-				added, err = c.adopt(ctx, key, loaded, got)
+			if err := got.Decode(&loaded); err != nil {
+				return err
 			}
+			added, err = c.tableFromReply(ctx, key, loaded, got)
 			return err
 		},
 		look: func(ctx context.Context) (_ backend.CommitStatus, err error) {
 			if added, err = c.LoadTable(ctx, key); err != nil {
-				return backend.Pending, unless(err, ice.ErrNoSuchTable)
+				return backend.Pending, errs.Unless(err, ice.ErrNoSuchTable)
 			}
 			return judge(added), nil
 		},
@@ -223,11 +228,4 @@ func (c *client) add(ctx context.Context, key backend.Key, r *request, judge fun
 		return nil, err
 	}
 	return added, nil
-}
-
-func unless(err, expected error) error {
-	if errors.Is(err, expected) {
-		return nil
-	}
-	return err
 }

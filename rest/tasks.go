@@ -32,7 +32,8 @@ func (d *taskDecoder) decode(tasks icebergrest.Tasks) (decoded []table.FileScanT
 		if err != nil {
 			return nil, err
 		}
-		task := table.FileScanTask{File: file, Length: file.FileSizeBytes(), FirstRowID: file.FirstRowID(), Residual: d.residual(t.Residual)}
+		task := table.FileScanTask{File: file, Length: file.FileSizeBytes(), FirstRowID: file.FirstRowID(),
+			Residual: d.residual(t.Residual)}
 		for _, i := range t.Deletes {
 			if i < 0 || i >= len(tasks.Deletes) {
 				return nil, fmt.Errorf("%s refers to a delete file that is not there", t.File.Path)
@@ -69,7 +70,8 @@ func (d *taskDecoder) residual(text json.RawMessage) iceberg.BooleanExpression {
 // file decodes a data file, or else a delete file that applies to the data file deletesFrom.
 func (d *taskDecoder) file(f icebergrest.ContentFile, deletesFrom string) (iceberg.DataFile, error) {
 	content, known := map[string]iceberg.ManifestEntryContent{
-		"data": iceberg.EntryContentData, "position-deletes": iceberg.EntryContentPosDeletes, "equality-deletes": iceberg.EntryContentEqDeletes,
+		"data": iceberg.EntryContentData, "position-deletes": iceberg.EntryContentPosDeletes,
+		"equality-deletes": iceberg.EntryContentEqDeletes,
 	}[strings.ReplaceAll(strings.ToLower(f.Content), "_", "-")]
 	spec := d.scan.Metadata.PartitionSpecByID(f.SpecID)
 	format, formatErr := iceberg.FileFormatFromString(f.Format)
@@ -115,7 +117,8 @@ func (d *taskDecoder) partition(spec *iceberg.PartitionSpec, values []json.RawMe
 	}
 	tuple := make(map[int]any, len(values))
 	for i, field := range spec.Fields() {
-		if tuple[field.FieldID] = nil; bytes.Equal(values[i], []byte("null")) {
+		if bytes.Equal(values[i], []byte("null")) {
+			tuple[field.FieldID] = nil
 			continue
 		}
 		source := d.column(field.SourceID())

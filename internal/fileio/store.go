@@ -134,6 +134,16 @@ func (s *FileSystem) Remove(ctx context.Context, location string) error {
 // Parallelism is how many requests one bulk operation keeps in flight.
 const Parallelism = 16
 
+// InParallel calls do for each item, Parallelism at a time. The first failure ends the context of the other calls.
+func InParallel[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Parallelism)
+	for i, item := range items {
+		group.Go(func() error { return do(ctx, i, item) })
+	}
+	return group.Wait()
+}
+
 // RemoveAll deletes as many of the files as it can, and returns those.
 func (s *FileSystem) RemoveAll(ctx context.Context, locations []string) (removed []string, _ error) {
 	var (

@@ -29,11 +29,15 @@ var (
 	stsTokenKey  = httpx.DeclareToken(dlfKeys, key("dlf.security-token", "The token of temporary keys."))
 	regionKey    = dlfKeys.String(key("dlf.region", "The region to sign for. By default it is read from the address."))
 	algorithmKey = dlfKeys.Enum(key("dlf.signing-algorithm", "By default openapi if the address holds dlfnext."), "default", "openapi")
-	loaderKey    = dlfKeys.Enum(key("dlf.token-loader", "Where keys that rotate come from. It takes precedence over keys in the block."), "ecs", "local_file")
-	pathKey      = dlfKeys.String(key("dlf.token-path", "A JSON file of keys, which is read again before they expire and when they are refused."))
-	roleKey      = dlfKeys.String(key("dlf.token-ecs-role-name", "The machine's role. By default the one that it has."))
-	metadataKey  = config.Declare(dlfKeys, config.Key{Name: "paimon.rest.dlf.token-ecs-metadata-url", Aliases: []string{"dlf.token-ecs-metadata-url"},
-		Default: "http://100.100.100.200/latest/meta-data/Ram/security-credentials/", Help: "Where an ECS machine gets its role's keys."}, "an http or https URL", httpx.ParseURI)
+	loaderKey    = dlfKeys.Enum(key("dlf.token-loader", "Where keys that rotate come from. It takes precedence over keys in the block."),
+		"ecs", "local_file")
+	pathKey = dlfKeys.String(key("dlf.token-path",
+		"A JSON file of keys, which is read again before they expire and when they are refused."))
+	roleKey     = dlfKeys.String(key("dlf.token-ecs-role-name", "The machine's role. By default the one that it has."))
+	metadataKey = config.Declare(dlfKeys,
+		config.Key{Name: "paimon.rest.dlf.token-ecs-metadata-url", Aliases: []string{"dlf.token-ecs-metadata-url"},
+			Default: "http://100.100.100.200/latest/meta-data/Ram/security-credentials/",
+			Help:    "Where an ECS machine gets its role's keys."}, "an http or https URL", httpx.ParseURI)
 )
 
 // dlfConfig is an Aliyun identity. The first of metadataURL, path and keys that is set counts.
@@ -52,7 +56,8 @@ func hasDLFIdentity(b *config.Properties) bool {
 var regionPattern = regexp.MustCompile(`(?:pre-)?([a-z]+-[a-z]+(?:-\d+)?)`)
 
 func configureDLF(b *config.Properties, uri string) (*dlfConfig, error) {
-	c := &dlfConfig{role: roleKey.Get(b), path: pathKey.Get(b), region: regionKey.Get(b), keys: aliyun.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: stsTokenKey.Get(b)},
+	c := &dlfConfig{role: roleKey.Get(b), path: pathKey.Get(b), region: regionKey.Get(b),
+		keys:    aliyun.Keys{ID: accessKey.Get(b), Secret: secretKey.Get(b), Token: stsTokenKey.Get(b)},
 		openAPI: algorithmKey.Get(b) == "openapi" || algorithmKey.Get(b) == "" && strings.Contains(strings.ToLower(uri), "dlfnext")}
 	if match := regionPattern.FindStringSubmatch(uri); match != nil {
 		c.region = cmp.Or(c.region, match[1])
@@ -60,7 +65,8 @@ func configureDLF(b *config.Properties, uri string) (*dlfConfig, error) {
 	if loaderKey.Get(b) == "ecs" {
 		c.metadataURL = metadataKey.Get(b) + "/"
 	}
-	c.advice = fmt.Sprintf("check %s, %s, %s and this machine's clock", cmp.Or(loaderKey.Given(b), pathKey.Given(b), accessKey.Name+" and its secret"), regionKey.Name, algorithmKey.Name)
+	source := cmp.Or(loaderKey.Given(b), pathKey.Given(b), accessKey.Name+" and its secret")
+	c.advice = fmt.Sprintf("check %s, %s, %s and this machine's clock", source, regionKey.Name, algorithmKey.Name)
 	switch {
 	case loaderKey.Get(b) == "local_file" && c.path == "":
 		return nil, config.Invalid("%s=local_file needs %s", loaderKey.Given(b), pathKey.Name)
@@ -118,9 +124,11 @@ func (c *dlfConfig) load(ctx context.Context, web *httpx.Client) (lease keysLeas
 	}
 	// The decoder's own error could quote a key.
 	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &given) != nil || given.AccessKeyID == "" || given.AccessKeySecret == "" {
-		return lease, errs.Errorf(errs.ErrUnauthenticated, "%s does not give JSON with AccessKeyId, AccessKeySecret and any Expiration such as 2026-01-02T15:04:05Z", from)
+		return lease, errs.Errorf(errs.ErrUnauthenticated,
+			"%s does not give JSON with AccessKeyId, AccessKeySecret and any Expiration such as 2026-01-02T15:04:05Z", from)
 	}
-	return keysLease{Value: aliyun.Keys{ID: given.AccessKeyID, Secret: given.AccessKeySecret, Token: given.SecurityToken}, Expires: given.Expiration}, nil
+	keys := aliyun.Keys{ID: given.AccessKeyID, Secret: given.AccessKeySecret, Token: given.SecurityToken}
+	return keysLease{Value: keys, Expires: given.Expiration}, nil
 }
 
 func (c *dlfConfig) askMachine(ctx context.Context, web *httpx.Client) ([]byte, error) {

@@ -11,6 +11,7 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 
 	"github.com/lakedial/lakedial/internal/auth/aliyun"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/format"
@@ -64,7 +65,8 @@ func (t *table) grant(ctx context.Context) (settings.Grant, error) {
 	if err := t.get(ctx, t.main+"/token", &reply); err != nil || reply.Token == nil {
 		return settings.Grant{}, err
 	}
-	if reply.Token["expiration-time"] = strconv.FormatInt(max(reply.ExpiresAtMillis, reply.ExpiresAt), 10); t.ossEndpoint != "" {
+	reply.Token["expiration-time"] = strconv.FormatInt(max(reply.ExpiresAtMillis, reply.ExpiresAt), 10)
+	if t.ossEndpoint != "" {
 		reply.Token["fs.oss.endpoint"] = t.ossEndpoint
 	}
 	return settings.Grant{Config: reply.Token}, nil
@@ -105,10 +107,10 @@ func (t *table) Branches(ctx context.Context) ([]string, error) {
 
 // unlessAbsent passes over the refusal of a server that lacks a route, as older ones lack that of tags.
 func unlessAbsent(err error) error {
-	if r, ok := errors.AsType[*httpx.Refusal](err); errors.Is(err, errors.ErrUnsupported) || ok && r.Status == http.StatusNotFound && r.Identity == nil {
+	if r, ok := errors.AsType[*httpx.Refusal](err); ok && r.Status == http.StatusNotFound && r.Identity == nil {
 		return nil
 	}
-	return err
+	return errs.Unless(err, errors.ErrUnsupported)
 }
 
 func (t *table) Branch(ctx context.Context, name string) (paimon.Metadata, error) {

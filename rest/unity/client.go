@@ -27,8 +27,9 @@ type client struct {
 }
 
 func open(config driverConfig, env backend.Env) *client {
-	c := &client{config, httpx.Service{Client: httpx.NewClient(config.requests, env.HTTPClient, env.KeepFilesOpen), URI: config.host + apiPath, Header: config.header,
-		Explain: explain, Advice: "check " + tokenKey.Name + " or " + credentialKey.Name}, env}
+	c := &client{driverConfig: config, env: env}
+	c.Service = httpx.Service{Client: httpx.NewClient(config.requests, env.HTTPClient, env.KeepFilesOpen), URI: config.host + apiPath,
+		Header: config.header, Explain: explain, Advice: "check " + tokenKey.Name + " or " + credentialKey.Name}
 	if tokens := httpx.Tokens(env.Token, c.token); tokens != nil {
 		c.Authorize = httpx.Bearer(tokens)
 	} else if c.principal != nil {
@@ -52,7 +53,8 @@ func explain(body []byte) *httpx.Refusal {
 		Code    string `json:"error_code"`
 		Message string
 	}
-	if _ = json.Unmarshal(body, &problem); problem.Code == "" && problem.Message == "" { // whatever fits is taken
+	_ = json.Unmarshal(body, &problem) // whatever fits is taken
+	if problem.Code == "" && problem.Message == "" {
 		return nil
 	}
 	code := problem.Code

@@ -89,7 +89,8 @@ func (t record) Describe(ctx context.Context, fromFiles backend.FromFiles) (*lak
 	}
 	logged, err := fromFiles.Describe(ctx)
 	if errors.Is(err, errNotVended) { // an identity is often allowed to see a table, and not its files
-		t.client.env.Logger.WarnContext(ctx, "a Delta table is described as Unity has it, without its log", "table", t.key.String(), "error", err)
+		t.client.env.Logger.WarnContext(ctx, "a Delta table is described as Unity has it, without its log",
+			"table", t.key.String(), "error", err)
 		return d, nil
 	}
 	if err != nil {
@@ -107,9 +108,11 @@ func (t *table) commitsThroughUnity() bool {
 
 // describe gives Unity's own record.
 func (t *table) describe() *lake.TableInfo {
-	d := &lake.TableInfo{Entry: lake.Entry{Format: t.format()}, Location: t.Location, Comment: t.Comment, ViewText: t.Query, Properties: config.Hide(t.Properties)}
+	d := &lake.TableInfo{Entry: lake.Entry{Format: t.format()}, Location: t.Location, Comment: t.Comment,
+		ViewText: t.Query, Properties: config.Hide(t.Properties)}
 	if d.Format == lake.FormatHive {
-		d.Hive = &lake.HiveInfo{Storage: lake.StorageFormat{FileFormat: strings.ToLower(t.Format)}, Owner: t.Owner, External: t.Type == "EXTERNAL", Rows: -1, Files: -1, Bytes: -1}
+		d.Hive = &lake.HiveInfo{Storage: lake.StorageFormat{FileFormat: strings.ToLower(t.Format)},
+			Owner: t.Owner, External: t.Type == "EXTERNAL", Rows: -1, Files: -1, Bytes: -1}
 	}
 	slices.SortStableFunc(t.Columns, func(a, b column) int { return a.Position - b.Position })
 	d.Schema, d.RawTypes = schemaOf(t.Columns)
@@ -141,10 +144,12 @@ func schemaOf(columns []column) (*iceberg.Schema, []string) {
 	described := schema.Fields()
 	for i, c := range columns {
 		f := &described[i]
-		if !exact && f.Type.Equals(iceberg.TimestampType{}) && strings.EqualFold(c.Text, "timestamp") { // Spark's, unlike Hive's, is an instant
+		// Spark's, unlike Hive's, is an instant.
+		if !exact && f.Type.Equals(iceberg.TimestampType{}) && strings.EqualFold(c.Text, "timestamp") {
 			f.Type = iceberg.TimestampTzType{}
 		}
-		f.Name, f.Doc, f.Required = c.Name, cmp.Or(c.Comment, f.Doc), c.Nullable != nil && !*c.Nullable && !f.Type.Equals(iceberg.UnknownType{})
+		f.Name, f.Doc = c.Name, cmp.Or(c.Comment, f.Doc)
+		f.Required = c.Nullable != nil && !*c.Nullable && !f.Type.Equals(iceberg.UnknownType{})
 	}
 	return iceberg.NewSchema(0, described...), raw
 }
@@ -186,14 +191,18 @@ func (c *client) storage(t *table) *fileio.FileSystem {
 			} `json:"gcp_oauth_token"`
 			Expires int64 `json:"expiration_time"`
 		}
-		err := c.Do(ctx, httpx.Request{Method: http.MethodPost, Path: "/temporary-table-credentials", Body: map[string]string{"table_id": t.ID, "operation": "READ"}, Into: &given})
+		body := map[string]string{"table_id": t.ID, "operation": "READ"}
+		err := c.Do(ctx, httpx.Request{Method: http.MethodPost, Path: "/temporary-table-credentials", Body: body, Into: &given})
 		if errors.Is(err, errs.ErrPermissionDenied) {
-			err = errs.Errorf(errNotVended, "Unity gives no credentials for the table's files; on Databricks, that needs external access and EXTERNAL USE SCHEMA: %w", err)
+			err = errs.Errorf(errNotVended,
+				"Unity gives no credentials for the table's files; on Databricks, that needs external access and EXTERNAL USE SCHEMA: %w",
+				err)
 		}
 		expires := strconv.FormatInt(given.Expires, 10)
 		return settings.Grant{Config: map[string]string{
-			"s3.access-key-id": given.AWS.ID, "s3.secret-access-key": given.AWS.Secret, "s3.session-token": given.AWS.Token, "s3.session-token-expires-at-ms": expires,
-			"adls.sas-token": given.Azure.SAS, "adls.sas-token-expires-at-ms": expires, "gcs.oauth2.token": given.GCP.Token, "gcs.oauth2.token-expires-at": expires,
+			"s3.access-key-id": given.AWS.ID, "s3.secret-access-key": given.AWS.Secret, "s3.session-token": given.AWS.Token,
+			"s3.session-token-expires-at-ms": expires, "adls.sas-token": given.Azure.SAS, "adls.sas-token-expires-at-ms": expires,
+			"gcs.oauth2.token": given.GCP.Token, "gcs.oauth2.token-expires-at": expires,
 		}}, err
 	})
 }

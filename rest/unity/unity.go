@@ -6,11 +6,18 @@ package unity
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"net/http"
 	"strings"
 
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/credential"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/httpx"
 )
 
@@ -23,7 +30,8 @@ var (
 
 	uriKey = config.Declare(keys, config.Key{Name: "unity.uri", Aliases: []string{"uri"}, Required: true,
 		Help: "The workspace or the server, with or without the final " + apiPath + "."}, "an http or https URL", httpx.ParseURI)
-	catalogKey    = keys.String(config.Key{Name: "unity.catalog", Aliases: []string{"warehouse"}, Required: true, Help: "The name of the catalog in Unity. Its schemas are the namespaces."})
+	catalogKey = keys.String(config.Key{Name: "unity.catalog", Aliases: []string{"warehouse"}, Required: true,
+		Help: "The name of the catalog in Unity. Its schemas are the namespaces."})
 	tokenKey      = httpx.DeclareToken(keys, config.Key{Name: "unity.token", Aliases: []string{"token"}, Help: "A bearer token."})
 	credentialKey = keys.String(config.Key{Name: "unity.credential", Aliases: []string{"credential"}, Secret: true,
 		Help: "A service principal's id and secret, with a colon between."})
@@ -51,7 +59,8 @@ func configure(b *config.Properties, _ backend.Options) (_ backend.Opener, err e
 	if err := b.Bind(keys, httpx.Keys); err != nil {
 		return backend.Opener{}, err
 	}
-	c := driverConfig{catalog: catalogKey.Get(b), token: tokenKey.Get(b), readsLog: logKey.Get(b), requests: httpx.Configure(b, uriKey.Name)}
+	c := driverConfig{catalog: catalogKey.Get(b), token: tokenKey.Get(b), readsLog: logKey.Get(b),
+		requests: httpx.Configure(b, uriKey.Name)}
 	var below string
 	c.host, below, _ = strings.Cut(uriKey.Get(b), apiPath)
 	if vendedKey.Given(b) != "" {
@@ -63,15 +72,45 @@ func configure(b *config.Properties, _ backend.Options) (_ backend.Opener, err e
 	}
 	switch {
 	case below != "":
-		err = config.Invalid("%s must end at %s; Unity's Iceberg endpoint below that is for iceberg.catalog.type=rest", uriKey.Given(b), apiPath)
+		err = config.Invalid("%s must end at %s; Unity's Iceberg endpoint below that is for iceberg.catalog.type=rest",
+			uriKey.Given(b), apiPath)
 	case strings.ContainsAny(c.catalog, "./"):
 		err = config.Invalid("%s is the name of one catalog in Unity, with no dot or slash", catalogKey.Given(b))
 	case id != "" && !paired:
-		err = config.Invalid("%s needs an id and a secret, with a colon between; a token alone goes in %s", credentialKey.Given(b), tokenKey.Name)
+		err = config.Invalid("%s needs an id and a secret, with a colon between; a token alone goes in %s",
+			credentialKey.Given(b), tokenKey.Name)
 	case paired && c.token != "":
 		err = config.Invalid("%s and %s exclude each other; keep one", tokenKey.Given(b), credentialKey.Given(b))
 	default:
 		c.header, err = httpx.Headers(b)
 	}
 	return backend.Opener{Open: func(env backend.Env) (backend.Service, error) { return open(c, env), nil }}, err
+}
+
+// principal logs in by OAuth2's client credentials.
+type principal struct{ id, secret, tokenURI, scope string }
+
+func (p *principal) tokens(web *httpx.Client) *credential.Source[string] {
+	login := clientcredentials.Config{ClientID: p.id, ClientSecret: p.secret, TokenURL: p.tokenURI, Scopes: []string{p.scope}}
+	type tokenLease = credential.Lease[string]
+	return &credential.Source[string]{Fetch: func(ctx context.Context, _ *tokenLease) (lease tokenLease, _ error) {
+		ctx, cancel := web.Bound(ctx)
+		defer cancel()
+		token, err := login.Token(context.WithValue(ctx, oauth2.HTTPClient, web.HTTP))
+		refused, answered := errors.AsType[*oauth2.RetrieveError](err)
+		switch {
+		case err == nil:
+			return tokenLease{Value: token.AccessToken, Expires: token.Expiry}, nil
+		case !answered:
+			return lease, errs.Errorf(errs.ErrUnavailable, "no token could be had; check %s: %s",
+				tokenURIKey.Name, httpx.Tidy(err.Error(), []string{p.secret}))
+		}
+		kind, status := errs.ErrUnauthenticated, refused.Response.StatusCode
+		if status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
+			kind = errs.ErrUnavailable
+		}
+		// The error's own text has the whole body.
+		return lease, errs.Errorf(kind, "no token was issued; check %s, %s and %s: the answer was %d %s",
+			credentialKey.Name, scopeKey.Name, tokenURIKey.Name, status, httpx.Tidy(refused.ErrorCode, []string{p.secret}))
+	}}
 }

@@ -2,11 +2,15 @@ package metastore
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
+
+	"github.com/apache/iceberg-go"
 
 	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/format/hivetype"
 )
 
 // The parameters that make a record Iceberg's, and the type of a table.
@@ -40,7 +44,8 @@ func (t *Table) Format() backend.Format {
 		return lake.FormatPaimon
 	case t.has(provider, "delta"), t.has(TypeParameter, "DELTA"), strings.HasSuffix(handler, "DeltaStorageHandler"):
 		return lake.FormatDelta
-	case strings.Contains(input, ".Hoodie") && strings.HasSuffix(input, "InputFormat"), t.has("flink.connector", "hudi"), t.has(provider, "hudi"):
+	case strings.Contains(input, ".Hoodie") && strings.HasSuffix(input, "InputFormat"), t.has("flink.connector", "hudi"),
+		t.has(provider, "hudi"):
 		return lake.FormatHudi
 	}
 	return lake.FormatHive
@@ -48,7 +53,8 @@ func (t *Table) Format() backend.Format {
 
 // isPaimon holds as well once the table has published Iceberg metadata into its own record.
 func (t *Table) isPaimon() bool {
-	return strings.HasSuffix(t.storage().InputFormat, ".PaimonInputFormat") || strings.HasSuffix(t.Parameters["storage_handler"], ".PaimonStorageHandler") || t.has(TypeParameter, "PAIMON")
+	return strings.HasSuffix(t.storage().InputFormat, ".PaimonInputFormat") ||
+		strings.HasSuffix(t.Parameters["storage_handler"], ".PaimonStorageHandler") || t.has(TypeParameter, "PAIMON")
 }
 
 // Partial reports whether a record has Iceberg's storage classes, and lacks its type or its pointer.
@@ -80,18 +86,24 @@ const (
 
 // fileFormats are Hive's classes for each kind of file.
 var fileFormats = []lake.StorageFormat{
-	{FileFormat: "parquet", InputFormat: hive + "ql.io.parquet.MapredParquetInputFormat", OutputFormat: hive + "ql.io.parquet.MapredParquetOutputFormat", SerDe: hive + "ql.io.parquet.serde.ParquetHiveSerDe"},
-	{FileFormat: "orc", InputFormat: hive + "ql.io.orc.OrcInputFormat", OutputFormat: hive + "ql.io.orc.OrcOutputFormat", SerDe: hive + "ql.io.orc.OrcSerde"},
-	{FileFormat: "avro", InputFormat: hive + "ql.io.avro.AvroContainerInputFormat", OutputFormat: hive + "ql.io.avro.AvroContainerOutputFormat", SerDe: hive + "serde2.avro.AvroSerDe"},
+	{FileFormat: "parquet", InputFormat: hive + "ql.io.parquet.MapredParquetInputFormat",
+		OutputFormat: hive + "ql.io.parquet.MapredParquetOutputFormat", SerDe: hive + "ql.io.parquet.serde.ParquetHiveSerDe"},
+	{FileFormat: "orc", InputFormat: hive + "ql.io.orc.OrcInputFormat",
+		OutputFormat: hive + "ql.io.orc.OrcOutputFormat", SerDe: hive + "ql.io.orc.OrcSerde"},
+	{FileFormat: "avro", InputFormat: hive + "ql.io.avro.AvroContainerInputFormat",
+		OutputFormat: hive + "ql.io.avro.AvroContainerOutputFormat", SerDe: hive + "serde2.avro.AvroSerDe"},
 	{FileFormat: "text", InputFormat: textInput, OutputFormat: textOut, SerDe: lazySerDe},
 	{FileFormat: "csv", InputFormat: textInput, OutputFormat: textOut, SerDe: hive + "serde2.OpenCSVSerde"},
 	{FileFormat: "json", InputFormat: textInput, OutputFormat: textOut, SerDe: "org.apache.hive.hcatalog.data.JsonSerDe"},
-	{FileFormat: "sequence", InputFormat: "org.apache.hadoop.mapred.SequenceFileInputFormat", OutputFormat: hive + "ql.io.HiveSequenceFileOutputFormat", SerDe: lazySerDe},
-	{FileFormat: "rcfile", InputFormat: hive + "ql.io.RCFileInputFormat", OutputFormat: hive + "ql.io.RCFileOutputFormat", SerDe: hive + "serde2.columnar.LazyBinaryColumnarSerDe"},
+	{FileFormat: "sequence", InputFormat: "org.apache.hadoop.mapred.SequenceFileInputFormat",
+		OutputFormat: hive + "ql.io.HiveSequenceFileOutputFormat", SerDe: lazySerDe},
+	{FileFormat: "rcfile", InputFormat: hive + "ql.io.RCFileInputFormat",
+		OutputFormat: hive + "ql.io.RCFileOutputFormat", SerDe: hive + "serde2.columnar.LazyBinaryColumnarSerDe"},
 }
 
 func (s *Storage) describe() lake.StorageFormat {
-	d := lake.StorageFormat{InputFormat: s.InputFormat, OutputFormat: s.OutputFormat, SerDe: s.serDe().Library, SerDeProperties: s.serDe().Parameters}
+	d := lake.StorageFormat{InputFormat: s.InputFormat, OutputFormat: s.OutputFormat, SerDe: s.serDe().Library,
+		SerDeProperties: s.serDe().Parameters}
 	simpleName := func(class string) string { return class[strings.LastIndex(class, ".")+1:] }
 	for _, f := range fileFormats {
 		if f.InputFormat == d.InputFormat && (f.InputFormat != textInput || simpleName(f.SerDe) == simpleName(d.SerDe)) {
@@ -99,4 +111,44 @@ func (s *Storage) describe() lake.StorageFormat {
 		}
 	}
 	return d
+}
+
+// HiveType spells a type in a way that the metastore accepts, even where Hive has no such type.
+func HiveType(t iceberg.Type, zoned bool) string {
+	switch t := t.(type) {
+	case *iceberg.StructType:
+		fields := make([]string, len(t.FieldList))
+		for i, f := range t.FieldList {
+			fields[i] = hivetype.NotInName.ReplaceAllString(f.Name, "_") + ":" + HiveType(f.Type, zoned) // Hive has no quoting here
+		}
+		return "struct<" + strings.Join(fields, ",") + ">"
+	case *iceberg.ListType:
+		return "array<" + HiveType(t.Element, zoned) + ">"
+	case *iceberg.MapType:
+		return "map<" + HiveType(t.KeyType, zoned) + "," + HiveType(t.ValueType, zoned) + ">"
+	case iceberg.DecimalType:
+		return fmt.Sprintf("decimal(%d,%d)", t.Precision(), t.Scale())
+	case iceberg.BooleanType, iceberg.Int32Type, iceberg.Float32Type, iceberg.Float64Type, iceberg.DateType:
+		return t.String()
+	case iceberg.Int64Type:
+		return "bigint"
+	case iceberg.TimestampTzType, iceberg.TimestampTzNsType:
+		if zoned {
+			return hivetype.ZonedTimestamp
+		}
+		return "timestamp"
+	case iceberg.TimestampType, iceberg.TimestampNsType:
+		return "timestamp"
+	case iceberg.StringType, iceberg.TimeType, iceberg.UUIDType:
+		return "string"
+	}
+	return "binary"
+}
+
+func schemaOf(columns []Column) (_ *iceberg.Schema, rawTypes []string) {
+	plain := make([]hivetype.Column, len(columns))
+	for i, c := range columns {
+		plain[i] = hivetype.Column{Name: c.Name, Type: c.Type, Comment: c.Comment}
+	}
+	return hivetype.Schema(plain)
 }

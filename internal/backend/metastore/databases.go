@@ -40,14 +40,15 @@ func (db *Database) Properties() iceberg.Properties {
 }
 
 func (s *Store) setProperties(db *Database, given iceberg.Properties) error {
-	if location := given["location"]; location == db.Location || !strings.HasPrefix(location, "/") {
-		db.Location = location
-	} else if root, err := s.env.Files.Root(location); err == nil { // the metastore has another default file system
-		db.Location = withScheme(root)
-	} else {
-		return err
+	location := given["location"]
+	if location != db.Location && strings.HasPrefix(location, "/") { // the metastore has another default file system
+		root, err := s.env.Files.Root(location)
+		if err != nil {
+			return err
+		}
+		location = withScheme(root)
 	}
-	db.Comment, db.Owner, db.OwnerType = given["comment"], given[databaseOwner], nil
+	db.Location, db.Comment, db.Owner, db.OwnerType = location, given["comment"], given[databaseOwner], nil
 	db.Parameters = map[string]string{}
 	for key, value := range given {
 		if !slices.Contains([]string{"comment", "location", databaseOwner, databaseOwnerType}, key) {
@@ -58,9 +59,10 @@ func (s *Store) setProperties(db *Database, given iceberg.Properties) error {
 		return nil
 	}
 	kind := slices.Index(OwnerTypes, strings.ToUpper(given.Get(databaseOwnerType, OwnerTypes[0])))
-	if db.OwnerType = new(int32(kind + 1)); kind < 0 { //nolint:gosec // at most 3
+	if kind < 0 {
 		return fmt.Errorf("%w: %s accepts %s", iceberg.ErrInvalidArgument, databaseOwnerType, config.Choices(OwnerTypes))
 	}
+	db.OwnerType = new(int32(kind + 1)) //nolint:gosec // at most 3
 	return nil
 }
 
@@ -120,13 +122,12 @@ func (s *Store) CreateNamespace(ctx context.Context, ns backend.Namespace, given
 }
 
 // UpdateNamespace implements driver.Namespaces.
-func (s *Store) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties) ([]string, error) {
-	select {
-	case s.altering <- struct{}{}:
-		defer func() { <-s.altering }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func (s *Store) UpdateNamespace(ctx context.Context, ns backend.Namespace, removals []string, updates iceberg.Properties,
+) ([]string, error) {
+	if err := s.altering.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer s.altering.Release(1)
 	db, err := s.database(ctx, ns)
 	if err != nil {
 		return nil, err
@@ -148,8 +149,10 @@ func (s *Store) UpdateNamespace(ctx context.Context, ns backend.Namespace, remov
 	}
 	// Older metastores accept a new location or comment, and keep the old one.
 	now, err := s.database(ctx, ns)
-	if err == nil && (db.Location != location && now.Location == location && !fileio.Same(db.Location, location) || now.Comment != db.Comment) {
-		return nil, errs.Errorf(errors.ErrUnsupported, "this metastore cannot change a database's location or comment; any other properties were changed")
+	keptLocation := err == nil && db.Location != location && now.Location == location && !fileio.Same(db.Location, location)
+	if keptLocation || err == nil && now.Comment != db.Comment {
+		return nil, errs.Errorf(errors.ErrUnsupported,
+			"this metastore cannot change a database's location or comment; any other properties were changed")
 	}
 	return removed, nil
 }

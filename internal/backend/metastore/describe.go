@@ -15,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/format"
+	"github.com/lakedial/lakedial/internal/format/sparktype"
 )
 
 // Resolve implements backend.Resolver.
@@ -67,8 +68,8 @@ func (t *Table) hasAvroSchema() bool {
 }
 
 func (t *Table) describe(columns []Column) *lake.TableInfo {
-	d := &lake.TableInfo{Entry: lake.Entry{Format: t.Format()}, Location: t.location(), Comment: t.Parameters["comment"], Properties: t.Parameters,
-		ViewText: cmp.Or(t.ExpandedText, t.OriginalText), Hive: t.hiveInfo()}
+	d := &lake.TableInfo{Entry: lake.Entry{Format: t.Format()}, Location: t.location(), Comment: t.Parameters["comment"],
+		Properties: t.Parameters, ViewText: cmp.Or(t.ExpandedText, t.OriginalText), Hive: t.hiveInfo()}
 	if t.hasSparkPlaceholder() {
 		columns = t.sparkColumns()
 	}
@@ -112,7 +113,8 @@ func (t *Table) location() string {
 
 func (t *Table) buckets() lake.Buckets {
 	if count, _ := strconv.Atoi(t.Parameters[sparkSchema+".numBuckets"]); count > 0 {
-		return lake.Buckets{Count: count, Columns: t.numbered(sparkSchema + ".bucketCol"), SortColumns: t.numbered(sparkSchema + ".sortCol")}
+		return lake.Buckets{Count: count, Columns: t.numbered(sparkSchema + ".bucketCol"),
+			SortColumns: t.numbered(sparkSchema + ".sortCol")}
 	}
 	storage := t.storage()
 	if storage.Buckets < 1 {
@@ -158,4 +160,43 @@ func parseTrinoView(text string) (query string, columns []Column, ok bool) {
 		columns = append(columns, Column{Name: c.Name, Type: c.Type})
 	}
 	return view.OriginalSQL, columns, true
+}
+
+const sparkSchema = "spark.sql.sources.schema"
+
+// numbered returns the parameters prefix.0, prefix.1 and so on.
+func (t *Table) numbered(prefix string) (values []string) {
+	for {
+		value, ok := t.Parameters[prefix+"."+strconv.Itoa(len(values))]
+		if !ok {
+			return values
+		}
+		values = append(values, value)
+	}
+}
+
+// sparkSchema returns Spark's own schema, which it splits over several parameters if it is long.
+func (t *Table) sparkSchema() string {
+	return cmp.Or(t.Parameters[sparkSchema], strings.Join(t.numbered(sparkSchema+".part"), ""))
+}
+
+// hasSparkPlaceholder reports whether Spark has stored a dummy column, as it does for a table that Hive could not read.
+func (t *Table) hasSparkPlaceholder() bool {
+	columns := t.storage().Columns
+	return (len(columns) == 0 || len(columns) == 1 && columns[0].Name == "col" && columns[0].Type == "array<string>") &&
+		t.sparkSchema() != ""
+}
+
+// sparkColumns returns those of Spark's schema that the record does not have as partition keys.
+func (t *Table) sparkColumns() (columns []Column) {
+	fields, err := sparktype.Parse(t.sparkSchema())
+	if err != nil {
+		return t.storage().Columns
+	}
+	for _, f := range fields {
+		if !slices.ContainsFunc(t.PartitionKeys, func(key Column) bool { return strings.EqualFold(key.Name, f.Name) }) {
+			columns = append(columns, Column{Name: f.Name, Type: f.SQLType(), Comment: f.Comment()})
+		}
+	}
+	return columns
 }

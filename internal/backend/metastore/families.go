@@ -18,12 +18,13 @@ import (
 func Register(name string, configure backend.Driver) {
 	backend.Register(backend.Iceberg(name), configure)
 	backend.Register(backend.Kind{Family: "hms", Backend: name}, configure)
-	backend.Register(backend.Kind{Family: "hudi", Backend: name}, narrowed(configure, func(r onlyRead) backend.Reader { return hudiReader{r} }))
+	backend.Register(backend.Kind{Family: "hudi", Backend: name},
+		narrowed(configure, func(r readOnly) backend.Reader { return hudiReader{r} }))
 	backend.Register(backend.Kind{Family: "paimon", Backend: name},
-		narrowed(configure, func(r onlyRead) backend.Reader { return paimoncatalog.New(paimonSource{r}) }, paimoncatalog.Keys))
+		narrowed(configure, func(r readOnly) backend.Reader { return paimoncatalog.New(paimonSource{r}) }, paimoncatalog.Keys))
 }
 
-func narrowed(configure backend.Driver, show func(onlyRead) backend.Reader, keys ...*config.Group) backend.Driver {
+func narrowed(configure backend.Driver, show func(readOnly) backend.Reader, keys ...*config.Group) backend.Driver {
 	return func(b *config.Properties, options backend.Options) (backend.Opener, error) {
 		opener, err := configure(b, options)
 		open := opener.Open
@@ -32,33 +33,33 @@ func narrowed(configure backend.Driver, show func(onlyRead) backend.Reader, keys
 			if err != nil {
 				return nil, err
 			}
-			return show(store.(interface{ onlyRead() onlyRead }).onlyRead()), nil
+			return show(store.(interface{ readOnly() readOnly }).readOnly()), nil
 		}
 		return opener, errors.Join(err, b.Bind(keys...))
 	}
 }
 
-// onlyRead is promoted to a driver's own type that embeds a Store.
-func (s *Store) onlyRead() onlyRead { return onlyRead{s.Service, s} }
+// readOnly is promoted to a driver's own type that embeds a Store.
+func (s *Store) readOnly() readOnly { return readOnly{s.Service, s} }
 
-// onlyRead is a metastore's databases.
-type onlyRead struct {
+// readOnly is a metastore's databases.
+type readOnly struct {
 	backend.Service
 	store *Store
 }
 
-func (onlyRead) Features() backend.Features { return backend.Features{NamespaceProperties: true} }
+func (readOnly) Features() backend.Features { return backend.Features{NamespaceProperties: true} }
 
-func (r onlyRead) ListNamespaces(ctx context.Context, parent backend.Namespace) ([]string, error) {
+func (r readOnly) ListNamespaces(ctx context.Context, parent backend.Namespace) ([]string, error) {
 	return r.store.ListNamespaces(ctx, parent)
 }
 
-func (r onlyRead) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
+func (r readOnly) LoadNamespace(ctx context.Context, ns backend.Namespace) (iceberg.Properties, error) {
 	return r.store.LoadNamespace(ctx, ns)
 }
 
 // hudiReader shows Hudi's tables, and no other entry.
-type hudiReader struct{ onlyRead }
+type hudiReader struct{ readOnly }
 
 func (h hudiReader) List(ctx context.Context, ns backend.Namespace) iter.Seq2[backend.Entry, error] {
 	return h.store.list(ctx, ns, func(t *Table) bool { return t.Format() == lake.FormatHudi })
@@ -73,7 +74,7 @@ func (h hudiReader) Resolve(ctx context.Context, key backend.Key) (backend.Resol
 }
 
 // paimonSource is a metastore as Paimon's own catalog sees it.
-type paimonSource struct{ onlyRead }
+type paimonSource struct{ readOnly }
 
 func (s paimonSource) Databases(ctx context.Context) ([]string, error) {
 	return s.ListNamespaces(ctx, nil)

@@ -39,7 +39,8 @@ var notInPlainName = regexp.MustCompile(`\W`)
 // clip returns the first characters of text, counted as Java counts them.
 func clip(text string, limit int) string {
 	for i, r := range text {
-		if limit -= utf16.RuneLen(r); limit < 0 {
+		limit -= utf16.RuneLen(r)
+		if limit < 0 {
 			return text[:i]
 		}
 	}
@@ -59,7 +60,7 @@ func (s *Store) revised(key backend.Key, current *Table, next backend.Revision) 
 		*t = *current
 		t.Parameters = maps.Clone(current.Parameters)
 	}
-	m := mirror{t, min(s.config.MaxValue, s.Limits().Value), s.Limits()}
+	m := recordWriter{t, min(s.config.MaxValue, s.Limits().Value), s.Limits()}
 	switch {
 	case m.limits.WritesOwnColumns:
 		t.Revision, t.Parameters[TypeParameter] = &next, IcebergType
@@ -74,27 +75,29 @@ func (s *Store) revised(key backend.Key, current *Table, next backend.Revision) 
 		t.Parameters[PreviousParameter] = current.Parameters[LocationParameter]
 	}
 	t.Parameters[LocationParameter] = next.Location
-	if delete(t.Parameters, mirroring.Property); next.Label != "" { // whatever the table's own properties say
+	delete(t.Parameters, mirroring.Property) // whatever the table's own properties say
+	if next.Label != "" {
 		t.Parameters[mirroring.Property], t.Parameters[purgeParameter] = next.Label, "false"
 	}
 	return t, nil
 }
 
-// mirror copies what other tools look for from metadata into a record.
-type mirror struct {
+// recordWriter copies what other tools look for from metadata into a record.
+type recordWriter struct {
 	*Table
 	maxDetail int
 	limits    Limits
 }
 
 // set clears a parameter whose value does not fit, so that no old one is left.
-func (m mirror) set(key, value string, limit int) {
-	if delete(m.Parameters, key); value != "" && len(utf16.Encode([]rune(value))) <= limit && len(key) <= maxName {
+func (m recordWriter) set(key, value string, limit int) {
+	delete(m.Parameters, key)
+	if value != "" && len(utf16.Encode([]rune(value))) <= limit && len(key) <= maxName {
 		m.Parameters[key] = value
 	}
 }
 
-func (m mirror) properties(now, before iceberg.Properties) {
+func (m recordWriter) properties(now, before iceberg.Properties) {
 	name := func(key string) string {
 		return cmp.Or(map[string]string{table.GCEnabledKey: purgeParameter}[key], key)
 	}
@@ -110,7 +113,7 @@ func (m mirror) properties(now, before iceberg.Properties) {
 	m.Owner = cmp.Or(now[ownerProperty], m.Owner)
 }
 
-func (m mirror) table(meta table.Metadata, before iceberg.Properties, config Config) error {
+func (m recordWriter) table(meta table.Metadata, before iceberg.Properties, config Config) error {
 	props := meta.Properties()
 	if m.Parameters["metadata_hash"] != "" || props["encryption.key-id"] != "" {
 		return errs.Errorf(errors.ErrUnsupported, "the table is encrypted, and its record holds a hash that only Java can make")
@@ -123,7 +126,8 @@ func (m mirror) table(meta table.Metadata, before iceberg.Properties, config Con
 		m.Parameters["DO_NOT_UPDATE_STATS"] = "true"
 	}
 	classes := placeholderClasses
-	if delete(m.Parameters, "storage_handler"); props.GetBool("engine.hive.enabled", config.HiveEngine) {
+	delete(m.Parameters, "storage_handler")
+	if props.GetBool("engine.hive.enabled", config.HiveEngine) {
 		const iceberg = "org.apache.iceberg.mr.hive.HiveIceberg"
 		classes = lake.StorageFormat{InputFormat: iceberg + "InputFormat", OutputFormat: iceberg + "OutputFormat", SerDe: iceberg + "SerDe"}
 		m.Parameters["storage_handler"] = iceberg + "StorageHandler"
@@ -132,9 +136,10 @@ func (m mirror) table(meta table.Metadata, before iceberg.Properties, config Con
 	return nil
 }
 
-var placeholderClasses = lake.StorageFormat{InputFormat: "org.apache.hadoop.mapred.FileInputFormat", OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat", SerDe: lazySerDe}
+var placeholderClasses = lake.StorageFormat{InputFormat: "org.apache.hadoop.mapred.FileInputFormat",
+	OutputFormat: "org.apache.hadoop.mapred.FileOutputFormat", SerDe: lazySerDe}
 
-func (m mirror) details(meta table.Metadata) {
+func (m recordWriter) details(meta table.Metadata) {
 	details := map[string]string{"snapshot-count": strconv.Itoa(len(meta.Snapshots())), "current-schema": asJSON(meta.CurrentSchema())}
 	if spec := meta.PartitionSpec(); !spec.IsUnpartitioned() {
 		details["default-partition-spec"] = asJSON(spec)
@@ -145,10 +150,12 @@ func (m mirror) details(meta table.Metadata) {
 	var summary iceberg.Properties
 	if s := meta.CurrentSnapshot(); s != nil {
 		summary = cmp.Or(s.Summary, &table.Summary{}).Properties
-		details["current-snapshot-id"], details["current-snapshot-timestamp-ms"] = strconv.FormatInt(s.SnapshotID, 10), strconv.FormatInt(s.TimestampMs, 10)
+		details["current-snapshot-id"] = strconv.FormatInt(s.SnapshotID, 10)
+		details["current-snapshot-timestamp-ms"] = strconv.FormatInt(s.TimestampMs, 10)
 		details["current-snapshot-summary"] = asJSON(summary)
 	}
-	for _, key := range []string{"snapshot-count", "current-schema", "default-partition-spec", "default-sort-order", "current-snapshot-id", "current-snapshot-timestamp-ms", "current-snapshot-summary"} {
+	for _, key := range []string{"snapshot-count", "current-schema", "default-partition-spec",
+		"default-sort-order", "current-snapshot-id", "current-snapshot-timestamp-ms", "current-snapshot-summary"} {
 		m.set(key, details[key], m.maxDetail)
 	}
 	for key, total := range map[string]string{"numFiles": "total-data-files", "numRows": "total-records", "totalSize": "total-files-size"} {
@@ -162,7 +169,7 @@ func asJSON[T any](value T) string {
 	return string(text)
 }
 
-func (m mirror) view(meta view.Metadata, before iceberg.Properties) {
+func (m recordWriter) view(meta view.Metadata, before iceberg.Properties) {
 	m.properties(meta.Properties(), before)
 	m.Parameters[TypeParameter], m.Parameters["uuid"] = "ICEBERG-VIEW", meta.ViewUUID().String()
 	m.set("current-schema", asJSON(meta.CurrentSchema()), m.maxDetail)
@@ -173,10 +180,12 @@ func (m mirror) view(meta view.Metadata, before iceberg.Properties) {
 	m.describeFiles(meta.Location(), meta.CurrentSchema(), placeholderClasses)
 }
 
-func (m mirror) describeFiles(location string, schema *iceberg.Schema, classes lake.StorageFormat) {
+func (m recordWriter) describeFiles(location string, schema *iceberg.Schema, classes lake.StorageFormat) {
 	storage, serDe := *m.storage(), *m.storage().serDe()
-	zoned := m.limits.ZonedTimestamps || slices.ContainsFunc(storage.Columns, func(c Column) bool { return strings.Contains(c.Type, hivetype.ZonedTimestamp) })
-	serDe.Library, storage.SerDe, storage.InputFormat, storage.OutputFormat = classes.SerDe, &serDe, classes.InputFormat, classes.OutputFormat
+	isZoned := func(c Column) bool { return strings.Contains(c.Type, hivetype.ZonedTimestamp) }
+	zoned := m.limits.ZonedTimestamps || slices.ContainsFunc(storage.Columns, isZoned)
+	serDe.Library, storage.SerDe = classes.SerDe, &serDe
+	storage.InputFormat, storage.OutputFormat = classes.InputFormat, classes.OutputFormat
 	storage.Location, storage.Columns = withScheme(location), []Column{}
 	seen := map[string]bool{}
 	for _, f := range schema.Fields() {

@@ -17,7 +17,7 @@ func recorded(t *testing.T, config Config, properties iceberg.Properties) (*Tabl
 	meta, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, "s3://lake/t", properties)
 	require.NoError(t, err)
 	record := &Table{Parameters: map[string]string{"COLUMN_STATS_ACCURATE": "true"}}
-	return record, mirror{record, config.MaxValue, Limits{Value: 4000}}.table(meta, nil, config)
+	return record, recordWriter{record, config.MaxValue, Limits{Value: 4000}}.table(meta, nil, config)
 }
 
 func TestSettingsShapeAnIcebergRecord(t *testing.T) {

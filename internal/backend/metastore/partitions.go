@@ -22,7 +22,10 @@ import (
 // hiveTable returns the record of a plain Hive table.
 func (s *Store) hiveTable(ctx context.Context, key backend.Key) (*Table, error) {
 	t, err := s.record(ctx, key)
-	return t, cmp.Or(err, t.requireHive())
+	if err != nil {
+		return nil, err
+	}
+	return t, t.requireHive()
 }
 
 func (t *Table) requireHive() error {
@@ -39,7 +42,8 @@ func (t *Table) requireHive() error {
 func (s *Store) plainFiles(ctx context.Context, key backend.Key) (*Table, error) {
 	t, err := s.hiveTable(ctx, key)
 	if err == nil && t.has("transactional", "true") {
-		return nil, errs.Errorf(errors.ErrUnsupported, "the table is transactional: which of its base and delta files count depends on Hive's transactions, so use Hive for this")
+		return nil, errs.Errorf(errors.ErrUnsupported,
+			"the table is transactional: which of its base and delta files count depends on Hive's transactions, so use Hive for this")
 	}
 	return t, err
 }
@@ -92,7 +96,8 @@ func (t *Table) describePartition(p *Partition) lake.Partition {
 func (s *Store) partition(ctx context.Context, t *Table, name string) (*Partition, error) {
 	values := t.PartitionValues(name)
 	if values == nil {
-		return nil, fmt.Errorf("%w: %q is not the name of a partition of this table, which has %d partition keys; take one from ListPartitions",
+		return nil, fmt.Errorf(
+			"%w: %q is not the name of a partition of this table, which has %d partition keys; take one from ListPartitions",
 			iceberg.ErrInvalidArgument, name, len(t.PartitionKeys))
 	}
 	p, err := s.metastore.Partition(ctx, t, values)
@@ -137,14 +142,17 @@ func (s *Store) newPartition(t *Table, d lake.Partition) (_ *Partition, err erro
 		if d.Values[i].Null || value == "" {
 			value = partition.Null
 		} else if _, err := partition.Parse(value, key.Type); err != nil && !key.Type.Equals(iceberg.UnknownType{}) {
-			return nil, fmt.Errorf("%w: the partition value %q is not a %s, as %s is", iceberg.ErrInvalidArgument, value, key.Type, key.Name)
+			return nil, fmt.Errorf("%w: the partition value %q is not a %s, as %s is",
+				iceberg.ErrInvalidArgument, value, key.Type, key.Name)
 		}
 		p.Values = append(p.Values, value)
 	}
 	if len(p.Values) == 0 || len(p.Values) != len(t.PartitionKeys) || len(d.Values) != len(p.Values) {
-		return nil, fmt.Errorf("%w: a partition needs one value for each of the table's partition keys, %v", iceberg.ErrInvalidArgument, t.describe(nil).PartitionKeys)
+		return nil, fmt.Errorf("%w: a partition needs one value for each of the table's partition keys, %v",
+			iceberg.ErrInvalidArgument, t.describe(nil).PartitionKeys)
 	}
-	if storage.Location = fileio.Join(t.location(), t.PartitionName(p.Values)); d.Location != "" {
+	storage.Location = fileio.Join(t.location(), t.PartitionName(p.Values))
+	if d.Location != "" {
 		storage.Location, err = s.env.Files.Root(d.Location)
 	}
 	storage.Location = withScheme(storage.Location)
@@ -162,4 +170,73 @@ func (s *Store) DropPartition(ctx context.Context, key backend.Key, name string)
 		return err
 	}
 	return settled(s.metastore.DropPartition(ctx, t, p.Values))
+}
+
+// PartitionName is how Hive names the partition with these values.
+func (t *Table) PartitionName(values []string) string {
+	segments := make([]string, min(len(values), len(t.PartitionKeys)))
+	for i := range segments {
+		segments[i] = partition.Escape(strings.ToLower(t.PartitionKeys[i].Name)) + "=" + partition.Escape(values[i])
+	}
+	return strings.Join(segments, "/")
+}
+
+// PartitionValues reads a name. It returns nil for one that is not of this table's keys, in their order.
+func (t *Table) PartitionValues(name string) []string {
+	values := strings.Split(name, "/")
+	if len(values) != len(t.PartitionKeys) {
+		return nil
+	}
+	for i, segment := range values {
+		key, value, ok := strings.Cut(segment, "=")
+		if !ok || !strings.EqualFold(partition.Unescape(key), t.PartitionKeys[i].Name) {
+			return nil
+		}
+		values[i] = partition.Unescape(value)
+	}
+	return values
+}
+
+// Filter tells whether a partition may hold a row that the caller asked for.
+type Filter struct {
+	Keep func(values []string) bool
+	// Condition is Keep for a metastore that can narrow a listing itself. It is bound to the partition keys, and has no negation.
+	Condition iceberg.BooleanExpression
+}
+
+func (t *Table) partitionFilter(filter iceberg.BooleanExpression) (Filter, error) {
+	if filter == nil {
+		return Filter{func([]string) bool { return true }, iceberg.AlwaysTrue{}}, nil
+	}
+	keys, _ := schemaOf(t.PartitionKeys)
+	filter, err := partition.Project(t.describe(t.storage().Columns).Schema, keys, filter)
+	if err != nil {
+		return Filter{}, err
+	}
+	// A metastore compares text as it is stored, and engines take a CHAR to be equal with or without its padding.
+	isPadded := func(i int) bool {
+		return i < len(t.PartitionKeys) && strings.HasPrefix(strings.ToLower(t.PartitionKeys[i].Type), "char")
+	}
+	exact := slices.DeleteFunc(keys.Fields(), func(f iceberg.NestedField) bool { return isPadded(f.ID - 1) })
+	condition, err := partition.Project(keys, iceberg.NewSchema(0, exact...), filter)
+	if err != nil {
+		return Filter{}, err
+	}
+	if condition, err = iceberg.BindExpr(keys, condition, false); err != nil {
+		return Filter{}, err
+	}
+	matcher, err := partition.Matcher(keys, filter)
+	matches := func(texts []string, trim bool) bool {
+		values := make([]lake.PartitionValue, len(texts))
+		for i, text := range texts {
+			values[i] = lake.PartitionValue{Value: text, Null: text == partition.Null}
+			if trim && isPadded(i) {
+				values[i].Value = strings.TrimRight(text, " ")
+			}
+		}
+		return matcher(values)
+	}
+	return Filter{Condition: condition, Keep: func(values []string) bool {
+		return matches(values, false) || len(exact) < len(t.PartitionKeys) && matches(values, true)
+	}}, err
 }

@@ -26,7 +26,7 @@ type Table struct {
 	Type          string            `thrift:"12"`
 	Catalog       string            `thrift:"17"`
 	Rest          []byte            `thrift:"rest"`
-	// Revision is what an edit points the record to, for a metastore that has Limits.OwnMirror.
+	// Revision is what an edit points the record to, for a metastore that has Limits.WritesOwnColumns.
 	Revision *backend.Revision
 }
 

@@ -10,6 +10,8 @@ import (
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
@@ -20,17 +22,21 @@ import (
 
 var (
 	// Keys must be bound by a driver that uses this package.
-	Keys = config.NewGroup("Hive-style metastores: records").Ignoring("get_schema_from_table", "hive.staging_dir", "hive.ignore_absent_partitions",
-		"hive.enable_hms_events_incremental_sync", "hive.hms_events_batch_size_per_rpc")
+	Keys = config.NewGroup("Hive-style metastores: records").Ignoring("get_schema_from_table", "hive.staging_dir",
+		"hive.ignore_absent_partitions", "hive.enable_hms_events_incremental_sync", "hive.hms_events_batch_size_per_rpc")
 
 	maxValueKey = Keys.Int(config.Key{Name: "iceberg.hive.table-property-max-size", Default: "32672",
 		Help: "The longest schema, spec or summary to copy into an Iceberg table's record. 0 copies none."}, 0)
-	keepStatsKey  = Keys.Bool(config.Key{Name: "iceberg.hive.keep.stats", Default: "false", Help: "Leave Hive's column statistics marked accurate after a commit."})
+	keepStatsKey = Keys.Bool(config.Key{Name: "iceberg.hive.keep.stats", Default: "false",
+		Help: "Leave Hive's column statistics marked accurate after a commit."})
 	hiveEngineKey = Keys.Bool(config.Key{Name: "iceberg.engine.hive.enabled", Default: "false",
-		Help: "Name Iceberg's Hive classes in a record, so that Hive can read the table. The table property engine.hive.enabled takes precedence."})
-	recursiveKey = Keys.Bool(config.Key{Name: "hive.recursive_directories", Default: "true", Help: "ListFiles also lists a partition's subfolders."})
-	hudiSyncKey  = Keys.Bool(config.Key{Name: "hudi.use_hive_sync_partition", Aliases: []string{"use_hive_sync_partition"}, Default: "false",
-		Help: "List a Hudi table's partitions from the metastore, where its writer syncs them, and not from its folders."})
+		Help: "Name Iceberg's Hive classes in a record, so that Hive can read the table. " +
+			"The table property engine.hive.enabled takes precedence."})
+	recursiveKey = Keys.Bool(config.Key{Name: "hive.recursive_directories", Default: "true",
+		Help: "ListFiles also lists a partition's subfolders."})
+	hudiSyncKey = Keys.Bool(config.Key{Name: "hudi.use_hive_sync_partition", Aliases: []string{"use_hive_sync_partition"},
+		Default: "false",
+		Help:    "List a Hudi table's partitions from the metastore, where its writer syncs them, and not from its folders."})
 )
 
 // Config is what the properties say.
@@ -52,7 +58,8 @@ func Warehouse(b *config.Properties) (string, error) {
 	if l, err := fileio.Parse(given); err != nil || l.Scheme != "" || path.IsAbs(given) || filepath.IsAbs(given) {
 		return given, nil //nolint:nilerr // the storage reports a malformed location
 	}
-	return "", config.Invalid("%s must be a location such as s3://bucket/path, or an absolute path; a table bucket's ARN is for iceberg.catalog.type=s3tables, and its Glue catalog's id for glue.id", backend.WarehouseKey.Name)
+	return "", config.Invalid("%s must be a location such as s3://bucket/path, or an absolute path; "+
+		"a table bucket's ARN is for iceberg.catalog.type=s3tables, and its Glue catalog's id for glue.id", backend.WarehouseKey.Name)
 }
 
 // Store is a backend.PointerStore of tables of any format.
@@ -62,7 +69,7 @@ type Store struct {
 	config    Config
 	env       backend.Env
 	// altering is held while a database is read and written back, which no metastore makes conditional.
-	altering chan struct{}
+	altering *semaphore.Weighted
 }
 
 var _ interface {
@@ -73,7 +80,7 @@ var _ interface {
 
 // NewStore returns the store of a metastore.
 func NewStore(m Metastore, config Config, env backend.Env) *Store {
-	return &Store{m, m, config, env, make(chan struct{}, 1)}
+	return &Store{m, m, config, env, semaphore.NewWeighted(1)}
 }
 
 // Limits is what the metastore can hold.
@@ -105,7 +112,8 @@ func (s *Store) list(ctx context.Context, ns backend.Namespace, show func(*Table
 				return
 			}
 			// Paimon copies a table's options into its record, which saves reading the files of every one.
-			entry := backend.Entry{Name: t.Name, Format: t.Format(), Pointer: t.Pointer(), MayPublish: t.Format() == lake.FormatPaimon && paimon.Publishes(t.Parameters)}
+			entry := backend.Entry{Name: t.Name, Format: t.Format(), Pointer: t.Pointer(),
+				MayPublish: t.Format() == lake.FormatPaimon && paimon.Publishes(t.Parameters)}
 			if show(t) && !yield(entry, nil) {
 				return
 			}
@@ -145,7 +153,8 @@ func (s *Store) Swap(ctx context.Context, key backend.Key, base backend.Pointer,
 func (s *Store) Rename(ctx context.Context, from, to backend.Key, base backend.Pointer) error {
 	return s.change(ctx, from, base, func(current *Table) (*Table, error) {
 		if !current.IsView() && !current.isExternal() {
-			return nil, errs.Errorf(errors.ErrUnsupported, "the metastore manages this table, and would move its folder away from under its metadata")
+			return nil, errs.Errorf(errors.ErrUnsupported,
+				"the metastore manages this table, and would move its folder away from under its metadata")
 		}
 		renamed := *current
 		renamed.Database, renamed.Name = to.Namespace[0], to.Name

@@ -76,7 +76,7 @@ func (t copyTarget) RepairVersionHint(ctx context.Context, key backend.Key, ours
 	if err != nil {
 		return backend.Pointer{}, err
 	}
-	newest, err := versionhint.Of(t.env.Files, folder).MendHint(ctx, ours)
+	newest, err := versionhint.Of(t.env.Files, folder).RepairHint(ctx, ours)
 	return backend.PointerTo(newest), err
 }
 

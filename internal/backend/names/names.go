@@ -9,6 +9,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	ice "github.com/apache/iceberg-go/catalog"
 
@@ -17,14 +19,6 @@ import (
 
 // ErrHidden is the error for a name that the rules keep from the caller, whether or not it exists.
 var ErrHidden = errors.New("the catalog's include lists, exclude list or name mapping hide this name")
-
-// Rules is what a block says about names.
-type Rules struct {
-	root                        backend.Namespace
-	filter                      filter
-	namespaces, tables, columns caseMode
-	mapping                     mapping
-}
 
 // Names applies rules to a backend. It asks the backend only where case is ignored, or might be.
 type Names struct {
@@ -78,10 +72,10 @@ func (n Names) Namespace(ctx context.Context, id []string) (backend.Namespace, e
 	ns := slices.Clone(n.root)
 	for _, level := range id {
 		remote, err := n.childSpelling(ns).remote(level, func() ([]string, error) { return orNone(n.children(ctx, ns)) })
-		if err == nil {
-			err = n.checkDistinct(ctx, ns, remote)
-		}
 		if err != nil {
+			return nil, err
+		}
+		if err := n.checkDistinct(ctx, ns, remote); err != nil {
 			return nil, err
 		}
 		ns = append(ns, remote)
@@ -107,7 +101,8 @@ func (n Names) checkDistinct(ctx context.Context, parent backend.Namespace, name
 // Key translates the identifier of a table or a view.
 func (n Names) Key(ctx context.Context, id []string) (backend.Key, error) {
 	if len(id) < 2 {
-		return backend.Key{}, fmt.Errorf(`%w: it needs a namespace and a name as separate elements, such as {"sales", "orders"}`, ErrMalformed)
+		return backend.Key{}, fmt.Errorf(`%w: it needs a namespace and a name as separate elements, such as {"sales", "orders"}`,
+			ErrMalformed)
 	}
 	if err := check(id); err != nil {
 		return backend.Key{}, err
@@ -191,4 +186,24 @@ func (n Names) entries(ctx context.Context, ns backend.Namespace, format backend
 			}
 		}
 	}
+}
+
+// ErrMalformed is the error for an identifier that nothing could have. It wraps iceberg-go's.
+var ErrMalformed = fmt.Errorf("%w", ice.ErrInvalidIdentifier)
+
+// check refuses names that no backend should see: as part of a path or a URL they would mean something else.
+func check(levels []string) error {
+	for _, level := range levels {
+		switch {
+		case level == "":
+			return fmt.Errorf("%w: a name is empty", ErrMalformed)
+		case level == "." || level == "..":
+			return fmt.Errorf("%w: %q cannot be a name", ErrMalformed, level)
+		case !utf8.ValidString(level):
+			return fmt.Errorf("%w: %q is not UTF-8", ErrMalformed, level)
+		case strings.ContainsFunc(level, unicode.IsControl):
+			return fmt.Errorf("%w: %q holds a control character", ErrMalformed, level)
+		}
+	}
+	return nil
 }

@@ -52,11 +52,11 @@ func Sleep(ctx context.Context, d time.Duration) error {
 
 // Retry is Sleep before something is tried again, which it records.
 func Retry(ctx context.Context, why telemetry.Reason, d time.Duration) error {
-	err := Sleep(ctx, d)
-	if err == nil {
-		telemetry.Retry(ctx, why)
+	if err := Sleep(ctx, d); err != nil {
+		return err
 	}
-	return err
+	telemetry.Retry(ctx, why)
+	return nil
 }
 
 // Grace returns a context that ends d after ctx does.

@@ -18,7 +18,8 @@ import (
 )
 
 // logFile has a version, what kind of file it is, how many parts a checkpoint has if several, and the version at which a compaction ends.
-var logFile = regexp.MustCompile(`^(\d{20})\.(json|crc|checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[^.]+\.(?:json|parquet))|(\d{20})\.compacted\.json)$`)
+var logFile = regexp.MustCompile(`^(\d{20})\.(json|crc|` +
+	`checkpoint\.(?:parquet|\d{10}\.(\d{10})\.parquet|[^.]+\.(?:json|parquet))|(\d{20})\.compacted\.json)$`)
 
 // log is one listing of a table's log.
 type log struct {
@@ -116,7 +117,8 @@ func fromAnySegment[T any](ctx context.Context, l *log, answer func(segment) (T,
 	for _, base := range append(l.checkpoints, checkpoint{version: -1}) {
 		changes, missing := l.changesSince(base.version)
 		if missing >= 0 {
-			return none, cmp.Or(failure, errs.Errorf(fs.ErrNotExist, "the log has reached version %d, but %s is missing and no checkpoint covers it", l.version, l.commit(missing)))
+			return none, cmp.Or(failure, errs.Errorf(fs.ErrNotExist,
+				"the log has reached version %d, but %s is missing and no checkpoint covers it", l.version, l.commit(missing)))
 		}
 		s := segment{l, base, changes}
 		if err := s.checkParts(); err != nil {
@@ -149,7 +151,8 @@ func list(ctx context.Context, store *fileio.FileSystem, location string) (*log,
 		}
 		version, _ := strconv.ParseInt(match[1], 10, 64) // one that is too high leaves a gap, which is reported
 		parts, _ := strconv.ParseInt(match[3], 10, 64)
-		switch l.version = max(l.version, version); {
+		l.version = max(l.version, version)
+		switch {
 		case match[2] == "json":
 			l.commits[version] = true
 		case match[2] == "crc":
@@ -181,8 +184,5 @@ func (l *log) hint(ctx context.Context) (int64, error) {
 	if err == nil && json.Unmarshal(text, &hint) == nil && hint.Version != nil {
 		return *hint.Version, nil
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return -1, err
+	return -1, errs.Unless(err, fs.ErrNotExist)
 }

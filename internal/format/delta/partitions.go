@@ -16,24 +16,20 @@ import (
 // Partitions returns, by name, the partitions of the latest version that may hold a row that matches filter, which may be nil.
 func (t snapshot) Partitions(ctx context.Context, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
 	return read(ctx, t, func(s segment) ([]lake.Partition, error) {
-		sum, err := s.checksum(ctx)
+		d, err := s.describe(ctx)
 		if err != nil {
 			return nil, err
 		}
-		d, storedKeys, err := s.describe(ctx, sum)
-		if err != nil {
-			return nil, err
-		}
-		t := &tally{table: d, storedKeys: storedKeys, bySpelling: map[string]int{}, byValue: map[string]int{}}
-		if len(storedKeys) > 0 {
-			if err = s.liveFiles(ctx, t.add); err == nil {
-				err = sum.checkFiles(t.partitions)
+		t := &partitionTotals{table: d, bySpelling: map[string]int{}, byValue: map[string]int{}}
+		if len(d.storedKeys) > 0 {
+			if err := s.liveFiles(ctx, t.add); err != nil {
+				return nil, err
 			}
-			if err != nil {
+			if err := d.checksum.checkFiles(t.partitions); err != nil {
 				return nil, err
 			}
 		}
-		return partition.Select(d, t.partitions, filter)
+		return partition.Select(d.TableInfo, t.partitions, filter)
 	})
 }
 
@@ -56,7 +52,8 @@ func (s segment) liveFiles(ctx context.Context, visit func(location string, f *d
 		}
 		location := s.locate(a.Add.Path)
 		if id := (identity{place(location), a.Add.Vector}); !removed[id] && !added[id.location] {
-			if visit(location, a.Add); !a.checkpointed {
+			visit(location, a.Add)
+			if !a.checkpointed {
 				added[id.location] = true
 			}
 		}
@@ -77,33 +74,34 @@ func place(location string) string {
 	return strings.TrimLeft(strings.TrimPrefix(location, "file:"), "/")
 }
 
-// tally sums files by partition. Writers spell one value in several ways, such as 1.5 and 1.50; the newest spelling is kept.
-type tally struct {
-	table               *lake.TableInfo
-	storedKeys          []string
+// partitionTotals sums files by partition. Writers spell one value in several ways, such as 1.5 and 1.50; the newest spelling is kept.
+type partitionTotals struct {
+	table               description
 	partitions          []lake.Partition
 	bySpelling, byValue map[string]int
 }
 
-func (t *tally) add(location string, f *dataFile) {
+func (t *partitionTotals) add(location string, f *dataFile) {
 	folder := location[:max(strings.LastIndex(location, "/"), 0)]
 	p := t.partitionOf(f, folder)
 	if p.Location != folder {
 		p.Location = ""
 	}
-	if p.Files, p.Bytes = p.Files+1, p.Bytes+f.Size; p.Rows >= 0 && f.Rows.known {
+	p.Files, p.Bytes = p.Files+1, p.Bytes+f.Size
+	if p.Rows >= 0 && f.Rows.known {
 		p.Rows += f.Rows.n
 	} else {
 		p.Rows = -1
 	}
 }
 
-func (t *tally) partitionOf(f *dataFile, folder string) *lake.Partition {
+func (t *partitionTotals) partitionOf(f *dataFile, folder string) *lake.Partition {
 	var spelling, meaning []byte
-	values := make([]lake.PartitionValue, len(t.storedKeys))
-	for i, key := range t.storedKeys {
+	values := make([]lake.PartitionValue, len(t.table.storedKeys))
+	for i, key := range t.table.storedKeys {
 		text := f.value(key)
-		values[i], spelling = lake.PartitionValue{Key: t.table.PartitionKeys[i], Value: text, Null: text == ""}, strconv.AppendQuote(spelling, text)
+		values[i] = lake.PartitionValue{Key: t.table.PartitionKeys[i], Value: text, Null: text == ""}
+		spelling = strconv.AppendQuote(spelling, text)
 	}
 	if i, ok := t.bySpelling[string(spelling)]; ok {
 		return &t.partitions[i]
@@ -117,7 +115,8 @@ func (t *tally) partitionOf(f *dataFile, folder string) *lake.Partition {
 	}
 	i, ok := t.byValue[string(meaning)]
 	if !ok {
-		i, t.partitions = len(t.partitions), append(t.partitions, lake.Partition{Name: partition.Name(values), Location: folder, Values: values})
+		i = len(t.partitions)
+		t.partitions = append(t.partitions, lake.Partition{Name: partition.Name(values), Location: folder, Values: values})
 	}
 	t.bySpelling[string(spelling)], t.byValue[string(meaning)] = i, i
 	return &t.partitions[i]

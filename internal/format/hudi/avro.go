@@ -122,7 +122,8 @@ func (n *avroNames) convert(t avroType, within string) (c column) {
 		c.Type, c.raw = &iceberg.ListType{Element: item.Type, ElementRequired: item.Required}, "array<"+item.raw+">"
 	case t.Type == "map" && t.Values != nil:
 		value := n.convert(*t.Values, within)
-		c.Type, c.raw = &iceberg.MapType{KeyType: iceberg.PrimitiveTypes.String, ValueType: value.Type, ValueRequired: value.Required}, "map<string,"+value.raw+">"
+		c.Type = &iceberg.MapType{KeyType: iceberg.PrimitiveTypes.String, ValueType: value.Type, ValueRequired: value.Required}
+		c.raw = "map<string," + value.raw + ">"
 	default:
 		for _, name := range []string{avroType{avroObject: avroObject{Name: t.Type}}.fullName(within), t.Type} {
 			if named, ok := n.defined[name]; ok && n.reuses > 0 && t.Name == "" {
@@ -150,15 +151,14 @@ func (n *avroNames) union(t avroType, within string) (c column) {
 	return c
 }
 
-var avroPrimitives = func() map[string]iceberg.Type {
-	p := iceberg.PrimitiveTypes
-	return map[string]iceberg.Type{
-		"boolean": p.Bool, "int": p.Int32, "long": p.Int64, "float": p.Float32, "double": p.Float64, "bytes": p.Binary, "string": p.String, "enum": p.String,
-		"date": p.Date, "time-millis": p.Time, "time-micros": p.Time, "uuid": p.UUID, "variant": iceberg.VariantType{},
-		"timestamp-millis": p.TimestampTz, "timestamp-micros": p.TimestampTz, "timestamp-nanos": p.TimestampTzNs,
-		"local-timestamp-millis": p.Timestamp, "local-timestamp-micros": p.Timestamp, "local-timestamp-nanos": p.TimestampNs,
-	}
-}()
+var avroPrimitives = map[string]iceberg.Type{
+	"boolean": iceberg.BooleanType{}, "int": iceberg.Int32Type{}, "long": iceberg.Int64Type{}, "float": iceberg.Float32Type{},
+	"double": iceberg.Float64Type{}, "bytes": iceberg.BinaryType{}, "string": iceberg.StringType{}, "enum": iceberg.StringType{},
+	"date": iceberg.DateType{}, "time-millis": iceberg.TimeType{}, "time-micros": iceberg.TimeType{}, "uuid": iceberg.UUIDType{},
+	"timestamp-millis": iceberg.TimestampTzType{}, "local-timestamp-millis": iceberg.TimestampType{},
+	"timestamp-micros": iceberg.TimestampTzType{}, "local-timestamp-micros": iceberg.TimestampType{},
+	"timestamp-nanos": iceberg.TimestampTzNsType{}, "local-timestamp-nanos": iceberg.TimestampNsType{}, "variant": iceberg.VariantType{},
+}
 
 // primitive reads an unknown logical type as the type under it, as Avro asks.
 func (t avroType) primitive() (_ iceberg.Type, raw string) {

@@ -2,7 +2,6 @@ package hudi
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -12,13 +11,15 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/iceberg-go"
 
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/sparktype"
 )
 
 const createSchemaKey = "hoodie.table.create.schema"
 
-var metaColumns = []string{"_hoodie_commit_time", "_hoodie_commit_seqno", "_hoodie_record_key", "_hoodie_partition_path", "_hoodie_file_name"}
+var metaColumns = []string{"_hoodie_commit_time", "_hoodie_commit_seqno", "_hoodie_record_key",
+	"_hoodie_partition_path", "_hoodie_file_name"}
 
 // column has no ids yet.
 type column struct {
@@ -111,20 +112,23 @@ func (t *table) writtenColumns(ctx context.Context) ([]column, error) {
 	if serviced != nil {
 		return serviced, nil
 	}
-	if columns, err := avroColumns(t.get(createSchemaKey)); err != nil {
+	switch columns, err := avroColumns(t.get(createSchemaKey)); {
+	case err != nil:
 		return nil, fmt.Errorf("%s in %s is damaged: %w", createSchemaKey, configFile(t.location), err)
-	} else if columns != nil {
+	case columns != nil:
 		return columns, nil
 	}
 	for _, name := range slices.DeleteFunc(baseFiles, func(name string) bool { return name == "" }) {
-		if columns, err := t.footerColumns(ctx, fileio.Join(t.location, name)); columns != nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		columns, err := t.footerColumns(ctx, fileio.Join(t.location, name))
+		if columns != nil || errs.Unless(err, fs.ErrNotExist) != nil {
 			return columns, err
 		}
 	}
 	if len(t.completed) == 0 { // it gets its columns from its first write
 		return nil, nil
 	}
-	return nil, fmt.Errorf("there is no schema in %s, in the commits before it or their files, or in %s", t.completed[0].location, createSchemaKey)
+	return nil, fmt.Errorf("there is no schema in %s, in the commits before it or their files, or in %s",
+		t.completed[0].location, createSchemaKey)
 }
 
 // baseFile is the path of a Parquet file that the commit wrote or wrote a log for, if there is one.
@@ -149,13 +153,11 @@ func (t *table) footerColumns(ctx context.Context, location string) (columns []c
 	}
 	defer in.Close()
 	defer func() {
-		if cause := recover(); cause != nil { // the Parquet reader panics on some damaged files
-			err = fmt.Errorf("%v", cause)
-		}
 		if err != nil {
 			columns, err = nil, fmt.Errorf("read the schema of %s: %w", location, err)
 		}
 	}()
+	defer errs.RefuseOnPanic(&err) // the Parquet reader panics on some damaged files
 	footer, err := file.NewParquetReader(in)
 	if err != nil {
 		return nil, err

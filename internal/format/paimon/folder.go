@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 )
 
@@ -61,10 +61,10 @@ func (f folder) read(ctx context.Context, location string, into interface{ Check
 	if err := f.store.Limits().Depth.CheckJSON(text); err != nil {
 		return fmt.Errorf("the Paimon file %s is not read: %w", location, err)
 	}
-	if err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err == nil {
-		err = into.Check()
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err != nil {
+		return damaged(location, err)
 	}
-	if err != nil {
+	if err := into.Check(); err != nil {
 		return damaged(location, err)
 	}
 	return nil
@@ -78,7 +78,8 @@ func (f folder) Schema(ctx context.Context) (*Schema, error) {
 	id, err := f.highest(ctx, "schema")
 	if err != nil {
 		return nil, err
-	} else if id < 0 {
+	}
+	if id < 0 {
 		return nil, fmt.Errorf("%s holds no Paimon schema: %w", fileio.Join(f.root, "schema"), fs.ErrNotExist)
 	}
 	s := &Schema{}
@@ -113,14 +114,16 @@ func (f folder) withLatest(ctx context.Context, use func(*Snapshot) error) (fail
 		if failure = f.read(ctx, f.path("snapshot", strconv.FormatInt(id, 10)), &s); failure == nil {
 			failure = use(&s)
 		}
-		if failed = id; !errors.Is(failure, fs.ErrNotExist) {
+		if !errors.Is(failure, fs.ErrNotExist) {
 			break
 		}
+		failed = id
 	}
 	return failure
 }
 
-// latestID believes the hint only if that snapshot is there and the next is not. It looks for the next first, since the oldest expire first.
+// latestID believes the hint only if that snapshot is there and the next is not. It looks for the next first, since the oldest
+// expire first.
 // Paimon lowers or deletes the hint before it deletes the newest snapshots, so one that is above them all names a file that is lost.
 func (f folder) latestID(ctx context.Context) (int64, error) {
 	dir := fileio.Join(f.root, "snapshot")
@@ -154,29 +157,20 @@ func (f folder) Tags(ctx context.Context) (map[string]*Snapshot, error) {
 }
 
 // ReadTags reads several at once, and leaves out one that has been deleted since it was listed.
-func ReadTags(ctx context.Context, names []string, read func(ctx context.Context, name string, into *Snapshot) error) (map[string]*Snapshot, error) {
-	snapshots := make([]*Snapshot, len(names))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(fileio.Parallelism)
-	for i, name := range names {
-		group.Go(func() error {
-			s := &Snapshot{}
-			err := read(ctx, name, s)
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			snapshots[i] = s
-			return err
-		})
-	}
-	err := group.Wait()
+func ReadTags(ctx context.Context, names []string, read func(ctx context.Context, name string, into *Snapshot) error,
+) (map[string]*Snapshot, error) {
+	var mu sync.Mutex
 	tags := map[string]*Snapshot{}
-	for i, s := range snapshots {
-		if s != nil {
-			tags[names[i]] = s
+	return tags, fileio.InParallel(ctx, names, func(ctx context.Context, _ int, name string) error {
+		s := &Snapshot{}
+		if err := read(ctx, name, s); err != nil {
+			return errs.Unless(err, fs.ErrNotExist)
 		}
-	}
-	return tags, err
+		mu.Lock()
+		defer mu.Unlock()
+		tags[name] = s
+		return nil
+	})
 }
 
 func (f folder) Branches(ctx context.Context) ([]string, error) {

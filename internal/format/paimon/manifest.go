@@ -1,12 +1,18 @@
 package paimon
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"reflect"
+	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/ocf"
 
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
 )
 
@@ -28,16 +34,19 @@ type manifestEntry struct {
 func (f folder) Partitions(ctx context.Context, s *Schema) (all []Partition, _ error) {
 	err := f.withLatest(ctx, func(latest *Snapshot) error {
 		totals, err := f.sum(ctx, latest)
-		all = nil
-		for row, p := range totals {
-			if err != nil {
-				break
-			} else if p.Files > 0 {
-				p.values, err = decodeRow([]byte(row), s)
-				all = append(all, p)
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		for row, p := range totals {
+			if p.Files <= 0 {
+				continue
+			}
+			if p.values, err = decodeRow([]byte(row), s); err != nil {
+				return err
+			}
+			all = append(all, p)
+		}
+		return nil
 	})
 	return all, err
 }
@@ -52,24 +61,19 @@ func (f folder) sum(ctx context.Context, s *Snapshot) (map[string]Partition, err
 	}
 	var mu sync.Mutex
 	totals := map[string]Partition{}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(fileio.Parallelism)
-	for _, m := range manifests {
-		group.Go(func() error {
-			return readRecords(ctx, f, m, func(e manifestEntry) {
-				sign := int64(1)
-				if e.Kind != 0 { // a file that an earlier entry added is gone
-					sign = -1
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				p := totals[string(e.Partition)]
-				p.Files, p.Rows, p.Bytes = p.Files+sign, p.Rows+sign*e.File.Rows, p.Bytes+sign*e.File.Bytes
-				totals[string(e.Partition)] = p
-			})
+	return totals, fileio.InParallel(ctx, manifests, func(ctx context.Context, _ int, m listedManifest) error {
+		return readRecords(ctx, f, m, func(e manifestEntry) {
+			sign := int64(1)
+			if e.Kind != 0 { // a file that an earlier entry added is gone
+				sign = -1
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			p := totals[string(e.Partition)]
+			p.Files, p.Rows, p.Bytes = p.Files+sign, p.Rows+sign*e.File.Rows, p.Bytes+sign*e.File.Bytes
+			totals[string(e.Partition)] = p
 		})
-	}
-	return totals, group.Wait()
+	})
 }
 
 func readRecords[R any](ctx context.Context, f folder, file listedManifest, use func(R)) error {
@@ -77,14 +81,55 @@ func readRecords[R any](ctx context.Context, f folder, file listedManifest, use 
 	content, err := f.store.ReadAvro(ctx, location)
 	if err != nil {
 		return err
-	} else if len(content) < file.Size { // a cut between two blocks leaves a well-formed file
+	}
+	if len(content) < file.Size { // a cut between two blocks leaves a well-formed file
 		return damaged(location, fmt.Errorf("it has %d bytes of %d", len(content), file.Size))
 	}
-	for record, err := range records[R](content) {
-		if err != nil {
-			return damaged(location, err)
+	if err := eachRecord(content, use); err != nil {
+		return damaged(location, err)
+	}
+	return nil
+}
+
+// eachRecord decodes a few fields of an Avro file's records. Each field of the struct R has an avro tag that is only a name.
+func eachRecord[R any](content []byte, use func(R)) error {
+	file, err := ocf.NewReader(bytes.NewReader(content), ocf.WithReaderSchemaFunc(func(r *ocf.Reader) (*avro.Schema, error) {
+		root := r.Schema().Root()
+		if err := narrow(root, reflect.TypeFor[R]()); err != nil {
+			return nil, err
+		}
+		return root.Schema()
+	}))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for {
+		var record R
+		if err := file.Decode(&record); err != nil {
+			return errs.Unless(err, io.EOF)
 		}
 		use(record)
 	}
+}
+
+// narrow keeps the writer's names for records, which differ between writers, and which a reader's schema must repeat.
+func narrow(record *avro.SchemaNode, to reflect.Type) error {
+	var kept []avro.SchemaField
+	for wanted := range to.Fields() {
+		name := wanted.Tag.Get("avro")
+		i := slices.IndexFunc(record.Fields, func(f avro.SchemaField) bool { return f.Name == name })
+		if i < 0 {
+			return fmt.Errorf("its records have no field %s", name)
+		}
+		field := record.Fields[i]
+		if wanted.Type.Kind() == reflect.Struct {
+			if err := narrow(&field.Type, wanted.Type); err != nil {
+				return err
+			}
+		}
+		kept = append(kept, field)
+	}
+	record.Fields = kept
 	return nil
 }

@@ -40,10 +40,12 @@ func (t *Table) publication(s *Schema) *lake.Publication {
 	}
 	p := &lake.Publication{Storage: choice(s.Options, StorageOption)}
 	home, err := icebergFolder(t.Location, p.Storage, choice(s.Options, layoutOption))
-	if p.Err = err; err == nil {
-		p.Location = fileio.Join(home, "metadata")
-		p.Reader, p.Identifier = reader(home, p.Storage, s.Options)
+	if err != nil {
+		p.Err = err
+		return p
 	}
+	p.Location = fileio.Join(home, "metadata")
+	p.Reader, p.Identifier = reader(home, p.Storage, s.Options)
 	for i := range min(len(p.Identifier), len(t.Identifier)) {
 		p.Identifier[i] = cmp.Or(p.Identifier[i], t.Identifier[i])
 	}
@@ -64,7 +66,8 @@ func icebergFolder(table, storage, layout string) (string, error) {
 	warehouse, folder := split(parent)
 	database, ok := strings.CutSuffix(folder, DatabaseSuffix)
 	if !ok {
-		return "", config.Invalid("with %s=%s, Paimon publishes beside the table's database, whose folder must end in %s, and %s does not; set the table's option %s=table-location",
+		return "", config.Invalid("with %s=%s, Paimon publishes beside the table's database, whose folder must end in %s, "+
+			"and %s does not; set the table's option %s=table-location",
 			StorageOption, storage, DatabaseSuffix, parent, layoutOption)
 	}
 	return fileio.Join(warehouse, "iceberg", database, name), nil
@@ -74,7 +77,8 @@ func icebergFolder(table, storage, layout string) (string, error) {
 func split(location string) (parent, name string) {
 	l, err := fileio.Parse(location)
 	key := strings.TrimRight(l.Key, "/")
-	if name = key[strings.LastIndex(key, "/")+1:]; err != nil || name == "" {
+	name = key[strings.LastIndex(key, "/")+1:]
+	if err != nil || name == "" {
 		return location, ""
 	}
 	parent = strings.TrimSuffix(strings.TrimRight(location, "/"), name)
@@ -94,7 +98,8 @@ func reader(home, storage string, options map[string]string) (block map[string]s
 		block["type"], block[backend] = "iceberg", "rest"
 	case "hive-catalog":
 		id[0], _, _ = strings.Cut(id[0], ";") // it is registered in each
-		if block[backend] = "hms"; strings.Contains(options[icebergPrefix+"hive-client-class"], ".glue.") {
+		block[backend] = "hms"
+		if strings.Contains(options[icebergPrefix+"hive-client-class"], ".glue.") {
 			block[backend] = "glue"
 		} else if uri := options[icebergPrefix+"uri"]; uri != "" {
 			block["hive.metastore.uris"] = config.Hide(map[string]string{"uri": uri})["uri"]
@@ -102,7 +107,8 @@ func reader(home, storage string, options map[string]string) (block map[string]s
 	default:
 		var parent string
 		parent, id[1] = split(home)
-		if block["warehouse"], id[0] = split(parent); id[0] == "" {
+		block["warehouse"], id[0] = split(parent)
+		if id[0] == "" {
 			return nil, nil
 		}
 		block[backend] = "hadoop"

@@ -114,8 +114,9 @@ func (f form) precision() int {
 func (f form) isDecimal() bool { return f.name == "DECIMAL" || f.name == "DEC" || f.name == "NUMERIC" }
 
 var plainTypes = map[string]iceberg.Type{
-	"BOOLEAN": iceberg.BooleanType{}, "TINYINT": iceberg.Int32Type{}, "SMALLINT": iceberg.Int32Type{}, "INT": iceberg.Int32Type{}, "INTEGER": iceberg.Int32Type{},
-	"BIGINT": iceberg.Int64Type{}, "FLOAT": iceberg.Float32Type{}, "DOUBLE": iceberg.Float64Type{}, "DOUBLE PRECISION": iceberg.Float64Type{},
+	"TINYINT": iceberg.Int32Type{}, "SMALLINT": iceberg.Int32Type{}, "INT": iceberg.Int32Type{}, "INTEGER": iceberg.Int32Type{},
+	"BIGINT": iceberg.Int64Type{}, "FLOAT": iceberg.Float32Type{}, "DOUBLE": iceberg.Float64Type{},
+	"DOUBLE PRECISION": iceberg.Float64Type{}, "BOOLEAN": iceberg.BooleanType{},
 	"CHAR": iceberg.StringType{}, "VARCHAR": iceberg.StringType{}, "STRING": iceberg.StringType{},
 	"BINARY": iceberg.BinaryType{}, "VARBINARY": iceberg.BinaryType{}, "BYTES": iceberg.BinaryType{}, "BLOB": iceberg.BinaryType{},
 	"DATE": iceberg.DateType{}, "TIME": iceberg.TimeType{}, "VARIANT": iceberg.VariantType{},
@@ -135,7 +136,8 @@ func (f form) primitive() iceberg.Type {
 	case f.name == "TIMESTAMP":
 		return iceberg.TimestampType{}
 	case f.isDecimal():
-		if scale, err := strconv.Atoi(f.argument(1, "0")); err == nil && precision > 0 && precision <= maxDecimal && scale >= 0 && scale <= precision {
+		scale, err := strconv.Atoi(f.argument(1, "0"))
+		if err == nil && precision > 0 && precision <= maxDecimal && scale >= 0 && scale <= precision {
 			return iceberg.DecimalTypeOf(precision, scale)
 		}
 	case f.name == "GEOMETRY":

@@ -50,7 +50,10 @@ func New(ctx context.Context, cfg Config) (server.IdentityProvider, error) {
 
 func isProtected(issuer string) bool {
 	u, err := url.Parse(issuer)
-	return err == nil && u.User == nil && (u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()))
+	if err != nil || u.User != nil {
+		return false
+	}
+	return u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 type provider struct {
@@ -59,15 +62,15 @@ type provider struct {
 }
 
 func (p *provider) Verify(ctx context.Context, token string) (server.Caller, error) {
-	var claims map[string]any
 	verified, err := p.verifier.Verify(ctx, token)
-	if err == nil {
-		err = verified.Claims(&claims)
-	}
 	if err != nil {
 		if strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys") { // go-oidc keeps only the text
 			return server.Caller{}, errs.Errorf(catalog.ErrUnavailable, "oidc: %s: %w", p.Issuer, err)
 		}
+		return server.Caller{}, errs.Tag(catalog.ErrUnauthenticated, err)
+	}
+	var claims map[string]any
+	if err := verified.Claims(&claims); err != nil {
 		return server.Caller{}, errs.Tag(catalog.ErrUnauthenticated, err)
 	}
 	caller := server.Caller{Issuer: p.Issuer}

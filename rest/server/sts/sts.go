@@ -5,6 +5,7 @@ package sts
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,7 +14,10 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -21,6 +25,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/auth/awsauth"
 	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/limit"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
@@ -64,8 +69,10 @@ func New(cfg Config) (server.Vendor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sts: %w", err)
 	}
-	service := awsauth.Service{Name: "STS", Identity: store, Region: cmp.Or(store.STSRegion, awsauth.Region(store)), Endpoint: store.STSEndpoint}
-	if service.Identity.Role = ""; service.Endpoint == "" && !store.OnAWS() {
+	service := awsauth.Service{Name: "STS", Identity: store, Region: cmp.Or(store.STSRegion, awsauth.Region(store)),
+		Endpoint: store.STSEndpoint}
+	service.Identity.Role = ""
+	if service.Endpoint == "" && !store.OnAWS() {
 		service.Endpoint = store.Endpoint
 	}
 	client, _ := service.Config(cfg.HTTPClient, limit.Page) // its idle connections time out
@@ -148,14 +155,15 @@ func (v *vendor) assume(ctx context.Context, s session) (lease, error) {
 		return lease{}, fmt.Errorf("sts: the role %s could not be assumed: %w", v.store.Role, err)
 	}
 	keys := assumed.Credentials
-	if keys == nil || keys.Expiration == nil || aws.ToString(keys.SessionToken) == "" || aws.ToString(keys.SecretAccessKey) == v.store.SecretKey {
+	if keys == nil || keys.Expiration == nil || aws.ToString(keys.SessionToken) == "" ||
+		aws.ToString(keys.SecretAccessKey) == v.store.SecretKey {
 		return lease{}, errors.New("sts: the reply holds no temporary credentials")
 	}
 	region := awsauth.Region(*v.store)
 	config := map[string]string{
-		"s3.access-key-id": aws.ToString(keys.AccessKeyId), "s3.secret-access-key": aws.ToString(keys.SecretAccessKey), "s3.session-token": *keys.SessionToken,
-		"s3.session-token-expires-at-ms": strconv.FormatInt(keys.Expiration.UnixMilli(), 10),
-		"client.region":                  region, "s3.region": region, "s3.endpoint": v.store.Endpoint,
+		"s3.access-key-id": aws.ToString(keys.AccessKeyId), "s3.secret-access-key": aws.ToString(keys.SecretAccessKey),
+		"s3.session-token": *keys.SessionToken, "s3.session-token-expires-at-ms": strconv.FormatInt(keys.Expiration.UnixMilli(), 10),
+		"client.region": region, "s3.region": region, "s3.endpoint": v.store.Endpoint,
 	}
 	if v.store.PathStyle {
 		config["s3.path-style-access"] = "true"
@@ -166,4 +174,73 @@ func (v *vendor) assume(ctx context.Context, s session) (lease, error) {
 	maps.DeleteFunc(config, func(_, value string) bool { return value == "" })
 	// Clients renew five minutes before the end, and must then get something newer.
 	return lease{config, time.Now().Add(time.Until(*keys.Expiration) / 3)}, nil
+}
+
+type statement struct {
+	Effect    string
+	Action    []string
+	Resource  []string
+	Condition map[string]map[string][]string `json:",omitempty"`
+}
+
+var (
+	bucketName = regexp.MustCompile(`^[\w.-]+$`)
+	special    = regexp.MustCompile(`[*?]|\$\{`)
+	literally  = strings.NewReplacer("*", "${*}", "?", "${?}", "$", "${$}")
+	partition  = regexp.MustCompile(`^arn:(aws[\w-]*):`)
+)
+
+// policy allows the objects under one folder, and nothing else.
+func (v *vendor) policy(folder settings.Location, write bool) (string, error) {
+	prefix := strings.TrimRight(folder.Key, "/")
+	if !bucketName.MatchString(folder.Bucket) || prefix == "" {
+		return "", errs.Errorf(errs.ErrPermissionDenied, "its location is not a folder in a bucket")
+	}
+	if v.store.OnAWS() {
+		prefix = literally.Replace(prefix)
+	} else if special.MatchString(prefix) { // a store that lacks AWS's escapes would find wildcards in them
+		return "", errs.Errorf(errs.ErrPermissionDenied, "its location holds *, ? or ${, which this store may take for a pattern")
+	}
+	cloud := "aws"
+	if match := partition.FindStringSubmatch(v.store.Role); match != nil {
+		cloud = match[1]
+	}
+	bucket := "arn:" + cloud + ":s3:::" + folder.Bucket
+	onObjects, onKeys := []string{"s3:GetObject"}, []string{"kms:Decrypt"}
+	if write {
+		// SeaweedFS has an action for each step of a multipart upload, and MinIO refuses a name that it does not know.
+		onObjects = append(onObjects, "s3:PutObject", "s3:DeleteObject", "s3:*Upload*")
+		onKeys = append(onKeys, "kms:GenerateDataKey")
+	}
+	statements := []statement{
+		{"Allow", onObjects, []string{bucket + "/" + prefix + "/*"}, nil},
+		// SeaweedFS takes the prefix for an object.
+		{"Allow", []string{"s3:ListBucket"}, []string{bucket, bucket + "/*"}, like("s3:prefix", prefix+"/*")},
+		{"Allow", []string{"s3:GetBucketLocation"}, []string{bucket}, nil},
+	}
+	if v.store.OnAWS() { // a bucket may encrypt by default, with any key that the role has
+		statements = append(statements, statement{"Allow", onKeys, []string{"*"}, like("kms:ViaService", "s3.*")})
+	}
+	text, err := json.Marshal(struct {
+		Version   string
+		Statement []statement
+	}{"2012-10-17", statements})
+	return asASCII(string(text)), err
+}
+
+func like(key, pattern string) map[string]map[string][]string {
+	return map[string]map[string][]string{"StringLike": {key: {pattern}}}
+}
+
+// asASCII escapes JSON, since STS takes no character beyond Latin-1.
+func asASCII(text string) string {
+	var out strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit <= unicode.MaxASCII {
+			out.WriteRune(rune(unit))
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }

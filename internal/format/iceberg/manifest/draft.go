@@ -12,6 +12,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -48,7 +49,8 @@ type Draft struct {
 
 // NewDraft may be given nil.
 func NewDraft(recent Recent) *Draft {
-	d := &Draft{id: 1 + rand.Int64N(math.MaxInt64), name: uuid.New(), recent: Recent{}, stored: map[string]iceberg.ManifestFile{}} //nolint:gosec // it only has to differ
+	id := 1 + rand.Int64N(math.MaxInt64) //nolint:gosec // it only has to differ
+	d := &Draft{id: id, name: uuid.New(), recent: Recent{}, stored: map[string]iceberg.ManifestFile{}}
 	maps.Copy(d.recent, recent)
 	return d
 }
@@ -69,7 +71,8 @@ type build struct {
 }
 
 // Build writes the files of a snapshot that follows parent, which may be nil.
-func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapshot, additions []Addition, props iceberg.Properties) (_ *table.Snapshot, err error) {
+func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapshot, additions []Addition, props iceberg.Properties,
+) (_ *table.Snapshot, err error) {
 	b := &build{Draft: d, meta: t.Metadata(), made: map[string]iceberg.ManifestFile{}, unstored: Recent{}}
 	fs, err := metadata.ForManifests(t.FS, nil)(ctx)
 	if err != nil {
@@ -95,7 +98,7 @@ func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapsho
 		b.manifests = append(b.manifests, b.merge(inherited)...)
 	}
 	if err := b.list(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("write the manifest list: %w", err)
 	}
 	if err := b.store(); err != nil {
 		return nil, err
@@ -128,14 +131,14 @@ func (b *build) list() (err error) {
 		b.SequenceNumber, b.FirstRowID = b.meta.LastSequenceNumber()+1, new(b.meta.NextRowID())
 		w, err = iceberg.NewManifestListWriterV3(&content, b.id, b.SequenceNumber, *b.FirstRowID, b.ParentSnapshotID)
 	}
-	if err == nil {
-		err = w.AddManifests(b.manifests)
-	}
-	if err == nil {
-		err = w.Close()
-	}
 	if err != nil {
-		return fmt.Errorf("write the manifest list: %w", err)
+		return err
+	}
+	if err := w.AddManifests(b.manifests); err != nil {
+		return err
+	}
+	if err := w.Close(); err != nil {
+		return err
 	}
 	if b.FirstRowID != nil {
 		b.AddedRows = new(*w.NextRowID() - *b.FirstRowID)
@@ -152,7 +155,8 @@ func (b *build) store() error {
 	group.SetLimit(fileio.Parallelism)
 	for name, content := range b.unstored {
 		group.Go(func() error { return b.fs.WriteFile(name, content) })
-		if b.written = append(b.written, name); len(content) <= small || name == b.ManifestList {
+		b.written = append(b.written, name)
+		if len(content) <= small || name == b.ManifestList {
 			b.recent[name] = content
 		}
 	}
@@ -176,4 +180,42 @@ func (d *Draft) Abandoned() []string { return d.written }
 func (d *Draft) Committed() (unused []string, recent Recent, skipped error) {
 	maps.DeleteFunc(d.recent, func(name string, _ []byte) bool { return !d.last.uses(name) })
 	return slices.DeleteFunc(slices.Clone(d.written), d.last.uses), d.recent, d.last.skipped
+}
+
+func summary(parent *table.Snapshot, additions []Addition, given iceberg.Properties) *table.Summary {
+	added, partitions := map[string]int64{}, map[string]bool{}
+	for _, a := range additions {
+		for _, f := range a.Files {
+			added["data-files"]++
+			added["records"] += f.Count()
+			added["files-size"] += f.FileSizeBytes()
+			partitions[fmt.Sprint(f.SpecID(), f.Partition())] = true
+		}
+	}
+	props := iceberg.Properties{}
+	maps.Copy(props, iceberg.EnvironmentContext())
+	maps.Copy(props, given)
+	props["changed-partition-count"] = strconv.Itoa(len(partitions))
+	for _, name := range []string{"data-files", "records", "files-size", "delete-files", "position-deletes", "equality-deletes"} {
+		delete(props, "added-"+name)
+		delete(props, "total-"+name)
+		if added[name] > 0 {
+			props["added-"+name] = strconv.FormatInt(added[name], 10)
+		}
+		if before := total(parent, name); before >= 0 { // engines answer count(*) from these, so a guess is worse than none
+			props["total-"+name] = strconv.FormatInt(before+added[name], 10)
+		}
+	}
+	return &table.Summary{Operation: table.OpAppend, Properties: props}
+}
+
+// total is negative if it is not known.
+func total(s *table.Snapshot, name string) int64 {
+	switch {
+	case s == nil:
+		return 0
+	case s.Summary == nil:
+		return -1
+	}
+	return s.Summary.Properties.GetInt64("total-"+name, -1)
 }

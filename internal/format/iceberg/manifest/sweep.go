@@ -60,7 +60,9 @@ func newExpiry(before, after table.Metadata) expiry {
 		e.retained[s.SnapshotID] = true
 	}
 	e.expired = slices.DeleteFunc(before.Snapshots(), func(s table.Snapshot) bool { return e.retained[s.SnapshotID] })
-	e.edge = slices.DeleteFunc(retained, func(s table.Snapshot) bool { return s.ParentSnapshotID != nil && e.retained[*s.ParentSnapshotID] })
+	e.edge = slices.DeleteFunc(retained, func(s table.Snapshot) bool {
+		return s.ParentSnapshotID != nil && e.retained[*s.ParentSnapshotID]
+	})
 	e.edge = append(e.edge, metadata.Heads(after).Snapshots()...)
 	return e
 }
@@ -80,7 +82,8 @@ func (e expiry) onlyAppends(before table.Metadata) bool {
 		delete(continued, s.SnapshotID)
 	}
 	return !slices.ContainsFunc(e.expired, func(s table.Snapshot) bool {
-		return !continued[s.SnapshotID] || s.ManifestList == "" || slices.ContainsFunc(e.edge, func(kept table.Snapshot) bool { return kept.ManifestList == s.ManifestList })
+		sharesList := func(kept table.Snapshot) bool { return kept.ManifestList == s.ManifestList }
+		return !continued[s.SnapshotID] || s.ManifestList == "" || slices.ContainsFunc(e.edge, sharesList)
 	})
 }
 

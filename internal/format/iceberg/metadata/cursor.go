@@ -57,7 +57,8 @@ func (c *cursor) elements(yield func() bool) {
 	if c.null() {
 		return
 	}
-	if c.need('['); c.take(']') {
+	c.need('[')
+	if c.take(']') {
 		return
 	}
 	for more := true; more; {
@@ -69,12 +70,14 @@ func (c *cursor) elements(yield func() bool) {
 // members yields the name of each member of an object, for the loop to read its value.
 func (c *cursor) members() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		if c.need('{'); c.take('}') {
+		c.need('{')
+		if c.take('}') {
 			return
 		}
 		for more := true; more; more = c.take(',') {
 			name := c.string()
-			if c.need(':'); c.gaveUp || !yield(name) {
+			c.need(':')
+			if c.gaveUp || !yield(name) {
 				return
 			}
 		}
@@ -141,7 +144,8 @@ func (c *cursor) integer() int64 {
 	if negative {
 		value = -value
 	}
-	if c.at += digits; digits == 0 || digits > mostDigits || digits > 1 && text[0] == '0' || value != 0 && value < 0 != negative {
+	c.at += digits
+	if digits == 0 || digits > mostDigits || digits > 1 && text[0] == '0' || value != 0 && value < 0 != negative {
 		c.giveUp()
 	}
 	return value
@@ -165,7 +169,8 @@ func (c *cursor) raw() string {
 		if depth == 0 && (b == ',' || b == '}' || b == ']') {
 			break
 		}
-		switch c.at++; b {
+		c.at++
+		switch b {
 		case '"':
 			c.skipString()
 		case '{', '[':

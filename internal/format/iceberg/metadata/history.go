@@ -28,7 +28,8 @@ func storeSnapshot(s table.Snapshot) (storedSnapshot, error) {
 		return storedSnapshot{}, err
 	}
 	c := cursor{text: string(text)}
-	if c.snapshot(new(snapshotParts), false); c.gaveUp {
+	c.snapshot(new(snapshotParts), false)
+	if c.gaveUp {
 		return storedSnapshot{}, fmt.Errorf("snapshot %d has an empty operation", s.SnapshotID)
 	}
 	return storedSnapshot{s.SnapshotID, s.SequenceNumber, c.text}, nil
@@ -68,7 +69,8 @@ func (c *cursor) snapshot(s *snapshotParts, whole bool) {
 		case "added-rows":
 			s.AddedRows = c.optional(&s.addedRows)
 		case "schema-id":
-			if s.SchemaID = nil; !c.null() {
+			s.SchemaID = nil
+			if !c.null() {
 				s.schema, s.SchemaID = int(c.integer()), &s.schema
 			}
 		case "manifest-list":
@@ -78,11 +80,13 @@ func (c *cursor) snapshot(s *snapshotParts, whole bool) {
 		case "manifests":
 			s.ManifestLocations = c.strings()
 		case "summary":
-			if s.Summary = nil; !c.null() {
+			s.Summary = nil
+			if !c.null() {
 				s.summary, s.Summary = c.summary(whole), &s.summary
 			}
 		default:
-			if c.unknown(name); !json.Valid([]byte(c.raw())) {
+			c.unknown(name)
+			if !json.Valid([]byte(c.raw())) {
 				c.giveUp()
 			}
 		}
@@ -114,7 +118,8 @@ func (c *cursor) summary(whole bool) (s table.Summary) {
 	for name := range c.members() {
 		switch value := c.string(); {
 		case name == "operation":
-			if s.Operation = table.Operation(value); value == "" {
+			s.Operation = table.Operation(value)
+			if value == "" {
 				c.giveUp()
 			}
 		case whole:
@@ -132,7 +137,8 @@ func (c *cursor) snapshots() (all []storedSnapshot) {
 	for range c.elements {
 		c.peek()
 		start := c.at
-		if c.snapshot(&s, false); s.firstRow < 0 {
+		c.snapshot(&s, false)
+		if s.firstRow < 0 {
 			c.giveUp()
 		}
 		all = append(all, storedSnapshot{s.SnapshotID, s.SequenceNumber, c.text[start:c.at]})

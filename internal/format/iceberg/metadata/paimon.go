@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -22,7 +23,8 @@ func IsPublished(meta table.Metadata) bool {
 // CheckOwn refuses a change to a table that Paimon publishes.
 func CheckOwn(meta table.Metadata) error {
 	if IsPublished(meta) {
-		return errs.Errorf(errs.ErrReadOnly, "Paimon publishes this table: its files are Paimon's, which would overwrite any commit; change it through Paimon")
+		return errs.Errorf(errs.ErrReadOnly,
+			"Paimon publishes this table: its files are Paimon's, which would overwrite any commit; change it through Paimon")
 	}
 	return nil
 }
@@ -40,10 +42,9 @@ func (d *Document) notePaimon() {
 		return
 	}
 	// Older releases leave the mark out.
-	if d.published = current.Summary != nil && current.Summary.Properties["paimon-commit-identity"] != "" || paimonList.MatchString(current.ManifestList); !d.published {
-		return
-	}
-	if len(d.snapshotLog) == 0 { // time travel goes by it, and Paimon's history is one line
+	marked := current.Summary != nil && current.Summary.Properties["paimon-commit-identity"] != ""
+	d.published = marked || paimonList.MatchString(current.ManifestList)
+	if d.published && len(d.snapshotLog) == 0 { // time travel goes by it, and Paimon's history is one line
 		for _, s := range d.Snapshots() {
 			d.snapshotLog = append(d.snapshotLog, table.SnapshotLogEntry{SnapshotID: s.SnapshotID, TimestampMs: s.TimestampMs})
 		}
@@ -80,7 +81,8 @@ func parseRepaired(text []byte) (d *Document) {
 	if err != nil {
 		return nil
 	}
-	if found.notePaimon(); !found.published {
+	found.notePaimon()
+	if !found.published {
 		return nil
 	}
 	given.Metadata = found.Metadata
@@ -123,4 +125,45 @@ func renumbered(spec iceberg.PartitionSpec, id int) iceberg.PartitionSpec {
 		fields = append(fields, field)
 	}
 	return iceberg.NewPartitionSpecID(id, fields...)
+}
+
+// NameMapping implements table.Metadata. A published table's finds each field that the table has ever had by its
+// Alias, and by each of its names that no later field has taken.
+func (d *Document) NameMapping() iceberg.NameMapping {
+	if !d.published {
+		return d.Metadata.NameMapping()
+	}
+	schemas := d.Schemas()
+	slices.SortFunc(schemas, func(a, b *iceberg.Schema) int { return b.ID - a.ID })
+	var mapping []iceberg.MappedField
+	for _, schema := range schemas {
+		mapping = withFields(mapping, schema.Fields())
+	}
+	return mapping
+}
+
+// Alias is a name for a field that depends only on its id.
+func Alias(id int) string { return "\x1f" + strconv.FormatInt(int64(id), 36) }
+
+func withFields(mapping []iceberg.MappedField, fields []iceberg.NestedField) []iceberg.MappedField {
+	at, taken := map[int]int{}, map[string]bool{}
+	for i, known := range mapping {
+		at[*known.FieldID] = i
+		for _, name := range known.Names {
+			taken[name] = true
+		}
+	}
+	for _, field := range fields {
+		i, ok := at[field.ID]
+		if !ok {
+			i, mapping = len(mapping), append(mapping, iceberg.MappedField{FieldID: new(field.ID), Names: []string{Alias(field.ID)}})
+		}
+		if !taken[field.Name] {
+			mapping[i].Names = append(mapping[i].Names, field.Name)
+		}
+		if nested, ok := field.Type.(iceberg.NestedType); ok {
+			mapping[i].Fields = withFields(mapping[i].Fields, nested.Fields())
+		}
+	}
+	return mapping
 }

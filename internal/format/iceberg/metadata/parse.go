@@ -21,7 +21,8 @@ func parseTableWithin(text []byte, depth limit.Depth) (*Document, error) {
 	d, err := parse(text, depth)
 	if errors.Is(err, limit.ErrExceeded) {
 		return nil, err
-	} else if err != nil {
+	}
+	if err != nil {
 		if d = parseRepaired(text); d == nil {
 			return nil, err
 		}
@@ -58,10 +59,12 @@ func parse(text []byte, depth limit.Depth) (_ *Document, err error) {
 func parsePlain(text string, depth limit.Depth) *Document {
 	d, c, members := &Document{text: text}, cursor{text: text}, map[string]string{}
 	for name := range c.members() {
-		if c.unknown(name); members[name] != "" {
+		c.unknown(name)
+		if members[name] != "" {
 			c.giveUp()
 		}
-		switch members[name] = "[]"; name {
+		members[name] = "[]"
+		switch name {
 		case "snapshots":
 			d.snapshots = c.snapshots()
 		case "snapshot-log":
@@ -97,7 +100,8 @@ func parsePlain(text string, depth limit.Depth) *Document {
 	if d.Metadata, err = table.ParseMetadataBytes(append(head, '}')); err != nil {
 		return nil
 	}
-	if d.updated = d.Metadata.LastUpdatedMillis(); d.checkHistory() != nil {
+	d.updated = d.Metadata.LastUpdatedMillis()
+	if d.checkHistory() != nil {
 		return nil
 	}
 	return d
@@ -135,7 +139,8 @@ func appendMember(object []byte, name, value string) []byte {
 func (d *Document) index() error {
 	d.positions = make(map[int64]int, len(d.snapshots))
 	for i, s := range d.snapshots {
-		if d.positions[s.id] = i; len(d.positions) <= i {
+		d.positions[s.id] = i
+		if len(d.positions) <= i {
 			return fmt.Errorf("two snapshots have the id %d", s.id)
 		}
 	}

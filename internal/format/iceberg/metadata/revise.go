@@ -53,7 +53,8 @@ func (d *Document) Revise(location string, updates []table.Update) (_ *Document,
 	built, err := build(builder, updates)
 	if err != nil {
 		return nil, err
-	} else if !builder.HasChanges() {
+	}
+	if !builder.HasChanges() {
 		return d, nil
 	}
 	next, err := d.successor(built)
@@ -69,8 +70,8 @@ func (d *Document) Revise(location string, updates []table.Update) (_ *Document,
 }
 
 func isUncommon(u table.Update) bool {
-	return !slices.Contains([]string{table.UpdateAddSnapshot, table.UpdateRemoveSnapshots, table.UpdateSetSnapshotRef, table.UpdateRemoveSnapshotRef,
-		table.UpdateSetProperties, table.UpdateRemoveProperties}, u.Action())
+	return !slices.Contains([]string{table.UpdateAddSnapshot, table.UpdateRemoveSnapshots, table.UpdateSetSnapshotRef,
+		table.UpdateRemoveSnapshotRef, table.UpdateSetProperties, table.UpdateRemoveProperties}, u.Action())
 }
 
 func build(builder *table.MetadataBuilder, updates []table.Update) (table.Metadata, error) {

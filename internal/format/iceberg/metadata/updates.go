@@ -1,6 +1,9 @@
 package metadata
 
 import (
+	"bytes"
+	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
@@ -111,7 +114,10 @@ func Holds(meta table.Metadata, s *table.Snapshot) bool {
 // requires the branch to be at that parent, it is the evidence in format v1, which has no sequence numbers.
 func Supplanted(meta table.Metadata, branch string, s *table.Snapshot) bool {
 	head := meta.SnapshotByName(branch)
-	return head != nil && s.ParentSnapshotID != nil && slices.ContainsFunc(table.AncestorsOf(head.SnapshotID, meta.SnapshotByID), func(other table.Snapshot) bool {
+	if head == nil || s.ParentSnapshotID == nil {
+		return false
+	}
+	return slices.ContainsFunc(table.AncestorsOf(head.SnapshotID, meta.SnapshotByID), func(other table.Snapshot) bool {
 		return other.SnapshotID != s.SnapshotID && other.ParentSnapshotID != nil && *other.ParentSnapshotID == *s.ParentSnapshotID
 	})
 }
@@ -125,4 +131,31 @@ func Displaced(meta table.Metadata, snapshots []*table.Snapshot) bool {
 	return slices.ContainsFunc(meta.Snapshots(), func(other table.Snapshot) bool {
 		return other.SequenceNumber == snapshots[0].SequenceNumber && other.SnapshotID != snapshots[0].SnapshotID
 	})
+}
+
+// Reflects reports whether applying updates to meta would change nothing but its clock and its logs.
+func Reflects(meta table.Metadata, updates []table.Update) bool {
+	// Through JSON, since applying an update can change it.
+	var copies table.Updates
+	text, err := json.Marshal(updates)
+	if err != nil || json.Unmarshal(text, &copies) != nil {
+		return false
+	}
+	next, err := table.UpdateTableMetadata(meta, copies, "")
+	if err != nil {
+		return false
+	}
+	before, after := substance(meta), substance(next)
+	return len(before) > 0 && maps.EqualFunc(before, after, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) })
+}
+
+func substance(meta table.Metadata) (fields map[string]json.RawMessage) {
+	if text, err := json.Marshal(meta); err != nil || json.Unmarshal(text, &fields) != nil {
+		return nil
+	}
+	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool {
+		empty := string(value) == "[]" || string(value) == "{}" || string(value) == "null"
+		return empty || name == "last-updated-ms" || name == "metadata-log" || name == "snapshot-log"
+	})
+	return fields
 }

@@ -70,7 +70,8 @@ func reuseVersions(meta view.Metadata, updates []view.Update) (rewritten []view.
 			}
 		} else if add, ok := As(view.NewAddViewVersionUpdate(nil), u); ok {
 			version := add.Version.Clone()
-			if lastVersion = view.LastAddedID; version.SchemaID == view.LastAddedID {
+			lastVersion = view.LastAddedID
+			if version.SchemaID == view.LastAddedID {
 				version.SchemaID = lastSchema
 			}
 			if i := slices.IndexFunc(meta.Versions(), version.Equals); i >= 0 {
@@ -98,7 +99,8 @@ func parseRepeatedDialects(text []byte) view.Metadata {
 		document map[string]json.RawMessage
 		m        = repeatedDialects{text: text}
 	)
-	if json.Unmarshal(text, &document) != nil || json.Unmarshal(document["versions"], &m.versions) != nil || slices.Contains(m.versions, nil) {
+	if json.Unmarshal(text, &document) != nil || json.Unmarshal(document["versions"], &m.versions) != nil ||
+		slices.Contains(m.versions, nil) {
 		return nil
 	}
 	thinned := m.Versions()

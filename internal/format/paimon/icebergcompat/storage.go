@@ -24,9 +24,9 @@ func Storage(store *fileio.FileSystem, meta table.Metadata) *fileio.FileSystem {
 	return store.ReadOnly().Edited(func(key string, f fileio.File) (fileio.File, error) {
 		switch {
 		case manifestName.MatchString(key):
-			return mended(f, "manifest", store.Limits(), mendManifest)
+			return repaired(f, "manifest", store.Limits(), repairManifest)
 		case listName.MatchString(key):
-			return mended(f, "manifest list", store.Limits(), mendList)
+			return repaired(f, "manifest list", store.Limits(), repairList)
 		case path.Ext(key) == ".parquet":
 			return columns().present(f)
 		}

@@ -3,8 +3,10 @@ package names
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 )
 
@@ -17,8 +19,10 @@ var (
 		Help: "Hide these namespaces, even if they are included."})
 	includeTablesKey = keys.List(config.Key{Name: "include_table_list",
 		Help: "Entries of the form namespace.table. A namespace that is named here shows only those tables and views."})
-	tableCaseKey = keys.Enum(config.Key{Name: "lower_case_table_names", Aliases: []string{"only_test_lower_case_table_names"}, Default: string(exactCase),
-		Help: "0: exact case. 1: names are shown and created in lower case, and match in any. 2: names are shown as they are, and match in any case."},
+	tableCaseKey = keys.Enum(config.Key{Name: "lower_case_table_names", Aliases: []string{"only_test_lower_case_table_names"},
+		Default: string(exactCase),
+		Help: "0: exact case. 1: names are shown and created in lower case, and match in any. 2: names are shown as they are, " +
+			"and match in any case."},
 		string(exactCase), string(lowerCase), string(anyCase))
 	namespaceCaseKey = keys.Enum(config.Key{Name: "lower_case_database_names", Default: string(exactCase),
 		Help: "The same, for namespaces."}, string(exactCase), string(lowerCase), string(anyCase))
@@ -26,7 +30,8 @@ var (
 		Help: "Mode 1 for both, and lower-case column names in DescribeTable."})
 	mappingKey = config.Declare(keys, config.Key{Name: "meta_names_mapping",
 		Help: "Other names for namespaces, tables and DescribeTable's columns, to tell apart those that differ only in case."},
-		`JSON with the lists "databases", "tables" and "columns", whose items have "remoteDatabase", "remoteTable", "remoteColumn" and "mapping"`, parseMapping)
+		`JSON with the lists "databases", "tables" and "columns", `+
+			`whose items have "remoteDatabase", "remoteTable", "remoteColumn" and "mapping"`, parseMapping)
 	rootKey = keys.String(config.Key{Name: "external_catalog.name",
 		Help: "A top-level namespace of the backend that serves as this catalog's root."})
 )
@@ -105,4 +110,51 @@ func (m mapping) add(s scope, remote, shown string) error {
 	}
 	m[s][remote] = shown
 	return nil
+}
+
+// filter is the include and exclude lists. A namespace is its levels, joined by dots.
+type filter struct {
+	include, exclude []string
+	tables           map[string][]string
+}
+
+func within(namespace, outer string) bool {
+	return namespace == outer || strings.HasPrefix(namespace, outer+".")
+}
+
+// opens reports whether the namespace and its tables are shown.
+func (f filter) opens(namespace string) bool {
+	inside := func(outer string) bool { return within(namespace, outer) }
+	return !slices.ContainsFunc(f.exclude, inside) && (len(f.include) == 0 || slices.ContainsFunc(f.include, inside))
+}
+
+// resembles reports whether a backend that folds or trims names would take namespace for another, which a list hides or limits.
+func (f filter) resembles(namespace string) bool {
+	folded := strings.ToLower(strings.TrimSpace(namespace))
+	alike := func(listed string) bool { return listed != namespace && strings.ToLower(listed) == folded }
+	for limited := range f.tables {
+		if alike(limited) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(f.exclude, alike)
+}
+
+// shows also admits a namespace that only leads to an included one.
+func (f filter) shows(namespace string) bool {
+	leadsTo := func(inner string) bool { return within(inner, namespace) && f.opens(inner) }
+	return f.opens(namespace) || slices.ContainsFunc(f.include, leadsTo)
+}
+
+func (f filter) showsTable(namespace, name string) bool {
+	only, limited := f.tables[namespace]
+	return f.opens(namespace) && (!limited || slices.Contains(only, name))
+}
+
+// Rules is what a block says about names.
+type Rules struct {
+	root                        backend.Namespace
+	filter                      filter
+	namespaces, tables, columns caseMode
+	mapping                     mapping
 }

@@ -73,7 +73,8 @@ func (c *client) refusal(r *request, got reply, secrets []string) error {
 }
 
 var (
-	badSignature = regexp.MustCompile(`InvalidSignature|SignatureDoesNotMatch|UnrecognizedClient|InvalidAccessKeyId|ExpiredToken|MissingAuthentication|signature we calculated|(?i:access key ID you provided|security token included)`)
+	badSignature = regexp.MustCompile(`InvalidSignature|SignatureDoesNotMatch|UnrecognizedClient|InvalidAccessKeyId|ExpiredToken|` +
+		`MissingAuthentication|signature we calculated|(?i:access key ID you provided|security token included)`)
 	// Java says NotFoundException of a metadata file that is lost, and of a path that it has no route for.
 	notAnEntry = regexp.MustCompile(`^NotFoundException .*(\.json|HTTP 404)`)
 )
@@ -85,7 +86,8 @@ func (c *client) meaning(route icebergrest.Route, e *Error, ofServer bool) []err
 		format = backend.IcebergView
 	}
 	switch s := e.Status; {
-	case s == http.StatusMethodNotAllowed, s == http.StatusNotAcceptable, s == http.StatusNotImplemented, strings.HasPrefix(e.Type, "UnsupportedOperation"):
+	case s == http.StatusMethodNotAllowed, s == http.StatusNotAcceptable, s == http.StatusNotImplemented,
+		strings.HasPrefix(e.Type, "UnsupportedOperation"):
 		return []error{errors.ErrUnsupported}
 	case e.Type == icebergrest.MirroredType:
 		return []error{errs.ErrReadOnly, mirroring.ErrMarked}
@@ -99,7 +101,8 @@ func (c *client) meaning(route icebergrest.Route, e *Error, ofServer bool) []err
 		return []error{errors.ErrUnsupported}
 	case s == http.StatusConflict:
 		return conflict(route, format, e)
-	case s == http.StatusBadRequest && route == icebergrest.CommitTable && c.vendor.conflict != nil && c.vendor.conflict.MatchString(e.Message):
+	case s == http.StatusBadRequest && route == icebergrest.CommitTable && c.vendor.conflict != nil &&
+		c.vendor.conflict.MatchString(e.Message):
 		return []error{table.ErrCommitFailed}
 	case s == http.StatusBadRequest, s == http.StatusUnprocessableEntity:
 		return []error{iceberg.ErrInvalidArgument}
@@ -109,7 +112,8 @@ func (c *client) meaning(route icebergrest.Route, e *Error, ofServer bool) []err
 
 // optionalRoutes are those that servers often lack, and say so with a 404.
 var optionalRoutes = []icebergrest.Route{
-	icebergrest.UpdateNamespace, icebergrest.RegisterTable, icebergrest.RenameTable, icebergrest.CommitTransaction, icebergrest.LoadCredentials, icebergrest.ReportMetrics, icebergrest.PlanScan,
+	icebergrest.UpdateNamespace, icebergrest.RegisterTable, icebergrest.RenameTable, icebergrest.CommitTransaction,
+	icebergrest.LoadCredentials, icebergrest.ReportMetrics, icebergrest.PlanScan,
 }
 
 func missing(route icebergrest.Route, format backend.Format, e *Error) []error {
@@ -124,7 +128,8 @@ func missing(route icebergrest.Route, format backend.Format, e *Error) []error {
 		return []error{ice.ErrNoSuchNamespace, backend.ErrMissing(format)}
 	case strings.Contains(kind, "namespace"):
 		return []error{ice.ErrNoSuchNamespace}
-	case strings.Contains(kind, "table") || strings.Contains(kind, "tabular") || strings.Contains(kind, "view"), route.Method() == http.MethodHead && ofEntry:
+	case strings.Contains(kind, "table") || strings.Contains(kind, "tabular") || strings.Contains(kind, "view"),
+		route.Method() == http.MethodHead && ofEntry:
 		return []error{backend.ErrMissing(format)}
 	case format == backend.IcebergView || slices.Contains(optionalRoutes, route):
 		return []error{errors.ErrUnsupported}
@@ -138,7 +143,8 @@ func conflict(route icebergrest.Route, format backend.Format, e *Error) []error 
 	switch route {
 	case icebergrest.CreateNamespace:
 		return []error{ice.ErrNamespaceAlreadyExists}
-	case icebergrest.CreateTable, icebergrest.RegisterTable, icebergrest.RenameTable, icebergrest.CreateView, icebergrest.RegisterView, icebergrest.RenameView:
+	case icebergrest.CreateTable, icebergrest.RegisterTable, icebergrest.RenameTable, icebergrest.CreateView,
+		icebergrest.RegisterView, icebergrest.RenameView:
 		if !strings.HasPrefix(e.Type, "CommitFailed") {
 			return []error{backend.ErrExists(format)}
 		}
@@ -164,7 +170,8 @@ func parseRefusal(got reply) (_ *Error, structured bool) {
 	_ = json.Unmarshal(body.Error, &problem)
 	_ = json.Unmarshal(body.Error, &word)
 	amazon, _, _ := strings.Cut(got.Header.Get("X-Amzn-Errortype"), ":")
-	e := &Error{Status: got.Status, Type: cmp.Or(problem.Type, body.Type, amazon, body.ErrorCode, word), Message: cmp.Or(problem.Message, body.Message, body.Description)}
+	e := &Error{Status: got.Status, Type: cmp.Or(problem.Type, body.Type, amazon, body.ErrorCode, word),
+		Message: cmp.Or(problem.Message, body.Message, body.Description)}
 	if strings.Contains(amazon, "Throttling") {
 		e.Type = amazon
 	}

@@ -1,6 +1,8 @@
+// Package hivetype reads types as Hive's SQL spells them, such as map<string,decimal(9,2)>.
 package hivetype
 
 import (
+	"errors"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,16 +12,61 @@ import (
 	"github.com/lakedial/lakedial/internal/base/limit"
 )
 
+// ZonedTimestamp is Hive's name for an instant.
+const ZonedTimestamp = "timestamp with local time zone"
+
+// NotInName matches a character that a struct's field cannot have in its name without quotes.
+var NotInName = regexp.MustCompile(`[^\pL\pN_]`)
+
+// Column has its type as text.
+type Column struct{ Name, Type, Comment string }
+
+// Schema numbers the columns from 1, since Hive has no field ids. Every column is optional.
+func Schema(columns []Column) (_ *iceberg.Schema, rawTypes []string) {
+	p, fields := parser{lastID: len(columns)}, make([]iceberg.NestedField, len(columns))
+	for i, c := range columns {
+		fields[i] = iceberg.NestedField{ID: i + 1, Name: c.Name, Type: p.parse(c.Type), Doc: c.Comment}
+		rawTypes = append(rawTypes, c.Type)
+	}
+	return iceberg.NewSchema(0, fields...), rawTypes
+}
+
+// Parse gives the unknown type for one that Iceberg lacks, or that is malformed.
+func Parse(text string) iceberg.Type { return new(parser).parse(text) }
+
+// Quote spells the name of a struct's field so that Parse reads it back.
+func Quote(name string) string {
+	if NotInName.MatchString(name) {
+		return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+	}
+	return name
+}
+
+// CheckNames refuses a field with no name, at any depth. iceberg-go would write such a schema, and not read it back.
+func CheckNames(fields ...iceberg.NestedField) error {
+	for _, f := range fields {
+		if f.Name == "" {
+			return errors.New("a field has no name")
+		}
+		if nested, ok := f.Type.(iceberg.NestedType); ok {
+			if err := CheckNames(nested.Fields()...); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 var (
 	typeTokens = regexp.MustCompile("`(?:[^`]|``)*`|[<>(),:]|[^<>(),:`]+")
 
 	primitives = map[string]iceberg.Type{
-		"boolean": iceberg.PrimitiveTypes.Bool, "tinyint": iceberg.PrimitiveTypes.Int32, "smallint": iceberg.PrimitiveTypes.Int32,
-		"int": iceberg.PrimitiveTypes.Int32, "integer": iceberg.PrimitiveTypes.Int32, "bigint": iceberg.PrimitiveTypes.Int64,
-		"float": iceberg.PrimitiveTypes.Float32, "double": iceberg.PrimitiveTypes.Float64, "double precision": iceberg.PrimitiveTypes.Float64,
-		"string": iceberg.PrimitiveTypes.String, "char": iceberg.PrimitiveTypes.String, "varchar": iceberg.PrimitiveTypes.String,
-		"binary": iceberg.PrimitiveTypes.Binary, "date": iceberg.PrimitiveTypes.Date, "timestamp": iceberg.PrimitiveTypes.Timestamp,
-		"timestamp_ntz": iceberg.PrimitiveTypes.Timestamp, ZonedTimestamp: iceberg.PrimitiveTypes.TimestampTz,
+		"boolean": iceberg.BooleanType{}, "tinyint": iceberg.Int32Type{}, "smallint": iceberg.Int32Type{},
+		"int": iceberg.Int32Type{}, "integer": iceberg.Int32Type{}, "bigint": iceberg.Int64Type{},
+		"float": iceberg.Float32Type{}, "double": iceberg.Float64Type{}, "double precision": iceberg.Float64Type{},
+		"string": iceberg.StringType{}, "char": iceberg.StringType{}, "varchar": iceberg.StringType{},
+		"binary": iceberg.BinaryType{}, "date": iceberg.DateType{}, "timestamp": iceberg.TimestampType{},
+		"timestamp_ntz": iceberg.TimestampType{}, ZonedTimestamp: iceberg.TimestampTzType{},
 	}
 )
 
@@ -66,7 +113,8 @@ func (p *parser) id() int {
 
 func (p *parser) anyType(depth int) (t iceberg.Type) {
 	word := strings.ToLower(strings.Join(strings.Fields(p.next()), " "))
-	if p.broken = p.broken || depth > limit.HiveType.Levels; p.broken || !p.accept("<") {
+	p.broken = p.broken || depth > limit.HiveType.Levels
+	if p.broken || !p.accept("<") {
 		return p.primitive(word)
 	}
 	switch word {
@@ -110,7 +158,8 @@ func (p *parser) primitive(word string) iceberg.Type {
 		}
 		p.expect(")")
 	}
-	if precision, scale := numbers[0], numbers[1]; (word == "decimal" || word == "numeric") && precision > 0 && precision <= 38 && scale >= 0 && scale <= precision {
+	precision, scale := numbers[0], numbers[1]
+	if (word == "decimal" || word == "numeric") && precision > 0 && precision <= 38 && scale >= 0 && scale <= precision {
 		return iceberg.DecimalTypeOf(precision, scale)
 	}
 	if t, ok := primitives[word]; ok {

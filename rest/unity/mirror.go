@@ -83,7 +83,8 @@ func (c *client) SetPointer(ctx context.Context, key backend.Key, base mirroring
 		ctx, cancel = retry.CleanUp(ctx)
 		defer cancel()
 	}
-	p, err := c.create(ctx, key, &table{Location: hadoopScheme.ReplaceAllString(next.Delta.Location, "s3://"), Columns: columns, Comment: next.Delta.Comment, Properties: map[string]string{mirroring.Property: next.Mark.String()}})
+	p, err := c.create(ctx, key, &table{Location: hadoopScheme.ReplaceAllString(next.Delta.Location, "s3://"), Columns: columns,
+		Comment: next.Delta.Comment, Properties: map[string]string{mirroring.Property: next.Mark.String()}})
 	if err != nil && old != nil && !errors.Is(err, errs.ErrConflict) {
 		if _, undo := c.create(ctx, key, old); undo != nil && !errors.Is(undo, errs.ErrConflict) {
 			err = fmt.Errorf("%w; the old entry is deleted, and could not be put back: %s", err, undo.Error())
@@ -98,7 +99,8 @@ func (c *client) create(ctx context.Context, key backend.Key, t *table) (backend
 		Body: newTable{entry{key.Name, external, "DELTA"}, c.catalog, key.Namespace[0], t.Location, t.Columns, t.Comment, t.Properties}}
 	err := c.Do(ctx, request)
 	if errors.Is(err, ice.ErrNoSuchNamespace) {
-		err = c.Do(ctx, httpx.Request{Method: http.MethodPost, Path: "/schemas", Changes: true, Body: map[string]string{"name": key.Namespace[0], "catalog_name": c.catalog}})
+		schema := map[string]string{"name": key.Namespace[0], "catalog_name": c.catalog}
+		err = c.Do(ctx, httpx.Request{Method: http.MethodPost, Path: "/schemas", Changes: true, Body: schema})
 		if err == nil || errors.Is(err, ice.ErrNamespaceAlreadyExists) || errors.Is(err, ice.ErrTableAlreadyExists) {
 			err = c.Do(ctx, request)
 		}
@@ -142,7 +144,8 @@ func columnsOf(d *lake.TableInfo) ([]column, error) {
 		if err != nil {
 			return nil, errs.Errorf(iceberg.ErrInvalidArgument, "column %d: %w", i, err)
 		}
-		c := column{Name: f.Name, Text: f.SQLType(), JSON: string(text), Position: i, Comment: f.Comment(), Nullable: new(f.Nullable == nil || *f.Nullable)}
+		c := column{Name: f.Name, Text: f.SQLType(), JSON: string(text), Position: i, Comment: f.Comment(),
+			Nullable: new(f.Nullable == nil || *f.Nullable)}
 		word := strings.ToUpper(f.Type.Name[:strings.IndexAny(f.Type.Name+" ", "( ")])
 		if c.Kind = typeNames[word]; c.Kind == "" {
 			return nil, errs.Errorf(errors.ErrUnsupported, "Unity has no type for the column %q, which is %s", f.Name, c.Text)
@@ -159,7 +162,8 @@ func columnsOf(d *lake.TableInfo) ([]column, error) {
 // typeNames has Unity's name for each of Delta's.
 var typeNames = func() map[string]string {
 	names := map[string]string{"INTEGER": "INT", "VOID": "NULL", "VARCHAR": "STRING"}
-	for name := range strings.FieldsSeq("BOOLEAN BYTE SHORT LONG FLOAT DOUBLE DECIMAL DATE TIMESTAMP TIMESTAMP_NTZ STRING CHAR BINARY ARRAY MAP STRUCT VARIANT INTERVAL") {
+	for name := range strings.FieldsSeq(`BOOLEAN BYTE SHORT LONG FLOAT DOUBLE DECIMAL DATE TIMESTAMP TIMESTAMP_NTZ
+		STRING CHAR BINARY ARRAY MAP STRUCT VARIANT INTERVAL`) {
 		names[name] = name
 	}
 	return names

@@ -1,14 +1,52 @@
+// Package partition names and filters the partitions of the formats that keep their values as text, as Hive does.
 package partition
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go"
 
 	"github.com/lakedial/lakedial/catalog/lake"
 )
+
+// Null is how Hive stores null, and the empty string.
+const Null = "__HIVE_DEFAULT_PARTITION__"
+
+var (
+	// A URL's rules would be wrong here: spaces, plus signs and other alphabets stay as they are.
+	mustEscape = regexp.MustCompile(`[\x00-\x1f\x7f"#%'*/:=?\\{\[\]^]`)
+	anEscape   = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+)
+
+// Escape spells a key or a value as Hive does in a folder's name.
+func Escape(text string) string {
+	return mustEscape.ReplaceAllStringFunc(text, func(s string) string { return fmt.Sprintf("%%%02X", s[0]) })
+}
+
+// Unescape undoes Escape, and leaves alone a "%" that starts no escape.
+func Unescape(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
+	return anEscape.ReplaceAllStringFunc(text, func(s string) string {
+		code, _ := strconv.ParseUint(s[1:], 16, 8) // the pattern has checked it
+		return string(rune(code))
+	})
+}
+
+// Name is the path that Hive gives these values, with the keys in their own case.
+func Name(values []lake.PartitionValue) string {
+	segments := make([]string, len(values))
+	for i, v := range values {
+		segments[i] = Escape(v.Key) + "=" + Escape(cmp.Or(v.Value, Null))
+	}
+	return strings.Join(segments, "/")
+}
 
 // Select returns those of a table's partitions that may hold a row that matches filter, by name. It reorders all.
 func Select(d *lake.TableInfo, all []lake.Partition, filter iceberg.BooleanExpression) ([]lake.Partition, error) {
@@ -38,10 +76,10 @@ func Select(d *lake.TableInfo, all []lake.Partition, filter iceberg.BooleanExpre
 // Project checks a filter against a table's schema, and takes each of its conditions on a column that is not among
 // keys to be true. The result has no negation.
 func Project(schema, keys *iceberg.Schema, filter iceberg.BooleanExpression) (iceberg.BooleanExpression, error) {
-	_, err := iceberg.BindExpr(schema, filter, false)
-	if err == nil {
-		filter, err = iceberg.RewriteNotExpr(filter)
+	if _, err := iceberg.BindExpr(schema, filter, false); err != nil {
+		return nil, err
 	}
+	filter, err := iceberg.RewriteNotExpr(filter)
 	if err != nil {
 		return nil, err
 	}

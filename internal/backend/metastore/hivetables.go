@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -38,7 +40,8 @@ func (s *Store) CreateExternal(ctx context.Context, key backend.Key, d lake.Exte
 		return err
 	}
 	maps.Copy(t.Parameters, d.Properties)
-	if t.Parameters["EXTERNAL"], t.Retention = "TRUE", 0; t.Format() != lake.FormatHive {
+	t.Parameters["EXTERNAL"], t.Retention = "TRUE", 0
+	if t.Format() != lake.FormatHive {
 		return fmt.Errorf("%w: these properties would mark the table as of the format %s", iceberg.ErrInvalidArgument, t.Format())
 	}
 	err = s.change(ctx, key, backend.Pointer{}, func(*Table) (*Table, error) { return t, nil })
@@ -62,15 +65,18 @@ func newStorage(location string, given lake.StorageFormat) (*Storage, error) {
 		names []string
 	)
 	for _, f := range fileFormats {
-		if names = append(names, f.FileFormat); strings.EqualFold(f.FileFormat, given.FileFormat) {
+		names = append(names, f.FileFormat)
+		if strings.EqualFold(f.FileFormat, given.FileFormat) {
 			known = f
 		}
 	}
-	s := &Storage{Location: location, InputFormat: cmp.Or(given.InputFormat, known.InputFormat), OutputFormat: cmp.Or(given.OutputFormat, known.OutputFormat), Buckets: -1,
-		SerDe: &SerDe{Library: cmp.Or(given.SerDe, known.SerDe), Parameters: map[string]string{}}, BucketColumns: []string{}, SortColumns: []SortColumn{}, Parameters: map[string]string{}}
+	s := &Storage{Location: location, Buckets: -1, BucketColumns: []string{}, SortColumns: []SortColumn{}, Parameters: map[string]string{},
+		InputFormat: cmp.Or(given.InputFormat, known.InputFormat), OutputFormat: cmp.Or(given.OutputFormat, known.OutputFormat),
+		SerDe: &SerDe{Library: cmp.Or(given.SerDe, known.SerDe), Parameters: map[string]string{}}}
 	maps.Copy(s.SerDe.Parameters, given.SerDeProperties)
 	if s.InputFormat == "" || s.OutputFormat == "" || s.SerDe.Library == "" {
-		return nil, fmt.Errorf("%w: the file format must be %s, or else all three classes be given", iceberg.ErrInvalidArgument, config.Choices(names))
+		return nil, fmt.Errorf("%w: the file format must be %s, or else all three classes be given",
+			iceberg.ErrInvalidArgument, config.Choices(names))
 	}
 	return s, nil
 }
@@ -82,7 +88,8 @@ func checkHiveCanRead(schema *iceberg.Schema) error {
 		f := fields[id]
 		name, _ := schema.FindColumnName(id)
 		if name != f.Name && hivetype.NotInName.MatchString(f.Name) {
-			return fmt.Errorf("%w: the field %q cannot be in a Hive struct, whose names have only letters, digits and _", iceberg.ErrInvalidArgument, name)
+			return fmt.Errorf("%w: the field %q cannot be in a Hive struct, whose names have only letters, digits and _",
+				iceberg.ErrInvalidArgument, name)
 		}
 		switch spelt := HiveType(f.Type, true); f.Type.(type) {
 		case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType:
@@ -110,7 +117,8 @@ func (t *Table) setColumns(schema *iceberg.Schema, partitionKeys []string, zoned
 	}
 	for i, key := range t.PartitionKeys {
 		if key.Name == "" || strings.Contains(key.Type, "<") {
-			return fmt.Errorf("%w: the partition key %q must be given once, and be a column of a primitive type", iceberg.ErrInvalidArgument, partitionKeys[i])
+			return fmt.Errorf("%w: the partition key %q must be given once, and be a column of a primitive type",
+				iceberg.ErrInvalidArgument, partitionKeys[i])
 		}
 	}
 	if len(t.Storage.Columns) == 0 {
@@ -131,4 +139,68 @@ func (s *Store) DropExternal(ctx context.Context, key backend.Key) error {
 		}
 		return nil, nil
 	}))
+}
+
+// Files implements backend.HiveTables.
+func (s *Store) Files(ctx context.Context, key backend.Key, partition string) iter.Seq2[lake.File, error] {
+	return func(yield func(lake.File, error) bool) {
+		location, err := s.dataLocation(ctx, key, partition)
+		if err != nil {
+			yield(lake.File{}, err)
+			return
+		}
+		empty := true
+		emit := func(file fileio.Info, err error) bool {
+			empty = false
+			return yield(lake.File{Location: file.Path, Bytes: file.Length, Modified: file.Modified}, err) && err == nil
+		}
+		s.walk(ctx, location, emit)
+		if !empty {
+			return
+		}
+		// A location may be one file. An object of no bytes there is some tool's marker for a folder.
+		if file, err := s.env.Files.Stat(ctx, location); !errors.Is(err, fs.ErrNotExist) && (err != nil || !file.Dir && file.Length > 0) {
+			emit(file, err)
+		}
+	}
+}
+
+// walk does not enter a hidden folder, which may be another user's.
+func (s *Store) walk(ctx context.Context, folder string, emit func(fileio.Info, error) bool) (more bool) {
+	for file, err := range s.env.Files.List(ctx, folder, "") {
+		switch {
+		case err == nil && isHidden(strings.TrimPrefix(file.Path, fileio.Join(folder, ""))):
+		case err == nil && file.Dir:
+			if s.config.Recursive && !s.walk(ctx, file.Path, emit) {
+				return false
+			}
+		case !emit(file, err):
+			return false
+		}
+	}
+	return true
+}
+
+// isHidden is Hive's rule, which keeps out markers, checksums and the folders of jobs under way.
+func isHidden(name string) bool {
+	return name == "" || name[0] == '_' || name[0] == '.' || strings.HasSuffix(name, "_$folder$")
+}
+
+func (s *Store) dataLocation(ctx context.Context, key backend.Key, partition string) (string, error) {
+	t, err := s.plainFiles(ctx, key)
+	if err != nil {
+		return "", err
+	}
+	location := t.location()
+	if partition != "" || len(t.PartitionKeys) > 0 {
+		p, err := s.partition(ctx, t, partition)
+		if err != nil {
+			return "", err
+		}
+		location = cmp.Or(p.Storage, &Storage{}).Location
+	}
+	if location == "" {
+		return "", errs.Errorf(errors.ErrUnsupported, "the metastore has no location for it")
+	}
+	return location, nil
 }

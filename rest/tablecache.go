@@ -14,8 +14,8 @@ import (
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
-// known is a table as the server last showed it. It is never used without asking, and never changed.
-type known struct {
+// cachedTable is a table as the server last showed it. It is never used without asking, and never changed.
+type cachedTable struct {
 	backend.Table
 	etag   string
 	bearer *bearer // nil unless the table has a token of its own
@@ -33,28 +33,29 @@ type leases struct {
 // accessSize is about how many bytes a table's settings and credentials take.
 const accessSize = 8 << 10
 
-// tableMemory bounds its states and leases. Forgetting costs a full load, and a handle keeps the credentials that it has.
-type tableMemory struct {
-	states *cache.Cache[*known]
+// tableCache bounds its states and leases. Forgetting costs a full load, and a handle keeps the credentials that it has.
+type tableCache struct {
+	states *cache.Cache[*cachedTable]
 	leases *otter.Cache[string, *leases]
 	// delegated has the UUID of each table that the server has vended or signed for. Forgetting one would let
 	// the machine's own identity in, so none is ever removed.
 	delegated *sync.Map
-	// unmarked has the tables that were found not to be a mirror's. An expiry of the cache's own would start a goroutine that outlives Close.
-	unmarked *otter.Cache[string, *clearance]
+	// unmarked has the tables that were found not to be a mirror's. An expiry of the cache's own would start a goroutine that
+	// outlives Close.
+	unmarked *otter.Cache[string, *markCheck]
 }
 
-func newTableMemory(caches *cache.Set) tableMemory {
-	return tableMemory{
-		states:    cache.Checked(caches, cache.Tables, func(k *known) int { return metadata.TableSize(k.Metadata) + accessSize }),
+func newTableCache(caches *cache.Set) tableCache {
+	return tableCache{
+		states:    cache.Checked(caches, cache.Tables, func(k *cachedTable) int { return metadata.TableSize(k.Metadata) + accessSize }),
 		leases:    otter.Must(&otter.Options[string, *leases]{MaximumSize: 10_000}),
 		delegated: new(sync.Map),
-		unmarked:  otter.Must(&otter.Options[string, *clearance]{MaximumSize: 10_000}),
+		unmarked:  otter.Must(&otter.Options[string, *markCheck]{MaximumSize: 10_000}),
 	}
 }
 
-// recall returns nil for a table that is not known.
-func (m tableMemory) recall(key backend.Key) *known {
+// get returns nil for a table that is not known.
+func (m tableCache) get(key backend.Key) *cachedTable {
 	if state, name, _ := m.states.Peek(backend.CacheKey(key)); name == key.String() {
 		return state
 	}
@@ -62,28 +63,28 @@ func (m tableMemory) recall(key backend.Key) *known {
 }
 
 // bearerOf is for a table that is not known, as when the cache is off.
-func (m tableMemory) bearerOf(key backend.Key) *bearer {
+func (m tableCache) bearerOf(key backend.Key) *bearer {
 	if held, ok := m.leases.GetIfPresent(key.String()); ok && held.hasToken.Load() {
 		return held.bearer
 	}
 	return nil
 }
 
-func (m tableMemory) remember(key backend.Key, state *known) {
+func (m tableCache) put(key backend.Key, state *cachedTable) {
 	m.states.Put(backend.CacheKey(key), key.String(), state)
 }
 
-func (m tableMemory) forget(key backend.Key) {
+func (m tableCache) invalidate(key backend.Key) {
 	m.states.Remove(backend.CacheKey(key))
 	m.leases.Invalidate(key.String())
 	m.unmarked.Invalidate(key.String())
 }
 
-func (m tableMemory) noteDelegated(key backend.Key, id uuid.UUID) {
+func (m tableCache) noteDelegated(key backend.Key, id uuid.UUID) {
 	m.delegated.Store(uuidOrName(key, id), struct{}{})
 }
 
-func (m tableMemory) wasDelegated(key backend.Key, id uuid.UUID) bool {
+func (m tableCache) wasDelegated(key backend.Key, id uuid.UUID) bool {
 	_, was := m.delegated.Load(uuidOrName(key, id))
 	return was
 }
@@ -97,7 +98,7 @@ func uuidOrName(key backend.Key, id uuid.UUID) uuid.UUID {
 }
 
 // leasesOf returns the table's leases, which are fresh's if it has none.
-func (m tableMemory) leasesOf(key backend.Key, fresh *leases) *leases {
+func (m tableCache) leasesOf(key backend.Key, fresh *leases) *leases {
 	found, _ := m.leases.Compute(key.String(), func(old *leases, exists bool) (*leases, otter.ComputeOp) {
 		if exists && old.table == fresh.table {
 			return old, otter.CancelOp

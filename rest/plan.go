@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/internal/base/credential"
 	"github.com/lakedial/lakedial/internal/base/httpx"
@@ -24,12 +23,12 @@ const planTimeout = 10 * time.Minute
 
 // planner implements plan.Server. It goes by pointer, so that printing a table does not print its settings.
 type planner struct {
-	remote
+	tableClient
 	vending settings.Vending
 }
 
 // planner returns nil unless the server is to plan the table's scans.
-func (r remote) planner(vending settings.Vending) plan.Server {
+func (r tableClient) planner(vending settings.Vending) plan.Server {
 	if mode := r.settings[planningKey.Name]; mode == "client" || mode != "server" && !r.session.Load().routes[icebergrest.PlanScan] {
 		return nil
 	}
@@ -89,27 +88,29 @@ func (p *planner) filesWith(grants *credential.Source[[]settings.Grant]) *fileio
 	return p.env.Files.Vended(vending)
 }
 
-func (r remote) awaitPlan(ctx context.Context, body icebergrest.PlanRequest, reply *icebergrest.Plan) error {
-	request, err := r.withToken(newPost(ctx, r.client, icebergrest.PlanScan, target{Key: r.key}, body))
-	for n := 1; err == nil; n++ {
-		if _, err := r.read(ctx, request, reply); err != nil || reply.Status == icebergrest.PlanCompleted {
-			return err
-		}
-		if reply.Status != icebergrest.PlanSubmitted {
-			problem := cmp.Or(reply.Error, &icebergrest.Problem{})
-			why := httpx.Tidy(problem.Type+" "+problem.Message, r.auth.secrets)
-			return fmt.Errorf("the server's plan ended as %q: %s", httpx.Tidy(reply.Status, nil), why)
-		}
+// awaitPlan submits a plan and waits for it. Even if it fails, it leaves the server's last account of the plan in reply.
+func (r tableClient) awaitPlan(ctx context.Context, body icebergrest.PlanRequest, reply *icebergrest.Plan) error {
+	if err := r.get(ctx, icebergrest.PlanScan, target{Key: r.key, bearer: r.bearer, body: body}, reply); err != nil {
+		return err
+	}
+	for n := 1; reply.Status == icebergrest.PlanSubmitted; n++ {
 		if err := retry.Sleep(ctx, retry.Poll.Delay(n)); err != nil {
 			return err
 		}
-		request, err = r.withToken(r.newRequest(ctx, icebergrest.FetchPlan, target{Key: r.key, planID: reply.ID}))
+		if err := r.get(ctx, icebergrest.FetchPlan, target{Key: r.key, bearer: r.bearer, planID: reply.ID}, reply); err != nil {
+			return err
+		}
 	}
-	return err
+	if reply.Status != icebergrest.PlanCompleted {
+		problem := cmp.Or(reply.Error, &icebergrest.Problem{})
+		return fmt.Errorf("the server's plan ended as %q: %s",
+			httpx.Tidy(reply.Status, nil), httpx.Tidy(problem.Type+" "+problem.Message, r.auth.secrets))
+	}
+	return nil
 }
 
 // gatherTasks follows a plan's parts, and theirs, level by level.
-func (r remote) gatherTasks(ctx context.Context, codec *icebergrest.TaskCodec, first icebergrest.Tasks) ([]table.FileScanTask, error) {
+func (r tableClient) gatherTasks(ctx context.Context, codec *icebergrest.TaskCodec, first icebergrest.Tasks) ([]table.FileScanTask, error) {
 	var all []table.FileScanTask
 	asked := map[string]bool{}
 	for level := []icebergrest.Tasks{first}; len(level) > 0; {
@@ -128,36 +129,23 @@ func (r remote) gatherTasks(ctx context.Context, codec *icebergrest.TaskCodec, f
 			asked[part] = true
 		}
 		level = make([]icebergrest.Tasks, len(parts))
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(fileio.Parallelism)
-		for i, part := range parts {
-			group.Go(func() error { return r.fetchTasks(ctx, part, &level[i]) })
-		}
-		if err := group.Wait(); err != nil {
+		err := fileio.InParallel(ctx, parts, func(ctx context.Context, i int, part string) error {
+			t := target{Key: r.key, bearer: r.bearer, body: icebergrest.TasksRequest{PlanTask: part}}
+			return r.get(ctx, icebergrest.FetchTasks, t, &level[i])
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
 	return all, nil
 }
 
-func (r remote) fetchTasks(ctx context.Context, part string, into *icebergrest.Tasks) error {
-	request, err := r.withToken(newPost(ctx, r.client, icebergrest.FetchTasks, target{Key: r.key},
-		icebergrest.TasksRequest{PlanTask: part}))
-	if err != nil {
-		return err
-	}
-	_, err = r.read(ctx, request, into)
-	return err
-}
-
 // cancelPlan lets the server release a plan that will not be read. It times the plan out if this fails.
-func (r remote) cancelPlan(ctx context.Context, reply icebergrest.Plan) {
+func (r tableClient) cancelPlan(ctx context.Context, reply icebergrest.Plan) {
 	if reply.ID == "" || reply.Status != icebergrest.PlanSubmitted && reply.Status != icebergrest.PlanCompleted {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
-	if request, err := r.withToken(r.newRequest(ctx, icebergrest.CancelPlan, target{Key: r.key, planID: reply.ID})); err == nil {
-		_ = r.sendOnce(ctx, request)
-	}
+	_ = r.sendOnce(ctx, icebergrest.CancelPlan, target{Key: r.key, bearer: r.bearer, planID: reply.ID})
 }

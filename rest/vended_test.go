@@ -216,14 +216,18 @@ func TestWorkGoesOnAcrossExpiries(t *testing.T) {
 	l := newLake(t, &testkit.Authority{Life: life})
 	c := l.open()
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 0))
-	held, started := testkit.Load(t, c, orders), time.Now()
+	held, opened, started := testkit.Load(t, c, orders), testkit.OpenTable(t, c, orders), time.Now()
 	written := catalog.Identifier{"sales", "written"}
 	testkit.NewTable(t, c, written)
 
 	var rows atomic.Int64
 	require.NoError(t, errors.Join(together(32, func(i int) error {
 		for n := 0; n < 10_000 && time.Since(started) < expiries*life; n++ {
-			scanned, err := held.Scan().ToArrowTable(t.Context())
+			scan := held.Scan().ToArrowTable
+			if i%2 == 0 {
+				scan = catalog.Scan(held).ToArrowTable
+			}
+			scanned, err := scan(t.Context())
 			if err == nil && n%16 == i%16 {
 				err = testkit.Append(t.Context(), c, written, rows.Add(1))
 			}
@@ -245,6 +249,7 @@ func TestWorkGoesOnAcrossExpiries(t *testing.T) {
 	require.True(t, tokens >= expiries-1 && tokens <= most, "%d renewals of the token", tokens)
 	require.True(t, keys >= expiries-1 && keys <= most, "%d renewals of the keys", keys)
 	require.Len(t, testkit.Rows(t, testkit.Load(t, l.backend, written)), int(rows.Load()))
+	require.Equal(t, []int64{0}, testkit.Scanned(t, opened, testkit.Where(t, "true")))
 	require.Positive(t, rows.Load())
 	require.Nil(t, l.signedBy("the-hosts-own"))
 }

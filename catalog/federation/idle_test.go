@@ -133,6 +133,9 @@ func TestWhatIsHeldOutlivesTheInstance(t *testing.T) {
 			}
 			awaitClosed(t, c)
 			require.Equal(t, []int64{1, 2, 3}, testkit.Planned(t, held))
+			opened := testkit.OpenTable(t, c, orders)
+			awaitClosed(t, c)
+			require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, opened, testkit.Where(t, "id > 0")))
 			testkit.RequireTidy(t, held)
 		})
 	}

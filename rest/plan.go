@@ -70,11 +70,15 @@ func (p *planner) follow(ctx context.Context, scan plan.Request, reply *icebergr
 	return withoutResiduals(tasks, scan, schema)
 }
 
-func (p *planner) Files(planID string) *fileio.FileSystem {
+func (p *planner) Files(ctx context.Context, planID string) (*fileio.FileSystem, error) {
 	if p.delegation == never {
-		return p.env.Files.Vended(p.vending)
+		return p.env.Files.Vended(p.vending), nil
 	}
-	return p.filesWith(p.grants(planID))
+	grants := p.grants(planID)
+	if _, err := grants.Get(ctx); err != nil {
+		return nil, err
+	}
+	return p.filesWith(grants), nil
 }
 
 func (p *planner) grants(planID string) *credential.Source[[]settings.Grant] {

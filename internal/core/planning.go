@@ -56,7 +56,13 @@ func (s tableServer) Plan(ctx context.Context, r plan.Request) (plan.Result, err
 	return result, err
 }
 
-func (s tableServer) Files(planID string) *fileio.FileSystem { return s.hold(s.Server.Files(planID)) }
+func (s tableServer) Files(ctx context.Context, planID string) (*fileio.FileSystem, error) {
+	files, err := s.Server.Files(ctx, planID)
+	if err != nil {
+		return nil, err
+	}
+	return s.hold(files), nil
+}
 
 func (s tableServer) hold(files *fileio.FileSystem) *fileio.FileSystem {
 	return icebergcompat.Storage(s.loader.reach(files), s.meta)

@@ -131,7 +131,11 @@ func (t *lakeTable) Read(ctx context.Context, q lake.Query, s lake.Split) (array
 	if err := t.reach.admit(ctx, &one); err != nil {
 		return nil, err
 	}
-	reader, err := t.reader(t.version.Files(&one), scan, q.Limit)
+	files, err := t.version.Files(ctx, &one)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := t.reader(files, scan, q.Limit)
 	if err != nil {
 		return nil, err
 	}

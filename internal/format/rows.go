@@ -28,7 +28,7 @@ type Version interface {
 	// Plan starts the plan of a scan.
 	Plan(ctx context.Context, scan Scan) (Plan, error)
 	// Files returns the storage that reaches the files of a split, which may have been planned in another process.
-	Files(s *split.Split) *fileio.FileSystem
+	Files(ctx context.Context, s *split.Split) (*fileio.FileSystem, error)
 }
 
 // Columns is a version's schema, and how to find its fields in a file.

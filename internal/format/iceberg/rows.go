@@ -80,17 +80,24 @@ func Each(tasks []table.FileScanTask) iter.Seq2[table.FileScanTask, error] {
 	}
 }
 
-func (r *rows) Files(s *split.Split) *fileio.FileSystem {
+func (r *rows) Files(ctx context.Context, s *split.Split) (*fileio.FileSystem, error) {
 	if s.Plan == nil || r.table.Server == nil {
-		return r.table.Files
+		return r.table.Files, nil
 	}
 	r.mu.Lock()
-	known := r.granted[*s.Plan]
+	files := r.granted[*s.Plan]
 	r.mu.Unlock()
-	if known != nil {
-		return known
+	if files != nil {
+		return files, nil
 	}
-	return r.grant(*s.Plan, r.table.Server.Files(*s.Plan))
+	err := r.table.run(ctx, func(ctx context.Context, _ *plan.Planner) (err error) {
+		files, err = r.table.Server.Files(ctx, *s.Plan)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.grant(*s.Plan, files), nil
 }
 
 // grant keeps the storage of a plan. One that has been forgotten asks the server for its credentials again.

@@ -13,6 +13,6 @@ type Server interface {
 	// Plan takes a request that has a snapshot. Its tasks have no sequence numbers, and no statistics.
 	// An error matches errs.ErrPermissionDenied or errors.ErrUnsupported if the server will not plan it.
 	Plan(ctx context.Context, r Request) (Result, error)
-	// Files returns storage that asks the server for the credentials of a plan, given its id.
-	Files(planID string) *fileio.FileSystem
+	// Files asks for the credentials of a plan, given its id, and returns storage that uses them.
+	Files(ctx context.Context, planID string) (*fileio.FileSystem, error)
 }

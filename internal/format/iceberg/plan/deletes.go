@@ -117,7 +117,7 @@ type keyFacts struct {
 type keyColumn struct {
 	leaf       *predicate.Leaf
 	manifest   *manifest
-	statistics column
+	statistics *column
 	file       int
 	facts      predicate.Facts
 }
@@ -168,7 +168,7 @@ func (x *deleteIndex) scopeOf(values *partition, global bool) *scope {
 func (x *deleteIndex) keysOf(m *manifest, i int) (keys []keyFacts) {
 	for _, id := range m.deletes[i].fieldIDs {
 		if key := x.key(id); key != nil {
-			keys = append(keys, keyFacts{key, m.facts(m.column(id), i, key.leaf.Type, key.leaf.Nested)})
+			keys = append(keys, keyFacts{key, m.column(id).facts(i, key.leaf.Type, key.leaf.Nested)})
 		}
 	}
 	return keys
@@ -218,7 +218,7 @@ func (c *keyColumn) factsOf(m *manifest, i int) *predicate.Facts {
 	if c.manifest != m {
 		c.manifest, c.statistics = m, m.column(c.leaf.FieldID)
 	}
-	c.file, c.facts = i, m.facts(c.statistics, i, c.leaf.Type, c.leaf.Nested)
+	c.file, c.facts = i, c.statistics.facts(i, c.leaf.Type, c.leaf.Nested)
 	return &c.facts
 }
 

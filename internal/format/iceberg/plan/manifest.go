@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/iceberg-go"
@@ -27,6 +28,8 @@ type manifest struct {
 
 	// columns has the statistics of each column that a plan has asked for, for each file.
 	columns sync.Map
+	// gathered counts the bytes of the bounds that those columns have asked to copy.
+	gathered atomic.Int64
 }
 
 func checkedManifest(files *fileio.FileSystem, listed *listedManifest, known *layouts, stored []byte) (*manifest, error) {
@@ -139,7 +142,7 @@ func (d *decoder) add(e *entry) error {
 	d.files = append(d.files, e.file)
 	// The columns are counted in advance, since a cached value's size cannot change.
 	const rounding = 16
-	d.size += len(e.path) + rounding + e.columns*int(unsafe.Sizeof(statistics{}))
+	d.size += len(e.path) + rounding + gatherPerFile + e.columns*int(unsafe.Sizeof(statistics{}))
 	return nil
 }
 

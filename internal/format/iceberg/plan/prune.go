@@ -79,14 +79,13 @@ func (p *pruner) mayMatch(m *listedManifest) bool {
 
 // fileFacts gives the facts of the filter's columns in one file of a manifest after another.
 type fileFacts struct {
-	manifest *manifest
 	fieldIDs []int
-	columns  []column
+	columns  []*column
 	file     int
 }
 
 func (p *pruner) factsOf(m *manifest) *fileFacts {
-	f := &fileFacts{manifest: m, fieldIDs: p.fieldIDs, columns: make([]column, len(p.fieldIDs))}
+	f := &fileFacts{fieldIDs: p.fieldIDs, columns: make([]*column, len(p.fieldIDs))}
 	for i, id := range p.fieldIDs {
 		f.columns[i] = m.column(id)
 	}
@@ -95,7 +94,7 @@ func (p *pruner) factsOf(m *manifest) *fileFacts {
 
 func (f *fileFacts) of(leaf *predicate.Leaf) predicate.Facts {
 	i, _ := slices.BinarySearch(f.fieldIDs, leaf.FieldID)
-	return f.manifest.facts(f.columns[i], f.file, leaf.Type, leaf.Nested)
+	return f.columns[i].facts(f.file, leaf.Type, leaf.Nested)
 }
 
 // keptFile is a data file that may hold a matching row.

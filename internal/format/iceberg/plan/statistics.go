@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/apache/iceberg-go"
@@ -11,26 +13,54 @@ import (
 // statistics is what one file says of one column.
 type statistics struct {
 	noNulls, noNaNs, noValues bool
-	lower, upper              uint32 // where each is in the manifest's data, or 0
+	lower, upper              uint32 // where each is in its column's data, or 0
 }
 
 // column is the statistics of one column for each file of a manifest. It is nil if no file has any.
-type column []statistics
+type column struct {
+	files []statistics
+	data  []byte
+}
 
-func (m *manifest) column(id int) column {
+// gatherPerFile is the bytes that a manifest may spend, for each file, on gathering the bounds of columns.
+const gatherPerFile = 64
+
+func (m *manifest) column(id int) *column {
 	if found, ok := m.columns.Load(id); ok {
-		return found.(column)
+		return found.(*column)
 	}
-	all := make(column, len(m.files))
+	c := &column{make([]statistics, len(m.files)), m.data}
 	// The lineage columns' statistics leave out the values that rows inherit.
-	for i := 0; i < len(all) && !iceberg.IsMetadataColumn(id); i++ {
-		all[i] = m.files[i].statistics(id)
+	for i := 0; i < len(c.files) && !iceberg.IsMetadataColumn(id); i++ {
+		c.files[i] = m.files[i].statistics(id)
 	}
-	if !slices.ContainsFunc(all, func(s statistics) bool { return s != statistics{} }) {
-		all = nil
+	if !slices.ContainsFunc(c.files, func(s statistics) bool { return s != statistics{} }) {
+		c = nil
+	} else if gathered := c.gathered(); m.gathered.Add(int64(cap(gathered.data))) <= int64(gatherPerFile*len(m.files)) {
+		c = gathered
 	}
-	m.columns.Store(id, all)
-	return all
+	m.columns.Store(id, c)
+	return c
+}
+
+// gathered returns a copy whose bounds lie side by side. In the manifest they are a whole entry apart,
+// and waiting for memory then takes most of a cached plan's time.
+func (c *column) gathered() *column {
+	to := &column{slices.Clone(c.files), []byte{0}} // so that none is at 0
+	move := func(at *uint32) {
+		if *at == 0 {
+			return
+		}
+		bound := bytesAt(c.data, *at)
+		*at = uint32(len(to.data)) //nolint:gosec // a file's limit is at most 2GB
+		to.data = append(binary.AppendVarint(to.data, int64(len(bound))), bound...)
+	}
+	for i := range to.files {
+		move(&to.files[i].lower)
+		move(&to.files[i].upper)
+	}
+	to.data = bytes.Clone(to.data)
+	return to
 }
 
 func (f *file) statistics(id int) statistics {
@@ -62,13 +92,14 @@ func (f *file) bound(field optional, id int) (at uint32) {
 }
 
 // facts is what can be trusted of the statistics of a manifest's i-th file.
-func (m *manifest) facts(c column, i int, of iceberg.Type, nested bool) (f predicate.Facts) {
+func (c *column) facts(i int, of iceberg.Type, nested bool) (f predicate.Facts) {
 	if _, isPrimitive := of.(iceberg.PrimitiveType); c == nil || !isPrimitive {
 		return f
 	}
 	// Some writers do not count a field as null where it is its struct that is.
-	f.NoNulls, f.NoNaNs, f.NoValues = c[i].noNulls && !nested, c[i].noNaNs, c[i].noValues
-	setBounds(&f, of, m.bytesAt(c[i].lower), m.bytesAt(c[i].upper))
+	s := &c.files[i]
+	f.NoNulls, f.NoNaNs, f.NoValues = s.noNulls && !nested, s.noNaNs, s.noValues
+	setBounds(&f, of, bytesAt(c.data, s.lower), bytesAt(c.data, s.upper))
 	return f
 }
 
@@ -80,10 +111,12 @@ func setBounds(f *predicate.Facts, of iceberg.Type, lower, upper []byte) {
 	f.SetBounds(of, lower, upper)
 }
 
-func (m *manifest) bytesAt(at uint32) []byte {
+func (m *manifest) bytesAt(at uint32) []byte { return bytesAt(m.data, at) }
+
+func bytesAt(data []byte, at uint32) []byte {
 	if at == 0 {
 		return nil
 	}
-	r := reader{data: m.data, at: int(at)}
+	r := reader{data: data, at: int(at)}
 	return r.bytes()
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/lake"
 	_ "github.com/lakedial/lakedial/jdbc"
+	"github.com/lakedial/lakedial/storage"
 )
 
 func must[T any](value T, err error) T {
@@ -78,7 +80,8 @@ func newLake(ctx context.Context, id catalog.Identifier, opts ...catalog.Option)
 	schema := iceberg.NewSchema(0,
 		iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64},
 		iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})
-	byRegion := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region", Transform: iceberg.IdentityTransform{}})
+	byRegion := iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1000, Name: "region",
+		Transform: iceberg.IdentityTransform{}})
 	if err := c.CreateNamespace(ctx, id[:1], nil); err != nil {
 		log.Fatal(err)
 	}
@@ -88,7 +91,8 @@ func newLake(ctx context.Context, id catalog.Identifier, opts ...catalog.Option)
 
 // addRows makes its own reader, since it runs again after a conflict.
 func addRows(ctx context.Context, tx *table.Transaction) error {
-	columns := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "region", Type: arrow.BinaryTypes.String}}, nil)
+	columns := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64},
+		{Name: "region", Type: arrow.BinaryTypes.String}}, nil)
 	rows := `{"id": 1, "region": "eu"} {"id": 2, "region": "us"} {"id": 3, "region": "eu"}`
 	reader := array.NewJSONReader(strings.NewReader(rows), columns, array.WithChunk(1024))
 	defer reader.Release()
@@ -120,7 +124,42 @@ func ExampleScan() {
 	for _, task := range must(scan.PlanFiles(ctx)) {
 		fmt.Println("a file of", task.File.Count(), "rows")
 	}
-	// Output: a file of 2 rows
+	rows := must(scan.UseRowLimit(1).ToArrowTable(ctx))
+	defer rows.Release()
+	fmt.Println(rows.Column(0).Data().Chunk(0))
+	// Output:
+	// a file of 2 rows
+	// [1]
+}
+
+func ExampleOpenTable() {
+	ctx, id := context.Background(), catalog.Identifier{"sales", "orders"}
+	c := newLake(ctx, id)
+	defer c.Close()
+	must(catalog.Transact(ctx, c, id, addRows))
+
+	t := must(catalog.OpenTable(ctx, c, id))
+	rows := must(t.Scan(ctx, lake.Query{Columns: []string{"id"}, Filter: must(lake.ParseFilter("region = 'eu'"))}))
+	defer rows.Release()
+	for rows.Next() {
+		fmt.Println(rows.RecordBatch().Column(0))
+	}
+	if err := rows.Err(); err != nil {
+		fmt.Println(err)
+	}
+	// Output: [1 3]
+}
+
+func ExampleOpenLocation() {
+	ctx, id := context.Background(), catalog.Identifier{"sales", "orders"}
+	store := must(storage.Open(ctx, nil))
+	defer store.Close()
+	c := newLake(ctx, id, catalog.WithStorage(store))
+	defer c.Close()
+
+	info := must(catalog.OpenLocation(ctx, store, "mem://lake/warehouse/sales/orders")).Info()
+	fmt.Println(info.Format, info.PartitionKeys)
+	// Output: iceberg [region]
 }
 
 func ExampleCatalog_describeTable() {

@@ -27,7 +27,8 @@ func WithLatestGuessed() LoadOption {
 // .json or .json.gz. The table is read-only, and its Refresh looks at location again.
 func LoadTable(ctx context.Context, store *storage.Store, location string, opts ...LoadOption) (*table.Table, error) {
 	if store == nil {
-		return nil, fmt.Errorf("load table: %w: the store is nil; storage.Open makes one, also with no properties", iceberg.ErrInvalidArgument)
+		return nil, fmt.Errorf("load table: %w: the store is nil; storage.Open makes one, also with no properties",
+			iceberg.ErrInvalidArgument)
 	}
 	l := &loader{backend.Location{Files: (*fileio.FileSystem)(store).ReadOnly()}}
 	for _, opt := range opts {

@@ -1,11 +1,13 @@
 package rest_test
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -19,7 +21,8 @@ func TestMain(m *testing.M) { conformance.Main(m) }
 const specification = "iceberg-rest-catalog-open-api.yaml"
 
 func serving(t *testing.T, handler http.Handler, pairs ...string) map[string]string {
-	return testkit.With(testkit.Listen(t, handler), append(pairs, conformance.HTTPFaultsKey, "true", "rest-page-size", "2", "rest.client.max-retries", "1")...)
+	return testkit.With(testkit.Listen(t, handler),
+		append(pairs, conformance.HTTPFaultsKey, "true", "rest-page-size", "2", "rest.client.max-retries", "1")...)
 }
 
 // served is the catalog behind a check's server.
@@ -46,12 +49,30 @@ func TestConformanceOverHadoop(t *testing.T) {
 	}})
 }
 
+// forgetful is a program's own wrapper, which passes on no value of a commit's context.
+type forgetful struct{ catalog.Catalog }
+
+func (w forgetful) CommitTable(
+	_ context.Context, id catalog.Identifier, requirements []table.Requirement, updates []table.Update,
+) (table.Metadata, string, error) {
+	return w.Catalog.CommitTable(context.Background(), id, requirements, updates)
+}
+
+func TestConformanceOverAWrapper(t *testing.T) {
+	s := &served{}
+	conformance.Run(t, conformance.Target{Appends: 1, Restart: s.restart, Block: func(t *testing.T) map[string]string {
+		s.Catalog = testkit.Open(t, testkit.SQLite(t))
+		return serving(t, testkit.Server(t, forgetful{s.Catalog}))
+	}})
+}
+
 // This is how the driver fares with another vendor's server, which has none of our server's additions.
 func TestConformanceOnThePlainProtocol(t *testing.T) {
 	s := &served{}
-	conformance.Run(t, conformance.Target{Appends: 1, Kills: 2, OnlyRequirements: true, Restart: s.restart, Block: func(t *testing.T) map[string]string {
-		return serving(t, testkit.Behind(s.server(t, testkit.SQLite(t)), plain))
-	}})
+	conformance.Run(t,
+		conformance.Target{Appends: 1, Kills: 2, OnlyRequirements: true, Restart: s.restart, Block: func(t *testing.T) map[string]string {
+			return serving(t, testkit.Behind(s.server(t, testkit.SQLite(t)), plain))
+		}})
 }
 
 func TestValidatorRefusesWhatIsOutsideTheSpecification(t *testing.T) {

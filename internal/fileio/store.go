@@ -48,9 +48,10 @@ func (s *FileSystem) resolve(ctx context.Context, location string) (Bucket, stri
 // call runs one verb, and names the location in its error.
 func call[T any](ctx context.Context, s *FileSystem, op, location string, verb func(Bucket, string) (T, error)) (result T, err error) {
 	bucket, key, err := s.resolve(ctx, location)
-	if err == nil {
-		result, err = verb(bucket, key)
+	if err != nil {
+		return result, pathError(op, location, err)
 	}
+	result, err = verb(bucket, key)
 	return result, pathError(op, location, err)
 }
 
@@ -133,6 +134,16 @@ func (s *FileSystem) Remove(ctx context.Context, location string) error {
 // Parallelism is how many requests one bulk operation keeps in flight.
 const Parallelism = 16
 
+// InParallel calls do for each item, Parallelism at a time. The first failure ends the context of the other calls.
+func InParallel[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Parallelism)
+	for i, item := range items {
+		group.Go(func() error { return do(ctx, i, item) })
+	}
+	return group.Wait()
+}
+
 // RemoveAll deletes as many of the files as it can, and returns those.
 func (s *FileSystem) RemoveAll(ctx context.Context, locations []string) (removed []string, _ error) {
 	var (
@@ -142,13 +153,13 @@ func (s *FileSystem) RemoveAll(ctx context.Context, locations []string) (removed
 	group.SetLimit(Parallelism)
 	for _, location := range locations {
 		group.Go(func() error {
-			err := s.Remove(ctx, location)
-			if err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				removed = append(removed, location)
+			if err := s.Remove(ctx, location); err != nil {
+				return err
 			}
-			return err
+			mu.Lock()
+			defer mu.Unlock()
+			removed = append(removed, location)
+			return nil
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -19,7 +19,7 @@ type Reader func(ctx context.Context, source Source, at travel.Target) (Version,
 // Version says which files, deletes and constants make up a table's rows at one time. It decodes none: package read does.
 // It never changes, and is safe for concurrent use.
 type Version interface {
-	// ID is the same in any process for the same table, version and schema. Each split has it as its Version.
+	// ID is the same in any process for the same table and version. Each split has it as its Version.
 	ID() string
 	// Describe leaves the identifier and the file system for the caller to set.
 	Describe() *lake.TableInfo
@@ -28,7 +28,7 @@ type Version interface {
 	// Plan starts the plan of a scan.
 	Plan(ctx context.Context, scan Scan) (Plan, error)
 	// Files returns the storage that reaches the files of a split, which may have been planned in another process.
-	Files(s *split.Split) *fileio.FileSystem
+	Files(ctx context.Context, s *split.Split) (*fileio.FileSystem, error)
 }
 
 // Columns is a version's schema, and how to find its fields in a file.

@@ -33,34 +33,34 @@ func endpoints() []endpoint {
 		on(icebergrest.ListNamespaces, mayList, listNamespaces),
 		on(icebergrest.LoadNamespace, mayList, loadNamespace),
 		on(icebergrest.NamespaceExists, mayList, namespaceExists),
-		on(icebergrest.CreateNamespace, onBody(mayCreateNamespace), createNamespace, write),
+		on(icebergrest.CreateNamespace, onBody(mayCreateNamespace), onBody(createNamespace), write),
 		on(icebergrest.DropNamespace, mayDrop, dropNamespace, write),
-		on(icebergrest.UpdateNamespace, onPath(PrivilegeAdmin), updateNamespace, write, catalog.FeatureNamespaceProperties),
+		on(icebergrest.UpdateNamespace, onPath(PrivilegeAdmin), onBody(updateNamespace), write, catalog.FeatureNamespaceProperties),
 
 		on(icebergrest.ListTables, mayList, listTables),
 		on(icebergrest.LoadTable, mayRead, loadTable),
 		on(icebergrest.TableExists, mayList, tableExists),
-		on(icebergrest.ReportMetrics, mayRead, reportMetrics),
+		on(icebergrest.ReportMetrics, mayRead, onBody(reportMetrics)),
 		on(icebergrest.LoadCredentials, mayRead, loadCredentials),
-		on(icebergrest.PlanScan, mayRead, planScan),
+		on(icebergrest.PlanScan, mayRead, onBody(planScan)),
 		on(icebergrest.FetchPlan, mayRead, fetchPlan),
 		on(icebergrest.CancelPlan, mayRead, cancelPlan),
-		on(icebergrest.FetchTasks, mayRead, fetchTasks),
-		on(icebergrest.CreateTable, onBody(mayCreateTable), createTable, write),
-		on(icebergrest.CommitTable, onBody(mayCommit), commitTable, write),
+		on(icebergrest.FetchTasks, mayRead, onBody(fetchTasks)),
+		on(icebergrest.CreateTable, onBody(mayCreateTable), onBody(createTable), write),
+		on(icebergrest.CommitTable, onBody(mayCommit), onBody(commitTable), write),
 		on(icebergrest.DropTable, mayDropTable, dropTable, write),
-		on(icebergrest.RegisterTable, onBody(mayRegister), registerTable, write, catalog.FeatureRegister),
-		on(icebergrest.RenameTable, onBody(mayRename), renameTable, write, catalog.FeatureRename),
-		on(icebergrest.CommitTransaction, onBody(mayCommitAll), commitTransaction, write, catalog.FeatureMultiTableCommit),
+		on(icebergrest.RegisterTable, onBody(mayRegister), onBody(registerTable), write, catalog.FeatureRegister),
+		on(icebergrest.RenameTable, onBody(mayRename), onBody(renameTable), write, catalog.FeatureRename),
+		on(icebergrest.CommitTransaction, onBody(mayCommitAll), onBody(commitTransaction), write, catalog.FeatureMultiTableCommit),
 
 		on(icebergrest.ListViews, mayList, listViews, views),
 		on(icebergrest.LoadView, mayRead, loadView, views),
 		on(icebergrest.ViewExists, mayList, viewExists, views),
-		on(icebergrest.CreateView, onBody(mayCreateView), createView, views, write),
-		on(icebergrest.RegisterView, onBody(mayRegister), registerView, views, write, catalog.FeatureRegister),
-		on(icebergrest.UpdateView, onPath(PrivilegeWrite, PrivilegeRead), updateView, views, write),
+		on(icebergrest.CreateView, onBody(mayCreateView), onBody(createView), views, write),
+		on(icebergrest.RegisterView, onBody(mayRegister), onBody(registerView), views, write, catalog.FeatureRegister),
+		on(icebergrest.UpdateView, onPath(PrivilegeWrite, PrivilegeRead), onBody(updateView), views, write),
 		on(icebergrest.DropView, mayDrop, dropView, views, write),
-		on(icebergrest.RenameView, onBody(mayRename), renameView, views, write, catalog.FeatureRename),
+		on(icebergrest.RenameView, onBody(mayRename), onBody(renameView), views, write, catalog.FeatureRename),
 	}
 }
 
@@ -101,7 +101,8 @@ func loadConfig(ctx context.Context, c *call) error {
 	if err := c.reach(ctx); err != nil {
 		return err
 	}
-	reply := icebergrest.ConfigReply{Defaults: map[string]string{}, Overrides: map[string]string{}}
+	// A client's own manifest cache is faster than any reply, so one that can plan for itself has to ask for the server to.
+	reply := icebergrest.ConfigReply{Defaults: map[string]string{"scan-planning-mode": "client"}, Overrides: map[string]string{}}
 	for _, e := range catalogEndpoints {
 		if c.server.offers(c.catalog, e) == nil {
 			reply.Endpoints = append(reply.Endpoints, e.route)
@@ -112,8 +113,11 @@ func loadConfig(ctx context.Context, c *call) error {
 	}
 	// A client that counted on headers which a gateway strips would take its own commit for a rival's.
 	arrive := c.r.Header.Get(icebergrest.BaseHeader) != "" && c.r.Header.Get(icebergrest.MarkHeader) != ""
-	_, wrapped := c.catalog.(wrapper)
-	if arrive && !wrapped && !isRemote(c.catalog) { // those would pass on only what their own methods, or their own server, take
+	switch _, wrapped := c.catalog.(wrapper); {
+	case !arrive || isRemote(c.catalog): // which would pass on only what its own server takes
+	case wrapped:
+		reply.Overrides[icebergrest.BaseKey] = "true"
+	default:
 		reply.Overrides[icebergrest.PinsKey] = "true"
 	}
 	var lacks []string
@@ -125,7 +129,8 @@ func loadConfig(ctx context.Context, c *call) error {
 			lacks = append(lacks, word)
 		}
 	}
-	if slices.Sort(lacks); len(lacks) > 0 {
+	slices.Sort(lacks)
+	if len(lacks) > 0 {
 		reply.Overrides[icebergrest.LacksKey] = strings.Join(lacks, ",")
 	}
 	return send(c, reply)
@@ -186,7 +191,8 @@ func (c *call) match() (endpoint, error) {
 			unrouted = &problem{http.StatusMethodNotAllowed, "UnsupportedOperationException", "this route does not take that method"}
 			continue
 		}
-		if c.route = e.route; slices.Contains(pattern, "{namespace}") {
+		c.route = e.route
+		if slices.Contains(pattern, "{namespace}") {
 			c.namespace = strings.Split(segments[1], icebergrest.Separator)
 		}
 		if parent := c.r.URL.Query().Get("parent"); parent != "" && e.route == icebergrest.ListNamespaces {

@@ -3,6 +3,7 @@ package paimon_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/catalog"
+	"github.com/lakedial/lakedial/catalog/lake"
 	"github.com/lakedial/lakedial/hadoop"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/testing/fakes/paimontest"
@@ -40,6 +42,7 @@ func newPublished(t *testing.T, keys map[string]string, warehouse string) publis
 	}}
 	block := testkit.Listen(t, testkit.Server(t, p.catalogs["hadoop"]))
 	p.catalogs["rest"] = testkit.Open(t, testkit.With(keys, "type", "rest", "uri", block["uri"]))
+	p.catalogs["rest plans"] = testkit.Open(t, testkit.With(keys, "type", "rest", "uri", block["uri"], "scan-planning-mode", "server"))
 	return p
 }
 
@@ -164,7 +167,8 @@ func TestRESTServerIsNeverAskedToChangeAPublishedTable(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	}
-	paimontest.CheckUnchangeable(t, testkit.Open(t, testkit.Listen(t, testkit.Behind(testkit.Server(t, p.catalogs["hadoop"]), front))), orders)
+	paimontest.CheckUnchangeable(t,
+		testkit.Open(t, testkit.Listen(t, testkit.Behind(testkit.Server(t, p.catalogs["hadoop"]), front))), orders)
 }
 
 func TestVersionThatIsWrittenAgainShowsAtOnce(t *testing.T) {
@@ -227,7 +231,7 @@ func TestReaderKeepsWorkingWhileVersionsAreReplacedAndRemoved(t *testing.T) {
 	require.NoError(t, readers.Wait())
 }
 
-// iceberg-go reads deletion vectors only from Puffin files, and Paimon keeps them in index files of its own.
+// Paimon keeps deletion vectors in index files of its own, and this one is not a vector.
 func TestDeletionVectorsArePlannedAndNeverPassedOver(t *testing.T) {
 	p := newPublished(t, nil, t.TempDir())
 	p.FormatVersion, p.RowIDs = 3, true
@@ -281,4 +285,30 @@ func TestDataFilesThatPaimonWroteAreRead(t *testing.T) {
 		}
 	}
 	require.ElementsMatch(t, strings.Split(strings.TrimSpace(want), "\n"), got)
+}
+
+func TestOpenTableReadsWhatIsPublishedOnlyIfThatIsEveryRow(t *testing.T) {
+	p, ids := newPublished(t, nil, t.TempDir()), lake.Query{Columns: []string{"id"}}
+	p.Fill(nil)
+	byLocation := func(opts ...lake.Option) lake.Table {
+		opened, err := catalog.OpenLocation(t.Context(), (*storage.Store)(p.Store), p.Location, opts...)
+		require.NoError(t, err)
+		require.Equal(t, lake.FormatPaimon, opened.Info().Format)
+		return opened
+	}
+	for name, c := range p.catalogs {
+		opened := testkit.OpenTable(t, c, orders)
+		require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, opened, ids), name)
+		require.Equal(t, []int64{1, 2, 3}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders), ids, testkit.Travelled(t, opened, ids)),
+			name)
+		require.Equal(t, []int64{1, 2}, testkit.Scanned(t, testkit.OpenTable(t, c, orders, lake.AtVersion("1")), ids), name)
+	}
+	require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, byLocation(), ids))
+
+	snapshot := `{"version": 3, "id": 3, "schemaId": 0, "baseManifestList": "base", "deltaManifestList": "delta", "timeMillis": 3000}`
+	require.NoError(t, p.Store.WriteFile(t.Context(), fileio.Join(p.Location, "snapshot/snapshot-3"), []byte(snapshot)))
+	_, err := byLocation().Scan(t.Context(), ids)
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+	require.ErrorContains(t, err, "has not reached the snapshot 3")
+	require.Equal(t, []int64{1, 2, 3}, testkit.Scanned(t, byLocation(lake.AtVersion("2")), ids))
 }

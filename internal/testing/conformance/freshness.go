@@ -31,6 +31,7 @@ func anothersChangeShowsInTheNextLoad(s *session) {
 	}
 	require.NoError(s, testkit.Append(s.ctx, other, orders, 2))
 	require.Equal(s, []int64{1, 2}, testkit.Planned(s, s.load(orders)))
+	require.Equal(s, []int64{2}, testkit.Scanned(s, testkit.OpenTable(s, s.c, orders), testkit.Where(s, "id > 1")))
 	require.NoError(s, other.PurgeTable(s.ctx, orders))
 	require.ErrorIs(s, second(s.c.LoadTable(s.ctx, orders)), catalog.ErrNoSuchTable)
 }

@@ -41,6 +41,11 @@ type OpenAPI struct {
 func LoadOpenAPI(t testing.TB, name string, referred ...string) *OpenAPI {
 	t.Helper()
 	api := &OpenAPI{document: readSpecification(t, name), compiler: jsonschema.NewCompiler(), Seen: map[string]int{}}
+	// Iceberg's has a single value be exactly one of some types that overlap, such as int and long, which none is.
+	if _, value := api.at("#/components/schemas/PrimitiveTypeValue"); value["oneOf"] != nil {
+		value["anyOf"] = value["oneOf"]
+		delete(value, "oneOf")
+	}
 	require.NoError(t, api.compiler.AddResource("mem:///api", api.document))
 	for _, other := range referred {
 		require.NoError(t, api.compiler.AddResource("mem:///"+other, readSpecification(t, other)))
@@ -129,7 +134,8 @@ func (api *OpenAPI) route(r *http.Request) string {
 	for _, prefix := range []string{"", "[^/]+/"} {
 		for _, path := range slices.Sorted(maps.Keys(paths)) {
 			pattern := pathParameter.ReplaceAllString(strings.Replace(path, "{prefix}/", prefix, 1), "[^/]+")
-			if paths[path].(object)[strings.ToLower(r.Method)] != nil && regexp.MustCompile("^"+pattern+"$").MatchString(r.URL.EscapedPath()) {
+			if paths[path].(object)[strings.ToLower(r.Method)] != nil &&
+				regexp.MustCompile("^"+pattern+"$").MatchString(r.URL.EscapedPath()) {
 				return path
 			}
 		}
@@ -143,7 +149,8 @@ func (api *OpenAPI) at(pointer string) (string, object) {
 	for _, step := range strings.Split(pointer, "/")[1:] {
 		if list, ok := node.([]any); ok {
 			i, _ := strconv.Atoi(step)
-			if node = nil; i < len(list) {
+			node = nil
+			if i < len(list) {
 				node = list[i]
 			}
 			continue

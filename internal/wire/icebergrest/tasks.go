@@ -180,7 +180,8 @@ func (c *TaskCodec) decodeFile(f ContentFile, deletesFrom string) (iceberg.DataF
 	spec, specErr := c.spec(f.SpecID)
 	format, formatErr := iceberg.FileFormatFromString(f.Format)
 	key, keyErr := hex.DecodeString(f.KeyMetadata)
-	if content < 0 || (content == int(iceberg.EntryContentData)) != (deletesFrom == "") || specErr != nil || formatErr != nil || keyErr != nil {
+	if content < 0 || (content == int(iceberg.EntryContentData)) != (deletesFrom == "") || specErr != nil || formatErr != nil ||
+		keyErr != nil {
 		return nil, fmt.Errorf("%s has a content, format, key or partition spec that does not fit", f.Path)
 	}
 	partition, err := spec.decodePartition(f.Partition)
@@ -188,7 +189,8 @@ func (c *TaskCodec) decodeFile(f ContentFile, deletesFrom string) (iceberg.DataF
 		return nil, fmt.Errorf("the partition of %s: %w", f.Path, err)
 	}
 	kind := iceberg.ManifestEntryContent(content) //nolint:gosec // it is an index into contents
-	b, err := iceberg.NewDataFileBuilder(*spec.PartitionSpec, kind, f.Path, format, partition, nil, nil, f.Rows, f.Size)
+	size := max(f.Size, 0)                        // Paimon gives -1 where it does not know
+	b, err := iceberg.NewDataFileBuilder(*spec.PartitionSpec, kind, f.Path, format, partition, nil, nil, f.Rows, size)
 	if err != nil {
 		return nil, err
 	}

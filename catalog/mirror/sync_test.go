@@ -213,7 +213,19 @@ func TestWrappersAndFederationHandlesWork(t *testing.T) {
 
 	_, err = newMirror(t, hollow{}, r.source).Sync(r.ctx)
 	require.ErrorContains(t, err, "must embed the catalog")
+
+	embedded := testkit.Open(t, testkit.SQLite(t))
+	_, err = mirror.Migrate(r.ctx, handle("old", testkit.SQLite(t)), redirected{embedded, r.source})
+	require.ErrorContains(t, err, "must embed the catalog")
 }
+
+// redirected embeds one catalog, and stands for another.
+type redirected struct {
+	catalog.Catalog
+	to catalog.Catalog
+}
+
+func (r redirected) Properties() map[string]string { return r.to.Properties() }
 
 // hollow is a fake that wraps nothing.
 type hollow struct{ catalog.Catalog }

@@ -50,14 +50,24 @@ type Provider interface{ core() *Catalog }
 
 func (c *Catalog) core() *Catalog { return c }
 
-// Of returns the catalog that p is, or that it wraps now.
+// Of returns the catalog that p is, or that it embeds now. It refuses a wrapper whose properties show that its calls go elsewhere.
 func Of(p Provider) (c *Catalog, err error) {
 	defer func() {
 		if recover() != nil { // Go has no other way to tell that the embedded interface is nil
 			err = errs.Errorf(errors.ErrUnsupported, "a wrapper must embed the catalog that it wraps, and this one embeds nil")
 		}
 	}()
-	return p.core(), nil
+	c = p.core()
+	if wrapper, ok := p.(interface{ Properties() map[string]string }); ok && p != Provider(c) {
+		embedded := c.source.Properties()
+		for key, shown := range wrapper.Properties() {
+			if value, has := embedded[key]; has && value != shown {
+				return nil, errs.Errorf(errors.ErrUnsupported,
+					"a wrapper must embed the catalog that it wraps, and its %s is another's", key)
+			}
+		}
+	}
+	return c, nil
 }
 
 // Confined returns a view of the catalog that touches no file outside the folders, and nor do the tables that it loads.

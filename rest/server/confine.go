@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/apache/iceberg-go"
 	ice "github.com/apache/iceberg-go/catalog"
 	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
@@ -14,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/backend/mirroring"
+	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
@@ -46,16 +48,24 @@ type wrapper struct {
 func (w wrapper) LoadTable(ctx context.Context, id catalog.Identifier) (*table.Table, error) {
 	t, err := core.LoadCurrent(ctx, w.Catalog, id)
 	if err != nil {
-		return nil, err
+		return nil, w.unlessOutside(ctx, id, err)
 	}
 	return t, w.permitPointer(t.MetadataLocation())
+}
+
+// unlessOutside keeps a failed load from telling of a file that lies outside.
+func (w wrapper) unlessOutside(ctx context.Context, id catalog.Identifier, err error) error {
+	if p, _ := (core.Pointers{Of: w.Catalog}).Current(ctx, id); p.Location != "" {
+		return cmp.Or(w.permitPointer(p.Location), err)
+	}
+	return err
 }
 
 func (w wrapper) LoadView(ctx context.Context, id catalog.Identifier) (*view.View, error) {
 	w.Invalidate(id)
 	v, err := w.Catalog.LoadView(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, w.unlessOutside(ctx, id, err)
 	}
 	return v, w.permitPointer(v.MetadataLocation())
 }
@@ -70,8 +80,15 @@ func (w wrapper) permitPointer(location string) error {
 	return w.folders.Permit(location)
 }
 
-// permitDefault checks the folder that a new entry gets if its request names none. Its handler has checked any other.
+// permitDefault checks the folders that the catalog would choose for a new entry. Its handler has checked those of the request.
 func (w wrapper) permitDefault(ctx context.Context, id catalog.Identifier, location string) error {
+	for _, prefix := range []string{"table-default.", "table-override."} {
+		if folder := w.Properties()[prefix+table.WriteMetadataPathKey]; folder != "" {
+			if err := w.permitPointer(folder); err != nil {
+				return err
+			}
+		}
+	}
 	if location != "" || isRemote(w) {
 		return nil
 	}
@@ -166,6 +183,15 @@ func (staysInside) GetType() string { return "assert-files-inside" }
 
 func (s staysInside) Validate(meta table.Metadata) error {
 	next, _ := placementOf(meta.Location(), meta.Properties()).after(s.updates)
+	deletes := meta.Properties().GetBool(table.MetadataDeleteAfterCommitEnabledKey, false)
+	for _, u := range s.updates {
+		if set, ok := metadata.As(table.NewSetPropertiesUpdate(nil), u); ok {
+			deletes = set.Updates.GetBool(table.MetadataDeleteAfterCommitEnabledKey, deletes)
+		}
+	}
+	if !deletes {
+		return s.folders.Permit(next.folder())
+	}
 	return s.folders.Permit(append(metadata.PreviousLocations(meta), next.folder())...)
 }
 
@@ -176,10 +202,30 @@ func (w wrapper) UpdateView(
 	if err != nil {
 		return nil, err
 	}
-	if err := w.permitPointer(placementOf(v.Metadata().Location(), v.Metadata().Properties()).folder()); err != nil {
-		return nil, err
+	if !isRemote(w) {
+		inside := viewStaysInside{w.folders, updates}
+		if err := inside.Validate(v.Metadata()); err != nil {
+			return nil, err
+		}
+		requirements = append(slices.Clip(requirements), inside)
 	}
 	return w.Catalog.UpdateView(ctx, id, requirements, updates)
+}
+
+// viewStaysInside is staysInside for a view, whose commits delete nothing.
+type viewStaysInside struct {
+	folders fileio.Folders
+	updates []view.Update
+}
+
+func (viewStaysInside) GetType() string { return "assert-files-inside" }
+
+func (s viewStaysInside) Validate(meta view.Metadata) error {
+	next, err := metadata.BuildView(meta, s.updates)
+	if err != nil {
+		return errs.Tag(iceberg.ErrInvalidArgument, err)
+	}
+	return s.folders.Permit(placementOf(next.Location(), next.Properties()).folder())
 }
 
 func (w wrapper) PurgeTable(ctx context.Context, id catalog.Identifier) error {

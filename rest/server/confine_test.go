@@ -3,6 +3,7 @@ package server_test
 import (
 	"context"
 	"net/http"
+	"os"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -105,4 +106,59 @@ func TestStoredLocationsDoNotLeadOutside(t *testing.T) {
 		require.Equal(t, far.MetadataLocation(), testkit.Load(t, c, far.Identifier()).MetadataLocation())
 		require.Len(t, testkit.All(t, c.ListEntries(ctx, catalog.Identifier{"far"})), 2)
 	})
+}
+
+func TestCatalogsDefaultsDoNotLeadOutside(t *testing.T) {
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		outside := t.TempDir()
+		c := testkit.Open(t, testkit.With(testkit.SQLite(t), "table-default.write.metadata.path", outside))
+		require.NoError(t, c.CreateNamespace(t.Context(), orders[:1], nil))
+		requireStatus(t, http.StatusForbidden, ask(t, testkit.Server(t, wrap(c)), "POST "+tables, newTable("new", false)))
+		requireEmpty(t, outside)
+	})
+}
+
+func TestViewCannotFallBackToALocationOutside(t *testing.T) {
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		c, outside := withOrders(t, testkit.SQLite(t)), t.TempDir()
+		version, err := view.NewVersionFromSQL(1, 0, "SELECT 1", orders[:1])
+		require.NoError(t, err)
+		require.NoError(t, second(c.CreateView(t.Context(), catalog.Identifier{"sales", "v"}, version, testkit.Schema(),
+			catalog.WithViewLocation(outside),
+			catalog.WithViewProperties(iceberg.Properties{"write.metadata.path": c.Properties()["warehouse"] + "/v"}))))
+		const change = `{"updates": [{"action": "remove-properties", "removals": ["write.metadata.path"]}]}`
+		requireStatus(t, http.StatusForbidden, ask(t, testkit.Server(t, wrap(c)), "POST /v1/namespaces/sales/views/v", change))
+		requireEmpty(t, outside)
+	})
+}
+
+func TestDamagedFileOutsideIsNotToldOf(t *testing.T) {
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		c := withOrders(t, testkit.SQLite(t))
+		require.NoError(t, os.WriteFile(testkit.Load(t, c, orders).MetadataLocation(), []byte(`{"format-version": "private"}`), 0o600))
+		c.Invalidate(nil)
+		h := testkit.Server(t, wrap(c), server.WithAllowedLocations(t.TempDir()))
+		requireStatus(t, http.StatusForbidden, ask(t, h, "GET "+theTable, ""))
+	})
+}
+
+func TestTableThatWasMovedInsideTakesCommits(t *testing.T) {
+	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
+		c, inside := withOrders(t, testkit.SQLite(t)), t.TempDir()
+		first := testkit.Load(t, c, orders).MetadataLocation()
+		_, _, err := c.CommitTable(t.Context(), orders, nil, []table.Update{table.NewSetLocationUpdate(inside + "/t")})
+		require.NoError(t, err)
+		h := testkit.Server(t, wrap(c), server.WithAllowedLocations(inside))
+		requireStatus(t, http.StatusOK, ask(t, h, "POST "+theTable, `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`))
+		ask(t, h, "POST "+theTable, `{"updates": [{"action": "set-properties", "updates":
+			{"write.metadata.delete-after-commit.enabled": "true", "write.metadata.previous-versions-max": "1"}}]}`)
+		require.FileExists(t, first)
+	})
+}
+
+func requireEmpty(t *testing.T, folder string) {
+	t.Helper()
+	held, err := os.ReadDir(folder)
+	require.NoError(t, err)
+	require.Empty(t, held)
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/lakedial/lakedial/internal/base/config"
 )
@@ -41,6 +42,7 @@ type Property struct {
 	Help     string
 	Required bool
 	// Secret keeps the value out of Properties, logs and spans, and masks it in the store's errors.
+	// A name is secret in every catalog, so it must start with the driver's Type and a dot.
 	Secret bool
 	// Check, if set, refuses a malformed value. Its error says what the key accepts, such as "a port from 1 to 65535".
 	Check func(value string) error
@@ -70,6 +72,10 @@ func Register(d Driver) {
 	}
 	keys := config.OfDriver(d.Type)
 	for _, p := range d.Properties {
+		foreign := func(name string) bool { return !strings.HasPrefix(name, d.Type+".") }
+		if p.Secret && (foreign(p.Name) || slices.ContainsFunc(p.Aliases, foreign)) {
+			panic(fmt.Sprintf("driver: each name of the secret %q must start with %q", p.Name, d.Type+"."))
+		}
 		key := config.Key{Name: p.Name, Aliases: p.Aliases, Default: p.Default, Help: p.Help, Required: p.Required, Secret: p.Secret}
 		keys.Checked(key, p.Check)
 	}

@@ -35,7 +35,8 @@ func TestConformance(t *testing.T) {
 }
 
 func TestSuiteFailsWithoutTheCondition(t *testing.T) {
-	checks := []string{"staleBaseIsAConflict", "oneOfRacingSwapsWins", "lostRefusalIsAConflict", "processesAppendExactlyOnce"}
+	checks := []string{"staleBaseIsAConflict", "oneOfRacingSwapsWins", "oneOfRacingChangesWins",
+		"lostRefusalIsAConflict", "processesAppendExactlyOnce"}
 	self, err := os.Executable()
 	require.NoError(t, err)
 	suite := exec.CommandContext(t.Context(), self, "-test.run=TestConformance/("+strings.Join(checks, "|")+")")

@@ -26,7 +26,8 @@ func RunOutside(t *testing.T, target Target) {
 	if !slices.Contains(outsideTypes, catalogType) {
 		t.Fatalf("the package needs: func TestMain(m *testing.M) { drivertest.Main(m, %q) }", catalogType)
 	}
-	runChecks(t, target, []check{storeKeepsWhatItIsGiven, staleBaseIsAConflict, oneOfRacingSwapsWins, takenNameStopsARename})
+	runChecks(t, target, []check{storeKeepsWhatItIsGiven, staleBaseIsAConflict, oneOfRacingSwapsWins,
+		oneOfRacingChangesWins, takenNameStopsARename})
 	Run(t, target)
 }
 
@@ -85,6 +86,12 @@ func storeKeepsWhatItIsGiven(session *session) {
 	}
 	view := driver.Pointer{Format: catalog.FormatView, Location: "s3://lake/v/1.metadata.json"}
 	s.move(refundsKey, driver.Revision{Pointer: view})
+	if s.renames {
+		labelled, other := revision(3), driver.Key{Namespace: sales, Name: "other"}
+		labelled.Label = "a mirror's"
+		require.NoError(s, s.Rename(s.ctx, ordersKey, other, s.move(ordersKey, labelled)))
+		require.Equal(s, labelled.Pointer, unstamped(s.get(other)), "Rename must keep all of the pointer")
+	}
 	listed, err := s.List(s.ctx, sales)
 	require.NoError(s, err)
 	require.Len(s, listed, 2)
@@ -117,7 +124,7 @@ func staleBaseIsAConflict(session *session) {
 	require.Zero(s, s.get(ordersKey))
 }
 
-// A store that checks its condition in one request and writes in another passes every check but this.
+// A store that checks its condition in one request and writes in another passes the checks above.
 func oneOfRacingSwapsWins(session *session) {
 	const rounds, rivals = 50, 8
 	s := session.bareStore()
@@ -131,6 +138,30 @@ func oneOfRacingSwapsWins(session *session) {
 			}
 		}
 		require.Equal(s, []string{s.get(ordersKey).Location}, winners, "exactly one of the swaps from one base must apply")
+	}
+}
+
+// A purge deletes the files of the state that it dropped, so a commit must not slip in between a drop's check and its removal.
+func oneOfRacingChangesWins(session *session) {
+	const rounds, rivals = 100, 6
+	s := session.bareStore()
+	for round := range rounds {
+		base, winners := s.move(ordersKey, revision(round*rivals)), 0
+		for _, err := range together(rivals, func(i int) error {
+			switch kind := (round + i) % 3; {
+			case kind == 0:
+				return s.Swap(s.ctx, ordersKey, base, revision(-round*rivals-i-1))
+			case kind == 1 && s.renames:
+				return s.Rename(s.ctx, ordersKey, driver.Key{Namespace: sales, Name: fmt.Sprint("t", round, "_", i)}, base)
+			}
+			return s.Drop(s.ctx, ordersKey, base)
+		}) {
+			if !errors.Is(err, driver.ErrConflict) {
+				require.NoError(s, err)
+				winners++
+			}
+		}
+		require.Equal(s, 1, winners, "exactly one of the swaps, renames and drops from one base must apply")
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	_ "github.com/lakedial/lakedial/catalog/federation"
-	"github.com/lakedial/lakedial/internal/base/config"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 var update = flag.Bool("update", false, "write the reference pages")
@@ -20,7 +20,7 @@ This page is generated from the keys' declarations: ` + "`go test ./catalog -run
 `
 
 func TestReferencePageIsCurrent(t *testing.T) {
-	requirePage(t, "../docs/properties.md", referenceIntro+config.Reference())
+	requirePage(t, "../docs/properties.md", referenceIntro+testkit.KeyReference())
 }
 
 func requirePage(t *testing.T, page, want string) {

@@ -24,7 +24,6 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/testing/conformance"
 	"github.com/lakedial/lakedial/internal/testing/fakes/dlftest"
 	"github.com/lakedial/lakedial/internal/testing/fakes/gluetest"
@@ -228,7 +227,7 @@ func TestMarkerInEverySecretKeyShowsNowhere(t *testing.T) {
 			conformance.RequireAbsent(t, w, marker, basicMarker)
 		})
 	}
-	declared := regexp.MustCompile("(?m)^\\| `([^`*]+)(\\*?)`.* Secret\\. \\|$").FindAllStringSubmatch(config.Reference(), -1)
+	declared := regexp.MustCompile("(?m)^\\| `([^`*]+)(\\*?)`.* Secret\\. \\|$").FindAllStringSubmatch(testkit.KeyReference(), -1)
 	require.Greater(t, len(declared), 50)
 	for _, key := range declared {
 		require.True(t, slices.ContainsFunc(used, func(given string) bool {

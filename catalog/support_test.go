@@ -31,7 +31,7 @@ const supportNotes = `
 
 // declaredFeatures reads the constants, so that a new one cannot be left out of the page.
 func declaredFeatures(t *testing.T) (features []catalog.Feature) {
-	file, err := parser.ParseFile(token.NewFileSet(), "../internal/core/feature.go", nil, 0)
+	file, err := parser.ParseFile(token.NewFileSet(), "../internal/core/instance.go", nil, 0)
 	require.NoError(t, err)
 	for node := range ast.Preorder(file) {
 		if spec, ok := node.(*ast.ValueSpec); ok && strings.HasPrefix(spec.Names[0].Name, "Feature") {

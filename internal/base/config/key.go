@@ -5,7 +5,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,18 +26,19 @@ type Key struct {
 
 func (k Key) names() []string { return append([]string{k.Name}, k.Aliases...) }
 
-type declaration struct {
+// Declaration is a key in its group.
+type Declaration struct {
 	Key
-	accepts string
-	prefix  bool
+	Accepts string
+	Prefix  bool
 	check   func(string) error
 }
 
 // Group is the keys that one part of the library reads.
 type Group struct {
-	title   string
-	keys    []declaration
-	ignored []string
+	Title   string
+	Keys    []Declaration
+	Ignored []string
 }
 
 // groups is written only while packages initialize.
@@ -46,14 +46,14 @@ var groups []*Group
 
 // NewGroup starts a group. Call it, and declare its keys, in package-level variables.
 func NewGroup(title string) *Group {
-	g := &Group{title: title}
+	g := &Group{Title: title}
 	groups = append(groups, g)
 	return g
 }
 
 // Ignoring accepts keys that mean something only to Doris or to Java. A final "*" matches any ending.
 func (g *Group) Ignoring(names ...string) *Group {
-	g.ignored = append(g.ignored, names...)
+	g.Ignored = append(g.Ignored, names...)
 	return g
 }
 
@@ -66,17 +66,14 @@ type Value[T any] struct {
 // Declare adds a key of any type. accepts completes the sentence "it accepts ...".
 func Declare[T any](g *Group, k Key, accepts string, parse func(string) (T, error)) Value[T] {
 	check := func(s string) error { _, err := parse(s); return err }
-	g.keys = append(g.keys, declaration{Key: k, accepts: accepts, check: check})
+	g.Keys = append(g.Keys, Declaration{Key: k, Accepts: accepts, check: check})
 	return Value[T]{k, parse}
 }
 
 // Get returns the key's value in b, or its default. Properties.Bind has reported a malformed one already.
 func (v Value[T]) Get(b *Properties) (value T) {
 	_, text := b.lookup(v.Key)
-	if text == "" {
-		text = v.Default
-	}
-	if text != "" {
+	if text = cmp.Or(text, v.Default); text != "" {
 		value, _ = v.parse(text)
 	}
 	return value
@@ -178,7 +175,7 @@ type Prefix struct{ Key }
 
 // Prefix declares every key that starts with k.Name.
 func (g *Group) Prefix(k Key) Prefix {
-	g.keys = append(g.keys, declaration{Key: k, accepts: anyText, prefix: true})
+	g.Keys = append(g.Keys, Declaration{Key: k, Accepts: anyText, Prefix: true})
 	return Prefix{k}
 }
 
@@ -209,46 +206,42 @@ func ParseSize(text string) (int64, error) {
 	return min(n, (1<<56)>>shift) << shift, nil
 }
 
-// Reference renders every linked group as a Markdown section, ordered by title.
-func Reference() string {
-	var page strings.Builder
-	byTitle := func(a, b *Group) int { return cmp.Compare(a.title, b.title) }
-	for _, g := range slices.SortedFunc(slices.Values(groups), byTitle) {
-		fmt.Fprintf(&page, "\n## %s\n\n", g.title)
-		page.WriteString("| Key | Aliases | Accepts | Default | Meaning |\n|---|---|---|---|---|\n")
-		for _, d := range g.keys {
-			page.WriteString(d.row())
-		}
-		if len(g.ignored) > 0 {
-			fmt.Fprintf(&page, "\nAccepted and ignored: %s.\n", code(g.ignored...))
-		}
+// Groups returns those that are linked.
+func Groups() []*Group { return groups }
+
+// IcebergBackends are the values of iceberg.catalog.type that lakedial's own drivers have.
+var IcebergBackends = []string{"hms", "glue", "rest", "jdbc", "hadoop", "s3tables", "dlf"}
+
+// OfDriver returns the keys of a driver from outside the library. Its registration makes the first call, which starts the group.
+func OfDriver(catalogType string) *Group {
+	title := "Driver: " + catalogType
+	if i := slices.IndexFunc(groups, func(g *Group) bool { return g.Title == title }); i >= 0 {
+		return groups[i]
 	}
-	return page.String()
+	return NewGroup(title)
 }
 
-func (d declaration) row() string {
-	name, fallback, help := d.Name, code(d.Default), d.Help
-	if d.prefix {
-		name += "*"
+// Checked declares a key of such a driver. check may be nil. Its error says what the key accepts.
+func (g *Group) Checked(k Key, check func(string) error) {
+	if check == nil {
+		g.String(k)
+		return
 	}
-	if d.Required {
-		fallback = "required"
-	}
-	if d.Reserved {
-		d.accepts = "nothing: it is reserved"
-	}
-	if d.Immutable {
-		help += " Immutable."
-	}
-	if d.Secret {
-		help += " Secret."
-	}
-	return fmt.Sprintf("| %s | %s | %s | %s | %s |\n", code(name), code(d.Aliases...), d.accepts, fallback, help)
+	g.Keys = append(g.Keys, Declaration{Key: k, check: check})
 }
 
-func code(names ...string) string {
-	if text := strings.Join(names, "`, `"); text != "" {
-		return "`" + text + "`"
+// Values returns, by name, the group's keys that b gives or that have a default, and those of the values that are secret.
+func (g *Group) Values(b *Properties) (values map[string]string, secrets []string) {
+	values = map[string]string{}
+	for _, d := range g.Keys {
+		_, value := b.lookup(d.Key)
+		if value = cmp.Or(value, d.Default); value == "" {
+			continue
+		}
+		values[d.Name] = value
+		if d.Secret {
+			secrets = append(secrets, value)
+		}
 	}
-	return ""
+	return values, secrets
 }

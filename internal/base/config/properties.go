@@ -59,15 +59,15 @@ func (b *Properties) Bind(groups ...*Group) error {
 			continue
 		}
 		b.bound = append(b.bound, g)
-		for _, d := range g.keys {
+		for _, d := range g.Keys {
 			errs = append(errs, b.check(d))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (b *Properties) check(d declaration) error {
-	if d.prefix {
+func (b *Properties) check(d Declaration) error {
+	if d.Prefix {
 		return nil
 	}
 	name, value := b.lookup(d.Key)
@@ -87,13 +87,13 @@ func (b *Properties) check(d declaration) error {
 	if !isSecret(name, value) {
 		name = fmt.Sprintf("%s=%q", name, value)
 	}
-	if d.accepts == "" { // an outside driver's check says it
+	if d.Accepts == "" { // an outside driver's check says it
 		return Invalid("%s is not valid: it accepts %w", name, errs.Scrub(err, value))
 	}
 	if errors.Is(err, ErrMalformed) {
-		return Invalid("%s is not valid: it accepts %s", name, d.accepts)
+		return Invalid("%s is not valid: it accepts %s", name, d.Accepts)
 	}
-	return Invalid("%s is not valid: %w; it accepts %s", name, err, d.accepts)
+	return Invalid("%s is not valid: %w; it accepts %s", name, err, d.Accepts)
 }
 
 // Unused lists, in order, the keys that no bound group reads.
@@ -107,19 +107,19 @@ func (g *Group) knows(name string) bool {
 	if _, ok := g.declared(name); ok {
 		return true
 	}
-	return slices.ContainsFunc(g.ignored, func(pattern string) bool {
+	return slices.ContainsFunc(g.Ignored, func(pattern string) bool {
 		prefix, open := strings.CutSuffix(pattern, "*")
 		return name == pattern || open && strings.HasPrefix(name, prefix)
 	})
 }
 
-func (g *Group) declared(name string) (declaration, bool) {
-	for _, d := range g.keys {
-		if d.prefix && strings.HasPrefix(name, d.Name) || d.Name == name || slices.Contains(d.Aliases, name) {
+func (g *Group) declared(name string) (Declaration, bool) {
+	for _, d := range g.Keys {
+		if d.Prefix && strings.HasPrefix(name, d.Name) || d.Name == name || slices.Contains(d.Aliases, name) {
 			return d, true
 		}
 	}
-	return declaration{}, false
+	return Declaration{}, false
 }
 
 // Over returns a block that has b's values, and those of defaults where b has none under any of a key's names.
@@ -128,8 +128,8 @@ func (b *Properties) Over(defaults map[string]string) (*Properties, error) {
 	merged := map[string]string{}
 	maps.Copy(merged, defaults)
 	for _, g := range groups {
-		for _, d := range g.keys {
-			if given, _ := b.lookup(d.Key); given != "" && !d.prefix {
+		for _, d := range g.Keys {
+			if given, _ := b.lookup(d.Key); given != "" && !d.Prefix {
 				for _, name := range d.names() {
 					delete(merged, name)
 				}
@@ -148,14 +148,14 @@ func (b *Properties) Over(defaults map[string]string) (*Properties, error) {
 func (b *Properties) CheckImmutable(before *Properties) error {
 	var errs []error
 	for _, g := range groups {
-		for _, d := range g.keys {
+		for _, d := range g.Keys {
 			if !d.Immutable {
 				continue
 			}
 			oldName, was := before.lookup(d.Key)
 			name, is := b.lookup(d.Key)
 			was, is = cmp.Or(was, d.Default), cmp.Or(is, d.Default)
-			if was != is && (d.accepts == anyText || !strings.EqualFold(was, is)) {
+			if was != is && (d.Accepts == anyText || !strings.EqualFold(was, is)) {
 				errs = append(errs, Invalid("%s is immutable; create another catalog in place of this one", cmp.Or(name, oldName)))
 			}
 		}
@@ -170,7 +170,7 @@ func (b *Properties) CheckEffective(name string) error {
 		if d, ok := g.declared(name); ok {
 			var value string
 			winner, value = b.lookup(d.Key)
-			if d.prefix || value == b.values[name] {
+			if d.Prefix || value == b.values[name] {
 				return nil
 			}
 		}
@@ -224,7 +224,7 @@ func isSecret(name, value string) bool {
 func declaredSecrecy(name string) (secret, declared bool) {
 	for _, g := range groups {
 		if d, ok := g.declared(name); ok {
-			secret, declared = secret || d.Secret, declared || !d.prefix || d.Secret
+			secret, declared = secret || d.Secret, declared || !d.Prefix || d.Secret
 		}
 	}
 	return secret, declared
@@ -237,9 +237,9 @@ func Nearest(name string) string {
 	}
 	best, bestDistance := "", min(len(name)/4, 3)+2
 	for _, g := range groups {
-		for _, d := range g.keys {
+		for _, d := range g.Keys {
 			for _, known := range d.names() {
-				if d.prefix {
+				if d.Prefix {
 					_, rest, _ := strings.Cut(name, ".")
 					known += rest
 				}

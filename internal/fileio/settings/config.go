@@ -174,9 +174,7 @@ func (c Config) s3For(scheme string) (S3Config, error) {
 		if i := slices.IndexFunc(c.s3, func(s S3Config) bool { return s.Flavor == f.name }); i >= 0 {
 			return c.s3[i], nil
 		}
-		if wanted == nil {
-			wanted = f
-		}
+		wanted = cmp.Or(wanted, f)
 	}
 	switch {
 	case wanted == nil:

@@ -11,14 +11,14 @@ import (
 
 	_ "github.com/lakedial/lakedial/catalog/all"
 	_ "github.com/lakedial/lakedial/catalog/federation"
-	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 func TestKeysAreAsRecorded(t *testing.T) {
 	var keys []string
 	// In the reference, a row starts with a key and its aliases.
-	for _, declared := range regexp.MustCompile(`(?m)^(\|[^|]*\|[^|]*\||Accepted and ignored: .*)`).FindAllString(config.Reference(), -1) {
+	for _, declared := range regexp.MustCompile(`(?m)^(\|[^|]*\|[^|]*\||Accepted and ignored: .*)`).FindAllString(testkit.KeyReference(),
+		-1) {
 		for _, key := range regexp.MustCompile("`(.+?)`").FindAllStringSubmatch(declared, -1) {
 			keys = append(keys, key[1])
 		}

@@ -5,7 +5,7 @@
 //  1. Bind the filter, and project it onto each partition spec (filter.go).
 //  2. Read the snapshot's manifest list, and drop the manifests whose partition summaries rule the filter out (list.go).
 //  3. Read the manifests that are left, several at a time (manifest.go).
-//  4. Keep the files whose partition and column statistics allow a match, and make a task of each (sift.go).
+//  4. Keep the files whose partition and column statistics allow a match, and make a task of each (prune.go).
 //
 // These hold throughout:
 //

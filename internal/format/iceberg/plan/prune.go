@@ -2,9 +2,14 @@ package plan
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/wire/avrofile"
 )
 
 // claims is what is known for sure of a column's values, in a file or in a manifest's partitions.
@@ -148,4 +153,118 @@ func comparisonRules(p iceberg.BoundLiteralPredicate) (refutation claims, within
 		}
 	}
 	panic(ErrDeclined)
+}
+
+// sifted is the files of one manifest that may hold a matching row.
+type sifted struct {
+	files     []*file
+	residuals []expression // for each of the manifest's partitions, or nil
+}
+
+// sift is safe for concurrent use.
+func (f *filter) sift(c candidate, m *manifest) (kept sifted, err error) {
+	if c.ifEmptyValue && !m.hasEmptyValue {
+		return kept, nil
+	}
+	var partitions []bool
+	if partitions, kept.residuals, err = f.specs[m.specID].siftPartitions(m); err != nil {
+		return kept, err
+	}
+	statistics, columns := make([][]statistics, len(f.files.columns)), make([]facts, len(f.files.columns))
+	for i, ref := range f.files.columns {
+		statistics[i] = m.column(ref.Field().ID)
+	}
+	if len(columns) == 0 {
+		kept.files = make([]*file, 0, len(m.files))
+	}
+	for i := range m.files {
+		if partitions != nil && !partitions[m.files[i].partition] {
+			continue
+		}
+		for column, all := range statistics {
+			if all != nil {
+				columns[column] = m.facts(all[i])
+			}
+		}
+		if f.files.mightMatch(columns) {
+			kept.files = append(kept.files, &m.files[i])
+		}
+	}
+	return kept, nil
+}
+
+// siftPartitions returns nothing if the filter says nothing of them.
+func (s *specFilter) siftPartitions(m *manifest) (matching []bool, residuals []expression, err error) {
+	if s.matches == nil && s.residual == nil {
+		return nil, nil, nil
+	}
+	record := m.layout.record(s.fields)
+	matching, residuals = make([]bool, len(m.partitions)), make([]expression, len(m.partitions))
+	for i, values := range m.partitions {
+		record.values, matching[i] = values, true
+		if s.matches != nil {
+			if matching[i], err = s.matches(record); err != nil {
+				return nil, nil, err
+			}
+		}
+		if !matching[i] || s.residual == nil {
+			continue
+		}
+		if left, simpler, err := s.residual(record); err != nil {
+			return nil, nil, err
+		} else if simpler {
+			residuals[i] = left
+		}
+	}
+	return matching, residuals, nil
+}
+
+// Screen is for a scan of s that iceberg-go will plan. It reads manifests on goroutines of its own, and panics on some
+// schemas, which nothing could then recover from. So a manifest with a schema that we do not know is tried first.
+func Screen(s *table.Snapshot) func(name string, content []byte) error {
+	var known layouts
+	return func(name string, content []byte) (err error) {
+		if s != nil && name == s.ManifestList {
+			err = tryList(name, content)
+		} else if header := avrofile.Header(content); !known.isSafe(header) {
+			err = tryManifest(name, header, content)
+		}
+		if err != nil {
+			return errs.Errorf(table.ErrInvalidMetadata, "%s cannot be used: %w", name, err)
+		}
+		return nil
+	}
+}
+
+func (l *layouts) isSafe(header map[string][]byte) bool {
+	const widestDecimal = 16 // which holds one value that iceberg-go's decimals do not
+	layout, err := l.of(header)
+	return err == nil && !slices.ContainsFunc(layout.partition, func(f partitionField) bool { return f.size == widestDecimal })
+}
+
+func tryList(name string, content []byte) error {
+	all, err := readList(content)
+	if slices.ContainsFunc(all, func(m iceberg.ManifestFile) bool { return m.FilePath() == name }) {
+		return errors.New("it lists itself")
+	}
+	return err
+}
+
+func readList(content []byte) (_ []iceberg.ManifestFile, err error) {
+	defer errs.RefuseOnPanic(&err)
+	return iceberg.ReadManifestList(bytes.NewReader(content))
+}
+
+func tryManifest(name string, header map[string][]byte, content []byte) (err error) {
+	const newestVersion = 3
+	defer errs.RefuseOnPanic(&err)
+	listed := iceberg.NewManifestFile(newestVersion, name, int64(len(content)), 0, 0)
+	if string(header["content"]) == "deletes" {
+		listed.Content(iceberg.ManifestContentDeletes)
+	}
+	entries, err := iceberg.ReadManifest(listed.Build(), bytes.NewReader(content), false)
+	for _, e := range entries {
+		e.DataFile().Partition() // which converts the values
+	}
+	return err
 }

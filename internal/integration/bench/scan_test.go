@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"runtime"
 	"strings"
@@ -54,6 +56,8 @@ func BenchmarkScan(b *testing.B) {
 
 // BenchmarkScanS3 reads 2 of 20 columns from an emulator that waits 20 ms before each reply.
 func BenchmarkScanS3(b *testing.B) {
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(io.Discard) // the emulator logs each reply that iceberg-go hangs up on
 	var delay atomic.Int64
 	keys := testkit.S3(b, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
 		time.Sleep(time.Duration(delay.Load()))

@@ -92,16 +92,17 @@ func rowsFor(random *rand.Rand, columns []sqlColumn, firstID, count int) string 
 	return "VALUES " + strings.Join(rows, ", ")
 }
 
+var comparisons = words("= $a | <> $a | < $a | <= $a | > $a | >= $a | IS DISTINCT FROM $a | " +
+	"IN ($a, $b) | NOT IN ($a, $b) | BETWEEN $a AND $b")
+
 // filtersFor tests each column against each of its values in every way, and then joins such tests at random.
 func filtersFor(random *rand.Rand, columns []sqlColumn, joined int) (filters []string) {
 	for _, c := range columns {
 		tests := []string{"IS NULL", "IS NOT NULL"}
 		for i, v := range c.values {
 			other := c.values[(i+1)%len(c.values)]
-			for _, test := range words(
-				"= A | <> A | < A | <= A | > A | >= A | IS DISTINCT FROM A | IN (A, B) | NOT IN (A, B) | BETWEEN A AND B") {
-				tests = append(tests,
-					strings.NewReplacer(" A", " "+v, "(A", "("+v, " B)", " "+other+")", "AND B", "AND "+other).Replace(test))
+			for _, test := range comparisons {
+				tests = append(tests, strings.NewReplacer("$a", v, "$b", other).Replace(test))
 			}
 		}
 		if c.sqlType == "varchar" {
@@ -163,15 +164,14 @@ func (s *trino) checkChangedTable(t *testing.T, name, with string) {
 
 // checkRowGroups is on files with many row groups and pages, and with dictionaries.
 func (s *trino) checkRowGroups(t *testing.T) {
-	s.run(t,
-		"CREATE TABLE large AS SELECT orderkey, totalprice, orderdate, orderstatus, clerk, "+
-			"comment FROM tpch.tiny.orders ORDER BY 1 LIMIT 15000")
+	s.run(t, `CREATE TABLE large AS SELECT orderkey, totalprice, orderdate, orderstatus, clerk, comment
+		FROM tpch.tiny.orders ORDER BY 1 LIMIT 15000`)
 	s.run(t, "DELETE FROM large WHERE orderkey %% 13 = 0 OR orderkey BETWEEN 20000 AND 40000")
 	require.Greater(t, s.requireSameRows(t, "large", ""), 5000)
 	require.NotEmpty(t, s.run(t, `SELECT 1 FROM "large$files" WHERE cardinality(split_offsets) > 2`))
 	s.requireSameAnswers(t, "large", "orderkey", filtersFor(rand.New(rand.NewPCG(1, 2)), []sqlColumn{
-		{name: "orderkey", values: words("1 | 13 | 19975 | 59975")}, {name: "orderdate",
-			values: words("DATE '1992-01-01' | DATE '1998-08-02'")},
+		{name: "orderkey", values: words("1 | 13 | 19975 | 59975")},
+		{name: "orderdate", values: words("DATE '1992-01-01' | DATE '1998-08-02'")},
 	}, 20))
 }
 

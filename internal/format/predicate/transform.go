@@ -1,6 +1,7 @@
 package predicate
 
 import (
+	"encoding/binary"
 	"math"
 	"math/big"
 	"time"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
+	"github.com/twmb/murmur3"
 )
 
 // computes reports whether apply knows a transform, and can apply it to source.
@@ -22,6 +24,21 @@ func computes(transform iceberg.Transform, source iceberg.Type) bool {
 		return t.CanTransform(source)
 	}
 	return false
+}
+
+// Transformer returns what gives the partition value of a value of source, or nil for void and for a transform that it cannot apply.
+// A result may share its argument's bytes.
+func Transformer(transform iceberg.Transform, source iceberg.Type) func(Value) Value {
+	if _, same := transform.(iceberg.IdentityTransform); same && KindOf(source) != Opaque {
+		return func(v Value) Value { return v }
+	}
+	if !computes(transform, source) {
+		return nil
+	}
+	return func(v Value) Value {
+		v, _ = apply(transform, source, v)
+		return v
+	}
 }
 
 // apply gives the partition value of v. inOrder is false where results are not ordered as their sources are:
@@ -58,20 +75,26 @@ func asInt(n int64) (_ Value, fits bool) {
 	return Value{Int: wrapped}, wrapped == n
 }
 
+//nolint:gosec // two's complement
 func bucket(t iceberg.BucketTransform, source iceberg.Type, v Value) Value {
-	var literal iceberg.Literal
-	switch {
-	case KindOf(source) == Bytes:
-		literal = iceberg.BinaryLiteral(v.Bytes)
-	case KindOf(source) == Decimal:
-		literal = iceberg.DecimalLiteral{Val: v.Decimal}
-	case unitOf(source) == time.Nanosecond:
-		literal = iceberg.TimestampNsLiteral(v.Int)
+	var hash uint32
+	switch source.(type) {
+	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
+		hash = murmur3.Sum32(v.Bytes)
+	case iceberg.DecimalType:
+		hash = murmur3.Sum32(Encode(source, v))
+	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		hash = hashLong(floorDiv(v.Int, int64(time.Microsecond)))
 	default:
-		literal = iceberg.Int64Literal(v.Int)
+		hash = hashLong(v.Int)
 	}
-	result := t.Apply(iceberg.Optional[iceberg.Literal]{Val: literal, Valid: true})
-	return Value{Int: int64(result.Val.(iceberg.Int32Literal))}
+	return Value{Int: int64(hash & math.MaxInt32 % uint32(t.NumBuckets))}
+}
+
+func hashLong(n int64) uint32 {
+	var bytes [8]byte
+	binary.LittleEndian.PutUint64(bytes[:], uint64(n)) //nolint:gosec // two's complement
+	return murmur3.Sum32(bytes[:])
 }
 
 func truncate(width int, source iceberg.Type, v Value) (_ Value, inOrder bool) {

@@ -79,6 +79,33 @@ func unitOf(t iceberg.Type) time.Duration {
 	return 0
 }
 
+// Encode gives Iceberg's binary form of a single value of type t. It is never nil.
+//
+//nolint:gosec // two's complement
+func Encode(t iceberg.Type, v Value) []byte {
+	switch t.(type) {
+	case iceberg.BooleanType:
+		return []byte{byte(v.Int)}
+	case iceberg.Int32Type, iceberg.DateType:
+		return binary.LittleEndian.AppendUint32(nil, uint32(v.Int))
+	case iceberg.Float32Type:
+		return binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(v.Float)))
+	case iceberg.Float64Type:
+		return binary.LittleEndian.AppendUint64(nil, math.Float64bits(v.Float))
+	case iceberg.DecimalType:
+		raw := binary.BigEndian.AppendUint64(make([]byte, 0, 16), uint64(v.Decimal.HighBits()))
+		raw = binary.BigEndian.AppendUint64(raw, v.Decimal.LowBits())
+		for len(raw) > 1 && int8(raw[0]) == int8(raw[1])>>7 { // the first byte only repeats the sign
+			raw = raw[1:]
+		}
+		return raw
+	}
+	if KindOf(t) == Integer {
+		return binary.LittleEndian.AppendUint64(nil, uint64(v.Int))
+	}
+	return append([]byte{}, v.Bytes...)
+}
+
 // Decode reads Iceberg's binary form of a single value of type t, or of a type that widens to t. The result may share raw.
 // It reports false for bytes that are neither.
 func Decode(t iceberg.Type, raw []byte) (Value, bool) {

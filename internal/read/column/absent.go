@@ -151,7 +151,7 @@ func build(f *Field, values []*value) (arrow.ArrayData, error) {
 		}
 		return f.List(slots, offsets, children)
 	}
-	dense := NewValues(width(f.Arrow), slots.N-slots.Nulls, 0)
+	dense := NewValues(Width(f.Arrow), slots.N-slots.Nulls, 0)
 	for _, v := range values {
 		if v != nil {
 			dense.Append(v.bytes)
@@ -179,7 +179,8 @@ func buildParts(f *Field, values, ofNull []*value) (children []arrow.ArrayData, 
 	return children, nil
 }
 
-func width(t arrow.DataType) int {
+// Width is the size of a value of type t in [Values], or 0 if it varies.
+func Width(t arrow.DataType) int {
 	if fixed, ok := Storage(t).(arrow.FixedWidthDataType); ok {
 		return (fixed.BitWidth() + 7) / 8
 	}

@@ -33,7 +33,7 @@ func NewVector(key *Field, data arrow.ArrayData) Vector {
 	for v.addNulls(data); key.wraps(); v.addNulls(data) {
 		key, data = key.Children[0], data.Children()[0]
 	}
-	v.Kind, v.Width = predicate.KindOf(key.Type), width(key.Arrow)
+	v.Kind, v.Width = predicate.KindOf(key.Type), Width(key.Arrow)
 	switch buffers := data.Buffers(); {
 	case v.Kind == predicate.Opaque:
 	case key.Arrow.ID() == arrow.BOOL:

@@ -1,0 +1,22 @@
+package shred
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+func escape(name string) string {
+	var b strings.Builder
+	for i, r := range name {
+		switch {
+		case r == '_', unicode.IsLetter(r), unicode.IsDigit(r) && i > 0:
+			b.WriteRune(r)
+		case unicode.IsDigit(r):
+			b.WriteString("_" + string(r))
+		default:
+			fmt.Fprintf(&b, "_x%X", r)
+		}
+	}
+	return b.String()
+}

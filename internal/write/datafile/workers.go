@@ -1,0 +1,62 @@
+package datafile
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+)
+
+// workers run the jobs of one call, a few at a time. The first to fail ends ctx, with its error as the cause.
+type workers struct {
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	caller  context.Context
+	slots   chan struct{}
+	running sync.WaitGroup
+}
+
+func newWorkers(ctx context.Context) *workers {
+	const least = 8 // a worker also waits for the store
+	w := &workers{caller: ctx, slots: make(chan struct{}, max(least, runtime.GOMAXPROCS(0)))}
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	return w
+}
+
+// run waits for a free worker. That calls then, if it is not nil, once the job's outcome is recorded.
+func (w *workers) run(job func() error, then func()) {
+	w.slots <- struct{}{}
+	w.running.Go(func() {
+		defer func() {
+			if r := recover(); r != nil {
+				w.cancel(fmt.Errorf("write a file: panic: %v", r))
+			}
+			if <-w.slots; then != nil {
+				then()
+			}
+		}()
+		if w.ctx.Err() != nil {
+			return
+		}
+		if err := job(); err != nil {
+			w.cancel(err)
+		}
+	})
+}
+
+func (w *workers) failure() error {
+	if err := w.caller.Err(); err != nil {
+		return err
+	}
+	return context.Cause(w.ctx)
+}
+
+func (w *workers) wait() error {
+	w.running.Wait()
+	return w.failure()
+}
+
+func (w *workers) stop() {
+	w.cancel(nil)
+	w.running.Wait()
+}

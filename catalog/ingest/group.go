@@ -115,20 +115,16 @@ func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
 			props[table.DefaultNameMappingKey] = string(mapping)
 		}
 	}
-	if next.snapshot, err = g.draft.Build(ctx, c.base, parent, additions, c.properties); err != nil {
+	change := manifest.Change{Operation: table.OpAppend, Added: additions, Properties: c.properties}
+	if next.snapshot, err = g.draft.Build(ctx, c.base, parent, change); err != nil {
 		return nil, err
 	}
-	kept := cmp.Or(head, &table.SnapshotRef{})
-	next.updates = []table.Update{table.NewAddSnapshotUpdate(next.snapshot),
-		table.NewSetSnapshotRefUpdate(c.branch, next.snapshot.SnapshotID, table.BranchRef, orZero(kept.MaxRefAgeMs),
-			orZero(kept.MaxSnapshotAgeMs), orZero(kept.MinSnapshotsToKeep))}
+	next.updates = manifest.Updates(meta, c.branch, next.snapshot)
 	if len(props) > 0 {
 		next.updates = append(next.updates, table.NewSetPropertiesUpdate(props))
 	}
 	return next, nil
 }
-
-func orZero[T int | int64](p *T) T { return *cmp.Or(p, new(T)) }
 
 func (c *committer) send(ctx context.Context, next *commit) error {
 	meta := c.base.Metadata()

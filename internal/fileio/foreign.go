@@ -18,8 +18,8 @@ func Behind(ctx context.Context, open func(context.Context) (icebergio.IO, error
 	if err != nil {
 		return nil, err
 	}
-	if ours, ok := files.(FS); ok {
-		return ours.store, nil
+	if ours, ok := files.(AvroOpener); ok {
+		return ours.behind(), nil
 	}
 	return &FileSystem{resolver: foreign{open: open}, limits: limit.Default}, nil
 }

@@ -40,7 +40,10 @@ func (s *FileSystem) ReadAvro(ctx context.Context, location string) ([]byte, err
 // AvroOpener is the part of FS that holds manifests to the limits.
 type AvroOpener interface {
 	OpenAvro(name string) (icebergio.File, error)
+	behind() *FileSystem
 }
+
+func (f FS) behind() *FileSystem { return f.store }
 
 // AvroFS is an FS, or what wraps one.
 type AvroFS interface {

@@ -1,4 +1,5 @@
-// Package avrofile unpacks Avro's container files within a limit. The Avro library bounds each block, and not their sum.
+// Package avrofile packs Avro's container files, and unpacks them within a limit.
+// The Avro library bounds each block, and not their sum.
 package avrofile
 
 import (

@@ -1,18 +1,14 @@
-// Package manifest writes the manifests of an append, keeps their number down, and removes those of expired snapshots.
-//
-// iceberg-go's own append is not used. It rewrites all of a table's small manifests at each merge, so that a commit
-// grows slower with the table, and in format v3 it adds no file that has not been given a row id.
 package manifest
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
+	"sync"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -23,153 +19,175 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
-	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
-// Addition is data files, and the schema that they were written with.
-type Addition struct {
-	Files  []iceberg.DataFile
-	Schema *iceberg.Schema
-}
-
-// Recent is the contents of a writer's last manifest list, and of the small manifests in it that are of its own making.
+// Recent is the contents of a writer's last manifest list, and of the smaller manifests in it that are of its own making.
 // It saves reading them back.
 type Recent map[string][]byte
 
-// Draft is an append that may have to be built several times, each on a newer state of the table.
+// Draft is one snapshot, which may have to be built several times, each on a newer state of the table.
+// It is not safe for concurrent use.
 type Draft struct {
 	id     int64
 	name   uuid.UUID
 	recent Recent
 	// stored has the manifests that earlier builds wrote, by what went into them.
-	stored  map[string]iceberg.ManifestFile
+	stored  map[string]output
+	named   int
 	written []string
-	last    *build
+
+	// Of the last build: the files that it uses, and why manifests were not merged if they should have been.
+	used    map[string]bool
+	skipped error
 }
 
 // NewDraft may be given nil.
 func NewDraft(recent Recent) *Draft {
 	id := 1 + rand.Int64N(math.MaxInt64) //nolint:gosec // it only has to differ
-	d := &Draft{id: id, name: uuid.New(), recent: Recent{}, stored: map[string]iceberg.ManifestFile{}}
+	d := &Draft{id: id, name: uuid.New(), recent: Recent{}, stored: map[string]output{}}
 	maps.Copy(d.recent, recent)
 	return d
 }
 
-// build is one snapshot of a draft.
+// build is one attempt at a draft's snapshot.
 type build struct {
 	*Draft
-	table.Snapshot
-	// skipped is why manifests were not merged, if they should have been.
-	skipped error
+	meta         table.Metadata
+	schema       *iceberg.Schema
+	addedSchemas []*iceberg.Schema
+	targetSize   int64
+	locations    table.LocationProvider
+	source       *plan.Stored
 
-	meta      table.Metadata
-	fs        icebergio.WriteFileIO
-	locations table.LocationProvider
-	manifests []iceberg.ManifestFile
-	made      map[string]iceberg.ManifestFile
-	unstored  Recent
+	mu       sync.Mutex // for these, and the draft's recent and named
+	made     map[string]output
+	unstored map[string][]byte
+	room     int // in recent
 }
 
-// Build writes the files of a snapshot that follows parent, which may be nil.
-func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapshot, additions []Addition, props iceberg.Properties,
-) (_ *table.Snapshot, err error) {
-	b := &build{Draft: d, meta: t.Metadata(), made: map[string]iceberg.ManifestFile{}, unstored: Recent{}}
-	fs, err := metadata.ForManifests(t.FS)(ctx)
+// Build writes the files of a snapshot that follows parent. That may be nil, or be a snapshot that t has only staged.
+func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapshot, c Change) (_ *table.Snapshot, err error) {
+	defer errs.RefuseOnPanic(&err)
+	b, err := d.start(ctx, t, c)
 	if err != nil {
 		return nil, err
 	}
-	var writable bool
-	if b.fs, writable = fs.(icebergio.WriteFileIO); !writable {
-		return nil, table.ErrWriteIORequired
-	}
-	if b.locations, err = t.LocationProvider(); err != nil {
+	added := addedEntries(d.id, c.Added)
+	op, err := c.check(b.meta, added)
+	if err != nil {
 		return nil, err
 	}
-	b.Snapshot = table.Snapshot{SnapshotID: d.id, SchemaID: new(t.Schema().ID), Summary: summary(parent, additions, props)}
-	if b.manifests, err = b.add(additions); err != nil {
+	fresh, err := b.add(added)
+	if err != nil {
 		return nil, err
 	}
+	s := &table.Snapshot{SnapshotID: d.id, SchemaID: new(b.schema.ID)}
+	var before []plan.Manifest
 	if parent != nil {
-		b.ParentSnapshotID = &parent.SnapshotID
-		inherited, err := b.listOf(parent)
-		if err != nil {
+		s.ParentSnapshotID = new(parent.SnapshotID)
+		if before, err = b.source.List(ctx, b.meta, parent); err != nil {
 			return nil, err
 		}
-		b.manifests = append(b.manifests, b.merge(inherited)...)
 	}
-	if err := b.list(); err != nil {
-		return nil, fmt.Errorf("write the manifest list: %w", err)
-	}
-	if err := b.store(); err != nil {
+	manifests, counted, err := b.remove(ctx, c, added, slices.DeleteFunc(inherited(before), listed.empty))
+	if err != nil {
 		return nil, err
 	}
+	manifests, skipped := b.merge(ctx, manifests)
+	manifests = slices.Concat(fresh.manifests, manifests)
+	if err := number(b.meta, s, manifests); err != nil {
+		return nil, err
+	}
+	counted.merge(fresh.changes)
+	s.Summary = summary(op, c.Properties, counted, parent, manifests)
+	list := encodeManifestList(b.meta, b.meta.Version(), s, manifests)
+	s.ManifestList = b.newFile(func(n int) string { return fmt.Sprintf("snap-%d-%d-%s.avro", d.id, n, d.name) }, list)
+	if err := b.store(ctx, t.FS); err != nil {
+		return nil, err
+	}
+	d.recent[s.ManifestList], d.used, d.skipped = list, map[string]bool{s.ManifestList: true}, skipped
+	for _, m := range manifests {
+		d.used[m.Path] = true
+	}
 	// Time travel goes by these, so one must not come before the last, whatever the clocks say.
-	b.TimestampMs, d.last = max(time.Now().UnixMilli(), b.meta.LastUpdatedMillis()), b
-	return &b.Snapshot, nil
+	s.TimestampMs = max(time.Now().UnixMilli(), b.meta.LastUpdatedMillis())
+	return s, nil
 }
 
-func (b *build) listOf(parent *table.Snapshot) (_ []iceberg.ManifestFile, err error) {
-	defer errs.RefuseOnPanic(&err)
-	if content, ok := b.recent[parent.ManifestList]; ok {
-		return iceberg.ReadManifestList(bytes.NewReader(content))
+func (d *Draft) start(ctx context.Context, t *table.Table, c Change) (*build, error) {
+	const mostRecent = 16 << 20
+	meta := t.Metadata()
+	if meta.Version() > newestVersion {
+		return nil, errs.Errorf(errors.ErrUnsupported, "the manifests of format %d cannot be written", meta.Version())
 	}
-	return parent.Manifests(b.fs)
-}
-
-func (b *build) list() (err error) {
-	var (
-		content bytes.Buffer
-		w       *iceberg.ManifestListWriter
-	)
-	switch b.meta.Version() {
-	case 1:
-		w, err = iceberg.NewManifestListWriterV1(&content, b.id, b.ParentSnapshotID)
-	case 2:
-		b.SequenceNumber = b.meta.LastSequenceNumber() + 1
-		w, err = iceberg.NewManifestListWriterV2(&content, b.id, b.SequenceNumber, b.ParentSnapshotID)
-	default:
-		b.SequenceNumber, b.FirstRowID = b.meta.LastSequenceNumber()+1, new(b.meta.NextRowID())
-		w, err = iceberg.NewManifestListWriterV3(&content, b.id, b.SequenceNumber, *b.FirstRowID, b.ParentSnapshotID)
-	}
+	files, err := fileio.Behind(ctx, t.FS)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := w.AddManifests(b.manifests); err != nil {
-		return err
+	locations, err := t.LocationProvider()
+	if err != nil {
+		return nil, err
 	}
-	if err := w.Close(); err != nil {
-		return err
+	b := &build{Draft: d, meta: meta, schema: meta.CurrentSchema(), locations: locations,
+		targetSize: meta.Properties().GetInt64(table.ManifestTargetSizeBytesKey, table.ManifestTargetSizeBytesDefault),
+		made:       map[string]output{}, unstored: map[string][]byte{}, room: mostRecent}
+	b.source = &plan.Stored{Files: files, Read: b.read}
+	for _, content := range d.recent {
+		b.room -= len(content)
 	}
-	if b.FirstRowID != nil {
-		b.AddedRows = new(*w.NextRowID() - *b.FirstRowID)
+	for _, a := range c.Added {
+		if a.Schema != nil {
+			b.addedSchemas = append(b.addedSchemas, a.Schema)
+		}
 	}
-	b.ManifestList = b.locations.NewMetadataLocation(fmt.Sprintf("snap-%d-%d-%s.avro", b.id, len(b.written), b.name))
-	b.unstored[b.ManifestList] = content.Bytes()
-	return nil
+	return b, nil
+}
+
+func (b *build) read(ctx context.Context, location string) ([]byte, error) {
+	b.mu.Lock()
+	content, ok := b.recent[location]
+	b.mu.Unlock()
+	if ok {
+		return content, nil
+	}
+	return b.source.Files.ReadFile(ctx, location)
+}
+
+// newFile returns the location at which content will be stored.
+func (b *build) newFile(name func(n int) string, content []byte) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	location := b.locations.NewMetadataLocation(name(b.named))
+	b.named++
+	b.unstored[location] = content
+	return location
 }
 
 // store writes the build's files side by side. Nothing refers to them until the snapshot is committed.
-func (b *build) store() error {
-	const small = 32 << 10
-	var group errgroup.Group
-	group.SetLimit(fileio.Parallelism)
-	for name, content := range b.unstored {
-		group.Go(func() error { return b.fs.WriteFile(name, content) })
-		b.written = append(b.written, name)
-		if len(content) <= small || name == b.ManifestList {
-			b.recent[name] = content
-		}
+func (b *build) store(ctx context.Context, open table.FSysF) error {
+	const small = 1 << 20
+	fs, err := open(ctx)
+	if err != nil {
+		return err
 	}
-	if err := group.Wait(); err != nil {
+	writable, ok := fs.(icebergio.WriteFileIO)
+	if !ok {
+		return table.ErrWriteIORequired
+	}
+	names := slices.Collect(maps.Keys(b.unstored))
+	b.written = append(b.written, names...)
+	err = each(ctx, names, func(_ context.Context, _ int, name string) error { return writable.WriteFile(name, b.unstored[name]) })
+	if err != nil {
 		return err
 	}
 	maps.Copy(b.stored, b.made)
-	b.unstored = nil
+	for name, content := range b.unstored {
+		if len(content) <= min(small, b.room) {
+			b.recent[name], b.room = content, b.room-len(content)
+		}
+	}
 	return nil
-}
-
-func (b *build) uses(name string) bool {
-	return name == b.ManifestList || slices.ContainsFunc(b.manifests, func(m iceberg.ManifestFile) bool { return m.FilePath() == name })
 }
 
 // Abandoned returns every file that the draft has written.
@@ -178,44 +196,22 @@ func (d *Draft) Abandoned() []string { return d.written }
 // Committed returns the files that the last build does not use, what to give the next draft, and why
 // manifests were not merged if they should have been.
 func (d *Draft) Committed() (unused []string, recent Recent, skipped error) {
-	maps.DeleteFunc(d.recent, func(name string, _ []byte) bool { return !d.last.uses(name) })
-	return slices.DeleteFunc(slices.Clone(d.written), d.last.uses), d.recent, d.last.skipped
+	maps.DeleteFunc(d.recent, func(name string, _ []byte) bool { return !d.used[name] })
+	return slices.DeleteFunc(slices.Clone(d.written), func(name string) bool { return d.used[name] }), d.recent, d.skipped
 }
 
-func summary(parent *table.Snapshot, additions []Addition, given iceberg.Properties) *table.Summary {
-	added, partitions := map[string]int64{}, map[string]bool{}
-	for _, a := range additions {
-		for _, f := range a.Files {
-			added["data-files"]++
-			added["records"] += f.Count()
-			added["files-size"] += f.FileSizeBytes()
-			partitions[fmt.Sprint(f.SpecID(), f.Partition())] = true
-		}
+// each calls do for several items at a time, until one fails.
+func each[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fileio.Parallelism)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			defer errs.RefuseOnPanic(&err)
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(ctx, i, item)
+		})
 	}
-	props := iceberg.Properties{}
-	maps.Copy(props, iceberg.EnvironmentContext())
-	maps.Copy(props, given)
-	props["changed-partition-count"] = strconv.Itoa(len(partitions))
-	for _, name := range []string{"data-files", "records", "files-size", "delete-files", "position-deletes", "equality-deletes"} {
-		delete(props, "added-"+name)
-		delete(props, "total-"+name)
-		if added[name] > 0 {
-			props["added-"+name] = strconv.FormatInt(added[name], 10)
-		}
-		if before := total(parent, name); before >= 0 { // engines answer count(*) from these, so a guess is worse than none
-			props["total-"+name] = strconv.FormatInt(before+added[name], 10)
-		}
-	}
-	return &table.Summary{Operation: table.OpAppend, Properties: props}
-}
-
-// total is negative if it is not known.
-func total(s *table.Snapshot, name string) int64 {
-	switch {
-	case s == nil:
-		return 0
-	case s.Summary == nil:
-		return -1
-	}
-	return s.Summary.Properties.GetInt64("total-"+name, -1)
+	return group.Wait()
 }

@@ -16,6 +16,7 @@ type file struct {
 	format                   iceberg.FileFormat
 	rows, size               int64
 	sequence, inheritedRowID int64
+	snapshotID, fileSequence int64
 	content                  iceberg.ManifestEntryContent
 	partition                int32             // its index in the manifest
 	at                       [optionals]uint32 // where each is in the manifest's data, or 0 if it is null

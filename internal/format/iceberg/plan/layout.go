@@ -127,8 +127,10 @@ func newLayout(schema, spec []byte) (*layout, error) {
 		return func(r *reader, e *entry) { e.tuple = r.encoded(t) }, err
 	}
 	l.read, err = recordStep(root, map[string]field[entry]{
-		"status":          shaped(number, func(r *reader, e *entry) { e.status = r.long() }),
-		"sequence_number": shaped(number, func(r *reader, e *entry) { e.sequence = r.long() }),
+		"status":               shaped(number, func(r *reader, e *entry) { e.status = r.long() }),
+		"sequence_number":      shaped(number, func(r *reader, e *entry) { e.sequence = r.long() }),
+		"snapshot_id":          shaped(number, func(r *reader, e *entry) { e.snapshotID = r.long() }),
+		"file_sequence_number": shaped(number, func(r *reader, e *entry) { e.fileSequence = r.long() }),
 		"data_file": func(t *avroType) (step[entry], error) {
 			return recordStep(t, ofFile, "file_path", "file_format", "partition", "record_count", "file_size_in_bytes")
 		},

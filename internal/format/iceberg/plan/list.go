@@ -30,8 +30,11 @@ type listedManifest struct {
 	content, specID, length  int64
 	sequence, firstRowID     int64
 	added, existing, deleted int64 // files
-	encrypted                bool
 	summaries                []summary
+	keyMetadata              []byte
+	// Only a writer needs these, to list the manifest again.
+	snapshotID, minSequence              int64
+	addedRows, existingRows, deletedRows int64
 	// version has all that the manifest's files inherit from the list or are held to.
 	version string
 }
@@ -39,12 +42,14 @@ type listedManifest struct {
 // summary is what a list says of one partition field of a manifest.
 type summary struct {
 	noNulls, noNaNs bool
+	nans            bool // with noNaNs false too, the list does not say
 	lower, upper    []byte
 }
 
 func unlisted(path string) listedManifest {
 	return listedManifest{path: path, specID: unassigned, length: unassigned, firstRowID: unassigned,
-		added: unassigned, existing: unassigned, deleted: unassigned}
+		added: unassigned, existing: unassigned, deleted: unassigned,
+		snapshotID: unassigned, addedRows: unassigned, existingRows: unassigned, deletedRows: unassigned}
 }
 
 func (m *listedManifest) holdsDeletes() bool {
@@ -71,13 +76,19 @@ var (
 
 var listFields = map[string]field[listedManifest]{
 	"manifest_path":     shaped(text, func(r *reader, m *listedManifest) { m.path = r.string() }),
-	"key_metadata":      shaped(text, func(r *reader, m *listedManifest) { m.encrypted = len(r.bytes()) > 0 }),
+	"key_metadata":      shaped(text, func(r *reader, m *listedManifest) { m.keyMetadata = r.bytes() }),
 	"manifest_length":   listedNumber(func(m *listedManifest) *int64 { return &m.length }),
 	"partition_spec_id": listedNumber(func(m *listedManifest) *int64 { return &m.specID }),
 	"content":           listedNumber(func(m *listedManifest) *int64 { return &m.content }),
 	"sequence_number":   listedNumber(func(m *listedManifest) *int64 { return &m.sequence }),
 	"first_row_id":      listedNumber(func(m *listedManifest) *int64 { return &m.firstRowID }),
 	"partitions":        summariesField,
+
+	"added_snapshot_id":   listedNumber(func(m *listedManifest) *int64 { return &m.snapshotID }),
+	"min_sequence_number": listedNumber(func(m *listedManifest) *int64 { return &m.minSequence }),
+	"added_rows_count":    listedNumber(func(m *listedManifest) *int64 { return &m.addedRows }),
+	"existing_rows_count": listedNumber(func(m *listedManifest) *int64 { return &m.existingRows }),
+	"deleted_rows_count":  listedNumber(func(m *listedManifest) *int64 { return &m.deletedRows }),
 
 	"added_files_count": addedFiles, "existing_files_count": existingFiles, "deleted_files_count": deletedFiles,
 	// Java's older names.
@@ -86,7 +97,7 @@ var listFields = map[string]field[listedManifest]{
 
 var summaryFields = map[string]field[summary]{
 	"contains_null": shaped(flag, func(r *reader, s *summary) { s.noNulls = !r.bool() }),
-	"contains_nan":  shaped(flag, func(r *reader, s *summary) { s.noNaNs = !r.bool() }),
+	"contains_nan":  shaped(flag, func(r *reader, s *summary) { s.nans = r.bool(); s.noNaNs = !s.nans }),
 	"lower_bound":   shaped(text, func(r *reader, s *summary) { s.lower = r.bytes() }),
 	"upper_bound":   shaped(text, func(r *reader, s *summary) { s.upper = r.bytes() }),
 }

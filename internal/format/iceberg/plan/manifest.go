@@ -33,7 +33,7 @@ type manifest struct {
 }
 
 func checkedManifest(files *fileio.FileSystem, listed *listedManifest, known *layouts, stored []byte) (*manifest, error) {
-	if listed.encrypted {
+	if len(listed.keyMetadata) > 0 {
 		return nil, encrypted("manifest", listed.path)
 	}
 	content, err := unpack(files, "manifest", listed.path, stored)
@@ -84,7 +84,8 @@ func decodeManifest(content avrofile.File, listed *listedManifest, known *layout
 	d := decoder{m, listed, layout, map[string]int32{}, listed.firstRowID}
 	r, e := &reader{data: m.data}, &entry{}
 	for i := range content.Records {
-		*e = entry{file: file{manifest: m, sequence: unassigned, inheritedRowID: unassigned}}
+		*e = entry{file: file{manifest: m, sequence: unassigned, fileSequence: unassigned, snapshotID: listed.snapshotID,
+			inheritedRowID: unassigned}}
 		layout.read(r, e)
 		if r.broken {
 			return nil, fmt.Errorf("its entry %d is damaged", i+1)
@@ -148,8 +149,12 @@ func (d *decoder) add(e *entry) error {
 
 // inherit fills in what a writer cannot know before its commit.
 func (d *decoder) inherit(e *entry) error {
-	if e.sequence == unassigned && (e.is(iceberg.EntryStatusADDED) || d.listed.sequence == 0) {
+	inherits := e.is(iceberg.EntryStatusADDED) || d.listed.sequence == 0
+	if inherits && e.sequence == unassigned {
 		e.sequence = d.listed.sequence
+	}
+	if inherits && e.fileSequence == unassigned {
+		e.fileSequence = d.listed.sequence
 	}
 	if d.nextRowID == unassigned || e.at[firstRowID] != 0 || d.listed.holdsDeletes() {
 		return nil

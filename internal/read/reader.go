@@ -72,6 +72,9 @@ func New(t Table, q Query) (_ *Reader, err error) {
 // Schema is that of every batch.
 func (r *Reader) Schema() *arrow.Schema { return r.schema }
 
+// Row is the tree of the fields that are read.
+func (r *Reader) Row() *column.Field { return r.columns }
+
 // Read reads one split, as [Reader.ReadAll] does.
 func (r *Reader) Read(ctx context.Context, s split.Split) array.RecordReader {
 	return r.ReadAll(ctx, func(context.Context) iter.Seq2[split.Split, error] {

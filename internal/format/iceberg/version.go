@@ -4,7 +4,6 @@ package iceberg
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -13,8 +12,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
-	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/format"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/format/predicate"
 )
@@ -53,22 +52,8 @@ func (v *Version) ID() string {
 
 // Columns implements that of format.Version.
 func (v *Version) Columns() (format.Columns, error) {
-	mapping, err := v.nameMapping()
+	mapping, err := metadata.NameMapping(v.Metadata)
 	return format.Columns{Schema: v.Schema, Mapping: mapping, SchemaWith: v.schemaWith}, err
-}
-
-// nameMapping gives ids to the columns of files that have none. It is nil if the table has no mapping.
-// One that cannot be parsed is an error, since such files would be read as nulls without it.
-func (v *Version) nameMapping() (iceberg.NameMapping, error) {
-	mapping := v.Metadata.NameMapping()
-	stored := v.Metadata.Properties()[table.DefaultNameMappingKey]
-	if mapping != nil || stored == "" {
-		return mapping, nil
-	}
-	if err := json.Unmarshal([]byte(stored), &mapping); err != nil {
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "the property %s is not a name mapping: %w", table.DefaultNameMappingKey, err)
-	}
-	return mapping, nil
 }
 
 // schemaWith returns the newest schema that has a field, or nil if none has. An equality delete may compare a column

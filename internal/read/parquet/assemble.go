@@ -54,6 +54,7 @@ func (b *binder) members(f *column.Field, n *node) ([]assembler, error) {
 	if err != nil {
 		return nil, err
 	}
+	b.surveyMembers(f, n, places)
 	members := make([]assembler, len(f.Children))
 	for i, child := range f.Children {
 		if at, ok := places[child.ID]; ok {
@@ -82,6 +83,7 @@ func (b *binder) field(f *column.Field, n *node) (assembler, error) {
 	if f.Arrow.ID() == arrow.NULL || n.alwaysNull() && !f.Required {
 		return column.Null(f).Array, nil
 	}
+	b.surveyField(f, n)
 	switch f.Type.(type) {
 	case *iceberg.StructType:
 		return b.structure(f, n)
@@ -101,6 +103,7 @@ func (b *binder) field(f *column.Field, n *node) (assembler, error) {
 	}
 	l := b.use(n, f.Path)
 	b.noteStored(f, l)
+	b.surveyLeaf(f, l)
 	return func(slots int) (arrow.ArrayData, error) {
 		s, err := l.slots(f, n, slots)
 		if err != nil {

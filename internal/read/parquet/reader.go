@@ -45,6 +45,7 @@ type reader struct {
 	keys, columns stage
 	constantBytes int // of a row
 	pruner
+	survey *survey // nil unless the file is being described
 
 	unplanned, planned []*rowGroup
 	group              *rowGroup
@@ -53,16 +54,11 @@ type reader struct {
 }
 
 // Open reads a file's footer, and starts to fetch the first rows.
-func Open(ctx context.Context, files *fileio.FileSystem, request *column.Request) (_ column.Source, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	f, err := files.OpenRanged(ctx, request.Split.File.Location, request.Split.File.Size, tailSize)
+func Open(ctx context.Context, files *fileio.FileSystem, request *column.Request) (column.Source, error) {
+	r, err := newReader(ctx, files, request)
 	if err != nil {
-		cancel()
 		return nil, err
 	}
-	r := &reader{cancel: cancel, request: request, byColumn: map[int]*leaf{},
-		pruner:  pruner{tested: map[int]*tested{}, absent: map[int]predicate.Facts{}},
-		fetcher: &fetcher{ctx: ctx, file: f, requests: make(chan struct{}, fileio.Parallelism)}}
 	if err := r.open(); err != nil {
 		r.Close()
 		return nil, err
@@ -70,8 +66,27 @@ func Open(ctx context.Context, files *fileio.FileSystem, request *column.Request
 	return r, nil
 }
 
+func newReader(ctx context.Context, files *fileio.FileSystem, request *column.Request) (*reader, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	f, err := files.OpenRanged(ctx, request.Split.File.Location, request.Split.File.Size, tailSize)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return &reader{cancel: cancel, request: request, byColumn: map[int]*leaf{},
+		pruner:  pruner{tested: map[int]*tested{}, absent: map[int]predicate.Facts{}},
+		fetcher: &fetcher{ctx: ctx, file: f, requests: make(chan struct{}, fileio.Parallelism)}}, nil
+}
+
 func (r *reader) open() (err error) {
 	defer column.Recover(&err)
+	if err := r.bindAll(); err != nil {
+		return err
+	}
+	return r.nextGroup()
+}
+
+func (r *reader) bindAll() (err error) {
 	if r.footer, err = readFooter(r.file, r.request.Limits); err != nil {
 		return err
 	}
@@ -85,10 +100,8 @@ func (r *reader) open() (err error) {
 	for _, l := range r.leaves {
 		l.bytes.fetcher = r.fetcher
 	}
-	if r.unplanned, err = r.rowGroups(); err != nil {
-		return err
-	}
-	return r.nextGroup()
+	r.unplanned, err = r.rowGroups()
+	return err
 }
 
 // nextGroup leaves group nil at the end.

@@ -80,7 +80,7 @@ func (p *properties) mode(key string, unset mode) mode {
 
 // record takes the statistics of each leaf. One whose Size is 0 is not in the file.
 // As in Java, a field in a list or a map has only its size, since its counts would be of Parquet's levels and not of values.
-func (m metrics) record(b *iceberg.DataFileBuilder, stats []shred.Stats) {
+func (m metrics) record(b *iceberg.DataFileBuilder, stats []column.Stats) {
 	sizes, values, nulls, nans := map[int]int64{}, map[int]int64{}, map[int]int64{}, map[int]int64{}
 	lowers, uppers := map[int][]byte{}, map[int][]byte{}
 	for i, field := range m {
@@ -112,7 +112,7 @@ func (m metrics) record(b *iceberg.DataFileBuilder, stats []shred.Stats) {
 }
 
 // bounds returns nil for one that cannot be given.
-func (m metric) bounds(s *shred.Stats) (lower, upper []byte) {
+func (m metric) bounds(s *column.Stats) (lower, upper []byte) {
 	lower, upper = predicate.Encode(m.Type, s.Lower), predicate.Encode(m.Type, s.Upper)
 	switch length := int(m.mode); m.Type.(type) {
 	case iceberg.StringType:

@@ -90,10 +90,7 @@ func (r *router) find(key []byte, terms []boundTerm, row int) *partition {
 	}
 	values := make(map[int]any, len(terms))
 	for i, f := range r.spec.Fields() {
-		values[f.FieldID] = nil
-		if v, valid := terms[i].at(row); valid {
-			values[f.FieldID] = partitionValue(terms[i].result, v)
-		}
+		values[f.FieldID] = terms[i].partitionValue(row)
 	}
 	p := &partition{files: &series{format: r.format, tuple: tuple{&r.spec, values}}}
 	r.byKey[string(key)], r.partitions = p, append(r.partitions, p)

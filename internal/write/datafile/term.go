@@ -14,8 +14,9 @@ import (
 
 // term is a transform of a column, in a partition spec or a sort order.
 type term struct {
-	source    int
-	transform iceberg.Transform
+	source     int
+	sourceType iceberg.Type
+	transform  iceberg.Transform
 	// apply is nil for a term that is always null.
 	apply  func(predicate.Value) predicate.Value
 	result iceberg.Type
@@ -44,7 +45,7 @@ func newTerm(sources []int, transform iceberg.Transform, schema *iceberg.Schema)
 	if t.result = transform.ResultType(source.Type); transform.Equals(iceberg.DayTransform{}) {
 		t.result = iceberg.DateType{}
 	}
-	t.kind = predicate.KindOf(t.result)
+	t.sourceType, t.kind = source.Type, predicate.KindOf(t.result)
 	return t, nil
 }
 
@@ -82,6 +83,14 @@ func (t *boundTerm) at(row int) (predicate.Value, bool) {
 		return v, false
 	}
 	return t.apply(v), true
+}
+
+func (t *boundTerm) partitionValue(row int) any {
+	v, valid := t.at(row)
+	if !valid {
+		return nil
+	}
+	return partitionValue(t.result, v)
 }
 
 // appendKey appends bytes that compare as the values do, and of which none is a prefix of another's.

@@ -37,6 +37,11 @@ func (l *Layout) Bind(batch arrow.RecordBatch) (*Batch, error) {
 	for i := range arrays {
 		arrays[i] = batch.Column(i).Data()
 	}
+	return l.BindArrays(arrays)
+}
+
+// BindArrays is Bind for a batch's columns.
+func (l *Layout) BindArrays(arrays []arrow.ArrayData) (*Batch, error) {
 	columns, err := bindChildren(l.root, arrays, 0)
 	return &Batch{columns}, err
 }

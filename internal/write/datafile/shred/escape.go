@@ -6,7 +6,8 @@ import (
 	"unicode"
 )
 
-func escape(name string) string {
+// Escape gives the name that Java stores for a field. Engines take a dot in a name for a step down, and PyIceberg looks for this name.
+func Escape(name string) string {
 	var b strings.Builder
 	for i, r := range name {
 		switch {

@@ -4,12 +4,13 @@ import (
 	"context"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/lakedial/lakedial/internal/read/column"
 )
 
 // Options say how a file is encoded.
@@ -39,7 +40,7 @@ type File struct {
 	options *Options
 	to      io.Writer
 	writer  *file.Writer // nil until the first row group, by which encodings are chosen
-	stats   []Stats
+	stats   []column.Stats
 	pages   pages
 }
 
@@ -49,12 +50,12 @@ type Summary struct {
 	// Offsets are where the row groups start.
 	Offsets []int64
 	// Stats has an entry for each leaf. Of a repeated one it knows only the size.
-	Stats []Stats
+	Stats []column.Stats
 }
 
 // NewFile writes nothing yet.
 func (l *Layout) NewFile(to io.Writer, options *Options) *File {
-	return &File{layout: l, options: options, to: struct{ io.Writer }{to}, stats: make([]Stats, len(l.Leaves)), pages: pages{Options: options}}
+	return &File{layout: l, options: options, to: struct{ io.Writer }{to}, stats: make([]column.Stats, len(l.Leaves)), pages: pages{Options: options}}
 }
 
 // Size is how many bytes have been written.
@@ -80,7 +81,7 @@ func (f *File) WriteGroup(ctx context.Context, parts []*Rows) (err error) {
 	if err != nil {
 		return err
 	}
-	for i, leaf := range f.layout.Leaves {
+	for i := range f.layout.Leaves {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -91,9 +92,9 @@ func (f *File) WriteGroup(ctx context.Context, parts []*Rows) (err error) {
 		if err := f.pages.write(w, parts, i); err != nil {
 			return err
 		}
-		for p := 0; p < len(parts) && !leaf.Repeated(); p++ {
-			f.stats[i].add(&parts[p].columns[i], parts[p].n)
-		}
+	}
+	for _, part := range parts {
+		part.Measure(f.stats)
 	}
 	return group.Close()
 }
@@ -140,7 +141,7 @@ func (f *File) Close() (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	s := Summary{Rows: footer.NumRows, Size: f.Size(), Stats: slices.Clip(f.stats)}
+	s := Summary{Rows: footer.NumRows, Size: f.Size(), Stats: f.stats}
 	for _, group := range footer.RowGroups {
 		s.Offsets = append(s.Offsets, group.GetFileOffset())
 		for i, c := range group.Columns {

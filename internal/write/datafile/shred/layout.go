@@ -147,9 +147,8 @@ func (l *Layout) addRepeated(
 	return schema.NewGroupNodeLogical(name, repetition, schema.FieldList{entry}, logical, id)
 }
 
-// uniqueName escapes a name as Java does, since engines take a dot in one for a step down, and PyIceberg looks for the escaped name.
 func uniqueName(name string, siblings schema.FieldList) string {
-	name = escape(name)
+	name = Escape(name)
 	for slices.ContainsFunc(siblings, func(n schema.Node) bool { return n.Name() == name }) {
 		name += "_"
 	}

@@ -9,33 +9,19 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/lakedial/lakedial/internal/format/predicate"
+	"github.com/lakedial/lakedial/internal/read/column"
 )
 
-// Stats are a file's statistics of one field. A count is negative if it is not known.
-type Stats struct {
-	// Size is that of its pages, as they are stored.
-	Size int64
-	// Values counts nulls and NaNs too.
-	Values, Nulls, NaNs int64
-	// Lower and Upper are set if Bounded. Neither is NaN, and -0 is less than 0.
-	Lower, Upper predicate.Value
-	Bounded      bool
+// Measure adds the rows to the statistics of each leaf that is not repeated.
+func (r *Rows) Measure(stats []column.Stats) {
+	for i := range r.columns {
+		if c := &r.columns[i]; !c.leaf.Repeated() {
+			measure(&stats[i], c, r.n)
+		}
+	}
 }
 
-// Widen makes the bounds take in two more, which it copies.
-func (s *Stats) Widen(kind predicate.Kind, lower, upper predicate.Value) {
-	if !s.Bounded || kind.Compare(lower, s.Lower) < 0 {
-		s.Lower, s.Lower.Bytes = lower, bytes.Clone(lower.Bytes)
-	}
-	if !s.Bounded || kind.Compare(upper, s.Upper) > 0 {
-		s.Upper, s.Upper.Bytes = upper, bytes.Clone(upper.Bytes)
-	}
-	s.Lower.Float, s.Upper.Float = min(s.Lower.Float, lower.Float), max(s.Upper.Float, upper.Float) // these tell the zeros apart
-	s.Bounded = true
-}
-
-// add takes in the rows of a leaf that is not repeated.
-func (s *Stats) add(c *chunk, rows int) {
+func measure(s *column.Stats, c *chunk, rows int) {
 	s.Values += int64(rows)
 	s.Nulls += int64(rows - c.N)
 	switch kind := predicate.KindOf(c.leaf.Type); {
@@ -67,7 +53,7 @@ func (s *Stats) add(c *chunk, rows int) {
 	}
 }
 
-func addIntegers[T byte | int32 | int64](s *Stats, values []T) {
+func addIntegers[T byte | int32 | int64](s *column.Stats, values []T) {
 	lower, upper := values[0], values[0]
 	for _, v := range values {
 		lower, upper = min(lower, v), max(upper, v)
@@ -75,7 +61,7 @@ func addIntegers[T byte | int32 | int64](s *Stats, values []T) {
 	s.Widen(predicate.Integer, predicate.Value{Int: int64(lower)}, predicate.Value{Int: int64(upper)})
 }
 
-func addFloats[T float32 | float64](s *Stats, values []T) {
+func addFloats[T float32 | float64](s *column.Stats, values []T) {
 	lower, upper := math.Inf(1), math.Inf(-1)
 	for _, value := range values {
 		switch v := float64(value); {

@@ -1,7 +1,6 @@
 package datafile
 
 import (
-	"context"
 	"fmt"
 	"os"
 
@@ -25,19 +24,29 @@ type extent struct {
 	length, size int
 }
 
-func (s *spill) write(rows *shred.Rows) (_ extent, err error) {
+// write uses up rows, and stores them in extents of about blockBytes.
+func (s *spill) write(rows *shred.Rows, blockBytes int) (extents []extent, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("spill rows to the temporary directory: %w", err)
+		}
+	}()
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "lakedial-*.spill"); err != nil {
-			return extent{}, err
+			return nil, err
 		}
 		s.linked = os.Remove(s.file.Name()) != nil // where an open file needs no name, even a killed process leaves none behind
 	}
-	s.plain = rows.Marshal(s.plain[:0])
-	s.packed = s2.Encode(s.packed[:cap(s.packed)], s.plain)
-	at := extent{s.size, len(s.packed), len(s.plain)}
-	s.size += int64(at.length)
-	_, err = s.file.WriteAt(s.packed, at.offset)
-	return at, err
+	for blockRows := max(1, rows.Len()/(rows.Size()/blockBytes+1)); rows.Len() > 0; {
+		s.plain = rows.Cut(min(rows.Len(), blockRows)).Marshal(s.plain[:0])
+		s.packed = s2.Encode(s.packed[:cap(s.packed)], s.plain)
+		if _, err := s.file.WriteAt(s.packed, s.size); err != nil {
+			return nil, err
+		}
+		extents = append(extents, extent{s.size, len(s.packed), len(s.plain)})
+		s.size += int64(len(s.packed))
+	}
+	return extents, nil
 }
 
 func (s *spill) read(layout *shred.Layout, extents []extent) (parts []*shred.Rows, _ error) {
@@ -66,50 +75,4 @@ func (s *spill) close() {
 	if s.linked {
 		_ = os.Remove(s.file.Name())
 	}
-}
-
-// backlog is the rows of a partition that are yet to be encoded.
-type backlog struct {
-	spill   *spill
-	spilled []extent
-	buffer  *shred.Rows
-	// loadBytes is how much is read back at once.
-	loadBytes int
-}
-
-// memory is the most that writeTo holds.
-func (b *backlog) memory(sorted bool) (size int) {
-	for _, at := range b.spilled {
-		size += at.size
-	}
-	if size = min(size, b.loadBytes); b.buffer != nil {
-		size += b.buffer.Memory()
-	}
-	if sorted {
-		return 2 * size
-	}
-	return size
-}
-
-func (b *backlog) writeTo(ctx context.Context, files *series) error {
-	for len(b.spilled) > 0 || b.buffer != nil {
-		n, size := 0, 0
-		for ; n < len(b.spilled) && (n == 0 || size+b.spilled[n].size <= b.loadBytes); n++ {
-			size += b.spilled[n].size
-		}
-		parts, err := b.spill.read(files.layout, b.spilled[:n])
-		if err != nil {
-			return err
-		}
-		if b.spilled = b.spilled[n:]; len(b.spilled) == 0 && b.buffer != nil {
-			parts, b.buffer = append(parts, b.buffer), nil
-		}
-		if files.order != nil {
-			parts = []*shred.Rows{files.layout.Sort(parts)}
-		}
-		if err := files.write(ctx, parts); err != nil {
-			return err
-		}
-	}
-	return nil
 }

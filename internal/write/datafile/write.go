@@ -4,13 +4,13 @@
 //
 //  1. In the caller's goroutine, each row is copied to its partition's buffer, as Parquet's levels and values.
 //  2. When the buffers reach holdBytes, the largest is encoded if it makes a good row group, and its file stays open for the next.
-//     If none does, all are spilled to one temporary file.
+//     If none does, or rows are to be sorted, all are spilled to one temporary file.
 //  3. At the end, a few workers each take a partition, read back what it spilled, sort it if the table has an order, and encode it.
 //
 // Its invariants:
 //
 //   - Memory, descriptors and goroutines have bounds that depend on neither the rows nor the partitions, but for a small record of each.
-//   - A file is ended only by its target size, by the end of its partition, or by a row that is out of its sort order.
+//   - A file is ended only by its target size, by the end of its partition, or by the end of what one merge can sort.
 //   - A partition's rows keep their order, unless they are sorted; those that sort equally keep it too.
 //   - The first failure of any file is the call's. When the call returns or panics, it has no file open and no goroutine running.
 package datafile
@@ -18,7 +18,6 @@ package datafile
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -45,9 +44,17 @@ type bounds struct {
 	holdBytes, encodeBytes int
 	// openFiles is how many files may stay open between their row groups.
 	openFiles int
+	// mergeRuns is how many sorted runs are merged into one order.
+	mergeRuns int
 }
 
-var defaultBounds = bounds{holdBytes: 128 << 20, encodeBytes: 192 << 20, openFiles: 8}
+// loadBytes is how much of a partition's spilled rows is read back at once. Sorting them takes up to twice as much again.
+func (b bounds) loadBytes() int { return b.encodeBytes / 3 }
+
+// blockBytes is the size of the pieces in which rows are spilled. A merge holds one of each run.
+func (b bounds) blockBytes() int { return b.loadBytes() / b.mergeRuns }
+
+var defaultBounds = bounds{holdBytes: 128 << 20, encodeBytes: 192 << 20, openFiles: 8, mergeRuns: 128}
 
 // Write stores batches that [Conform] or the reader gave, and ranges over them in the caller's goroutine.
 // On version 3 they may end with the columns _row_id and _last_updated_sequence_number, which it stores too.
@@ -106,7 +113,7 @@ func (w *writer) add(t Target, batch arrow.RecordBatch) error {
 	if err != nil {
 		return errs.Tag(iceberg.ErrInvalidArgument, err)
 	}
-	const stepRows = 32 << 10
+	stepRows := max(1, min(32<<10, w.holdBytes/4/w.format.layout.Overhead())) // each row may start a buffer
 	for start, end, rows := 0, 0, int(batch.NumRows()); start < rows; start = end {
 		for end = min(start+stepRows, rows); end > start+1 && bound.Size(start, end) > w.holdBytes/16; {
 			end = (start + end) / 2
@@ -191,18 +198,18 @@ func (w *writer) makeRoom() error {
 		return p.buffer.Memory()
 	}
 	largest := slices.MaxFunc(w.router.partitions, func(a, b *partition) int { return cmp.Compare(memory(a), memory(b)) })
-	if memory(largest) >= w.holdBytes/4 {
+	if w.format.order == nil && memory(largest) >= w.holdBytes/4 {
 		return w.encode(largest, false)
 	}
 	for _, p := range w.router.partitions {
 		if p.buffer == nil {
 			continue
 		}
-		at, err := w.spill.write(p.buffer)
+		extents, err := w.spill.write(p.buffer, w.blockBytes())
 		if err != nil {
-			return fmt.Errorf("spill rows to the temporary directory: %w", err)
+			return err
 		}
-		p.spilled, p.buffer = append(p.spilled, at), nil
+		p.spilled, p.buffer = append(p.spilled, extents...), nil
 	}
 	w.held = 0
 	return w.failure()
@@ -215,7 +222,7 @@ func (w *writer) encode(p *partition, last bool) error {
 	} else {
 		<-p.idle
 	}
-	pending := backlog{spill: &w.spill, spilled: p.spilled, buffer: p.buffer, loadBytes: w.encodeBytes / 3}
+	pending := backlog{bounds: w.bounds, spill: &w.spill, spilled: p.spilled, buffer: p.buffer}
 	if p.buffer != nil {
 		w.held -= p.buffer.Memory()
 	}

@@ -11,20 +11,20 @@ import (
 // The marshalled form lives only as long as the process, so it is each buffer as it is in memory, after its length, and padded to a word.
 const word = 8
 
-// Marshal appends rows from which none were cut.
+// Marshal appends the rows.
 func (r *Rows) Marshal(to []byte) []byte {
 	put := func(buffer []byte) {
 		to = append(binary.NativeEndian.AppendUint64(to, uint64(len(buffer))), buffer...)
 		to = append(to, make([]byte, -len(buffer)&(word-1))...)
 	}
 	put(arrow.GetBytes([]int64{int64(r.n)}))
-	put(r.Keys.Data)
+	put(content(&r.Keys))
 	put(arrow.GetBytes(r.Keys.Offsets))
 	for i := range r.columns {
 		c := &r.columns[i]
 		put(arrow.GetBytes(c.def))
 		put(arrow.GetBytes(c.rep))
-		put(c.Data)
+		put(content(&c.Values))
 		put(arrow.GetBytes(c.Offsets))
 	}
 	return to
@@ -42,6 +42,9 @@ func (l *Layout) Unmarshal(from []byte) *Rows {
 		v := column.Values{Width: width, Data: next(), Offsets: arrow.GetData[int32](next())}
 		if v.N = len(v.Offsets) - 1; width > 0 {
 			v.N = len(v.Data) / width
+		}
+		for i := len(v.Offsets) - 1; i >= 0; i-- { // they may have been cut from others
+			v.Offsets[i] -= v.Offsets[0]
 		}
 		return v
 	}

@@ -108,10 +108,9 @@ func (l *Layout) add(n *node, name string) (schema.Node, error) {
 	if n.ID == column.VariantPart(n.Name) {
 		id = noID
 	}
-	var logical schema.LogicalType
+	var logical schema.LogicalType // a struct has none
 	switch n.Type.(type) {
 	case *iceberg.StructType:
-		logical = schema.NoLogicalType{}
 	case iceberg.VariantType:
 		logical = schema.VariantLogicalType{}
 	case *iceberg.ListType:

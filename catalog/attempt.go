@@ -3,16 +3,12 @@ package catalog
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
-	"regexp"
+	"maps"
 	"slices"
-	"strings"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
-	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
@@ -20,9 +16,9 @@ import (
 
 // attempt is one run of Transact's function, and its commit.
 type attempt struct {
-	base    *table.Table
-	written writelog.Log
-	change  table.TableCommit
+	base *table.Table
+	staged
+	lent writelog.Log
 
 	outcome outcome
 	refusal error
@@ -36,49 +32,31 @@ const (
 	undecided
 )
 
-// stage runs fn on a copy of the table that records the files written and cannot commit.
-func (a *attempt) stage(ctx context.Context, branch string, fn func(context.Context, *table.Transaction) error) error {
-	if err := metadata.CheckOwn(a.base.Metadata()); err != nil {
-		return err
-	}
-	draft := table.New(a.base.Identifier(), a.base.Metadata(), a.base.MetadataLocation(), a.written.Recording(a.base.FS), insideTransact{})
-	tx, err := draft.NewTransactionOnBranchWithError(branch)
+// stage runs Transact's function. However that ends, the attempt then knows its files.
+func (a *attempt) stage(ctx context.Context, t *transaction) error {
+	tx, err := newTx(ctx, t, a.base, &a.lent)
 	if err != nil {
 		return err
 	}
-	defer tx.MarkCommitted()
-	if err := tx.AssertRefSnapshotID(branch); err != nil {
+	defer func() { a.staged = tx.end() }()
+	if err := t.fn(ctx, tx); err != nil {
 		return err
 	}
-	if err := fn(ctx, tx); err != nil {
-		return err
-	}
-	if a.change, err = tx.TableCommit(); err != nil {
-		return fmt.Errorf("%w: %w", errInsideTransact, err)
-	}
-	return nil
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	return tx.catchUp()
 }
 
-var errInsideTransact = fmt.Errorf("%w: fn must not commit or refresh; Transact commits when it returns", iceberg.ErrInvalidArgument)
-
-type insideTransact struct{}
-
-func (insideTransact) LoadTable(context.Context, Identifier) (*table.Table, error) {
-	return nil, errInsideTransact
-}
-
-func (insideTransact) CommitTable(context.Context, Identifier, []table.Requirement, []table.Update) (table.Metadata, string, error) {
-	return nil, "", errInsideTransact
-}
-
-// commit sends the change once. iceberg-go's own Commit is not used: it would pause and reload before
-// finding that a pinned branch cannot be replayed.
-func (a *attempt) commit(ctx context.Context, c Catalog, log *slog.Logger) (*table.Table, error) {
-	if len(a.change.Updates) == 0 {
+// commit sends the change once.
+func (a *attempt) commit(ctx context.Context, t *transaction) (*table.Table, error) {
+	if len(a.updates) == 0 {
 		return a.base, nil
 	}
+	change := table.TableCommit{
+		Identifier: a.base.Identifier(), Requirements: requirements(a.base.Metadata(), t.branch, a.updates), Updates: a.updates,
+	}
 	a.outcome = undecided // and stays so if a hook panics
-	result, err := core.CommitOn(ctx, c, a.base, a.change)
+	result, err := core.CommitOn(ctx, t.catalog, a.base, change)
 	if err != nil {
 		// Of a fake's errors, only a conflict is sure to be definite.
 		if errors.Is(err, ErrCommitFailed) || !errors.Is(err, ErrCommitStateUnknown) && core.HandleOf(ctx, a.base) != nil {
@@ -88,102 +66,80 @@ func (a *attempt) commit(ctx context.Context, c Catalog, log *slog.Logger) (*tab
 		return nil, err
 	}
 	a.outcome = applied
-	for _, u := range a.change.Updates {
-		if err := u.PostCommit(ctx, a.base, result); err != nil {
-			log.WarnContext(ctx, "files of expired snapshots were left behind", "table", backend.Namespace(a.change.Identifier).String(),
-				"error", err)
-		}
+	for _, e := range a.expiries {
+		t.warn(ctx, "files of expired snapshots were left behind", e.update.PostCommit(ctx, e.before, result))
 	}
 	return result, nil
 }
 
-// retire drops what an attempt holds of the table, once only its files are of interest.
-func (a *attempt) retire() { a.base, a.change = nil, table.TableCommit{} }
-
-// lostRowsOf reports whether a, the rerun of previous, looks as if its reader had been used up.
-func (a *attempt) lostRowsOf(previous *attempt) bool {
-	was, now := previous.writes(), a.writes()
-	return was.withRows > 0 && now.withRows == 0 ||
-		now.withRows < was.withRows && now.empty > was.empty ||
-		was.fromReader > 0 && now.fromReader == 0 && now.overwrites > 0
+// requirements hold a commit to what it was worked out from, for a catalog that cannot hold it to the metadata file.
+func requirements(base table.Metadata, branch string, updates []table.Update) []table.Requirement {
+	all := []table.Requirement{table.AssertCurrentSchemaID(base.CurrentSchema().ID), table.AssertDefaultSpecID(base.DefaultPartitionSpec())}
+	if base.TableUUID() != uuid.Nil { // version 1 needs none
+		all = append(all, table.AssertTableUUID(base.TableUUID()))
+	}
+	for _, name := range refsRead(base, branch, updates) {
+		var at *int64
+		if ref := refOf(base, name); ref != nil {
+			at = &ref.SnapshotID
+		}
+		all = append(all, table.AssertRefSnapshotID(name, at))
+	}
+	has := func(action string) bool {
+		return slices.ContainsFunc(updates, func(u table.Update) bool { return u.Action() == action })
+	}
+	if has(table.UpdateAddSchema) {
+		all = append(all, table.AssertLastAssignedFieldID(base.LastColumnID()))
+	}
+	if last := base.LastPartitionSpecID(); last != nil && has(table.UpdateAddSpec) {
+		all = append(all, table.AssertLastAssignedPartitionID(*last))
+	}
+	if has(table.UpdateSetDefaultSortOrder) || has(table.UpdateSetCurrentSchema) {
+		all = append(all, table.AssertDefaultSortOrderID(base.DefaultSortOrder()))
+	}
+	return all
 }
 
-// writes counts an attempt's append and overwrite snapshots.
-type writes struct {
-	withRows, empty int
-	// An overwrite adds the surviving rows of the files that it rewrites, even when its reader is empty.
-	overwrites, fromReader int
-}
-
-// iceberg-go names a snapshot's manifest list, and the files that it makes from a reader, with one id.
-var commitID = regexp.MustCompile(`[0-9a-f-]{36}\.avro$`)
-
-func (a *attempt) writes() (w writes) {
-	for _, s := range metadata.AddedSnapshots(a.change.Updates) {
-		if s.Summary == nil || s.Summary.Operation != table.OpAppend && s.Summary.Operation != table.OpOverwrite {
-			continue
+// refsRead returns the branches and tags that updates may depend on. That is all of them, unless they only add to the one branch.
+func refsRead(base table.Metadata, branch string, updates []table.Update) []string {
+	names := map[string]bool{branch: true}
+	if refOf(base, branch) == nil {
+		names[table.MainBranch] = true
+	}
+	added, readsAll := metadata.AddedSnapshots(updates), false
+	for _, u := range updates {
+		if set, ok := metadata.As(table.NewSetSnapshotRefUpdate("", 0, "", 0, 0, 0), u); ok {
+			names[set.RefName] = true
+			readsAll = readsAll || !slices.ContainsFunc(added, func(s *table.Snapshot) bool { return s.SnapshotID == set.SnapshotID })
 		}
-		if s.Summary.Properties.GetInt64("added-records", 0) > 0 {
-			w.withRows++
-		} else {
-			w.empty++
-		}
-		if s.Summary.Operation == table.OpOverwrite {
-			w.overwrites++
-			id := strings.TrimSuffix(commitID.FindString(s.ManifestList), ".avro")
-			isItsData := func(name string) bool { return strings.Contains(name, id) && !strings.HasSuffix(name, ".avro") }
-			if slices.ContainsFunc(a.written.Files(), isItsData) {
-				w.fromReader++
-			}
+		readsAll = readsAll || slices.Contains([]string{table.UpdateRemoveSnapshotRef, table.UpdateRemoveSnapshots, table.UpdateRemoveSpec},
+			u.Action())
+	}
+	for name := range base.Refs() {
+		if readsAll {
+			names[name] = true
 		}
 	}
-	return w
+	return slices.Sorted(maps.Keys(names))
 }
 
-// removeUnused deletes the files of the attempts that did not apply. It runs only at the end, because
+// retire drops what an attempt holds of the table, once only its files are of interest.
+func (a *attempt) retire() { a.base, a.staged = nil, staged{written: a.written} }
+
+// unusedFiles returns the files of the attempts that did not apply. They are removed only at the end, because
 // the function may write its files once and add them again in each rerun.
-func removeUnused(ctx context.Context, attempts []*attempt) error {
-	if len(attempts) == 0 {
+func unusedFiles(attempts []*attempt) (unused []string) {
+	last := attempts[len(attempts)-1]
+	if last.outcome == undecided {
 		return nil
 	}
-	last := attempts[len(attempts)-1]
-	var unused []string
 	for _, a := range attempts {
 		if a.outcome == notApplied {
-			unused = append(unused, a.written.Files()...)
+			unused = slices.Concat(unused, a.written, a.lent.Files())
 		}
-	}
-	if len(unused) == 0 || last.outcome == undecided {
-		return nil
 	}
 	if last.outcome == applied {
-		live, err := last.reach(ctx)
-		if err != nil {
-			return err
-		}
-		unused = slices.DeleteFunc(unused, func(name string) bool { return live[name] })
+		return without(unused, last.added)
 	}
-	return writelog.Remove(ctx, last.base.FS, unused)
-}
-
-// reach returns the files that the attempt's change refers to, other than through older manifests.
-func (a *attempt) reach(ctx context.Context) (map[string]bool, error) {
-	live := map[string]bool{}
-	for _, name := range metadata.StatisticsFiles(a.change.Updates) {
-		live[name] = true
-	}
-	own := a.written.Files()
-	var snapshots []table.Snapshot
-	for _, s := range metadata.AddedSnapshots(a.change.Updates) {
-		snapshots = append(snapshots, *s)
-	}
-	isOwn := func(m iceberg.ManifestFile) bool { return slices.Contains(own, m.FilePath()) }
-	reached, err := metadata.Reach(ctx, a.base.FS, snapshots, isOwn)
-	if err == nil {
-		err = reached.Gap // a file that could not be read may have named any of ours
-	}
-	for _, name := range reached.Data {
-		live[name] = true
-	}
-	return live, err
+	return unused
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -14,6 +15,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/retry"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/core"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
 )
 
 // maxIdleConflicts ends a transaction that is refused while the table stays as it is: no rival explains that.
@@ -41,18 +43,17 @@ func WithMaxWait(d time.Duration) TransactOption {
 // in the meantime, fn runs again on the new state, so fn must have no other effects and must not commit.
 // (Another vendor's REST server can notice a change to the branch, the schema or the spec, but not to a property.)
 //
-// Create record readers inside fn. One that an earlier attempt used up would add nothing, so a rerun that
-// appends no rows where the attempt before appended some is an error. To give up on purpose, return an
-// error of your own: Transact returns it as it is.
+// Create record readers inside fn. One that an earlier attempt took rows from would now lack them, so it is refused.
+// To give up on purpose, return an error of your own: Transact returns it as it is.
 //
 // When Transact returns, the files that were written through the transaction and not committed have been
 // removed. The exception is [ErrCommitStateUnknown], after which nothing is removed or tried again.
 // Once the commit has applied the error is nil, and a failed clean-up is only logged.
 func Transact(
-	ctx context.Context, c Catalog, id Identifier, fn func(context.Context, *table.Transaction) error, opts ...TransactOption,
+	ctx context.Context, c Catalog, id Identifier, fn func(context.Context, *Tx) error, opts ...TransactOption,
 ) (*table.Table, error) {
-	t := &transaction{catalog: c, id: id, fn: fn, branch: table.MainBranch, maxAttempts: 200, maxWait: time.Second,
-		log: slog.New(slog.DiscardHandler)}
+	t := &transaction{catalog: c, id: id, fn: fn, branch: table.MainBranch, maxAttempts: 200, maxWait: time.Second}
+	t.log.Store(slog.New(slog.DiscardHandler))
 	for _, opt := range opts {
 		opt(t)
 	}
@@ -69,14 +70,15 @@ func Transact(
 type transaction struct {
 	catalog     Catalog
 	id          Identifier
-	fn          func(context.Context, *table.Transaction) error
+	fn          func(context.Context, *Tx) error
 	branch      string
 	maxAttempts int
 	maxWait     time.Duration
 
-	log      *slog.Logger
+	log      atomic.Pointer[slog.Logger] // since a call may outlive its attempt
 	leave    func() // nil unless it has a turn at the table
 	attempts []*attempt
+	readers  readerLog
 }
 
 func (t *transaction) run(ctx context.Context) (*table.Table, error) {
@@ -98,14 +100,10 @@ func (t *transaction) run(ctx context.Context) (*table.Table, error) {
 		}
 		a := &attempt{base: base}
 		t.attempts = append(t.attempts, a)
-		if err := a.stage(ctx, t.branch, t.fn); err != nil {
+		if err := a.stage(ctx, t); err != nil {
 			return nil, err
 		}
-		if previous != nil && a.lostRowsOf(previous) {
-			return nil, t.errorf("%w: after a conflict fn ran again and appended no rows, where it had appended some; "+
-				"create the record reader inside fn", iceberg.ErrInvalidArgument)
-		}
-		result, err := a.commit(ctx, t.catalog, t.log)
+		result, err := a.commit(ctx, t)
 		if !errors.Is(err, ErrCommitFailed) {
 			return result, err
 		}
@@ -141,7 +139,7 @@ func (t *transaction) awaitTurn(ctx context.Context, base *table.Table, conflict
 	if h == nil || t.leave != nil {
 		return false
 	}
-	t.log = h.Logger()
+	t.log.Store(h.Logger())
 	t.leave = h.AwaitTurn(ctx, conflicted)
 	return t.leave != nil
 }
@@ -153,13 +151,31 @@ func (t *transaction) endTurn() {
 }
 
 func (t *transaction) cleanUp(ctx context.Context) {
+	if n := len(t.attempts); n > 0 {
+		t.remove(ctx, t.attempts[n-1].base.FS, unusedFiles(t.attempts))
+	}
+}
+
+// remove deletes files that nothing refers to, even if ctx has ended.
+func (t *transaction) remove(ctx context.Context, open table.FSysF, names []string) {
+	if len(names) == 0 {
+		return
+	}
 	ctx, cancel := retry.CleanUp(ctx)
 	defer cancel()
-	if err := removeUnused(ctx, t.attempts); err != nil {
-		t.log.WarnContext(ctx, "files of a refused attempt were left behind", "table", backend.Namespace(t.id).String(), "error", err)
+	t.warn(ctx, "files that were not committed were left behind", writelog.Remove(ctx, open, names))
+}
+
+func (t *transaction) warn(ctx context.Context, message string, err error) {
+	if err != nil {
+		t.log.Load().WarnContext(ctx, message, "table", backend.Namespace(t.id).String(), "error", err)
 	}
 }
 
 func (t *transaction) errorf(format string, args ...any) error {
-	return fmt.Errorf("catalog %q: commit to %s: %w", t.catalog.Name(), backend.Namespace(t.id), fmt.Errorf(format, args...))
+	return t.failedTo("commit to", fmt.Errorf(format, args...))
+}
+
+func (t *transaction) failedTo(verb string, err error) error {
+	return fmt.Errorf("catalog %q: %s %s: %w", t.catalog.Name(), verb, backend.Namespace(t.id), err)
 }

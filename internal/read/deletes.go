@@ -42,6 +42,9 @@ func (r *Reader) loadDeletes(ctx context.Context, s *split.Split, cache *deleteC
 		return nil, err
 	}
 	all := &deletes{}
+	if omitted := r.query.Omit[s.File.Location]; omitted != nil {
+		all.positions = positions{omitted}
+	}
 	for i, f := range files {
 		if deleted := f.positions[s.File.Location]; deleted != nil {
 			all.positions = append(all.positions, deleted)

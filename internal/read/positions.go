@@ -30,6 +30,23 @@ func (p positions) strike(kept selection, first int64) {
 	}
 }
 
+// DeletedPositions returns a function that gives the rows of a split's file that are deleted by position, without opening that file.
+// It is safe for concurrent use, and reads a delete file once for the splits that share it. The caller owns each result.
+func (r *Reader) DeletedPositions() func(context.Context, split.Split) (*roaring64.Bitmap, error) {
+	var cache deleteCache
+	return func(ctx context.Context, s split.Split) (*roaring64.Bitmap, error) {
+		d, err := r.loadDeletes(ctx, &s, &cache)
+		if err != nil {
+			return nil, err
+		}
+		all := roaring64.New()
+		for _, deleted := range d.positions {
+			all.Or(deleted)
+		}
+		return all, nil
+	}
+}
+
 // positionKeys are the columns of a position delete file.
 var positionKeys = []*column.Field{
 	column.NewField(iceberg.NestedField{ID: math.MaxInt32 - 101, Type: iceberg.StringType{}, Required: true},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
@@ -33,6 +34,8 @@ type Query struct {
 	Projection *iceberg.Schema
 	// Filter is bound to the schema, and may test the metadata columns too. nil keeps all rows.
 	Filter *predicate.Expr
+	// Omit has, by the location of their file, the positions of rows to leave out as if they were deleted.
+	Omit map[string]*roaring64.Bitmap
 	// Limit is the most rows that one call of Read or ReadAll gives. 0 is no limit.
 	Limit int64
 	// Arrow chooses among the Arrow types that iceberg-go has for a schema.

@@ -1,0 +1,123 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
+)
+
+// Replace removes the files of tasks that an engine has read, and adds those that it wrote from them. The tasks may be of an older
+// snapshot. It refuses a file that has gone since, that was read in part, or that has a delete which its tasks lack.
+//
+// If sameRows is set, the new files must have as many rows as are live in the old ones, and the change is marked as one of files alone.
+func (t Table) Replace(ctx context.Context, read []table.FileScanTask, written []iceberg.DataFile, sameRows bool) (manifest.Change, error) {
+	c, err := t.Add(ctx, written)
+	if err != nil {
+		return manifest.Change{}, err
+	}
+	tasks, err := t.current(ctx, read)
+	if err != nil {
+		return manifest.Change{}, err
+	}
+	for _, task := range tasks {
+		c.Removed = append(c.Removed, task.File)
+	}
+	if !sameRows {
+		c.Operation = table.OpOverwrite
+		return c, nil
+	}
+	c.Operation = table.OpReplace
+	return c, t.checkCount(ctx, tasks, written)
+}
+
+// current returns the tasks that the snapshot has for the files that were read.
+func (t Table) current(ctx context.Context, read []table.FileScanTask) ([]table.FileScanTask, error) {
+	parts := map[string][]table.FileScanTask{}
+	for i, task := range read {
+		if task.File == nil {
+			return nil, invalid("task %d has no file", i)
+		}
+		parts[task.File.FilePath()] = append(parts[task.File.FilePath()], task)
+	}
+	tasks, err := t.Tasks(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	tasks = slices.DeleteFunc(tasks, func(task table.FileScanTask) bool { return parts[task.File.FilePath()] == nil })
+	for _, task := range tasks {
+		if err := checkRead(task, parts[task.File.FilePath()]); err != nil {
+			return nil, err
+		}
+		delete(parts, task.File.FilePath()) // so that a second listing of the file counts as not read
+	}
+	for location := range parts {
+		return nil, invalid("the table no longer has %s; plan and read again", location)
+	}
+	return tasks, nil
+}
+
+// checkRead holds the parts of a file that were read to what the file is now.
+func checkRead(now table.FileScanTask, parts []table.FileScanTask) error {
+	location, size := now.File.FilePath(), now.File.FileSizeBytes()
+	slices.SortFunc(parts, func(a, b table.FileScanTask) int { return cmp.Compare(a.Start, b.Start) })
+	var end int64
+	if offsets := now.File.SplitOffsets(); len(parts) > 0 && len(offsets) > 0 { // no row starts before the first
+		end = min(offsets[0], parts[0].Start)
+	}
+	for _, part := range parts {
+		if part.Start != end {
+			return invalid("the tasks of %s overlap or leave a gap at byte %d; give each of them once", location, end)
+		}
+		end += cmp.Or(part.Length, size)
+		applied := deleteFilesOf(part)
+		for d := range deleteFilesOf(now) {
+			if !applied[d] {
+				return invalid("%s deletes rows of %s and is not in its task, so they would be back; plan and read again", d.location, location)
+			}
+		}
+	}
+	if end < size || len(parts) == 0 {
+		return invalid("the tasks of %s stop at byte %d of %d; give all of them", location, end, size)
+	}
+	return nil
+}
+
+// deleteID tells apart the vectors of one Puffin file.
+type deleteID struct {
+	location string
+	offset   int64
+}
+
+func deleteFilesOf(task table.FileScanTask) map[deleteID]bool {
+	all := map[deleteID]bool{}
+	for _, f := range slices.Concat(task.DeleteFiles, task.DeletionVectorFiles, task.EqualityDeleteFiles) {
+		all[deleteID{f.FilePath(), *cmp.Or(f.ContentOffset(), new(int64))}] = true
+	}
+	return all
+}
+
+//nolint:gosec // counts fit either type
+func (t Table) checkCount(ctx context.Context, tasks []table.FileScanTask, written []iceberg.DataFile) error {
+	gone, err := t.earlierDeletes(ctx, tasks)
+	if err != nil {
+		return err
+	}
+	var live, given int64
+	for i, task := range tasks {
+		if count := task.File.Count(); count > 0 {
+			live += count - int64(gone[i].all.Rank(uint64(count-1)))
+		}
+	}
+	for _, f := range written {
+		given += f.Count()
+	}
+	if given != live {
+		return invalid("the new files have %d rows, and those that they replace have %d live ones", given, live)
+	}
+	return nil
+}

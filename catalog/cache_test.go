@@ -51,7 +51,7 @@ func TestTTLAnswersWithoutAskingButNeverForAWriter(t *testing.T) {
 		func(*table.Table) { c.Invalidate(nil) },
 		func(held *table.Table) { require.NoError(t, held.Refresh(t.Context())) },
 		func(*table.Table) {
-			seen, err := catalog.Transact(t.Context(), c, orders, func(context.Context, *table.Transaction) error { return nil })
+			seen, err := catalog.Transact(t.Context(), c, orders, func(context.Context, *catalog.Tx) error { return nil })
 			require.NoError(t, err)
 			require.Len(t, seen.Metadata().Snapshots(), int(rows))
 		},

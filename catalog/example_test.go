@@ -90,7 +90,7 @@ func newLake(ctx context.Context, id catalog.Identifier, opts ...catalog.Option)
 }
 
 // addRows makes its own reader, since it runs again after a conflict.
-func addRows(ctx context.Context, tx *table.Transaction) error {
+func addRows(ctx context.Context, tx *catalog.Tx) error {
 	columns := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64},
 		{Name: "region", Type: arrow.BinaryTypes.String}}, nil)
 	rows := `{"id": 1, "region": "eu"} {"id": 2, "region": "us"} {"id": 3, "region": "eu"}`
@@ -104,7 +104,7 @@ func ExampleTransact() {
 	c := newLake(ctx, id)
 	defer c.Close()
 
-	t := must(catalog.Transact(ctx, c, id, func(ctx context.Context, tx *table.Transaction) error {
+	t := must(catalog.Transact(ctx, c, id, func(ctx context.Context, tx *catalog.Tx) error {
 		if err := tx.SetProperties(iceberg.Properties{"loaded-by": "nightly"}); err != nil {
 			return err
 		}

@@ -119,7 +119,7 @@ func TestManifestBombStopsScansAndPurges(t *testing.T) {
 }
 
 func setProperty(ctx context.Context, c catalog.Catalog, name string, length int) error {
-	return second(catalog.Transact(ctx, c, orders, func(_ context.Context, tx *table.Transaction) error {
+	return second(catalog.Transact(ctx, c, orders, func(_ context.Context, tx *catalog.Tx) error {
 		return tx.SetProperties(iceberg.Properties{name: strings.Repeat("x", length)})
 	}))
 }
@@ -151,7 +151,7 @@ func TestCommitNeverWritesWhatItsCatalogWouldRefuse(t *testing.T) {
 				backend.key: {setProperty(ctx, c, "b", 40<<10)},
 				jsonDepth: {
 					second(c.CreateTable(ctx, deep, nestedSchema(10))),
-					second(catalog.Transact(ctx, c, orders, func(_ context.Context, tx *table.Transaction) error {
+					second(catalog.Transact(ctx, c, orders, func(_ context.Context, tx *catalog.Tx) error {
 						return tx.UpdateSchema(true, false).AddColumn([]string{"deep"}, nestedSchema(10).Field(0).Type, "", false,
 							nil).Commit()
 					})),

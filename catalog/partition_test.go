@@ -26,7 +26,7 @@ func TestPartitionsAcrossSpecs(t *testing.T) {
 	require.NoError(t, err)
 	change := func(fn work) { require.NoError(t, second(catalog.Transact(t.Context(), c, orders, fn))) }
 	add := func(rows string) {
-		change(func(ctx context.Context, tx *table.Transaction) error {
+		change(func(ctx context.Context, tx *catalog.Tx) error {
 			records, err := array.TableFromJSON(memory.DefaultAllocator, schema, []string{rows})
 			require.NoError(t, err)
 			return tx.AppendTable(ctx, records, 100, nil)
@@ -35,7 +35,7 @@ func TestPartitionsAcrossSpecs(t *testing.T) {
 
 	add(`[{"id": 1, "region": "old"}]`)
 	require.Empty(t, testkit.All(t, c.ListPartitions(t.Context(), orders)))
-	change(func(_ context.Context, tx *table.Transaction) error {
+	change(func(_ context.Context, tx *catalog.Tx) error {
 		return tx.UpdateSpec(true).AddIdentity("region").AddField("ts", iceberg.DayTransform{}, "day").Commit()
 	})
 	add(`[{"id": 2, "region": "a/b c", "ts": "2026-05-01T10:00:00"}, {"id": 3, "region": null}]`)

@@ -25,7 +25,7 @@ type TableScan struct{ scan *core.Scan }
 // PlanFiles returns the files, or the ranges of large files, that may hold a matching row, each with its delete files.
 // It plans from the catalog's manifest cache, or by its server where that offers to. A limit does not shorten the plan.
 //
-// iceberg-go can read, remove and encode the File of a task, but cannot add it to a table.
+// A [Tx] takes the File of a task anywhere. iceberg-go can read, remove and encode it, but cannot add it to a table.
 func (s *TableScan) PlanFiles(ctx context.Context) ([]table.FileScanTask, error) {
 	return s.scan.PlanFiles(ctx)
 }

@@ -35,7 +35,7 @@ func versionOf(t lake.Table) lake.Option {
 }
 
 func addColumn(t *testing.T, c catalog.Catalog) {
-	require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
+	require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *catalog.Tx) error {
 		return tx.UpdateSchema(true, false).AddColumn([]string{"note"}, iceberg.PrimitiveTypes.String, "", false, nil).Commit()
 	})))
 }

@@ -66,7 +66,7 @@ func TestCommitsAreCountedByHowTheyEnd(t *testing.T) {
 	ctx, c, rival := t.Context(), testkit.Open(t, block, w.Options()...), testkit.Open(t, block)
 	testkit.NewTable(t, rival, orders)
 	overtaken := false
-	_, err := catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	_, err := catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		if !overtaken {
 			overtaken = true
 			require.NoError(t, testkit.Append(ctx, rival, orders, 1))

@@ -16,7 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-type work = func(context.Context, *table.Transaction) error
+type work = func(context.Context, *catalog.Tx) error
 
 // contest is a table that holds rows 1 and 2, with a rival writer.
 type contest struct {
@@ -37,7 +37,7 @@ func newContest(t *testing.T) *contest {
 
 // transact runs fn, and lets the rival add row 101, 102 and so on during its first runs.
 func (x *contest) transact(conflicts int64, fn work, opts ...catalog.TransactOption) error {
-	return second(catalog.Transact(x.Context(), x.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	return second(catalog.Transact(x.Context(), x.c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		x.runs++
 		if x.runs <= conflicts {
 			require.NoError(x, testkit.Append(ctx, x.rival, orders, 100+x.runs))
@@ -53,7 +53,7 @@ func (x *contest) holds(ids ...int64) {
 	testkit.RequireTidy(x, loaded)
 }
 
-func appendThree(ctx context.Context, tx *table.Transaction) error {
+func appendThree(ctx context.Context, tx *catalog.Tx) error {
 	return tx.Append(ctx, testkit.Reader(3), nil)
 }
 
@@ -72,29 +72,29 @@ func TestTransactGivesUpAtItsLimit(t *testing.T) {
 
 func TestUsedUpReaderIsAnError(t *testing.T) {
 	one := iceberg.EqualTo(iceberg.Reference("id"), int64(1))
-	for name, use := range map[string]func(context.Context, *table.Transaction, array.RecordReader) error{
-		"append": func(ctx context.Context, tx *table.Transaction, r array.RecordReader) error {
+	for name, use := range map[string]func(context.Context, *catalog.Tx, array.RecordReader) error{
+		"append": func(ctx context.Context, tx *catalog.Tx, r array.RecordReader) error {
 			return tx.Append(ctx, r, nil)
 		},
-		"overwrite": func(ctx context.Context, tx *table.Transaction, r array.RecordReader) error {
-			return tx.Overwrite(ctx, r, nil)
+		"overwrite": func(ctx context.Context, tx *catalog.Tx, r array.RecordReader) error {
+			return tx.Overwrite(ctx, r, nil, nil)
 		},
-		"overwrite that rewrites a file": func(ctx context.Context, tx *table.Transaction, r array.RecordReader) error {
-			return tx.Overwrite(ctx, r, nil, table.WithOverwriteFilter(one))
+		"overwrite that rewrites a file": func(ctx context.Context, tx *catalog.Tx, r array.RecordReader) error {
+			return tx.Overwrite(ctx, r, one, nil)
 		},
-		"beside a fresh reader": func(ctx context.Context, tx *table.Transaction, r array.RecordReader) error {
+		"beside a fresh reader": func(ctx context.Context, tx *catalog.Tx, r array.RecordReader) error {
 			return errors.Join(tx.Append(ctx, r, nil), appendThree(ctx, tx))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			x, outside := newContest(t), testkit.Reader(9)
-			require.ErrorContains(t, x.transact(1, func(ctx context.Context, tx *table.Transaction) error {
+			require.ErrorContains(t, x.transact(1, func(ctx context.Context, tx *catalog.Tx) error {
 				return use(ctx, tx, outside)
 			}), "inside fn")
 			x.holds(1, 2, 101)
 
 			x.runs = 0
-			require.NoError(t, x.transact(1, func(ctx context.Context, tx *table.Transaction) error {
+			require.NoError(t, x.transact(1, func(ctx context.Context, tx *catalog.Tx) error {
 				return use(ctx, tx, testkit.Reader(9))
 			}))
 			require.Contains(t, testkit.Rows(t, testkit.Load(t, x.c, orders)), int64(9))
@@ -104,7 +104,7 @@ func TestUsedUpReaderIsAnError(t *testing.T) {
 
 func TestDeleteSeesTheRivalsRows(t *testing.T) {
 	x := newContest(t)
-	require.NoError(t, x.transact(1, func(ctx context.Context, tx *table.Transaction) error {
+	require.NoError(t, x.transact(1, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Delete(ctx, iceberg.GreaterThan(iceberg.Reference("id"), int64(1)), nil)
 	}))
 	x.holds(1)
@@ -113,7 +113,7 @@ func TestDeleteSeesTheRivalsRows(t *testing.T) {
 func TestFilesCarriedIntoARerunAreKept(t *testing.T) {
 	x := newContest(t)
 	var written []iceberg.DataFile
-	require.NoError(t, x.transact(2, func(ctx context.Context, tx *table.Transaction) error {
+	require.NoError(t, x.transact(2, func(ctx context.Context, tx *catalog.Tx) error {
 		if written == nil {
 			staged, err := tx.StagedTable()
 			require.NoError(t, err)
@@ -129,7 +129,7 @@ func TestCallersFilesSurviveARefusal(t *testing.T) {
 	x := newContest(t)
 	rows := testkit.Reader(3)
 	written := testkit.All(t, table.WriteRecords(t.Context(), testkit.Load(t, x.c, orders), rows.Schema(), array.IterFromReader(rows)))
-	add := func(ctx context.Context, tx *table.Transaction) error { return tx.AddDataFiles(ctx, written, nil) }
+	add := func(ctx context.Context, tx *catalog.Tx) error { return tx.AddDataFiles(ctx, written, nil) }
 	require.ErrorIs(t, x.transact(1, add, catalog.WithMaxAttempts(1)), catalog.ErrCommitFailed)
 	require.NoError(t, x.transact(0, add))
 	x.holds(1, 2, 3, 101)
@@ -138,23 +138,19 @@ func TestCallersFilesSurviveARefusal(t *testing.T) {
 func TestAbandonedWorkLeavesNothing(t *testing.T) {
 	x, own := newContest(t), errors.New("changed my mind")
 	after := func(then work) work {
-		return func(ctx context.Context, tx *table.Transaction) error {
+		return func(ctx context.Context, tx *catalog.Tx) error {
 			require.NoError(t, appendThree(ctx, tx))
 			return then(ctx, tx)
 		}
 	}
-	require.Same(t, own, x.transact(0, after(func(context.Context, *table.Transaction) error { return own })))
-	require.Panics(t, func() { _ = x.transact(0, after(func(context.Context, *table.Transaction) error { panic(own) })) })
-	require.ErrorContains(t, x.transact(0, after(func(ctx context.Context, tx *table.Transaction) error {
-		return second(tx.Commit(ctx))
-	})), "must not commit")
-	require.ErrorContains(t, x.transact(0, after(func(ctx context.Context, tx *table.Transaction) error {
-		_, _ = tx.Commit(ctx)
-		return nil
+	require.Same(t, own, x.transact(0, after(func(context.Context, *catalog.Tx) error { return own })))
+	require.Panics(t, func() { _ = x.transact(0, after(func(context.Context, *catalog.Tx) error { panic(own) })) })
+	require.ErrorContains(t, x.transact(0, after(func(ctx context.Context, tx *catalog.Tx) error {
+		return second(must(tx.StagedTable()).Append(ctx, testkit.Reader(4), nil))
 	})), "must not commit")
 
 	ctx, cancel := context.WithCancel(t.Context())
-	require.ErrorIs(t, second(catalog.Transact(ctx, x.c, orders, after(func(context.Context, *table.Transaction) error {
+	require.ErrorIs(t, second(catalog.Transact(ctx, x.c, orders, after(func(context.Context, *catalog.Tx) error {
 		cancel()
 		return nil
 	}))), context.Canceled)
@@ -167,7 +163,7 @@ func TestFailedCleanUpIsOnlyLogged(t *testing.T) {
 	require.NoError(t, testkit.Append(t.Context(), x.c, orders, 3))
 	require.NoError(t, testkit.FS(t, first).WriteFile(first.CurrentSnapshot().ManifestList, []byte("damaged")))
 	time.Sleep(2 * time.Millisecond) // so that the first snapshot is older than the limit
-	require.NoError(t, x.transact(0, func(_ context.Context, tx *table.Transaction) error {
+	require.NoError(t, x.transact(0, func(_ context.Context, tx *catalog.Tx) error {
 		return tx.ExpireSnapshots(table.WithRetainLast(1), table.WithOlderThan(time.Millisecond))
 	}))
 	require.Len(t, testkit.Load(t, x.c, orders).Metadata().Snapshots(), 1)

@@ -153,7 +153,7 @@ func TestRequestThatIsDeliveredTwiceAppliesOnce(t *testing.T) {
 	}))
 	testkit.NewTable(t, c, orders)
 	runs := 0
-	require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
+	require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *catalog.Tx) error {
 		runs++
 		return tx.SetProperties(map[string]string{"runs": strconv.Itoa(runs)})
 	})))

@@ -34,7 +34,7 @@ func TestAppliedCommitIsFoundAfterAnyFailure(t *testing.T) {
 		x := newRig(t, when(onCommit, after(failure)))
 		c := x.open()
 		require.NoError(t, testkit.Append(t.Context(), c, orders, 1), name)
-		require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
+		require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *catalog.Tx) error {
 			return tx.UpdateSchema(true, false).AddColumn([]string{"note"}, iceberg.PrimitiveTypes.String, "", false, nil).Commit()
 		})), name)
 		require.Len(t, x.requests(onCommit), 2, name)
@@ -45,7 +45,7 @@ func TestAppliedCommitIsFoundAfterAnyFailure(t *testing.T) {
 func TestCommitThatMayStillArriveIsUnknownAndNotSentAgain(t *testing.T) {
 	for name, failure := range failures() {
 		x := newRig(t, when(onCommit, failure))
-		require.NoError(t, second(catalog.Transact(t.Context(), x.backend, orders, func(_ context.Context, tx *table.Transaction) error {
+		require.NoError(t, second(catalog.Transact(t.Context(), x.backend, orders, func(_ context.Context, tx *catalog.Tx) error {
 			return tx.SetProperties(iceberg.Properties{"commit.status-check.total-timeout-ms": "100"})
 		})))
 		err := testkit.Append(t.Context(), x.open(), orders, 1)
@@ -196,7 +196,7 @@ func TestTwoReplicasLandEachCommitOnceThoughRepliesAreDropped(t *testing.T) {
 	testkit.RequireTidy(t, loaded)
 }
 
-func increment(_ context.Context, tx *table.Transaction) error {
+func increment(_ context.Context, tx *catalog.Tx) error {
 	now, err := tx.StagedTable()
 	if err != nil {
 		return err

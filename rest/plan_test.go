@@ -46,17 +46,17 @@ func TestServerPlansAScanInParts(t *testing.T) {
 		when("/plan$", replying(&submitted)), when("GET .*/plan/p%2F1$", inTurn(replying(&submitted))), when("GET .*/plan/p%2F1$",
 			replying(&done)), when("/tasks$",
 			replying(&part)))
-	for _, change := range []func(context.Context, *table.Transaction) error{
-		func(_ context.Context, tx *table.Transaction) error {
+	for _, change := range []func(context.Context, *catalog.Tx) error{
+		func(_ context.Context, tx *catalog.Tx) error {
 			return tx.SetProperties(iceberg.Properties{"write.delete.mode": "merge-on-read"})
 		},
-		func(ctx context.Context, tx *table.Transaction) error {
+		func(ctx context.Context, tx *catalog.Tx) error {
 			return tx.Append(ctx, testkit.Reader(1, 2, 3), nil)
 		},
-		func(ctx context.Context, tx *table.Transaction) error {
+		func(ctx context.Context, tx *catalog.Tx) error {
 			return tx.Delete(ctx, iceberg.EqualTo(iceberg.Reference("id"), int64(2)), nil)
 		},
-		func(ctx context.Context, tx *table.Transaction) error { return tx.Append(ctx, testkit.Reader(4), nil) },
+		func(ctx context.Context, tx *catalog.Tx) error { return tx.Append(ctx, testkit.Reader(4), nil) },
 	} {
 		require.NoError(t, second(catalog.Transact(t.Context(), l.backend, orders, change)))
 	}

@@ -180,7 +180,7 @@ func TestPathPropertiesAreHonoured(t *testing.T) {
 	backend := testkit.SQLite(t)
 	c, id, elsewhere := newRigOn(t, backend).open(), catalog.Identifier{"sales", "b"}, backend["warehouse"]+"/elsewhere"
 	testkit.NewTable(t, c, id, "write.data.path", elsewhere+"/d", "write.metadata.path", elsewhere+"/m")
-	written, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error {
+	written, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Append(ctx, testkit.Reader(1), nil)
 	})
 	require.NoError(t, err)

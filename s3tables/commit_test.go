@@ -97,7 +97,7 @@ func TestNoObjectIsListedOrDeleted(t *testing.T) {
 	require.Equal(t, 7, r.Count(swap), "two were refused")
 
 	giveUp := errors.New("give up")
-	require.ErrorIs(t, second(catalog.Transact(ctx, r.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	require.ErrorIs(t, second(catalog.Transact(ctx, r.c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		return errors.Join(tx.Append(ctx, testkit.Reader(5), nil), giveUp)
 	})), giveUp)
 

@@ -121,7 +121,7 @@ func TestWhatIsHeldOutlivesTheInstance(t *testing.T) {
 				func() error { return second(staged.Append(ctx, testkit.Reader(1), nil)) },
 				func() error { return second(appender.Append(ctx, ingest.Batch{Records: testkit.Reader(2)})) },
 				func() error {
-					return second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+					return second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 						awaitClosed(t, c)
 						return tx.Append(ctx, testkit.Reader(3), nil)
 					}))

@@ -111,7 +111,7 @@ func (a *Appender) Last(ctx context.Context, writer string) (last Checkpoint, _ 
 func (a *Appender) Retire(ctx context.Context, writer string) error {
 	return a.call(func() error {
 		return a.committer.settled(ctx, func() error {
-			_, err := a.target.transact(ctx, func(tx *table.Transaction, now *table.Table) error {
+			_, err := a.target.transact(ctx, func(tx *catalog.Tx, now *table.Table) error {
 				key := markerKey(a.target.branch, writer)
 				if _, found := now.Properties()[key]; found {
 					return tx.RemoveProperties([]string{key})

@@ -15,15 +15,15 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-func makeRequired(path ...string) func(*table.Transaction) error {
-	return func(tx *table.Transaction) error {
+func makeRequired(path ...string) func(*catalog.Tx) error {
+	return func(tx *catalog.Tx) error {
 		return tx.UpdateSchema(true, true).UpdateColumn(path,
 			table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
 	}
 }
 
 func (x *rig) addColumn(name string, typ iceberg.Type) {
-	x.change(func(tx *table.Transaction) error {
+	x.change(func(tx *catalog.Tx) error {
 		return tx.UpdateSchema(true, false).AddColumn([]string{name}, typ, "", false, nil).Commit()
 	})
 }

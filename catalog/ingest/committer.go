@@ -257,7 +257,7 @@ func (c *committer) expireIfDue(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var before table.Metadata
-	after, err := c.transact(ctx, func(tx *table.Transaction, now *table.Table) error {
+	after, err := c.transact(ctx, func(tx *catalog.Tx, now *table.Table) error {
 		before = now.Metadata()
 		if _, set := now.Properties()[table.MetadataDeleteAfterCommitEnabledKey]; !set {
 			if err := tx.SetProperties(iceberg.Properties{table.MetadataDeleteAfterCommitEnabledKey: "true"}); err != nil {

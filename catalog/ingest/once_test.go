@@ -113,7 +113,7 @@ func TestUnknownOutcomeIsSettledBeforeAnythingElseIsSent(t *testing.T) {
 		"it arrives":    func(_ *rig, deliver func() error) bool { return deliver() == nil },
 		"it never does": func(*rig, func() error) bool { return false },
 		"a property is set": func(x *rig, _ func() error) bool {
-			x.change(func(tx *table.Transaction) error { return tx.SetProperties(iceberg.Properties{"a": "b"}) })
+			x.change(func(tx *catalog.Tx) error { return tx.SetProperties(iceberg.Properties{"a": "b"}) })
 			return false
 		},
 		"a rival lands": func(x *rig, _ func() error) bool {
@@ -148,7 +148,7 @@ func TestCommitThatLandedAndWasExpiredUnseenKeepsItsFiles(t *testing.T) {
 	fault := conformance.LoseReply(func() {
 		require.NoError(t, testkit.Append(x.ctx, x.c, orders, 2))
 		time.Sleep(2 * time.Millisecond)
-		x.change(func(tx *table.Transaction) error {
+		x.change(func(tx *catalog.Tx) error {
 			return tx.ExpireSnapshots(table.WithOlderThan(0), table.WithRetainLast(1))
 		})
 	})

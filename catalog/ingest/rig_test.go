@@ -62,9 +62,9 @@ func (x *rig) appender(opts ...ingest.Option) *ingest.Appender {
 
 func (x *rig) table() *table.Table { return testkit.Load(x, x.c, orders) }
 
-func (x *rig) change(fn func(*table.Transaction) error) {
+func (x *rig) change(fn func(*catalog.Tx) error) {
 	x.Helper()
-	require.NoError(x, second(catalog.Transact(x.ctx, x.c, orders, func(_ context.Context, tx *table.Transaction) error { return fn(tx) })))
+	require.NoError(x, second(catalog.Transact(x.ctx, x.c, orders, func(_ context.Context, tx *catalog.Tx) error { return fn(tx) })))
 }
 
 // setRef puts a branch or a tag at the current snapshot.

@@ -23,7 +23,7 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-func byRegion(tx *table.Transaction) error { return tx.UpdateSpec(true).AddIdentity("region").Commit() }
+func byRegion(tx *catalog.Tx) error { return tx.UpdateSpec(true).AddIdentity("region").Commit() }
 
 func in(region string) table.ScanOption {
 	return table.WithRowFilter(iceberg.EqualTo(iceberg.Reference("region"), region))
@@ -51,7 +51,7 @@ func TestSchemaAndSpecMayChangeUnderneath(t *testing.T) {
 	x := newRig(t, nil)
 	racing := conformance.Delay(func() {
 		x.change(byRegion)
-		x.change(func(tx *table.Transaction) error {
+		x.change(func(tx *catalog.Tx) error {
 			return tx.UpdateSchema(true, false).AddColumn([]string{"price"}, iceberg.PrimitiveTypes.Int64, "", false, nil).Commit()
 		})
 	})
@@ -63,13 +63,13 @@ func TestSchemaAndSpecMayChangeUnderneath(t *testing.T) {
 
 	withPrice, withNone := x.rows(`{"id":4,"price":1}`), x.rows(`{"id":5}`)
 	racing = conformance.Delay(func() {
-		x.change(func(tx *table.Transaction) error {
+		x.change(func(tx *catalog.Tx) error {
 			return tx.UpdateSchema(true, true).UpdateColumn([]string{"price"},
 				table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
 		})
 	})
 	require.ErrorContains(t, second(x.a.Append(racing.In(x.ctx), ingest.Batch{Records: withNone})), "price became required")
-	x.change(func(tx *table.Transaction) error {
+	x.change(func(tx *catalog.Tx) error {
 		return tx.UpdateSchema(true, false).DeleteColumn([]string{"price"}).Commit()
 	})
 	require.ErrorContains(t, second(x.a.Append(x.ctx, ingest.Batch{Records: withPrice})), "price")
@@ -98,7 +98,7 @@ func TestMergeKeepsRowIDsSequenceNumbersAndDeletes(t *testing.T) {
 		x := newRig(t, iceberg.Properties{"format-version": version, table.ManifestMinMergeCountKey: "3",
 			table.WriteDeleteModeKey: table.WriteModeMergeOnRead})
 		x.append(ingest.Batch{Records: testkit.Reader(-1, 0)})
-		x.change(func(tx *table.Transaction) error {
+		x.change(func(tx *catalog.Tx) error {
 			return tx.Delete(x.ctx, iceberg.EqualTo(iceberg.Reference("id"), int64(-1)), nil)
 		})
 		seen, want := map[string]string{}, []int64{0}
@@ -131,7 +131,7 @@ func TestUpkeepBoundsTheHistoryAndDeletesOnlyWhatNothingReaches(t *testing.T) {
 			case 20:
 				x.setRef("v1", table.TagRef, 0)
 			case 50: // which frees a data file
-				x.change(func(tx *table.Transaction) error {
+				x.change(func(tx *catalog.Tx) error {
 					return tx.Delete(x.ctx, iceberg.EqualTo(iceberg.Reference("id"), int64(30)), nil)
 				})
 				want = slices.Delete(want, 29, 30)
@@ -187,7 +187,7 @@ func TestRetryKeepsTheRowIDsThatARivalGaveOut(t *testing.T) {
 	x := newRig(t, iceberg.Properties{table.ManifestMinMergeCountKey: "2"})
 	x.append(row(1))
 	x.append(row(2))
-	x.change(func(tx *table.Transaction) error { return tx.UpgradeFormatVersion(3) })
+	x.change(func(tx *catalog.Tx) error { return tx.UpgradeFormatVersion(3) })
 	rowIDs := func() map[string]int64 {
 		tasks, err := x.table().Scan().PlanFiles(x.ctx)
 		require.NoError(t, err)
@@ -198,7 +198,7 @@ func TestRetryKeepsTheRowIDsThatARivalGaveOut(t *testing.T) {
 		return ids
 	}
 	merging := func(enabled string) {
-		x.change(func(tx *table.Transaction) error {
+		x.change(func(tx *catalog.Tx) error {
 			return tx.SetProperties(iceberg.Properties{table.ManifestMergeEnabledKey: enabled})
 		})
 	}

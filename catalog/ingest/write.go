@@ -233,9 +233,9 @@ func (t *target) head(meta table.Metadata) (*table.SnapshotRef, error) {
 
 // transact gives fn the table as it is before the transaction.
 func (t *target) transact(
-	ctx context.Context, fn func(*table.Transaction, *table.Table) error, opts ...catalog.TransactOption,
+	ctx context.Context, fn func(*catalog.Tx, *table.Table) error, opts ...catalog.TransactOption,
 ) (*table.Table, error) {
-	return catalog.Transact(ctx, t.catalog, t.id, func(_ context.Context, tx *table.Transaction) error {
+	return catalog.Transact(ctx, t.catalog, t.id, func(_ context.Context, tx *catalog.Tx) error {
 		now, err := tx.StagedTable()
 		if err != nil {
 			return err

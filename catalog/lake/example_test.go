@@ -45,7 +45,7 @@ func add(ctx context.Context, c catalog.Catalog, rows string) *table.Table {
 	columns := arrow.NewSchema([]arrow.Field{
 		{Name: "id", Type: arrow.PrimitiveTypes.Int64}, {Name: "status", Type: arrow.BinaryTypes.String, Nullable: true},
 	}, nil)
-	return must(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	return must(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Append(ctx, array.NewJSONReader(strings.NewReader(rows), columns, array.WithChunk(1024)), nil)
 	}))
 }

@@ -115,7 +115,7 @@ func write(ctx context.Context, c catalog.Catalog) error {
 	}
 	for _, rows := range batches {
 		// After a conflict with another writer this function runs again, so it makes its own reader.
-		_, err := catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		_, err := catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 			records, err := array.TableFromJSON(memory.DefaultAllocator, arrowSchema, []string{rows})
 			if err != nil {
 				return err

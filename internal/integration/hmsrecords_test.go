@@ -110,7 +110,7 @@ func (m runningMetastore) checkEveryType(t *testing.T) {
 func (m runningMetastore) checkIncompatibleColumns(t *testing.T) {
 	c := testkit.Open(t, m.block(t))
 	testkit.NewTable(t, c, orders)
-	_, err := catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
+	_, err := catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *catalog.Tx) error {
 		return tx.UpdateSchema(true, false).AddColumn([]string{"flag"}, iceberg.PrimitiveTypes.Bool, "", false,
 			nil).MoveFirst([]string{"flag"}).Commit()
 	})

@@ -104,7 +104,7 @@ func TestFilesInsideCannotLeadOutside(t *testing.T) {
 
 		tasks, err := victim.Scan().PlanFiles(ctx)
 		require.NoError(t, err)
-		require.NoError(t, second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		require.NoError(t, second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 			return tx.AddDataFiles(ctx, []iceberg.DataFile{tasks[0].File}, nil)
 		})))
 		require.ErrorIs(t, c.PurgeTable(ctx, orders), catalog.ErrPermissionDenied)

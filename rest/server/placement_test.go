@@ -212,7 +212,7 @@ func TestPurgeDeletesNothingOutsideTheTablesFolder(t *testing.T) {
 		ctx, ann, honest := t.Context(), g.open("ann"), catalog.Identifier{"sales", "honest"}
 		tasks, err := victim.Scan().PlanFiles(ctx)
 		require.NoError(t, err)
-		require.NoError(t, second(catalog.Transact(ctx, ann, orders, func(ctx context.Context, tx *table.Transaction) error {
+		require.NoError(t, second(catalog.Transact(ctx, ann, orders, func(ctx context.Context, tx *catalog.Tx) error {
 			return tx.AddDataFiles(ctx, []iceberg.DataFile{tasks[0].File}, nil)
 		})))
 		for _, principal := range []string{"ann", "root"} {

@@ -57,7 +57,7 @@ func otherBranchIsAConflict(s *session) {
 	s.create(orders)
 	s.append(orders, 1)
 	stale := s.staged(orders, 2)
-	_, err := catalog.Transact(s.ctx, s.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	_, err := catalog.Transact(s.ctx, s.c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Append(ctx, testkit.Reader(3), nil)
 	}, catalog.WithBranch("audit"))
 	require.NoError(s, err)

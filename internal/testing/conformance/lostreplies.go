@@ -76,7 +76,7 @@ func undecidedCommitDeletesNothing(s *session) {
 		return fault.In(s.ctx)
 	}
 	runs := 0
-	s.requireUnknown(second(catalog.Transact(blind(), s.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	s.requireUnknown(second(catalog.Transact(blind(), s.c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		runs++
 		return tx.Append(ctx, testkit.Reader(1), nil)
 	})))

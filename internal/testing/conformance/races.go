@@ -46,7 +46,7 @@ func transactIsSerializable(s *session) {
 	s.create(orders)
 	rivals := []catalog.Catalog{s.c, testkit.Open(s, s.block)}
 	require.NoError(s, errors.Join(together(6, func(i int) error {
-		return second(catalog.Transact(s.ctx, rivals[i%2], orders, func(ctx context.Context, tx *table.Transaction) error {
+		return second(catalog.Transact(s.ctx, rivals[i%2], orders, func(ctx context.Context, tx *catalog.Tx) error {
 			now, err := tx.StagedTable()
 			if err != nil {
 				return err

@@ -43,7 +43,7 @@ func Exercise(ctx context.Context, w *testkit.Watch, block map[string]string, op
 	if t, err := c.LoadTable(ctx, orders); see(t, err) {
 		see(t.FS(ctx))
 		w.Print(t.MetricsReporter(), t.Scan(), catalog.Scan(t), t.NewTransaction())
-		see(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		see(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 			return tx.Append(ctx, testkit.Reader(1), nil)
 		}))
 		see(nil, second(catalog.Scan(t).PlanFiles(ctx)))

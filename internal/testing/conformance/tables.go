@@ -244,7 +244,7 @@ func readOnlyChangesNothing(s *session) {
 		second(c.CreateTable(s.ctx, refunds, testkit.Schema())), second(c.StageTable(s.ctx, refunds, testkit.Schema())),
 		second(c.RenameTable(s.ctx, orders, refunds)), c.DropTable(s.ctx, orders), c.PurgeTable(s.ctx, orders),
 		testkit.Append(s.ctx, c, orders, 2), testkit.FS(s, loaded).Remove(loaded.MetadataLocation()),
-		second(catalog.Transact(s.ctx, c, orders, func(_ context.Context, tx *table.Transaction) error {
+		second(catalog.Transact(s.ctx, c, orders, func(_ context.Context, tx *catalog.Tx) error {
 			return tx.SetProperties(iceberg.Properties{"a": "b"})
 		})),
 	} {

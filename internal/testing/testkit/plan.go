@@ -133,7 +133,7 @@ func Where(t testing.TB, filter string) lake.Query {
 // Delete removes the rows that a filter in SQL is true of.
 func Delete(t testing.TB, c catalog.Catalog, id catalog.Identifier, filter string) {
 	t.Helper()
-	_, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error {
+	_, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Delete(ctx, Where(t, filter).Filter, nil)
 	})
 	require.NoError(t, err)

@@ -49,7 +49,7 @@ func Reader(ids ...int64) array.RecordReader {
 
 // Append adds rows through Transact.
 func Append(ctx context.Context, c catalog.Catalog, id catalog.Identifier, ids ...int64) error {
-	_, err := catalog.Transact(ctx, c, id, func(ctx context.Context, tx *table.Transaction) error {
+	_, err := catalog.Transact(ctx, c, id, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Append(ctx, Reader(ids...), nil)
 	})
 	return err

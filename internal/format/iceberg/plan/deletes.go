@@ -45,6 +45,22 @@ func (m *manifest) describeDeletes() error {
 	return nil
 }
 
+// pathColumn is the id of file_path in a file of positions.
+const pathColumn = 2147483546
+
+// SoleTarget returns the data file of a planned vector or file of positions, or "" if it is not known to name only one.
+func SoleTarget(f iceberg.DataFile) string {
+	planned, ok := f.(*file)
+	if !ok {
+		return ""
+	}
+	d := deleteFile{file: planned}
+	if d.describe() != nil {
+		return ""
+	}
+	return d.target
+}
+
 func (d *deleteFile) describe() error {
 	if d.sequence < 0 {
 		return errors.New("has no sequence number")
@@ -63,7 +79,6 @@ func (d *deleteFile) describe() error {
 	if d.target != "" {
 		return nil
 	}
-	const pathColumn = 2147483546
 	lower, upper := d.manifest.bytesAt(d.bound(lowerBounds, pathColumn)), d.manifest.bytesAt(d.bound(upperBounds, pathColumn))
 	switch order := bytes.Compare(lower, upper); {
 	case order == 0:

@@ -108,7 +108,7 @@ func TestManifestWithAnEmptyPartitionValueIsNotPassedOver(t *testing.T) {
 		require.NoError(t, err)
 		all = append(all, b.Build())
 	}
-	loaded, err := catalog.Transact(t.Context(), g.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	loaded, err := catalog.Transact(t.Context(), g.c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.AddDataFiles(ctx, all, nil)
 	})
 	require.NoError(t, err)
@@ -135,7 +135,7 @@ func TestRowsAreReadFromAFileThatLacksItsPartitionColumn(t *testing.T) {
 	b, err := iceberg.NewDataFileBuilder(created.Spec(), iceberg.EntryContentData, written[0].File.FilePath(), iceberg.ParquetFile,
 		map[int]any{1000: "eu"}, nil, nil, 3, written[0].Length)
 	require.NoError(t, err)
-	loaded, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *table.Transaction) error {
+	loaded, err := catalog.Transact(t.Context(), c, id, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.AddDataFiles(ctx, []iceberg.DataFile{b.Build()}, nil)
 	})
 	require.NoError(t, err)
@@ -147,7 +147,7 @@ func TestDeletesApply(t *testing.T) {
 	c := testkit.Open(t, map[string]string{"type": "hadoop", "warehouse": "mem://lake/w"})
 	testkit.NewTable(t, c, orders, table.WriteDeleteModeKey, table.WriteModeMergeOnRead)
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1, 2, 3))
-	loaded, err := catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	loaded, err := catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Delete(ctx, iceberg.EqualTo(iceberg.Reference("id"), int64(2)), nil)
 	}, catalog.WithBranch("side"))
 	require.NoError(t, err)
@@ -181,20 +181,21 @@ func TestTasksCanBeSentToAnotherProcess(t *testing.T) {
 	}
 }
 
-func TestIcebergGoRefusesToAddAPlannedFileAndCanRemoveOne(t *testing.T) {
+func TestPlannedFileCanBeRemovedAndAddedAgain(t *testing.T) {
 	c := testkit.Open(t, map[string]string{"type": "hadoop", "warehouse": "mem://lake/w"})
 	testkit.NewTable(t, c, orders)
 	require.NoError(t, errors.Join(testkit.Append(t.Context(), c, orders, 1), testkit.Append(t.Context(), c, orders, 2)))
 	tasks, err := catalog.Scan(testkit.Load(t, c, orders), table.WithRowFilter(testkit.Where(t, "id = 1").Filter)).PlanFiles(t.Context())
 	require.NoError(t, err)
 	planned := []iceberg.DataFile{tasks[0].File}
-	loaded, err := catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error {
-		return tx.ReplaceDataFilesWithDataFiles(ctx, planned, nil, nil)
+	loaded, err := catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *catalog.Tx) error {
+		return tx.OverwriteFiles(ctx, tasks, nil, nil)
 	})
 	require.NoError(t, err)
 	require.Equal(t, []int64{2}, testkit.Rows(t, loaded))
-	_, err = catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	loaded, err = catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.AddDataFiles(ctx, planned, nil)
 	})
-	require.ErrorContains(t, err, "avro")
+	require.NoError(t, err)
+	require.Equal(t, []int64{1, 2}, testkit.Rows(t, loaded))
 }

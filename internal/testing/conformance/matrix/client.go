@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
@@ -85,7 +86,7 @@ func (c *client) send(ctx context.Context, made *call) (*table.Table, error) {
 	case create:
 		return c.create(ctx, made)
 	case transact:
-		return catalog.Transact(ctx, c.catalog, id, func(ctx context.Context, tx *table.Transaction) error {
+		return catalog.Transact(ctx, c.catalog, id, func(ctx context.Context, tx *catalog.Tx) error {
 			base, err := tx.StagedTable()
 			if err != nil {
 				return err
@@ -130,7 +131,13 @@ func (c *call) mark() iceberg.Properties {
 	return iceberg.Properties{commitPrefix + strconv.Itoa(c.id): ""}
 }
 
-func (c *call) stage(ctx context.Context, tx *table.Transaction) error {
+// stager is our transaction, or iceberg-go's.
+type stager interface {
+	Append(context.Context, array.RecordReader, iceberg.Properties) error
+	SetProperties(iceberg.Properties) error
+}
+
+func (c *call) stage(ctx context.Context, tx stager) error {
 	if c.appends {
 		if err := c.appendRow(ctx, tx); err != nil {
 			return err
@@ -139,7 +146,7 @@ func (c *call) stage(ctx context.Context, tx *table.Transaction) error {
 	return tx.SetProperties(c.mark())
 }
 
-func (c *call) appendRow(ctx context.Context, tx *table.Transaction) error {
+func (c *call) appendRow(ctx context.Context, tx stager) error {
 	return tx.Append(ctx, testkit.Reader(int64(c.id)), iceberg.Properties{snapshotKey: strconv.Itoa(c.id)})
 }
 

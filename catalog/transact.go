@@ -76,7 +76,7 @@ type transaction struct {
 	maxWait     time.Duration
 
 	log      atomic.Pointer[slog.Logger] // since a call may outlive its attempt
-	leave    func() // nil unless it has a turn at the table
+	leave    func()                      // nil unless it has a turn at the table
 	attempts []*attempt
 	readers  readerLog
 }

@@ -26,8 +26,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/catalog/lake"
 	_ "github.com/lakedial/lakedial/catalog/all"
+	"github.com/lakedial/lakedial/catalog/lake"
 )
 
 var (

@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 
-	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"

@@ -41,7 +41,9 @@ func (t Table) Remap(ctx context.Context, next *iceberg.Schema) (manifest.Change
 }
 
 // HasMapping reports whether a table stores a name mapping.
-func HasMapping(meta table.Metadata) bool { return meta.Properties()[table.DefaultNameMappingKey] != "" }
+func HasMapping(meta table.Metadata) bool {
+	return meta.Properties()[table.DefaultNameMappingKey] != ""
+}
 
 // remapper adds each field's name to a mapping, which keeps the names that fields have had, and the fields that were dropped.
 type remapper struct {

@@ -3,7 +3,6 @@ package change
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/settings"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
+	"github.com/lakedial/lakedial/internal/write/datafile"
 )
 
 // Holds returns the location of the first of files that the snapshot already has, however it is spelled there, or "".
@@ -66,7 +66,7 @@ func (t Table) Describe(ctx context.Context, locations []string) ([]iceberg.Data
 	group.SetLimit(fileio.Parallelism)
 	for i, location := range locations {
 		group.Go(func() (err error) {
-			files[i], err = nil, fmt.Errorf("%w: describe %s: %w", errors.ErrUnsupported, location, ctx.Err())
+			files[i], err = datafile.Describe(ctx, t.Target(), location)
 			return err
 		})
 	}

@@ -28,6 +28,7 @@ func TestTrino(t *testing.T) {
 	t.Run("RowGroups", s.checkRowGroups)
 	t.Run("PyIcebergsTable", s.checkPyIcebergsTable)
 	t.Run("SparksTable", s.checkSparksTable)
+	t.Run("WhatWeWrote", s.checkWhatWeWrote)
 	t.Run("ORCIsRefusedByName", func(t *testing.T) {
 		s.run(t, "CREATE TABLE in_orc WITH (format = 'ORC') AS SELECT 1 AS id")
 		reader, err := s.open(t, "in_orc").Scan(t.Context(), lake.Query{})

@@ -33,7 +33,7 @@ func adopt(t *testing.T, content []byte) (f *fixture, data *handmade.File, rows 
 	mapping, err := json.Marshal(schema.NameMapping())
 	require.NoError(t, err)
 	f = newFixture(t, 3, types.String)
-	f.Table = handmade.New(writeLocal, f.Location, 3, schema.Fields()...)
+	f.Table = handmade.New(testkit.WriteLocal, f.Location, 3, schema.Fields()...)
 	f.Properties[table.DefaultNameMappingKey] = string(mapping)
 	data = f.Stored(unpartitioned, content, whole.NumRows())
 	f.Add(data)

@@ -5,13 +5,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -58,7 +54,7 @@ type version struct {
 }
 
 func checkTable(t *testing.T, seed uint64, total *tally) (err error) {
-	w, root, write := &twins{opened: map[version]lake.Table{}}, "mem://lake", writeLocal
+	w, root, write := &twins{opened: map[version]lake.Table{}}, "mem://lake", testkit.WriteLocal
 	if seed%8 == 0 {
 		root = t.TempDir()
 		defer os.RemoveAll(root)
@@ -103,11 +99,11 @@ func (w *twins) check(ctx context.Context, q model.Query, alsoUnpruned bool, tot
 	if err != nil {
 		return err
 	}
-	got, err := spellRows(rows, q.Fields)
+	got, err := model.SpellRows(rows, q.Fields)
 	if err != nil {
 		return err
 	}
-	if err := compare(got, q.Rows, q.Limit); err != nil || !alsoUnpruned {
+	if err := model.Compare(got, q.Rows, q.Limit); err != nil || !alsoUnpruned {
 		return err
 	}
 	total.unpruned++
@@ -131,51 +127,11 @@ func (w *twins) checkUnpruned(ctx context.Context, q model.Query) error {
 		if err != nil {
 			return err
 		}
-		ofSplit, err := spellRows(rows, q.Fields)
+		ofSplit, err := model.SpellRows(rows, q.Fields)
 		if err != nil {
 			return err
 		}
 		got = append(got, ofSplit...)
 	}
-	return compare(got, q.Rows, 0)
-}
-
-// spellRows also checks that each batch is valid Arrow, in iceberg-go's types for the fields.
-func spellRows(rows array.RecordReader, fields []iceberg.NestedField) (spelled []string, _ error) {
-	defer rows.Release()
-	want, err := table.SchemaToArrowSchema(iceberg.NewSchema(0, fields...), nil, false, false)
-	if err != nil {
-		return nil, err
-	}
-	if got := rows.Schema(); got.Fingerprint() != want.Fingerprint() || got.NumFields() != len(fields) {
-		return nil, fmt.Errorf("the rows have %s, and should have %s", got, want)
-	}
-	for rows.Next() {
-		if err := array.ValidateRecordFull(rows.RecordBatch()); err != nil {
-			return nil, err
-		}
-		for _, row := range handmade.FromArrow(fields, rows.RecordBatch()) {
-			spelled = append(spelled, model.Spell(row))
-		}
-	}
-	return spelled, rows.Err()
-}
-
-func compare(got, want []string, limit int64) error {
-	count, missing := len(want), slices.Clone(want)
-	if limit > 0 {
-		count = min(count, int(limit))
-	}
-	var extra []string
-	for _, row := range got {
-		if at, found := slices.BinarySearch(missing, row); found {
-			missing = slices.Delete(missing, at, at+1)
-		} else {
-			extra = append(extra, row)
-		}
-	}
-	if len(got) != count || len(extra) > 0 {
-		return fmt.Errorf("wrong rows: %d, and not %d\nmissing: %v\nextra: %v", len(got), count, missing, extra)
-	}
-	return nil
+	return model.Compare(got, q.Rows, 0)
 }

@@ -1,23 +1,16 @@
 package read_test
 
 import (
-	"encoding/json"
 	"flag"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
 var plant = flag.Bool("model.planted", false, "build the model's test again with faults in the code, and check that it finds each")
 
-// faults each replace one piece of a file under internal. FAULT is true where that fault is chosen.
-var faults = []struct{ name, file, sound, faulty string }{
+// The faults' files are under internal.
+var faults = []testkit.Fault{
 	{"a bound is taken to be exclusive", "format/predicate/facts.go",
 		"kind.Compare(f.Lower, v) <= 0", "kind.Compare(f.Lower, v) <= 0 && !(FAULT && kind.Compare(f.Lower, v) == 0)"},
 	{"a column that is half null is taken to be all null", "format/predicate/facts.go",
@@ -52,53 +45,5 @@ func TestModelFindsPlantedFaults(t *testing.T) {
 	if !*plant {
 		t.Skip("it needs -model.planted, since it builds a program")
 	}
-	program := filepath.Join(t.TempDir(), "planted.test")
-	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-overlay", plantFaults(t), "-o", program) //nolint:gosec // ours
-	output, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	run := func(fault, tables string) (string, error) {
-		test := exec.CommandContext(t.Context(), program, "-test.run", "RowsOfTheModel", "-model.tables", tables) //nolint:gosec // ours
-		test.Env = append(os.Environ(), "PLANTED_FAULT="+fault)
-		output, err := test.CombinedOutput()
-		return string(output), err
-	}
-	sound, err := run("", "40")
-	require.NoError(t, err, "with no fault chosen: %s", sound)
-	for _, fault := range faults {
-		t.Run(fault.name, func(t *testing.T) {
-			output, err := run(fault.name, "4000")
-			require.Error(t, err, "it was not found")
-			require.Contains(t, output, "wrong rows")
-			t.Logf("found at %s", regexp.MustCompile(`seed \d+`).FindString(output))
-		})
-	}
-}
-
-// plantFaults returns an overlay for the go command, which leaves the files themselves as they are.
-func plantFaults(t *testing.T) string {
-	const chooser = `; import "os"; var planted = os.Getenv("PLANTED_FAULT")`
-	sources := map[string]string{}
-	for _, fault := range faults {
-		path, err := filepath.Abs(filepath.Join("..", fault.file))
-		require.NoError(t, err)
-		if sources[path] == "" {
-			content, err := os.ReadFile(path) //nolint:gosec // ours
-			require.NoError(t, err)
-			sources[path] = string(content)
-		}
-		require.Equal(t, 1, strings.Count(sources[path], fault.sound), "the place of %q in %s", fault.name, fault.file)
-		faulty := strings.ReplaceAll(fault.faulty, "FAULT", fmt.Sprintf("(planted == %q)", fault.name))
-		sources[path] = strings.Replace(sources[path], fault.sound, faulty, 1)
-		dir := filepath.Dir(path)
-		sources[filepath.Join(dir, "planted.go")] = "package " + filepath.Base(dir) + chooser
-	}
-	dir, replaced := t.TempDir(), map[string]string{}
-	for path, source := range sources {
-		replaced[path] = filepath.Join(dir, fmt.Sprint(len(replaced), ".go"))
-		require.NoError(t, writeLocal(replaced[path], []byte(source)))
-	}
-	overlay, err := json.Marshal(map[string]any{"Replace": replaced})
-	require.NoError(t, err)
-	require.NoError(t, writeLocal(filepath.Join(dir, "overlay.json"), overlay))
-	return filepath.Join(dir, "overlay.json")
+	testkit.RequireFound(t, "..", faults, "RowsOfTheModel", 4000)
 }

@@ -2,8 +2,6 @@ package read_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -39,7 +37,7 @@ func columns(v iceberg.Type) []iceberg.NestedField {
 // newFixture starts a table on the disk.
 func newFixture(t testing.TB, format int, v iceberg.Type) *fixture {
 	store := (*storage.Store)(testkit.Storage(t, nil))
-	return &fixture{Table: handmade.New(writeLocal, t.TempDir(), format, columns(v)...), t: t, store: store}
+	return &fixture{Table: handmade.New(testkit.WriteLocal, t.TempDir(), format, columns(v)...), t: t, store: store}
 }
 
 // newRemoteFixture starts one at a location of a store.
@@ -48,14 +46,7 @@ func newRemoteFixture(t testing.TB, files *fileio.FileSystem, location string, v
 	return &fixture{Table: handmade.New(write, location, 2, columns(v)...), t: t, store: (*storage.Store)(files)}
 }
 
-// writeLocal does not wait for the disk, as a store would.
-func writeLocal(location string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(location), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(location, content, 0o600)
-}
-
+// testkit.WriteLocal does not wait for the disk, as a store would.
 // rows gives the values of v the next ids, which count from 1.
 func (f *fixture) rows(values ...any) (rows []handmade.Row) {
 	for _, v := range values {
@@ -144,7 +135,7 @@ func (f *fixture) content(location string) []byte {
 }
 
 func (f *fixture) overwrite(location string, content []byte) {
-	require.NoError(f.t, writeLocal(location, content))
+	require.NoError(f.t, testkit.WriteLocal(location, content))
 }
 
 // notes are texts of 64 bytes, whose order is not that of their rows.

@@ -23,12 +23,15 @@ type Query struct {
 
 // Ask returns the table's next random query.
 func (t *Table) Ask() Query {
-	var q Query
-	v := t.versions[len(t.versions)-1]
 	if t.oneIn(4) {
-		q.Snapshot = 1 + t.Int64N(t.SnapshotID())
-		v = t.versions[q.Snapshot-1]
+		snapshot := 1 + t.Int64N(t.SnapshotID())
+		return t.ask(snapshot, t.versions[snapshot-1])
 	}
+	return t.ask(0, t.versions[len(t.versions)-1])
+}
+
+func (t *Table) ask(snapshot int64, v version) Query {
+	q := Query{Snapshot: snapshot}
 	all := v.fields
 	if v.format > 2 && t.oneIn(4) {
 		all = append(slices.Clip(all), rowID, updated)

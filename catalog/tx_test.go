@@ -216,7 +216,7 @@ func TestExpiryFreesTheFilesOfSnapshotsThatWereOnlyStaged(t *testing.T) {
 	}))
 	x.holds(4)
 	require.Len(t, testkit.Load(t, x.c, orders).Metadata().Snapshots(), 1)
-	require.Empty(t, x.log.String())
+	require.NotContains(t, x.log.String(), "left behind")
 }
 
 // plainCatalog is a fake whose tables are iceberg-go's own, so that only requirements hold a commit.

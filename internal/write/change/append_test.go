@@ -111,14 +111,14 @@ func TestArrowTypesOfRealSourcesAreStored(t *testing.T) {
 }
 
 func TestTableThatAsksForAnotherFormatGetsParquet(t *testing.T) {
-	for _, format := range []string{"orc", "avro"} {
-		eachKind(t, func(t *testing.T, k kind) {
+	eachKind(t, func(t *testing.T, k kind) {
+		for _, format := range []string{"orc", "avro"} {
 			f := newFixture(t, k, types.Int64, "write.format.default", format)
 			f.do(inTurn(f.appending(1, 2), f.deleting("v = 1")))
 			f.holds(2)
 			require.Equal(t, iceberg.ParquetFile, f.tasks()[0].File.FileFormat())
-		})
-	}
+		}
+	})
 }
 
 func TestBatchWithAColumnTwiceIsRefused(t *testing.T) {

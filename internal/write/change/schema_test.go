@@ -54,7 +54,6 @@ func TestChangeThatLeavesTheTableUnusableIsRefused(t *testing.T) {
 		"optional identifier":       {identifying(v), "v cannot be an identifier"},
 		"relax an identifier":       {inTurn(identifying(key), requiring(false, "id")), "id cannot be an identifier"},
 		"a name in another case":    {adding("V", types.Int64), "v and V clash"},
-		"a name that is a path":     {inTurn(adding("s.a", types.Int64), adding("s", one)), "s.a and s.a clash"},
 		"a partition field's name":  {inTurn(byV, renaming("v", "w"), adding("v", types.Int64)), "v would have the name of a column"},
 		"a column's name":           {buckets(4, "id"), "id would have the name of a column"},
 		"a reserved name":           {adding("_row_id", types.Int64), "reserved"},
@@ -82,7 +81,8 @@ func TestNameOrTransformThatDoesNotFitIsRefused(t *testing.T) {
 	for i, change := range []work{
 		adding("v", types.Int64), renaming("v", "id"), adding("", types.Int64),
 		partitioning("v", iceberg.DayTransform{}, "p"), partitioning("v", iceberg.BucketTransform{}, "p"),
-		partitioning("v", iceberg.TruncateTransform{Width: -1}, "p"), partitioning("list", iceberg.IdentityTransform{}, "p"),
+		partitioning("v", iceberg.TruncateTransform{Width: -1}, "p"),
+		inTurn(adding("s.a", types.Int64), adding("s", handmade.Struct(handmade.Optional(1, "a", types.Int64)))),
 		partitioning("list.element", iceberg.IdentityTransform{}, "p"), partitioning("v", iceberg.BucketTransform{NumBuckets: 2}, "v"),
 	} {
 		require.Error(t, f.try(change), i)

@@ -126,7 +126,7 @@ func TestBatchWithAColumnTwiceIsRefused(t *testing.T) {
 		f := newFixture(t, k, types.Int64)
 		f.refuses("v", func(ctx context.Context, tx *catalog.Tx) error {
 			fields := []iceberg.NestedField{idColumn, handmade.Optional(2, "v", types.Int64)}
-			once := handmade.ToArrow(fields, f.rows(1))
+			once := handmade.Reader(fields, f.rows(1))
 			require.True(t, once.Next())
 			twice := arrow.NewSchema(append(once.Schema().Fields(), once.Schema().Field(1)), nil)
 			columns := once.RecordBatch().Columns()

@@ -95,7 +95,7 @@ func commitSteps(ctx context.Context, c catalog.Catalog, script *model.Script, s
 }
 
 func take(ctx context.Context, tx *catalog.Tx, step model.Step) error {
-	reader := func(rows model.Rows) array.RecordReader { return handmade.ToArrow(rows.Fields, rows.Values) }
+	reader := func(rows model.Rows) array.RecordReader { return handmade.Reader(rows.Fields, rows.Values) }
 	switch s := step.(type) {
 	case model.Append:
 		return tx.Append(ctx, reader(s.Rows), nil)

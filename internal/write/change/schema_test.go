@@ -40,7 +40,6 @@ func TestChangeThatLeavesTheTableUnusableIsRefused(t *testing.T) {
 		one     = handmade.Struct(handmade.Optional(1, "a", types.Int64))
 		list    = &iceberg.ListType{ElementID: 1, Element: types.Int64}
 		needed  = altering(func(s *table.UpdateSchema) { s.AddColumn([]string{"w"}, types.Int64, "", true, nil) })
-		buckets = func(n int, name string) work { return partitioning("v", iceberg.BucketTransform{NumBuckets: n}, name) }
 	)
 	for name, c := range map[string]struct {
 		change  work
@@ -55,7 +54,6 @@ func TestChangeThatLeavesTheTableUnusableIsRefused(t *testing.T) {
 		"relax an identifier":       {inTurn(identifying(key), requiring(false, "id")), "id cannot be an identifier"},
 		"a name in another case":    {adding("V", types.Int64), "v and V clash"},
 		"a partition field's name":  {inTurn(byV, renaming("v", "w"), adding("v", types.Int64)), "v would have the name of a column"},
-		"a column's name":           {buckets(4, "id"), "id would have the name of a column"},
 		"a reserved name":           {adding("_row_id", types.Int64), "reserved"},
 		"text to bytes":             {updating(v, retype(types.Binary)), "from string to binary"},
 		"a narrower type":           {updating(key, retype(types.Int32)), "from long to int"},
@@ -84,6 +82,7 @@ func TestNameOrTransformThatDoesNotFitIsRefused(t *testing.T) {
 		partitioning("v", iceberg.TruncateTransform{Width: -1}, "p"),
 		inTurn(adding("s.a", types.Int64), adding("s", handmade.Struct(handmade.Optional(1, "a", types.Int64)))),
 		partitioning("list.element", iceberg.IdentityTransform{}, "p"), partitioning("v", iceberg.BucketTransform{NumBuckets: 2}, "v"),
+		partitioning("v", iceberg.IdentityTransform{}, "id"),
 	} {
 		require.Error(t, f.try(change), i)
 	}

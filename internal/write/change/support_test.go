@@ -119,7 +119,7 @@ func (f *fixture) rows(values ...any) (rows []handmade.Row) {
 }
 
 func (f *fixture) reader(values ...any) array.RecordReader {
-	return handmade.ToArrow(f.load().Schema().Fields(), f.rows(values...))
+	return handmade.Reader(f.load().Schema().Fields(), f.rows(values...))
 }
 
 func (f *fixture) appending(values ...any) work {

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -109,11 +110,33 @@ func (s server) start(t testing.TB, script string, ready func() error, env ...st
 // python runs a script of testdata/, and returns what it prints.
 func python(t *testing.T, script string, args ...string) string {
 	t.Helper()
+	output, err := pythonCommand(t, script, args).Output()
+	require.NoError(t, err, "%s", output)
+	return string(output)
+}
+
+// converse starts a script that answers each line of JSON with another, until the test ends.
+func converse[Order, Answer any](t *testing.T, script string, args ...string) func(Order) Answer {
+	cmd := pythonCommand(t, script, args)
+	orders, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	output, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has ended it
+	answers := json.NewDecoder(output)
+	answers.UseNumber()
+	return func(order Order) (answer Answer) {
+		require.NoError(t, json.NewEncoder(orders).Encode(order))
+		require.NoError(t, answers.Decode(&answer))
+		return answer
+	}
+}
+
+func pythonCommand(t *testing.T, script string, args []string) *exec.Cmd {
 	bin := filepath.Join(os.Getenv("PEERS_ENV"), "bin")
 	cmd := exec.CommandContext(t.Context(), filepath.Join(bin, "python"), append([]string{filepath.Join("testdata", script)}, args...)...)
 	cmd.Stderr, cmd.Env = t.Output(), append(os.Environ(), "PYICEBERG_HOME="+t.TempDir(), "PATH="+bin+":"+os.Getenv("PATH"),
 		"SPARK_LOCAL_IP=127.0.0.1")
-	output, err := cmd.Output()
-	require.NoError(t, err, "%s", output)
-	return string(output)
+	return cmd
 }

@@ -62,7 +62,7 @@ type (
 	// CommitEvent is what a hook of [WithCommitHook] is told: the table's Identifier, and Err, which is nil if the change applied.
 	// Metadata and MetadataLocation are then its new state, unless the backend does not report that of a commit to several tables.
 	CommitEvent = core.CommitEvent
-	// CacheStats describes one of a catalog's caches, whose Name is table, view, manifest, schema, partition or file.
+	// CacheStats describes one of a catalog's caches, whose Name is table, view, manifest, schema, partition, file or key.
 	// It counts the Hits and Misses since the catalog opened, and the Entries and the Bytes that they are reckoned to take.
 	// MaxBytes is 0 for a cache that is off.
 	CacheStats = cache.Stats

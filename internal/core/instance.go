@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
+	"github.com/lakedial/lakedial/internal/write/keys"
 )
 
 // Instance is one opening of a catalog, or a confined view of one. It is its own Source.
@@ -43,6 +44,7 @@ type opening struct {
 	caches   *cache.Set
 	parsed   commit.Parsed
 	planner  *plan.Planner
+	rowKeys  *keys.Index
 	turns    turns
 
 	mu       sync.RWMutex

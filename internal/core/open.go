@@ -22,6 +22,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
+	"github.com/lakedial/lakedial/internal/write/keys"
 )
 
 // Settings is what the options of package catalog, and those of the drivers, set. They document them.
@@ -168,7 +169,8 @@ func (s *setup) open(ctx context.Context, given map[string]string) (_ *Instance,
 		return nil, err
 	}
 	caches := cache.NewSet(cache.Configure(s.properties))
-	in := &Instance{opening: &opening{setup: s, caches: caches, planner: plan.New(caches)}, ttl: ttlcache.New(caches)}
+	shared := &opening{setup: s, caches: caches, planner: plan.New(caches), rowKeys: keys.NewIndex(caches)}
+	in := &Instance{opening: shared, ttl: ttlcache.New(caches)}
 	in.env = backend.Env{
 		Warehouse: s.opener.Warehouse, Files: s.storage, Storage: s.stores, Caches: caches, ReadOnly: s.readOnly, Options: s.Options,
 		Logger:        cmp.Or(s.Logger, slog.New(slog.DiscardHandler)).With("catalog", in.Name()),

@@ -12,6 +12,7 @@ import (
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/format/paimon/icebergcompat"
 	"github.com/lakedial/lakedial/internal/format/predicate"
+	"github.com/lakedial/lakedial/internal/write/keys"
 )
 
 // Planning returns the ways to plan a scan of t, whoever loaded it.
@@ -24,6 +25,14 @@ func Planning(ctx context.Context, t *table.Table) (*icebergformat.Table, error)
 		return nil, err
 	}
 	return &icebergformat.Table{Metadata: t.Metadata(), MetadataLocation: t.MetadataLocation(), Source: plan.Source{Files: files}}, nil
+}
+
+// KeyIndex returns the cache of keys of the catalog that loaded t. It is nil, which keeps nothing, if that is not ours.
+func KeyIndex(ctx context.Context, t *table.Table) *keys.Index {
+	if h := HandleOf(ctx, t); h != nil {
+		return h.loader.rowKeys
+	}
+	return nil
 }
 
 func (h *Handle) planning(id Identifier, meta table.Metadata, location string) *icebergformat.Table {

@@ -16,11 +16,13 @@ var Keys = config.NewGroup("Catalog: caches").Ignoring("io.manifest.cache*", "ic
 	"meta.cache.hive.partition_view.*", "meta.cache.hive.column_stats.*",
 	"meta.cache.hive.file_summary.*", "meta.cache.paimon.snapshot.*", "meta.cache.hudi.*")
 
-const defaultTotal = 512 << 20
+// Unless a total is given, the keys of rows have a bound apart, so that a program which never upserts loses nothing to them.
+const defaultTotal, defaultForRowKeys = 512 << 20, 256 << 20
 
 var (
 	totalKey = config.Declare(Keys, config.Key{Name: "meta.cache.max-weight",
-		Help: "The memory for all of the catalog's caches. If it is not given, those with no max-weight of their own share 512MB."},
+		Help: "The memory for all of the catalog's caches. If it is not given, those with no max-weight of their own share 512MB, " +
+			"and the key cache has 256MB more."},
 		"a positive "+sizes, parseSize(1))
 	intervalKey = Keys.Int(config.Key{Name: "metadata_refresh_interval_sec", Default: "0",
 		Help: "If positive, nothing is answered without asking for longer than this, whatever its ttl-second."}, 0)
@@ -43,6 +45,9 @@ var declared = [kinds]declaration{
 	Partitions: declare("partition", 3, "The partitions of tables that are not Iceberg's."+optIn,
 		[]string{"hive.partition_values", "hive.partition_names"}, "partition.cache.ttl-second"),
 	Files: declare("file", 3, "Hive tables' files."+optIn, []string{"hive.file"}, "file.meta.cache.ttl-second"),
+	RowKeys: declare("key", 8,
+		"The keys of data files' rows, for upserts. If positive, each file's are read again after this many seconds. 0 turns the cache off.",
+		[]string{"iceberg.key"}),
 }
 
 // declaration is the keys of one kind.
@@ -115,15 +120,18 @@ func Configure(b *config.Properties) (config Config) {
 			sumOfShares += d.share
 		}
 	}
+	if total == 0 && shares[RowKeys] > 0 {
+		bytes[RowKeys], sumOfShares = cmp.Or(bytes[RowKeys], defaultForRowKeys), sumOfShares-shares[RowKeys]
+	}
 	if shares[Manifests] > 0 {
 		bytes[Manifests] = cmp.Or(bytes[Manifests], int64(manifestMegabytesKey.Get(b))<<20)
 	}
 	var sum int64
 	for kind, share := range shares {
-		if share > 0 {
-			bytes[kind] = cmp.Or(bytes[kind], cmp.Or(total, defaultTotal)*share/sumOfShares)
-			sum += bytes[kind]
+		if share > 0 && bytes[kind] == 0 {
+			bytes[kind] = cmp.Or(total, defaultTotal) * share / sumOfShares
 		}
+		sum += bytes[kind]
 	}
 	for kind := range kinds {
 		if total > 0 && sum > total {
@@ -135,7 +143,9 @@ func Configure(b *config.Properties) (config Config) {
 }
 
 // isChecked reports whether there is a way to tell that a value is current for less than it costs to read it.
-func (k Kind) isChecked() bool { return k == Tables || k == Views || k == Manifests }
+func (k Kind) isChecked() bool { return k == Tables || k == Views || k.isImmutable() }
+
+func (k Kind) isImmutable() bool { return k == Manifests || k == RowKeys }
 
 func (d declaration) isOn(b *config.Properties, kind Kind) bool {
 	isZero := func(v config.Value[int64]) bool { return v.Given(b) != "" && v.Get(b) == 0 }
@@ -146,7 +156,7 @@ func (d declaration) limits(b *config.Properties, kind Kind, bytes int64) (check
 	ttl := d.ttl.Get(b)
 	all := limits{bytes: bytes, entries: cmp.Or(d.capacity.Get(b), math.MaxInt64),
 		life: time.Duration(min(max(ttl, 0), math.MaxInt32)) * time.Second}
-	if kind == Manifests || ttl == 0 {
+	if kind.isImmutable() || ttl == 0 {
 		return all, limits{passesOn: true}
 	}
 	trusted = all

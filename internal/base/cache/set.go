@@ -16,6 +16,7 @@ const (
 	Schemas
 	Partitions
 	Files
+	RowKeys
 	kinds
 )
 
@@ -70,7 +71,7 @@ func (s *Set) Forget(scope Scope) {
 
 // Stats describes one of a catalog's caches.
 type Stats struct {
-	// Name is table, view, manifest, schema, partition or file.
+	// Name is table, view, manifest, schema, partition, file or key.
 	Name string
 	// Hits counts the values that were found, whether or not the backend was asked if they are current.
 	// Misses counts those that had to be read. Both start when the catalog opens.

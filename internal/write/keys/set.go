@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lakedial/lakedial/internal/read/column"
 )
 
@@ -80,6 +82,25 @@ func (s *set) touch(key []byte, change int64) (number int, previous int64, _ err
 		s.grow()
 	}
 	return s.keys.N - 1, -1, nil
+}
+
+// touchAll records a change of each row's key, numbered from first. It gives each what touch returns.
+func (s *set) touchAll(rows arrow.RecordBatch, first int64, each func(number int, previous int64)) error {
+	keys, err := s.spell(rows)
+	if err != nil {
+		return err
+	}
+	if keys.fault != nil {
+		return keys.fault
+	}
+	for row := range keys.N {
+		number, previous, err := s.touch(keys.At(row), first+int64(row))
+		if err != nil {
+			return err
+		}
+		each(number, previous)
+	}
+	return nil
 }
 
 func (s *set) grow() {

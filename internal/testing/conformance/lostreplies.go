@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 
-	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -76,7 +75,7 @@ func undecidedCommitDeletesNothing(s *session) {
 		return fault.In(s.ctx)
 	}
 	runs := 0
-	s.requireUnknown(second(catalog.Transact(blind(), s.c, orders, func(ctx context.Context, tx *table.Transaction) error {
+	s.requireUnknown(second(catalog.Transact(blind(), s.c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 		runs++
 		return tx.Append(ctx, testkit.Reader(1), nil)
 	})))

@@ -21,9 +21,13 @@ const (
 func MetadataColumns() []iceberg.NestedField {
 	return []iceberg.NestedField{
 		{ID: fileID, Name: "_file", Type: iceberg.PrimitiveTypes.String},
-		{ID: positionID, Name: "_pos", Type: iceberg.PrimitiveTypes.Int64},
-		iceberg.RowID(), iceberg.LastUpdatedSequenceNumber(),
+		PositionColumn(), iceberg.RowID(), iceberg.LastUpdatedSequenceNumber(),
 	}
+}
+
+// PositionColumn is _pos.
+func PositionColumn() iceberg.NestedField {
+	return iceberg.NestedField{ID: positionID, Name: "_pos", Type: iceberg.PrimitiveTypes.Int64}
 }
 
 // inherit fills in the metadata columns among the arrays of some rows of a batch. first is the batch's position in the file.

@@ -2,9 +2,7 @@ package keys
 
 import (
 	"context"
-	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 
@@ -69,7 +67,7 @@ func Deletes(ctx context.Context, schema *iceberg.Schema, keys array.RecordReade
 	if err != nil {
 		return nil, err
 	}
-	projection, err := key.project(key.accepting(schema, true))
+	projection, err := key.project(key.lenient(schema))
 	if err != nil {
 		return nil, err
 	}
@@ -94,19 +92,3 @@ func Deletes(ctx context.Context, schema *iceberg.Schema, keys array.RecordReade
 }
 
 var errNoReader = invalid("there is no reader of rows")
-
-// Stored returns the columns of changes without the one that marks deletes, and that column's place or -1.
-func Stored(changes *arrow.Schema, deleteColumn string) (_ *arrow.Schema, place int, _ error) {
-	places := changes.FieldIndices(deleteColumn)
-	if deleteColumn == "" || len(places) == 0 {
-		return changes, -1, nil
-	}
-	if len(places) > 1 {
-		return nil, 0, invalid("the rows have the delete column %s twice", deleteColumn)
-	}
-	place = places[0]
-	if t := changes.Field(place).Type; t.ID() != arrow.BOOL && t.ID() != arrow.NULL {
-		return nil, 0, invalid("the delete column %s is of the type %s, and must be boolean", deleteColumn, t)
-	}
-	return arrow.NewSchema(slices.Delete(changes.Fields(), place, place+1), nil), place, nil
-}

@@ -132,25 +132,29 @@ func (k Key) project(schema *iceberg.Schema) (*iceberg.Schema, error) {
 	return iceberg.PruneColumns(schema, selected, false)
 }
 
-// accepting returns the schema that changes are held to. The key has no defaults there: rows that lack it would all be one.
-// If they may be deletes, no field is required.
-func (k Key) accepting(schema *iceberg.Schema, deletes bool) *iceberg.Schema {
-	var adjust func([]iceberg.NestedField) []iceberg.NestedField
-	adjust = func(fields []iceberg.NestedField) []iceberg.NestedField {
-		fields = slices.Clone(fields)
-		for i := range fields {
-			f := &fields[i]
-			if slices.ContainsFunc(k.ids, func(id int) bool { return pathTo(id, fields[i:i+1]) != nil }) {
-				f.InitialDefault, f.WriteDefault = nil, nil
-			}
-			if inner, ok := f.Type.(*iceberg.StructType); ok {
-				f.Type = &iceberg.StructType{FieldList: adjust(inner.FieldList)}
-			}
-			f.Required = f.Required && !deletes
+// isIn reports whether a field is one of the key's, or a struct that holds one.
+func (k Key) isIn(f iceberg.NestedField) bool {
+	return slices.ContainsFunc(k.ids, func(id int) bool { return pathTo(id, []iceberg.NestedField{f}) != nil })
+}
+
+// lenient returns the schema that a delete fits: no field is required. The key has no defaults in it, as rows that lack it would all be one.
+func (k Key) lenient(schema *iceberg.Schema) *iceberg.Schema {
+	return iceberg.NewSchema(schema.ID, k.loosen(schema.Fields())...)
+}
+
+func (k Key) loosen(fields []iceberg.NestedField) []iceberg.NestedField {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		f := &fields[i]
+		f.Required = false
+		if k.isIn(*f) {
+			f.InitialDefault, f.WriteDefault = nil, nil
 		}
-		return fields
+		if inner, ok := f.Type.(*iceberg.StructType); ok {
+			f.Type = &iceberg.StructType{FieldList: k.loosen(inner.FieldList)}
+		}
 	}
-	return iceberg.NewSchema(schema.ID, adjust(schema.Fields())...)
+	return fields
 }
 
 // String is the same for two layouts only if they spell the keys of a file alike.
@@ -166,4 +170,6 @@ func invalid(format string, args ...any) error {
 	return errs.Errorf(iceberg.ErrInvalidArgument, format, args...)
 }
 
-func lacks(name string) error { return invalid("the key has the column %q, which the table lacks", name) }
+func lacks(name string) error {
+	return invalid("the key has the column %q, which the table lacks", name)
+}

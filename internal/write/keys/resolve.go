@@ -131,23 +131,18 @@ func withFiles(c manifest.Change, batches []*Batch) manifest.Change {
 	for _, f := range c.Removed {
 		removed[f.FilePath()] = true
 	}
-	deletes, own, added := len(c.Added) > 0, map[string]bool{}, false
+	own := map[string]bool{}
 	for _, b := range batches {
 		for _, f := range b.Files {
 			own[f.FilePath()] = true
 		}
 		files := slices.DeleteFunc(slices.Clone(b.Files), func(f iceberg.DataFile) bool { return removed[f.FilePath()] })
 		if len(files) > 0 {
-			c.Added, added = append(c.Added, manifest.Addition{Files: files, Schema: b.schema}), true
+			c.Added = append(c.Added, manifest.Addition{Files: files, Schema: b.schema})
 		}
 	}
 	c.Removed = slices.DeleteFunc(c.Removed, func(f iceberg.DataFile) bool { return own[f.FilePath()] })
-	switch {
-	case !deletes && len(c.Removed) == 0:
-		c.Operation = table.OpAppend
-	case added:
-		c.Operation = table.OpOverwrite
-	}
+	c.Operation = "" // so that it follows from the files
 	return c
 }
 

@@ -77,7 +77,12 @@ func New(given *arrow.Schema, schema *iceberg.Schema) (*Conformer, error) {
 func (c *Conformer) Schema() *arrow.Schema { return c.schema }
 
 // Conform returns a batch that the caller releases. It may share the memory of the one that was given, which it then retains.
-func (c *Conformer) Conform(batch arrow.RecordBatch) (_ arrow.RecordBatch, err error) {
+func (c *Conformer) Conform(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+	return c.Gather(batch, nil)
+}
+
+// Gather is Conform for some rows of a batch, in ascending order, or all if rows is nil. It does not look at the others.
+func (c *Conformer) Gather(batch arrow.RecordBatch, rows []int) (_ arrow.RecordBatch, err error) {
 	defer func() { err = errs.Tag(iceberg.ErrInvalidArgument, err) }()
 	if err := c.checkShape(batch); err != nil {
 		return nil, err
@@ -88,29 +93,31 @@ func (c *Conformer) Conform(batch arrow.RecordBatch) (_ arrow.RecordBatch, err e
 		}
 	}()
 	arrays, n := make([]arrow.Array, len(c.columns)), int(batch.NumRows())
-	var all []int
+	if rows != nil {
+		n = len(rows)
+	}
 	for i, m := range c.columns {
 		var given arrow.Array
 		if m.place >= 0 {
 			given = batch.Column(m.place)
 		}
-		if given != nil && given.Len() == n && isAsWanted(given, m.field) {
+		if given != nil && given.Len() == n && int64(n) == batch.NumRows() && isAsWanted(given, m.field) {
 			arrays[i] = given
 			continue
 		}
-		if all == nil {
-			all = make([]int, n)
-			for row := range all {
-				all[row] = row
+		if rows == nil {
+			rows = make([]int, n)
+			for row := range rows {
+				rows[row] = row
 			}
 		}
-		data, err := m.convert(given, all)
+		data, err := m.convert(given, rows)
 		if err != nil {
 			return nil, err
 		}
 		arrays[i] = array.MakeFromData(data)
 	}
-	return array.NewRecordBatch(c.schema, arrays, batch.NumRows()), nil
+	return array.NewRecordBatch(c.schema, arrays, int64(n)), nil
 }
 
 func (c *Conformer) checkShape(batch arrow.RecordBatch) error {

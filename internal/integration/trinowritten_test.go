@@ -58,7 +58,7 @@ func (s *trino) checkWhatWeWrote(t *testing.T) {
 		s.run(t, "CREATE TABLE %s WITH (partitioning = ARRAY['%s']) AS SELECT * FROM original WITH NO DATA", name, partitionList(fields))
 		s.copyOriginal(t, name, nil)
 		relevant := slices.DeleteFunc(slices.Clone(filters), func(where string) bool {
-			return !slices.Contains(strings.FieldsFunc(fields, func(r rune) bool { return strings.ContainsRune("(), ", r) }), strings.Fields(where)[0])
+			return !slices.Contains(regexp.MustCompile(`\w+`).FindAllString(fields, -1), strings.Fields(where)[0])
 		})
 		s.requireOriginalsAnswers(t, name, sampleOf(random, relevant, 25))
 

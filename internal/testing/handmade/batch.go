@@ -14,7 +14,8 @@ import (
 
 // ToArrow returns rows as a batch whose columns are the fields. They carry no ids.
 func ToArrow(fields []iceberg.NestedField, rows []Row) arrow.RecordBatch {
-	b := array.NewRecordBuilder(memory.DefaultAllocator, must(table.SchemaToArrowSchema(iceberg.NewSchema(0, fields...), nil, false, false)))
+	b := array.NewRecordBuilder(memory.DefaultAllocator,
+		must(table.SchemaToArrowSchema(iceberg.NewSchema(0, fields...), nil, false, false)))
 	for _, row := range rows {
 		for i, f := range fields {
 			appendTo(b.Field(i), f.Type, row[f.ID])

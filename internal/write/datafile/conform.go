@@ -61,6 +61,9 @@ func conformInParts(c *Conformer, batch arrow.RecordBatch, yield func(arrow.Reco
 		}
 	}
 	half := batch.NumRows() / 2
+	if half > 8 {
+		half -= half % 8 // a slice that starts within a byte of its bitmaps would be copied
+	}
 	first, second := batch.NewSlice(0, half), batch.NewSlice(half, batch.NumRows())
 	defer first.Release()
 	defer second.Release()

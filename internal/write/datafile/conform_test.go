@@ -136,7 +136,8 @@ func TestArrowTypesOfRealSourcesAreStored(t *testing.T) {
 		{types.String, arrayOf(texts.StringView, `"a", null, "`+long+`"`), list{"a", nil, long}},
 		{types.String, as(texts.Binary, arrayOf(texts.String, `"a", "日本"`)), list{"a", "日本"}},
 		{types.String, dictionary(arrayOf(texts.String, `"a", null, "b"`), `2, 1, null, 0`), list{"b", nil, nil, "a"}},
-		{types.String, array.NewRunEndEncodedArray(arrayOf(numbers.Int16, `2, 3`), arrayOf(texts.String, `"a", null`), 3, 0), list{"a", "a", nil}},
+		{types.String, array.NewRunEndEncodedArray(arrayOf(numbers.Int16, `2, 3`), arrayOf(texts.String, `"a", null`), 3, 0),
+			list{"a", "a", nil}},
 		{types.String, array.NewNull(2), list{nil, nil}},
 		{types.Int32, dictionary(arrayOf(numbers.Int64, `5000000000, 1`), `1, 1`), list{1, 1}},
 		{types.Binary, as(texts.BinaryView, arrayOf(texts.StringView, `"", "`+long+`"`)), list{"", long}},
@@ -238,7 +239,8 @@ func TestNullInARequiredFieldIsRefusedAtAnyDepth(t *testing.T) {
 		{point, arrayOf(xAndY, `{"y": "a"}`), "v.x"},
 		{points, arrayOf(arrow.ListOf(xAndY), `[null, {}]`), "v.element.x"},
 		{byName, arrayOf(arrow.MapOf(texts.String, xAndY), `[{"key": "k", "value": {}}]`), "v.value.x"},
-		{&iceberg.ListType{ElementID: 3, Element: types.Int64, ElementRequired: true}, arrayOf(arrow.ListOf(numbers.Int64), `[null]`), "v.element"},
+		{&iceberg.ListType{ElementID: 3, Element: types.Int64, ElementRequired: true},
+			arrayOf(arrow.ListOf(numbers.Int64), `[null]`), "v.element"},
 	} {
 		f := newFixture(t, c.column)
 		f.fields[1].Required = true
@@ -299,7 +301,13 @@ func TestNoMemoryOfTheCallersIsKeptOrFreed(t *testing.T) {
 	f, checked := newFixture(t, types.String), memory.NewCheckedAllocator(memory.NewGoAllocator())
 	schema, err := table.SchemaToArrowSchema(f.schema(), nil, false, false)
 	require.NoError(t, err)
-	rows := array.NewJSONReader(strings.NewReader(`{"id": 1, "v": "a"} {"id": 2, "v": "b"}`), schema, array.WithAllocator(checked))
+	text := "[" + strings.Repeat(`{"id": 0}, `, 8) + `{"id": 1, "v": "a"}, {"id": 2, "v": "b"}]`
+	batch, _, err := array.RecordFromJSON(checked, schema, strings.NewReader(text))
+	require.NoError(t, err)
+	end := batch.NewSlice(8, 10)
+	rows := readerOf(t, end)
+	batch.Release()
+	end.Release()
 	files, err := datafile.Write(t.Context(), f.target(), datafile.Conform(rows, f.schema()))
 	require.NoError(t, err)
 	rows.Release()
@@ -323,7 +331,9 @@ func TestLongBatchIsConformedInParts(t *testing.T) {
 func TestReadersErrorIsTheCalls(t *testing.T) {
 	f, cause := newFixture(t, types.String), errors.New("the source went away")
 	batch := handmade.ToArrow(f.fields, rowsOf("a"))
-	rows := array.ReaderFromIter(batch.Schema(), func(yield func(arrow.RecordBatch, error) bool) { _ = yield(batch, nil) && yield(nil, cause) })
+	rows := array.ReaderFromIter(batch.Schema(), func(yield func(arrow.RecordBatch, error) bool) {
+		_ = yield(batch, nil) && yield(nil, cause)
+	})
 	defer rows.Release()
 	_, err := datafile.Write(t.Context(), f.target(), datafile.Conform(rows, f.schema()))
 	require.ErrorIs(t, err, cause)

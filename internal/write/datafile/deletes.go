@@ -123,7 +123,8 @@ func (s *series) writePositions(ctx context.Context, deleted *roaring64.Bitmap) 
 		for some := range slices.Chunk(positions, paths.N) {
 			n := len(some)
 			parts = append(parts, s.layout.RowsOf(
-				column.Values{N: n, Data: paths.Data, Offsets: paths.Offsets[:n+1]}, column.Values{N: n, Width: 8, Data: arrow.GetBytes(some)}))
+				column.Values{N: n, Data: paths.Data, Offsets: paths.Offsets[:n+1]},
+				column.Values{N: n, Width: 8, Data: arrow.GetBytes(some)}))
 		}
 		if err := s.write(ctx, parts); err != nil {
 			return err

@@ -43,7 +43,8 @@ func TestDeletesRemoveTheirRowsAndNameTheirFile(t *testing.T) {
 			require.Equal(t, []any{iceberg.EntryContentPosDeletes, encoding, files[i].Partition(), files[i].FilePath(), info.Size()},
 				[]any{d.ContentType(), d.FileFormat(), d.Partition(), *d.ReferencedDataFile(), d.FileSizeBytes()})
 			if s.Deletes = []split.Delete{{Kind: split.Positions, File: splitFile(d)}}; format == 3 {
-				s.Deletes[0] = split.Delete{Kind: split.Vector, File: splitFile(d), Offset: *d.ContentOffset(), Length: *d.ContentSizeInBytes()}
+				s.Deletes[0] = split.Delete{Kind: split.Vector, File: splitFile(d),
+					Offset: *d.ContentOffset(), Length: *d.ContentSizeInBytes()}
 			}
 			var got []int64
 			for _, row := range f.scan(s, nil) {
@@ -55,7 +56,8 @@ func TestDeletesRemoveTheirRowsAndNameTheirFile(t *testing.T) {
 }
 
 func imagined(t *testing.T, location string, rows int64) iceberg.DataFile {
-	b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, location, iceberg.ParquetFile, nil, nil, nil, rows, 1)
+	b, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, location, iceberg.ParquetFile,
+		nil, nil, nil, rows, 1)
 	require.NoError(t, err)
 	return b.Build()
 }
@@ -66,7 +68,8 @@ func TestPositionDeletesAreSortedAndHaveWholeBounds(t *testing.T) {
 	f.props["write.metadata.metrics.default"], f.props["write.delete.parquet.compression-codec"] = "none", "snappy"
 	positions := roaring64.BitmapOf(1 << 33)
 	positions.AddRange(5, 270_000)
-	deletes, err := datafile.WriteDeletes(t.Context(), f.target(), []datafile.Deleted{{File: imagined(t, location, 1<<34), Positions: positions}})
+	deletes, err := datafile.WriteDeletes(t.Context(), f.target(),
+		[]datafile.Deleted{{File: imagined(t, location, 1<<34), Positions: positions}})
 	require.NoError(t, err)
 	d := deletes[0]
 	require.Equal(t, []string{location, location}, []string{string(d.LowerBoundValues()[pathID]), string(d.UpperBoundValues()[pathID])})

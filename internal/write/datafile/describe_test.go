@@ -38,7 +38,8 @@ func TestBoundsAreInTheTablesUnits(t *testing.T) {
 		layout         handmade.Layout
 		values, bounds []any
 	}{
-		{types.Timestamp, types.Timestamp, handmade.Layout{Times: handmade.Milliseconds}, []any{in2022, int64(-1000)}, []any{-1000, in2022}},
+		{types.Timestamp, types.Timestamp, handmade.Layout{Times: handmade.Milliseconds},
+			[]any{in2022, int64(-1000)}, []any{-1000, in2022}},
 		{types.Timestamp, types.Timestamp, handmade.Layout{Times: handmade.Nanoseconds}, []any{in2022, nil}, []any{in2022, in2022}},
 		{types.TimestampTz, types.TimestampTz, handmade.Layout{Times: handmade.Int96}, []any{in2022, int64(-1)}, []any{-1, in2022}},
 		{types.Int64, types.Int32, handmade.Layout{GroupRows: 1}, []any{int64(5), nil, int64(-5)}, []any{-5, 5}},

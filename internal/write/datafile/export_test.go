@@ -9,6 +9,8 @@ import (
 )
 
 // WriteWithin is Write with little memory, so that few rows take every path that many would.
-func WriteWithin(ctx context.Context, t Target, rows iter.Seq2[arrow.RecordBatch, error], bytes, mergeRuns int) ([]iceberg.DataFile, error) {
+func WriteWithin(
+	ctx context.Context, t Target, rows iter.Seq2[arrow.RecordBatch, error], bytes, mergeRuns int,
+) ([]iceberg.DataFile, error) {
 	return bounds{holdBytes: bytes, encodeBytes: bytes * 3 / 2, openFiles: 2, mergeRuns: mergeRuns}.write(ctx, t, rows)
 }

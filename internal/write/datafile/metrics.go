@@ -50,7 +50,8 @@ func newMetrics(layout *shred.Layout, order *order, p *properties) metrics {
 		if chosen <= counts && order.follows(leaf.ID) {
 			chosen = truncated
 		}
-		if m[i] = (metric{leaf, p.mode(table.MetricsModeColumnConfPrefix+"."+leaf.Path, chosen)}); leaf.ID == column.VariantPart(leaf.Name) {
+		m[i] = metric{leaf, p.mode(table.MetricsModeColumnConfPrefix+"."+leaf.Path, chosen)}
+		if leaf.ID == column.VariantPart(leaf.Name) {
 			m[i].mode = none
 		}
 	}

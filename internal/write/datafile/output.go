@@ -32,6 +32,9 @@ type output struct {
 
 func newOutput(ctx context.Context, t Target) (_ *output, err error) {
 	o := &output{props: t.Metadata.Properties()}
+	if o.props["encryption.key-id"] != "" {
+		return nil, errs.Errorf(errors.ErrUnsupported, "the table has encryption.key-id, and writing encrypted files is not supported")
+	}
 	if o.id, err = uuid.NewRandom(); err != nil {
 		return nil, err
 	}

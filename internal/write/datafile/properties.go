@@ -29,7 +29,8 @@ func (p *properties) find(key string) (_, value string) {
 }
 
 func (p *properties) refuse(key, accepted string) {
-	p.err = cmp.Or(p.err, errs.Errorf(iceberg.ErrInvalidArgument, "the table's property %s is %q, and must be %s", key, p.all[key], accepted))
+	p.err = cmp.Or(p.err,
+		errs.Errorf(iceberg.ErrInvalidArgument, "the table's property %s is %q, and must be %s", key, p.all[key], accepted))
 }
 
 func (p *properties) number(key string, unset, least, most int) int {

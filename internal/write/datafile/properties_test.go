@@ -1,8 +1,10 @@
 package datafile_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,7 +14,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/internal/testing/handmade"
@@ -102,7 +103,8 @@ func TestDictionaryIsUsedWhereItPaysAndIsAllowed(t *testing.T) {
 	require.False(t, f.chunk(file, 0).HasDictionaryPage())
 	require.True(t, f.chunk(file, 1).HasDictionaryPage())
 	for _, off := range [][]string{
-		{"parquet.enable.dictionary", "false"}, {"write.parquet.dict-encoding-enabled.column.v", "false"}, {"write.parquet.dict-size-bytes", "100"},
+		{"parquet.enable.dictionary", "false"}, {"write.parquet.dict-encoding-enabled.column.v", "false"},
+		{"write.parquet.dict-size-bytes", "100"},
 	} {
 		f, file := writeWith(t, 2000, off...)
 		require.False(t, f.chunk(file, 1).HasDictionaryPage(), off[0])
@@ -154,6 +156,33 @@ func TestMalformedPropertyIsRefusedByName(t *testing.T) {
 	}
 }
 
+func TestEncryptedTableGetsNoPlainFile(t *testing.T) {
+	f := newFixture(t, types.String)
+	f.props["encryption.key-id"] = "master"
+	_, err := f.try(rowsOf("a"))
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+	require.Empty(t, filesUnder(t, f.location))
+}
+
+func TestDefaultLevelMakesNoColumnLargerThanZstdsOwn(t *testing.T) {
+	words := strings.Fields("the quick brown fox jumps over a lazy dog and then runs far away from every one of them")
+	prose := func(i int) any {
+		random, text := rand.New(rand.NewPCG(uint64(i%3000), 0)), fmt.Sprint(i)
+		for range 12 {
+			text += " " + pick(random, words...)
+		}
+		return text
+	}
+	for _, value := range []func(int) any{prose, func(i int) any { return noise(i) }} {
+		f, rows := newFixture(t, types.String), numbered(20_000, value)
+		chosen := f.write(rows)[0]
+		f.props["write.parquet.compression-level"] = "3"
+		for id, size := range f.write(rows)[0].ColumnSizes() {
+			require.LessOrEqual(t, chosen.ColumnSizes()[id], size+size/100)
+		}
+	}
+}
+
 func ids[T any](byID map[int]T) []int { return slices.Sorted(maps.Keys(byID)) }
 
 func TestMetricsFollowTheirModes(t *testing.T) {
@@ -164,7 +193,8 @@ func TestMetricsFollowTheirModes(t *testing.T) {
 		return f.write([]handmade.Row{{1: int64(1), 2: handmade.Row{3: int64(1), 4: strings.Repeat("a", 20)}, 5: []any{int64(1)}}})[0]
 	}
 	file := write(nil)
-	require.Equal(t, [][]int{{1, 3, 4, 6}, {1, 3, 4}, {1, 3, 4}}, [][]int{ids(file.ColumnSizes()), ids(file.NullValueCounts()), ids(file.LowerBoundValues())})
+	require.Equal(t, [][]int{{1, 3, 4, 6}, {1, 3, 4}, {1, 3, 4}},
+		[][]int{ids(file.ColumnSizes()), ids(file.NullValueCounts()), ids(file.LowerBoundValues())})
 	require.Equal(t, "aaaaaaaaaaaaaaab", string(file.UpperBoundValues()[4]))
 
 	file = write(iceberg.Properties{"write.metadata.metrics.default": "None",
@@ -173,7 +203,7 @@ func TestMetricsFollowTheirModes(t *testing.T) {
 	require.Len(t, file.UpperBoundValues()[4], 20)
 
 	require.Equal(t, []int{1}, ids(write(iceberg.Properties{"write.metadata.metrics.max-inferred-column-defaults": "1"}).ValueCounts()))
-	f.order = []table.SortField{{SourceIDs: []int{3}, Transform: iceberg.IdentityTransform{}, Direction: table.SortASC, NullOrder: table.NullsLast}}
+	f.order = ascending(3)
 	require.Equal(t, []int{3}, ids(write(iceberg.Properties{"write.metadata.metrics.default": "counts"}).LowerBoundValues()))
 }
 
@@ -196,7 +226,8 @@ func TestTruncatedUpperBoundIsAboveItsValue(t *testing.T) {
 		f := newFixture(t, c.column)
 		f.props["write.metadata.metrics.default"] = "truncate(2)"
 		file := f.write(rowsOf(c.v))[0]
-		require.Equal(t, []any{c.lower, c.upper}, []any{bound(t, c.column, file.LowerBoundValues()[2]), bound(t, c.column, file.UpperBoundValues()[2])})
+		require.Equal(t, []any{c.lower, c.upper},
+			[]any{bound(t, c.column, file.LowerBoundValues()[2]), bound(t, c.column, file.UpperBoundValues()[2])})
 	}
 }
 

@@ -50,8 +50,8 @@ func newFixture(t *testing.T, v iceberg.Type) *fixture {
 	store, err := storage.Open(t.Context(), nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
-	return &fixture{t: t, files: (*fileio.FileSystem)(store), location: t.TempDir(), format: 2, props: iceberg.Properties{}, create: createLocal,
-		fields: []iceberg.NestedField{handmade.Required(1, "id", types.Int64), handmade.Optional(2, "v", v)}}
+	return &fixture{t: t, files: (*fileio.FileSystem)(store), location: t.TempDir(), format: 2, props: iceberg.Properties{},
+		create: createLocal, fields: []iceberg.NestedField{handmade.Required(1, "id", types.Int64), handmade.Optional(2, "v", v)}}
 }
 
 func createLocal(name string) (io.WriteCloser, error) {
@@ -77,6 +77,11 @@ func (c creatingFS) Create(name string) (icebergio.FileWriter, error) {
 func (f *fixture) partitionBy(transform iceberg.Transform) *fixture {
 	f.spec = []iceberg.PartitionField{{SourceIDs: []int{2}, FieldID: 1000, Name: "p", Transform: transform}}
 	return f
+}
+
+func ascending(id int) []table.SortField {
+	return []table.SortField{
+		{SourceIDs: []int{id}, Transform: iceberg.IdentityTransform{}, Direction: table.SortASC, NullOrder: table.NullsLast}}
 }
 
 func (f *fixture) schema() *iceberg.Schema { return iceberg.NewSchema(0, f.fields...) }

@@ -40,7 +40,8 @@ func newTerm(sources []int, transform iceberg.Transform, schema *iceberg.Schema)
 		return t, nil
 	}
 	if t.apply = predicate.Transformer(transform, source.Type); t.apply == nil {
-		return t, errs.Errorf(errors.ErrUnsupported, "the transform %s of the %s column %s is not supported", transform, source.Type, source.Name)
+		return t, errs.Errorf(errors.ErrUnsupported, "the transform %s of the %s column %s is not supported",
+			transform, source.Type, source.Name)
 	}
 	if t.result = transform.ResultType(source.Type); transform.Equals(iceberg.DayTransform{}) {
 		t.result = iceberg.DateType{}

@@ -20,7 +20,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/internal/testing/handmade"
@@ -170,7 +169,7 @@ func TestThousandsOfPartitionsTakeFewDescriptorsAndOneFileEach(t *testing.T) {
 
 func TestPartitionBeyondOneMergeIsSortedFileByFile(t *testing.T) {
 	f := newFixture(t, types.String)
-	f.order = []table.SortField{{SourceIDs: []int{2}, Transform: iceberg.IdentityTransform{}, Direction: table.SortASC, NullOrder: table.NullsLast}}
+	f.order = ascending(2)
 	rows := numbered(5000, func(i int) any { return noise(i) })
 	files, err := datafile.WriteWithin(t.Context(), f.target(), f.inBatches(rows, 100), 40_000, 4)
 	require.NoError(t, err)
@@ -212,7 +211,8 @@ func TestTransformsGiveTheValuesOfTheSpec(t *testing.T) {
 	} {
 		f := newFixture(t, c.column).partitionBy(c.transform)
 		f.format = 3
-		require.Equal(t, model.Spell(c.want), model.Spell(plain(f.write(rowsOf(c.v))[0].Partition()[1000])), "%s of %s", c.transform, c.column)
+		require.Equal(t, model.Spell(c.want), model.Spell(plain(f.write(rowsOf(c.v))[0].Partition()[1000])),
+			"%s of %s", c.transform, c.column)
 	}
 }
 
@@ -249,7 +249,8 @@ func TestColumnNamesAreEscapedAsJavaDoes(t *testing.T) {
 func TestRowsThatWereNotConformedAreRefused(t *testing.T) {
 	f := newFixture(t, types.Int64)
 	for _, fields := range [][]iceberg.NestedField{
-		{f.fields[1], f.fields[0]}, f.fields[:1], {f.fields[0], handmade.Optional(2, "v", types.Int32)}, {handmade.Optional(3, "id", types.Int64), f.fields[1]},
+		{f.fields[1], f.fields[0]}, f.fields[:1], {f.fields[0], handmade.Optional(2, "v", types.Int32)},
+		{handmade.Optional(3, "id", types.Int64), f.fields[1]},
 	} {
 		_, err := datafile.Write(t.Context(), f.target(), array.IterFromReader(handmade.Reader(fields, rowsOf(int64(1)))))
 		require.ErrorIs(t, err, iceberg.ErrInvalidArgument)

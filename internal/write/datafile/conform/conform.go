@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
@@ -24,11 +25,12 @@ var ErrTooLarge = errors.New("it has more than 2 GiB in one batch")
 
 // Row returns the tree of a schema's fields, in the Arrow types that the reader gives.
 func Row(schema *iceberg.Schema) (*column.Field, error) {
-	types, err := table.SchemaToArrowSchemaWithOptions(schema, table.ArrowSchemaOptions{TableProperties: blankSystems(schema.Fields(), nil)})
+	fields := schema.Fields()
+	types, err := table.SchemaToArrowSchemaWithOptions(schema, table.ArrowSchemaOptions{TableProperties: blankSystems(fields, nil)})
 	if err != nil {
 		return nil, errs.Tag(iceberg.ErrInvalidArgument, err)
 	}
-	row := iceberg.NestedField{Type: &iceberg.StructType{FieldList: schema.Fields()}, Required: true}
+	row := iceberg.NestedField{Type: &iceberg.StructType{FieldList: fields}, Required: true}
 	return column.NewField(row, "", arrow.StructOf(types.Fields()...), func(f *column.Field) {
 		f.InitialDefault = f.WriteDefault // which is the one that stands in for an absent field here
 	}), nil
@@ -76,7 +78,8 @@ func New(given *arrow.Schema, schema *iceberg.Schema) (*Conformer, error) {
 // Schema is that of every converted batch.
 func (c *Conformer) Schema() *arrow.Schema { return c.schema }
 
-// Conform returns a batch that the caller releases. It may share the memory of the one that was given, which it then retains.
+// Conform returns a batch that the caller releases, and whose arrays have no offset.
+// It may share the memory of the one that was given, which it then retains.
 func (c *Conformer) Conform(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 	return c.Gather(batch, nil)
 }
@@ -93,6 +96,13 @@ func (c *Conformer) Gather(batch arrow.RecordBatch, rows []int) (_ arrow.RecordB
 		}
 	}()
 	arrays, n := make([]arrow.Array, len(c.columns)), int(batch.NumRows())
+	defer func() {
+		for _, a := range arrays {
+			if a != nil {
+				a.Release()
+			}
+		}
+	}()
 	if rows != nil {
 		n = len(rows)
 	}
@@ -102,7 +112,7 @@ func (c *Conformer) Gather(batch arrow.RecordBatch, rows []int) (_ arrow.RecordB
 			given = batch.Column(m.place)
 		}
 		if given != nil && given.Len() == n && int64(n) == batch.NumRows() && isAsWanted(given, m.field) {
-			arrays[i] = given
+			arrays[i] = fromStart(given)
 			continue
 		}
 		if rows == nil {
@@ -129,6 +139,27 @@ func (c *Conformer) checkShape(batch arrow.RecordBatch) error {
 		return errors.New("a batch has other columns than its reader's schema")
 	}
 	return nil
+}
+
+// fromStart returns the memory of a primitive array, whose offset is a multiple of 8, as an array that has none.
+func fromStart(given arrow.Array) arrow.Array {
+	d := given.Data()
+	buffers, bytesPerEight := slices.Clone(d.Buffers()), []int{1, 8 * column.Width(d.DataType())}
+	switch column.Storage(d.DataType()).ID() {
+	case arrow.BOOL:
+		bytesPerEight[1] = 1
+	case arrow.STRING, arrow.BINARY:
+		bytesPerEight[1] = 8 * arrow.Int32SizeBytes
+	}
+	for i, b := range buffers[:min(2, len(buffers))] {
+		if skipped := d.Offset() / 8 * bytesPerEight[i]; skipped > 0 && b != nil && b.Len() > 0 {
+			buffers[i] = memory.SliceBuffer(b, skipped, b.Len()-skipped)
+			defer buffers[i].Release()
+		}
+	}
+	data := array.NewData(d.DataType(), d.Len(), buffers, nil, given.NullN(), 0)
+	defer data.Release()
+	return array.MakeFromData(data)
 }
 
 // givenID returns the field id that an Arrow field carries, if it has one.

@@ -87,8 +87,8 @@ func absent(f *column.Field) (converter, error) {
 func (p planner) field(given arrow.Field, f *column.Field) (converter, error) {
 	if id, found := givenID(given); found && id != f.ID && f.ID != column.VariantPart(f.Name) {
 		name, _ := p.schema.FindColumnName(id)
-		return nil, fmt.Errorf("the batch's column %s has the field id %d, which in the table is %q; give the columns no ids, or the table's",
-			f.Path, id, name)
+		return nil, fmt.Errorf("the batch's column %s has the field id %d, which in the table is %q; "+
+			"give the columns no ids, or the table's", f.Path, id, name)
 	}
 	return p.converter(given.Type, f)
 }

@@ -78,7 +78,8 @@ func toFloat(given arrow.DataType, width int) encoding {
 			if width == 8 {
 				return binary.NativeEndian.AppendUint64(room, math.Float64bits(v)), exact
 			}
-			return binary.NativeEndian.AppendUint32(room, math.Float32bits(float32(v))), exact && (float64(float32(v)) == v || math.IsNaN(v))
+			narrow := float32(v)
+			return binary.NativeEndian.AppendUint32(room, math.Float32bits(narrow)), exact && (float64(narrow) == v || math.IsNaN(v))
 		}
 	}
 }

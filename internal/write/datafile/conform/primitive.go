@@ -38,7 +38,8 @@ func primitive(given arrow.DataType, f *column.Field) (converter, error) {
 		e = toFloat(given, column.Width(f.Arrow))
 	case iceberg.DecimalType:
 		e = toDecimal(given, t)
-	case iceberg.DateType, iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampNsType, iceberg.TimestampTzType, iceberg.TimestampTzNsType:
+	case iceberg.DateType, iceberg.TimeType,
+		iceberg.TimestampType, iceberg.TimestampNsType, iceberg.TimestampTzType, iceberg.TimestampTzNsType:
 		return temporal(given, f)
 	case iceberg.UnknownType:
 		e = func(arrow.Array) encoder { return func(int, []byte) ([]byte, bool) { return nil, false } }
@@ -82,7 +83,7 @@ func gathering(f *column.Field, e encoding) converter {
 
 // isAsWanted reports whether a column can be passed on as it is. If not, its converter makes it fit, or says why it does not.
 func isAsWanted(given arrow.Array, f *column.Field) bool {
-	if len(f.Children) > 0 || !arrow.TypeEqual(given.DataType(), f.Arrow) || given.Data().Offset() != 0 || given.Len() == 0 ||
+	if len(f.Children) > 0 || !arrow.TypeEqual(given.DataType(), f.Arrow) || given.Data().Offset()%8 != 0 || given.Len() == 0 ||
 		f.Required && given.NullN() > 0 {
 		return false
 	}

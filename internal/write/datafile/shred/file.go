@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -13,7 +14,7 @@ import (
 	"github.com/lakedial/lakedial/internal/read/column"
 )
 
-// Options say how a file is encoded.
+// Options say how files are encoded. Several may be written with one at once.
 type Options struct {
 	Codec                                compress.Compression
 	Level                                int
@@ -32,6 +33,9 @@ type ColumnOptions struct {
 	// A bloom filter is sized for a rate of false positives among some distinct values, or if that is 0, among those of a row group.
 	BloomRate     float64
 	BloomDistinct int
+
+	trial sync.Once
+	quick bool
 }
 
 // File encodes one Parquet file. It holds a page and a dictionary at a time, and never closes what it writes to.
@@ -55,7 +59,8 @@ type Summary struct {
 
 // NewFile writes nothing yet.
 func (l *Layout) NewFile(to io.Writer, options *Options) *File {
-	return &File{layout: l, options: options, to: struct{ io.Writer }{to}, stats: make([]column.Stats, len(l.Leaves)), pages: pages{Options: options}}
+	return &File{layout: l, options: options, to: struct{ io.Writer }{to},
+		stats: make([]column.Stats, len(l.Leaves)), pages: pages{Options: options}}
 }
 
 // Size is how many bytes have been written.
@@ -107,8 +112,8 @@ func (f *File) properties(first []*Rows) *parquet.WriterProperties {
 		parquet.WithPageIndexEnabled(true), parquet.WithMaxBloomFilterBytes(int64(o.BloomBytes)), parquet.WithDictionaryDefault(false),
 	}
 	columns := schema.NewSchema(f.layout.schema)
-	for i, c := range o.Columns {
-		stored := columns.Column(i)
+	for i := range o.Columns {
+		c, stored := &o.Columns[i], columns.Column(i)
 		if stored.SortOrder() == schema.SortUNKNOWN { // arrow-go would count no nulls in its pages of version 2
 			list = append(list, parquet.WithDataPageVersion(parquet.DataPageV1))
 		}
@@ -118,6 +123,8 @@ func (f *File) properties(first []*Rows) *parquet.WriterProperties {
 		path := stored.Path()
 		if c.Dictionary && dictionaryPays(first, i) {
 			list = append(list, parquet.WithDictionaryFor(path, true), parquet.WithDictionaryCostFallbackFor(path, false))
+		} else if o.isQuick(first, i) {
+			list = append(list, parquet.WithCompressionLevelFor(path, quickLevel))
 		}
 		if !c.Bloom {
 			continue

@@ -89,7 +89,9 @@ func (p *pages) put(w file.ColumnChunkWriter, c *chunk) (err error) {
 		if isDecimal {
 			data = p.bigEndian(arrow.GetData[decimal128.Num](c.Data))
 		}
-		_, err = w.WriteBatch(fill(&p.fixed, c.N, func(i int) parquet.FixedLenByteArray { return data[(i+1)*width-length:][:length] }), def, rep)
+		_, err = w.WriteBatch(fill(&p.fixed, c.N, func(i int) parquet.FixedLenByteArray {
+			return data[(i+1)*width-length:][:length]
+		}), def, rep)
 	default:
 		err = fmt.Errorf("the column %s has no writer", c.leaf.Path)
 	}

@@ -181,10 +181,10 @@ func (s *stream) release() {
 	s.held = nil
 }
 
-// fill reads ahead.
+// fill reads ahead. It holds nothing only at the end of the stream.
 func (s *stream) fill(ctx context.Context) error {
 	sameColumn := func(a, b arrow.Field) bool { return a.Name == b.Name && arrow.TypeEqual(a.Type, b.Type) }
-	for size := 0; size < holdBytes && !s.ended; {
+	for size := 0; !s.ended && (size < holdBytes || len(s.held) == 0); {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

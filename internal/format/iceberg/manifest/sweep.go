@@ -1,103 +1,219 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
-	"github.com/apache/iceberg-go"
-	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
 // Sweep deletes the files that only the snapshots which were expired between before and after reached.
 //
-// After plain appends those are manifests and their lists, and finding them takes only the lists of the expired
-// snapshots and of those that come next. Anything else is left to iceberg-go, which reads the whole table.
+// After plain appends those are manifests and their lists, and finding them takes only the lists of the expired snapshots
+// and of those that come next. A data or delete file goes only once every manifest that could have it has been read: it may
+// have been added again, and a Puffin file may hold other vectors. If a retained snapshot cannot be read, nothing is deleted.
 func Sweep(ctx context.Context, before, after *table.Table) error {
 	e := newExpiry(before.Metadata(), after.Metadata())
-	if len(e.expired) == 0 {
+	if len(e.expired) == 0 || !after.Properties().GetBool("gc.enabled", true) {
 		return nil
 	}
-	if !e.onlyAppends(before.Metadata()) {
-		var ids []int64
-		for _, s := range e.expired {
-			ids = append(ids, s.SnapshotID)
-		}
-		return table.NewRemoveSnapshotsUpdate(ids, true).PostCommit(ctx, before, after)
-	}
-	unused, err := manifestsOf(ctx, after, e.expired)
+	files, err := fileio.Behind(ctx, after.FS)
 	if err != nil {
 		return err
 	}
-	used, err := manifestsOf(ctx, after, e.edge)
+	s := &sweep{expiry: e, source: &plan.Stored{Files: files}}
+	unused, err := s.unusedManifests(ctx)
 	if err != nil {
 		return err
 	}
-	// A manifest that leaves a line of snapshots does not come back. So if a retained snapshot has one that an
-	// expired snapshot added, then so has the oldest of its retained ancestors.
-	maps.DeleteFunc(unused, func(name string, m iceberg.ManifestFile) bool { return used[name] != nil || e.retained[m.SnapshotID()] })
-	names := slices.Collect(maps.Keys(unused))
-	for _, s := range e.expired {
-		names = append(names, s.ManifestList)
+	names, err := s.freedFiles(ctx, unused)
+	if err != nil {
+		return err
 	}
-	return writelog.Remove(ctx, after.FS, names)
+	names = slices.AppendSeq(names, maps.Keys(unused))
+	return writelog.Remove(ctx, after.FS, append(names, e.ownFiles()...))
 }
 
 type expiry struct {
-	expired  []table.Snapshot
-	retained map[int64]bool
-	edge     []table.Snapshot // the retained snapshots that have a ref, or no retained parent
+	before, after     table.Metadata
+	expired, retained []table.Snapshot
+	isRetained        map[int64]bool
+	edge              []table.Snapshot // the retained snapshots that have a ref, or no retained parent
 }
 
 func newExpiry(before, after table.Metadata) expiry {
-	e, retained := expiry{retained: map[int64]bool{}}, after.Snapshots()
-	for _, s := range retained {
-		e.retained[s.SnapshotID] = true
+	e := expiry{before: before, after: after, retained: after.Snapshots(), isRetained: map[int64]bool{}}
+	for _, s := range e.retained {
+		e.isRetained[s.SnapshotID] = true
 	}
-	e.expired = slices.DeleteFunc(before.Snapshots(), func(s table.Snapshot) bool { return e.retained[s.SnapshotID] })
-	e.edge = slices.DeleteFunc(retained, func(s table.Snapshot) bool {
-		return s.ParentSnapshotID != nil && e.retained[*s.ParentSnapshotID]
+	e.expired = slices.DeleteFunc(slices.Clone(before.Snapshots()), func(s table.Snapshot) bool { return e.isRetained[s.SnapshotID] })
+	e.edge = slices.DeleteFunc(slices.Clone(e.retained), func(s table.Snapshot) bool {
+		return s.ParentSnapshotID != nil && e.isRetained[*s.ParentSnapshotID]
 	})
 	e.edge = append(e.edge, metadata.Heads(after).Snapshots()...)
 	return e
 }
 
-// onlyAppends reports whether each expired snapshot has a child that only added to it, so that no data file is freed.
-func (e expiry) onlyAppends(before table.Metadata) bool {
+// mayFree returns the expired snapshots that have no child which only added to them. A false summary can only keep a file.
+func (e expiry) mayFree() []table.Snapshot {
 	continued := map[int64]bool{}
 	for _, s := range slices.Concat(e.expired, e.edge) {
 		if s.ParentSnapshotID != nil && s.Summary != nil && s.Summary.Operation == table.OpAppend {
 			continued[*s.ParentSnapshotID] = true
 		}
 	}
-	for s := range before.Statistics() {
-		delete(continued, s.SnapshotID)
-	}
-	for s := range before.PartitionStatistics() {
-		delete(continued, s.SnapshotID)
-	}
-	return !slices.ContainsFunc(e.expired, func(s table.Snapshot) bool {
-		sharesList := func(kept table.Snapshot) bool { return kept.ManifestList == s.ManifestList }
-		return !continued[s.SnapshotID] || s.ManifestList == "" || slices.ContainsFunc(e.edge, sharesList)
-	})
+	return slices.DeleteFunc(slices.Clone(e.expired), func(s table.Snapshot) bool { return continued[s.SnapshotID] })
 }
 
-func manifestsOf(ctx context.Context, t *table.Table, snapshots []table.Snapshot) (map[string]iceberg.ManifestFile, error) {
-	var mu sync.Mutex
-	found := map[string]iceberg.ManifestFile{}
-	err := metadata.InParallel(ctx, t.FS, snapshots, func(fs icebergio.IO, s table.Snapshot) error {
-		list, err := s.Manifests(fs)
-		mu.Lock()
-		defer mu.Unlock()
+// ownFiles returns the lists and the statistics that the table had, and has no longer.
+func (e expiry) ownFiles() []string {
+	had, has := metadata.StatisticsLocations(e.before), map[string]bool{"": true}
+	for _, s := range e.expired {
+		had = append(had, s.ManifestList)
+	}
+	for _, s := range e.retained {
+		has[bare(s.ManifestList)] = true
+	}
+	for _, name := range metadata.StatisticsLocations(e.after) {
+		has[bare(name)] = true
+	}
+	return slices.DeleteFunc(had, func(name string) bool { return has[bare(name)] })
+}
+
+// bare is the same for the ways in which engines spell one location, such as s3: and s3a:, or file: and none.
+func bare(location string) string {
+	if _, rest, ok := strings.Cut(location, ":/"); ok {
+		location = rest
+	}
+	return strings.TrimLeft(location, "/")
+}
+
+type sweep struct {
+	expiry
+	source *plan.Stored
+
+	mu sync.Mutex
+	// suspects has the paths of the manifests of the snapshots that may free files.
+	suspects map[string]bool
+	atEdge   map[string]plan.Manifest
+}
+
+// unusedManifests rests on this: a manifest that leaves a line of snapshots does not come back. So if a retained snapshot
+// has one that an expired snapshot added, then so has the oldest of its retained ancestors.
+func (s *sweep) unusedManifests(ctx context.Context) (unused map[string]plan.Manifest, err error) {
+	mayFree := map[int64]bool{}
+	for _, snapshot := range s.mayFree() {
+		mayFree[snapshot.SnapshotID] = true
+	}
+	unused, s.suspects = map[string]plan.Manifest{}, map[string]bool{}
+	err = each(ctx, s.expired, func(ctx context.Context, _ int, snapshot table.Snapshot) error {
+		list, err := s.source.List(ctx, s.before, &snapshot)
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		for _, m := range list {
-			found[m.FilePath()] = m
+			unused[m.Path], s.suspects[m.Path] = m, s.suspects[m.Path] || mayFree[snapshot.SnapshotID]
+		}
+		return unlessSwept(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.atEdge, err = s.manifestsOf(ctx, s.edge); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(unused, func(name string, m plan.Manifest) bool {
+		_, used := s.atEdge[bare(name)]
+		return used || s.isRetained[m.SnapshotID]
+	})
+	return unused, nil
+}
+
+// unlessSwept passes over a file of an expired snapshot that another sweep has deleted.
+func unlessSwept(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// manifestsOf takes retained snapshots.
+func (s *sweep) manifestsOf(ctx context.Context, snapshots []table.Snapshot) (map[string]plan.Manifest, error) {
+	found := map[string]plan.Manifest{}
+	return found, each(ctx, snapshots, func(ctx context.Context, _ int, snapshot table.Snapshot) error {
+		list, err := s.source.List(ctx, s.after, &snapshot)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, m := range list {
+			found[bare(m.Path)] = m
 		}
 		return err
 	})
-	return found, err
+}
+
+// candidates has the files that may be freed, by their bare locations: data files under false, and delete files under true.
+type candidates map[bool]map[string]string
+
+// freedFiles returns the data and delete files of the unused manifests that no retained snapshot has.
+func (s *sweep) freedFiles(ctx context.Context, unused map[string]plan.Manifest) ([]string, error) {
+	left := candidates{false: {}, true: {}}
+	suspects := slices.DeleteFunc(slices.Collect(maps.Values(unused)), func(m plan.Manifest) bool { return !s.suspects[m.Path] })
+	err := each(ctx, suspects, func(ctx context.Context, _ int, m plan.Manifest) error {
+		entries, err := s.source.Entries(ctx, m)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, e := range entries {
+			left[m.Deletes][bare(e.File.FilePath())] = e.File.FilePath()
+		}
+		return unlessSwept(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.spare(ctx, left, s.atEdge); err != nil || len(left[false])+len(left[true]) == 0 {
+		return nil, err
+	}
+	later, err := s.manifestsOf(ctx, s.retained)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(later, func(name string, _ plan.Manifest) bool {
+		_, read := s.atEdge[name]
+		return read
+	})
+	if err := s.spare(ctx, left, later); err != nil {
+		return nil, err
+	}
+	return slices.AppendSeq(slices.Collect(maps.Values(left[false])), maps.Values(left[true])), nil
+}
+
+// spare strikes out the candidates that the manifests have. Most were only moved by a merge, so it reads
+// the small manifests first, and reads no more of a content once that has no candidate left.
+func (s *sweep) spare(ctx context.Context, left candidates, manifests map[string]plan.Manifest) error {
+	bySize := slices.SortedFunc(maps.Values(manifests), func(a, b plan.Manifest) int { return cmp.Compare(a.Length, b.Length) })
+	return each(ctx, bySize, func(ctx context.Context, _ int, m plan.Manifest) error {
+		s.mu.Lock()
+		settled := len(left[m.Deletes]) == 0
+		s.mu.Unlock()
+		if settled {
+			return nil
+		}
+		entries, err := s.source.Entries(ctx, m)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, e := range entries {
+			delete(left[m.Deletes], bare(e.File.FilePath()))
+		}
+		return err
+	})
 }

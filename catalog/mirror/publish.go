@@ -32,6 +32,8 @@ type job struct {
 	seen   sighting
 	// behind is when the first change that the target lacks was made, once that is known.
 	behind time.Time
+	// revisit is how soon to look again without waiting for a pass, if it is not zero.
+	revisit time.Duration
 }
 
 // state is the source's table as it is now.
@@ -81,6 +83,7 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 		held, err := j.write(ctx, entry, now)
 		if err == nil {
 			j.t.m.log.InfoContext(ctx, "published", "target", j.t.name, "table", keyOf(j.id), "location", now.Location)
+			j.revisit = j.beforeDeletion(now)
 			return j.sighting(now, held), nil
 		}
 		tried, failure = now.digest, err
@@ -88,6 +91,25 @@ func (j *job) publish(ctx context.Context) (sighting, error) {
 			return sighting{}, failure
 		}
 	}
+}
+
+// beforeDeletion is a pause that is well within the time for which the source keeps a metadata file, going by its last commits.
+// Other engines cannot load an entry whose file is gone. It is zero if the next pass is soon enough.
+func (j *job) beforeDeletion(now state) time.Duration {
+	const share, shortest = 4, 20 * time.Millisecond
+	if j.shape.Copies || now.Table == nil {
+		return 0
+	}
+	props, log := now.Table.Properties(), slices.Collect(now.Table.PreviousFiles())
+	kept := max(props.GetInt(table.MetadataPreviousVersionsMaxKey, table.MetadataPreviousVersionsMaxDefault), 1)
+	if !props.GetBool(table.MetadataDeleteAfterCommitEnabledKey, false) || len(log) < kept {
+		return 0
+	}
+	pause := max(time.UnixMilli(now.Table.LastUpdatedMillis()).Sub(time.UnixMilli(log[0].TimestampMs))/share, shortest)
+	if pause >= j.t.m.interval {
+		return 0
+	}
+	return pause
 }
 
 func (j *job) read(ctx context.Context) (now state, err error) {

@@ -172,6 +172,10 @@ func (t *target) retryLater(r *row, pause time.Duration) {
 		return
 	}
 	r.retryAt = time.Now().Add(pause)
+	t.promptAfter(r, pause)
+}
+
+func (t *target) promptAfter(r *row, pause time.Duration) {
 	r.retry = time.AfterFunc(pause, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()

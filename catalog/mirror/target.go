@@ -210,7 +210,7 @@ func (t *target) visit(ctx context.Context, r *row, slots chan struct{}, unchang
 			t.probe(ctx) // if the whole target is down, its other tables need not each find that out
 		}
 	}
-	if t.record(r, seen, job.behind, err) {
+	if t.record(r, seen, &job, err) {
 		t.m.log.WarnContext(ctx, "a table is not in step", "target", t.name, "table", keyOf(r.id), "state", stateAfter(err), "error", err)
 	}
 }
@@ -243,7 +243,7 @@ func (s *settings) backOff(n int) time.Duration {
 }
 
 // record reports whether the result is a new failure.
-func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool {
+func (t *target) record(r *row, seen sighting, j *job, err error) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	before := r.state
@@ -266,6 +266,9 @@ func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool
 		} else if r.stale && r.state == StateSynced {
 			r.fallBehind(time.Now())
 		}
+		if j.revisit > 0 && t.runner != nil {
+			t.promptAfter(r, j.revisit)
+		}
 		return false
 	case StatePaused:
 		r.failures++
@@ -275,8 +278,8 @@ func (t *target) record(r *row, seen sighting, behind time.Time, err error) bool
 		t.retryLater(r, t.m.backOff(r.failures))
 	}
 	r.fallBehind(time.Now())
-	if !behind.IsZero() {
-		r.fallBehind(behind)
+	if !j.behind.IsZero() {
+		r.fallBehind(j.behind)
 	}
 	return r.state != before
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	icebergio "github.com/apache/iceberg-go/io"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
+	"github.com/lakedial/lakedial/internal/format/iceberg/versionhint"
 	"github.com/lakedial/lakedial/internal/format/paimon/icebergcompat"
 )
 
@@ -24,12 +27,14 @@ type Handle struct {
 	access  backend.Access
 	guard   plan.Guard
 	staging *staging // nil unless StageTable made the handle
+	// commits counts those of iceberg-go. A table that is refreshed mixes two handles, so they share it.
+	commits *atomic.Int64
 }
 
 var _ table.CatalogIO = (*Handle)(nil)
 
 func (c *Catalog) handle(in *Instance, key backend.Key, loaded *backend.Table) *Handle {
-	h := &Handle{catalog: c, loader: in, key: key, access: loaded.Access}
+	h := &Handle{catalog: c, loader: in, key: key, access: loaded.Access, commits: new(atomic.Int64)}
 	h.access.Files = icebergcompat.Storage(in.reach(loaded.Files), loaded.Metadata)
 	h.guard.Follow(loaded.Metadata)
 	return h
@@ -48,6 +53,23 @@ type tableFS struct {
 	handle *Handle
 	// guarded reads a list or a manifest that the handle's guard knows.
 	guarded func(name string) (content []byte, known bool, err error)
+	writes  *writelog.Watch
+	// commitsBefore is the handle's count when this was made.
+	commitsBefore int64
+}
+
+func (f tableFS) Create(name string) (icebergio.FileWriter, error) {
+	return f.writes.Create(f.FS, name)
+}
+func (f tableFS) WriteFile(name string, p []byte) error { return f.writes.WriteFile(f.FS, name, p) }
+
+// Remove passes over the old metadata files that iceberg-go deletes after a commit. That is the catalog's work: hadoop's must go
+// in order, and a server may have other uses for them.
+func (f tableFS) Remove(name string) error {
+	if f.handle.commits.Load() != f.commitsBefore && versionhint.IsMetadataFile(name) {
+		return nil
+	}
+	return f.FS.Remove(name)
 }
 
 func (f tableFS) Open(name string) (icebergio.File, error)     { return f.open(name, f.FS.Open) }
@@ -71,7 +93,7 @@ func (h *Handle) table(id Identifier, state *backend.Table) *table.Table {
 func (h *Handle) fs(ctx context.Context) (icebergio.IO, error) {
 	ctx = h.loader.recorder.Attach(ctx)
 	guarded := func(name string) ([]byte, bool, error) { return h.guard.Read(ctx, h.access.Files, name) }
-	return tableFS{h.access.Files.FS(ctx), h, guarded}, nil
+	return tableFS{h.access.Files.FS(ctx), h, guarded, h.loader.failures.Watch(), h.commits.Load()}, nil
 }
 
 // Recorded returns a context under which retries are recorded by the catalog that loaded t, if that is ours.
@@ -92,6 +114,7 @@ func (h *Handle) LoadTable(ctx context.Context, id Identifier) (*table.Table, er
 		t, err := h.catalog.tableLoader(id)(ctx, in, h.key)
 		if err == nil { // a retry builds on it through the file system that it began with
 			h.guard.Follow(t.Metadata())
+			HandleOf(ctx, t).commits = h.commits
 		}
 		return t, err
 	})
@@ -109,16 +132,28 @@ func LoadCurrent(ctx context.Context, c table.CatalogIO, id Identifier) (*table.
 	return t, nil
 }
 
-// CommitTable implements table.CatalogIO.
+// CommitTable implements table.CatalogIO. It is how iceberg-go's own methods commit, so their snapshots are reviewed first.
 func (h *Handle) CommitTable(
 	ctx context.Context, id Identifier, requirements []table.Requirement, updates []table.Update,
 ) (table.Metadata, string, error) {
-	return unpack(h.commit(ctx, id, backend.Commit{Requirements: requirements, Updates: updates}))
+	state, err := h.commit(ctx, id, backend.Commit{Requirements: requirements, Updates: updates}, h.review)
+	if err == nil {
+		h.commits.Add(1)
+	}
+	return unpack(state, err)
 }
 
-func (h *Handle) commit(ctx context.Context, id Identifier, commit backend.Commit) (*backend.Table, error) {
+// commit may be given no check.
+func (h *Handle) commit(
+	ctx context.Context, id Identifier, commit backend.Commit, check func(context.Context, []table.Update) error,
+) (*backend.Table, error) {
 	commit.Key = h.key
 	state, err := h.catalog.commit(ctx, commitTable, id, func(ctx context.Context, in *Instance) (*backend.Table, error) {
+		if check != nil {
+			if err := check(ctx, commit.Updates); err != nil {
+				return nil, err
+			}
+		}
 		defer in.ttl.Forget(h.key)
 		if h.staging != nil {
 			return h.staging.commit(ctx, in, commit)
@@ -143,7 +178,7 @@ func CommitOn(ctx context.Context, c table.CatalogIO, base *table.Table, change 
 		return table.New(change.Identifier, meta, location, base.FS, c), nil
 	}
 	state, err := h.commit(ctx, change.Identifier, backend.Commit{Requirements: change.Requirements, Updates: change.Updates,
-		Precondition: backend.Precondition{MetadataLocation: base.MetadataLocation()}, From: base.Metadata()})
+		Precondition: backend.Precondition{MetadataLocation: base.MetadataLocation()}, From: base.Metadata()}, nil)
 	if err != nil {
 		return nil, err
 	}

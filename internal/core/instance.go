@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
@@ -44,6 +45,7 @@ type opening struct {
 	parsed   commit.Parsed
 	planner  *plan.Planner
 	turns    turns
+	failures writelog.Failures
 
 	mu       sync.RWMutex
 	closed   bool
@@ -59,7 +61,7 @@ func (in *Instance) assemble(driver backend.Service, env backend.Env) {
 	case backend.Backend:
 		in.reads, in.writes = driver, driver
 	case backend.PointerStore:
-		config.Guard = mirroring.Guard(driver)
+		config.Guard, config.Mirrored = mirroring.Guard(driver), mirroring.Mirrored
 		engine := commit.New(driver, config)
 		in.reads, in.writes, in.target = engine, engine, mirroring.NewTarget(engine, driver, env)
 		in.hive, _ = driver.(backend.HiveTables)

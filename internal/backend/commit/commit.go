@@ -154,7 +154,8 @@ func (e *Engine) prepareCreation(ctx context.Context, c backend.Commit) (change,
 			version = upgrade.FormatVersion
 		}
 	}
-	defaults := []table.Update{table.NewAssignUUIDUpdate(uuid.New()), table.NewSetLocationUpdate(location)}
+	defaults := []table.Update{table.NewAssignUUIDUpdate(uuid.New()), table.NewSetLocationUpdate(location),
+		table.NewSetPropertiesUpdate(metadata.Defaults())}
 	meta, err := metadata.Create(version, append(defaults, c.Updates...))
 	if err != nil {
 		return change{}, errs.Tag(iceberg.ErrInvalidArgument, err)

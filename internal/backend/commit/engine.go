@@ -29,6 +29,7 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
 	"github.com/lakedial/lakedial/catalog/driver"
 	"github.com/lakedial/lakedial/internal/backend"
@@ -46,6 +47,8 @@ type Config struct {
 	Publication func(context.Context, backend.Resolved) (backend.Pointer, error)
 	// Guard may refuse a change to the table at a pointer. The metadata is nil if its file cannot be read.
 	Guard func(backend.Pointer, *metadata.Document) error
+	// Mirrored returns the tables that a mirror may have meant by a pointer, newest first, and none if it is not a mirror's.
+	Mirrored func(backend.Pointer) []uuid.UUID
 
 	ReadOnly bool
 	// UniqueLocations adds a random ending to each default location.
@@ -94,6 +97,7 @@ func New(store backend.PointerStore, config Config) *Engine {
 		resolver = icebergOnly{store}
 	}
 	e := &Engine{Loader: NewLoader(storeReader{store, resolver}, config), Namespaces: store, store: store}
+	e.outrun = e.loadOutrun
 	switch store := store.(type) {
 	case backend.NumberedFolder:
 		e.layout = numberedFolder{uniqueNames{e}, store}

@@ -26,10 +26,14 @@ import (
 type Loader struct {
 	backend.Reader
 	Config
+	// outrun may know a later state of a table whose file is gone.
+	outrun func(context.Context, backend.Key) (*backend.Table, bool)
 }
 
 // NewLoader returns the backend of a catalog that is only read.
-func NewLoader(reader backend.Reader, config Config) *Loader { return &Loader{reader, config} }
+func NewLoader(reader backend.Reader, config Config) *Loader {
+	return &Loader{Reader: reader, Config: config}
+}
 
 // List implements backend.ReadBackend.
 func (l *Loader) List(ctx context.Context, ns backend.Namespace, format backend.Format) iter.Seq2[backend.Entry, error] {
@@ -135,6 +139,11 @@ func (l *Loader) loadTable(ctx context.Context, key backend.Key, r backend.Resol
 	}, func(p backend.Pointer) (*metadata.Document, error) {
 		return l.Parsed.tables.read(ctx, l, files, key, p)
 	})
+	if errors.Is(err, fs.ErrNotExist) && l.outrun != nil {
+		if later, found := l.outrun(ctx, key); found {
+			return later, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

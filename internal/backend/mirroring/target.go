@@ -124,6 +124,20 @@ func Guard(store backend.PointerStore) func(backend.Pointer, *metadata.Document)
 	}
 }
 
+// Mirrored returns the tables that the mark in a pointer's label has in the pointer's folder.
+func Mirrored(p backend.Pointer) (tables []uuid.UUID) {
+	mark := Parse(p.Label)
+	if mark == nil {
+		return nil
+	}
+	for _, t := range mark.Tables {
+		if covers(uuid.Nil, p.Location)(t) {
+			tables = append(tables, t.UUID)
+		}
+	}
+	return tables
+}
+
 // labelledEntry reads the mark in a pointer's label. meta is nil if the source has deleted the file.
 func labelledEntry(p backend.Pointer, meta *metadata.Document) Entry {
 	entry := Entry{Pointer: p}
@@ -204,6 +218,7 @@ func (t pointerTarget) RegisterMarked(ctx context.Context, key backend.Key, r Re
 			return err
 		case base.Exists() && entry.Mark == nil:
 			return backend.ErrTaken(key, base, backend.IcebergTable)
+		case entry.Exists() && entry.UUID == uuid.Nil: // a load shows another file in place of one that is gone; any that is there is newer
 		case r.Base != "" && r.Base != base.Location:
 			return errs.Errorf(table.ErrCommitFailed, "the entry has changed since it was loaded")
 		}

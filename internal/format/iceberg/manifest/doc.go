@@ -17,6 +17,8 @@
 //   - A total in a summary is true, or is left out.
 //   - No file is written twice, so a draft that is built again disturbs no snapshot that it built before.
 //
+// [Review] holds a snapshot that iceberg-go wrote to the same rules.
+//
 // The Avro is encoded here (entry.go, schema.go). iceberg-go's writer takes an empty bound for a missing one, and cannot
 // write a partition field whose name is not an identifier.
 package manifest

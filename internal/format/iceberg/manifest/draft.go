@@ -19,6 +19,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
@@ -57,7 +58,7 @@ type build struct {
 	schema       *iceberg.Schema
 	addedSchemas []*iceberg.Schema
 	targetSize   int64
-	locations    table.LocationProvider
+	folder       string
 	source       *plan.Stored
 
 	mu       sync.Mutex // for these, and the draft's recent and named
@@ -95,6 +96,7 @@ func (d *Draft) Build(ctx context.Context, t *table.Table, parent *table.Snapsho
 		return nil, err
 	}
 	manifests, skipped := b.merge(ctx, manifests)
+	b.mendHidden(ctx, manifests)
 	manifests = slices.Concat(fresh.manifests, manifests)
 	if err := number(b.meta, s, manifests); err != nil {
 		return nil, err
@@ -125,11 +127,7 @@ func (d *Draft) start(ctx context.Context, t *table.Table, c Change) (*build, er
 	if err != nil {
 		return nil, err
 	}
-	locations, err := t.LocationProvider()
-	if err != nil {
-		return nil, err
-	}
-	b := &build{Draft: d, meta: meta, schema: meta.CurrentSchema(), locations: locations,
+	b := &build{Draft: d, meta: meta, schema: meta.CurrentSchema(), folder: metadata.Folder(meta.Location(), meta.Properties()),
 		targetSize: meta.Properties().GetInt64(table.ManifestTargetSizeBytesKey, table.ManifestTargetSizeBytesDefault),
 		made:       map[string]output{}, unstored: map[string][]byte{}, room: mostRecent}
 	b.source = &plan.Stored{Files: files, Read: b.read}
@@ -158,7 +156,7 @@ func (b *build) read(ctx context.Context, location string) ([]byte, error) {
 func (b *build) newFile(name func(n int) string, content []byte) string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	location := b.locations.NewMetadataLocation(name(b.named))
+	location := fileio.Join(b.folder, name(b.named))
 	b.named++
 	b.unstored[location] = content
 	return location

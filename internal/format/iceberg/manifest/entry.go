@@ -67,7 +67,7 @@ func (e *encoder) optionalBytes(b []byte) {
 
 // laterRequired writes a number that is optional in format 1 only.
 func (e *encoder) laterRequired(n int64) {
-	if e.version > 1 || e.present(true) {
+	if e.version > 1 || e.present(n != plan.Unassigned) {
 		e.long(n)
 	}
 }

@@ -25,7 +25,7 @@ import (
 // have been added again, and a Puffin file may hold other vectors. If a retained snapshot cannot be read, nothing is deleted.
 func Sweep(ctx context.Context, before, after *table.Table) error {
 	e := newExpiry(before.Metadata(), after.Metadata())
-	if len(e.expired) == 0 || !after.Properties().GetBool("gc.enabled", true) {
+	if len(e.expired) == 0 || !after.Properties().GetBool(table.GCEnabledKey, true) {
 		return nil
 	}
 	files, err := fileio.Behind(ctx, after.FS)

@@ -73,7 +73,7 @@ func (b *build) write(entries []entry) (out output, err error) {
 func (b *build) partitioning(specID int64, entries []entry) (*partitioning, error) {
 	spec := b.meta.PartitionSpecByID(int(specID))
 	if spec == nil {
-		return nil, errs.Errorf(table.ErrInvalidMetadata, "%s has the partition spec %d, which the table lacks", entries[0].File.FilePath(), specID)
+		return nil, errs.Errorf(table.ErrInvalidMetadata, "a manifest has the partition spec %d, which the table lacks", specID)
 	}
 	schemas := []*iceberg.Schema{b.schema}
 	if !hasSources(b.schema, *spec) {

@@ -133,12 +133,16 @@ func Suffix(gzip bool) string {
 // iceberg-go's own naming would treat the location as a URL and escape it. mark ends the
 // name's UUID, the rest of which stays random: a request that arrives twice must not write one file twice.
 func NextLocation(tableLocation string, props iceberg.Properties, base, mark string, gzip bool) string {
-	dir := props[table.WriteMetadataPathKey]
-	if dir == "" {
-		dir = fileio.Join(tableLocation, "metadata")
-	}
 	id := uuid.NewString()
-	return fileio.Join(dir, fmt.Sprintf("%05d-%s%s%s", Number(base)+1, id[:len(id)-len(mark)], mark, Suffix(gzip)))
+	return fileio.Join(Folder(tableLocation, props), fmt.Sprintf("%05d-%s%s%s", Number(base)+1, id[:len(id)-len(mark)], mark, Suffix(gzip)))
+}
+
+// Folder is where a table's new metadata files and manifests go.
+func Folder(tableLocation string, props iceberg.Properties) string {
+	if dir := props[table.WriteMetadataPathKey]; dir != "" {
+		return dir
+	}
+	return fileio.Join(tableLocation, "metadata")
 }
 
 // IsUnique reports whether a file's name has a UUID in it, so that no other content is ever given that name.

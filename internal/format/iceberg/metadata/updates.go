@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 )
 
@@ -77,6 +78,12 @@ func MayMoveFiles(updates []table.Update) bool {
 // Creates reports whether requirements assert that the table does not exist.
 func Creates(requirements []table.Requirement) bool {
 	return slices.ContainsFunc(requirements, func(r table.Requirement) bool { return r.GetType() == table.AssertCreate().GetType() })
+}
+
+// Defaults are the properties of a table that is created through us, unless its creator gives others. Each metadata file
+// has the table's whole history, so keeping them all takes space that grows with the square of the number of commits.
+func Defaults() iceberg.Properties {
+	return iceberg.Properties{table.MetadataDeleteAfterCommitEnabledKey: "true"}
 }
 
 // CreateUpdates returns the updates that build meta, which has no history, from nothing.

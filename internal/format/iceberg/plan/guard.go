@@ -37,6 +37,9 @@ func (g *Guard) Follow(meta table.Metadata) {
 	})})
 }
 
+// Followed returns the last metadata that Follow took.
+func (g *Guard) Followed() table.Metadata { return g.table.Load().meta }
+
 // snapshotOf spares most calls a copy of the table's whole history.
 func (t *guardedTable) snapshotOf(list string) *table.Snapshot {
 	if current := t.meta.CurrentSnapshot(); current != nil && current.ManifestList == list {

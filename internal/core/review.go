@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/write/datafile"
 )
 
 // review lets through only those of iceberg-go's snapshots that are proven to add rows and to hide none. Its deletes, overwrites
@@ -41,6 +45,9 @@ func (h *Handle) review(ctx context.Context, updates []table.Update) (err error)
 			return err
 		}
 		list, err := h.reviewSnapshot(ctx, t, parent, s)
+		if errors.Is(err, iceberg.ErrInvalidArgument) {
+			return fmt.Errorf("%w; call tx.Append or tx.AddFiles in catalog.Transact", err)
+		}
 		if err != nil {
 			return err
 		}
@@ -63,8 +70,8 @@ func (h *Handle) reviewSnapshot(ctx context.Context, t *table.Table, parent, s *
 		return nil, errs.Errorf(errors.ErrUnsupported, "iceberg-go's snapshot is refused, since %w; its deletes, overwrites and rewrites "+
 			"can lose rows or bring deleted ones back, so call tx.Delete or tx.Overwrite in catalog.Transact", err)
 	}
-	if errors.Is(err, iceberg.ErrInvalidArgument) {
-		return nil, fmt.Errorf("%w; call tx.Append or tx.AddFiles in catalog.Transact", err)
+	if errors.Is(err, fs.ErrNotExist) { // a rival may have expired the parent
+		return nil, fmt.Errorf("%w: %w", table.ErrCommitFailed, err)
 	}
 	if err != nil {
 		return nil, err
@@ -79,12 +86,25 @@ func (h *Handle) reviewSnapshot(ctx context.Context, t *table.Table, parent, s *
 	if cause := h.loader.failures.Beside(written); cause != nil {
 		return nil, fmt.Errorf("the append may lack rows, since one of its files could not be written: %w", cause)
 	}
-	return reviewed.List, nil
+	return reviewed.List, checkTimes(ctx, t, reviewed.Added)
 }
 
-// reshaped returns metadata with no history that has the version, the schemas and the specs which the updates bring.
+func checkTimes(ctx context.Context, t *table.Table, files []iceberg.DataFile) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fileio.Parallelism)
+	for _, f := range files {
+		group.Go(func() (err error) {
+			defer errs.RefuseOnPanic(&err)
+			return datafile.CheckTimes(ctx, datafile.Target{Metadata: t.Metadata(), FS: t.FS}, f)
+		})
+	}
+	return group.Wait()
+}
+
+// reshaped returns metadata with no history that has the version, the schemas, the specs and the name mapping which the updates bring.
 func reshaped(base table.Metadata, updates []table.Update) (table.Metadata, error) {
-	shaping := []string{table.UpdateUpgradeFormatVersion, table.UpdateAddSchema, table.UpdateSetCurrentSchema, table.UpdateAddSpec}
+	shaping := []string{table.UpdateUpgradeFormatVersion, table.UpdateAddSchema, table.UpdateSetCurrentSchema, table.UpdateAddSpec,
+		table.UpdateSetDefaultSpec, table.UpdateAddSortOrder, table.UpdateSetDefaultSortOrder, table.UpdateSetProperties}
 	updates = slices.DeleteFunc(slices.Clone(updates), func(u table.Update) bool { return !slices.Contains(shaping, u.Action()) })
 	if len(updates) == 0 {
 		return base, nil

@@ -146,7 +146,8 @@ func TestTableThatWasMovedInsideTakesCommits(t *testing.T) {
 	bareAndWrapped(t, func(t *testing.T, wrap wrapping) {
 		c, inside := withOrders(t, testkit.SQLite(t)), t.TempDir()
 		first := testkit.Load(t, c, orders).MetadataLocation()
-		_, _, err := c.CommitTable(t.Context(), orders, nil, []table.Update{table.NewSetLocationUpdate(inside + "/t")})
+		_, _, err := c.CommitTable(t.Context(), orders, nil, []table.Update{table.NewSetLocationUpdate(inside + "/t"),
+			table.NewRemovePropertiesUpdate([]string{table.MetadataDeleteAfterCommitEnabledKey})})
 		require.NoError(t, err)
 		h := testkit.Server(t, wrap(c), server.WithAllowedLocations(inside))
 		requireStatus(t, http.StatusOK, ask(t, h, "POST "+theTable, `{"updates": [{"action": "set-properties", "updates": {"a": "b"}}]}`))

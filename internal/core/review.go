@@ -86,16 +86,16 @@ func (h *Handle) reviewSnapshot(ctx context.Context, t *table.Table, parent, s *
 	if cause := h.loader.failures.Beside(written); cause != nil {
 		return nil, fmt.Errorf("the append may lack rows, since one of its files could not be written: %w", cause)
 	}
-	return reviewed.List, checkTimes(ctx, t, reviewed.Added)
+	return reviewed.List, verify(ctx, t, reviewed.Added)
 }
 
-func checkTimes(ctx context.Context, t *table.Table, files []iceberg.DataFile) error {
+func verify(ctx context.Context, t *table.Table, files []iceberg.DataFile) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(fileio.Parallelism)
 	for _, f := range files {
 		group.Go(func() (err error) {
 			defer errs.RefuseOnPanic(&err)
-			return datafile.CheckTimes(ctx, datafile.Target{Metadata: t.Metadata(), FS: t.FS}, f)
+			return datafile.Verify(ctx, datafile.Target{Metadata: t.Metadata(), FS: t.FS}, f)
 		})
 	}
 	return group.Wait()

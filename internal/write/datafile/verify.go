@@ -14,12 +14,13 @@ import (
 	"github.com/lakedial/lakedial/internal/read/parquet"
 )
 
-// CheckTimes refuses another program's description of a Parquet file if its footer shows a time outside the bounds or the partition
-// that are claimed, as when milliseconds were taken for microseconds. It reads nothing unless the file has such a claim to check.
+// Verify refuses iceberg-go's description of a Parquet file if the file has rows outside the bounds or the partition that it claims.
+// That happens where milliseconds are taken for microseconds, and where null and "null" are taken for one partition.
+// It reads the footer, and only of a file of which either may be true.
 // A file that is not there, or that no scan could read, hides no row and passes.
-func CheckTimes(ctx context.Context, t Target, claimed iceberg.DataFile) error {
-	claims := timeClaims(t, claimed)
-	if len(claims) == 0 {
+func Verify(ctx context.Context, t Target, claimed iceberg.DataFile) error {
+	claims := append(timeClaims(t, claimed), nullClaims(t, claimed)...)
+	if len(claims) == 0 || claimed.FileFormat() != iceberg.ParquetFile {
 		return nil
 	}
 	f, err := newForeign(ctx, t, claimed.FilePath())
@@ -36,23 +37,20 @@ func CheckTimes(ctx context.Context, t Target, claimed iceberg.DataFile) error {
 	for _, c := range claims {
 		if stats := footer.Stats[c.source]; stats.Bounded && !c.holds(stats) {
 			name, _ := f.schema.FindColumnName(c.source)
-			return errs.Errorf(iceberg.ErrInvalidArgument, "%s has values of %s outside its bounds or its partition, where no filter "+
-				"would find them; they may be in another unit", claimed.FilePath(), name)
+			return errs.Errorf(iceberg.ErrInvalidArgument, "%s has values of %s outside its bounds or its partition, where no filter would find them",
+				claimed.FilePath(), name)
 		}
 	}
 	return nil
 }
 
-// claim is something that a description says of a column.
+// claim is something that a description says of a column. It is held to statistics that show some value that is not null.
 type claim struct {
 	source int
 	holds  func(column.Stats) bool
 }
 
 func timeClaims(t Target, f iceberg.DataFile) (claims []claim) {
-	if f.FileFormat() != iceberg.ParquetFile {
-		return nil
-	}
 	schema := t.Metadata.CurrentSchema()
 	// bounded takes the sign that a value outside the bound has, when it is compared with it.
 	bounded := func(bounds map[int][]byte, outside int) {
@@ -74,6 +72,17 @@ func timeClaims(t Target, f iceberg.DataFile) (claims []claim) {
 			claims = append(claims, claim{term.source, func(s column.Stats) bool {
 				return term.apply(s.Lower).Int == value.Int() && term.apply(s.Upper).Int == value.Int()
 			}})
+		}
+	}
+	return claims
+}
+
+// nullClaims rests on this: every transform but void gives null for a null, and for nothing else.
+func nullClaims(t Target, f iceberg.DataFile) (claims []claim) {
+	for _, field := range t.Metadata.PartitionSpecByID(int(f.SpecID())).Fields() {
+		term, err := newTerm(field.SourceIDs, field.Transform, t.Metadata.CurrentSchema())
+		if value := f.Partition()[field.FieldID]; err == nil && term.apply != nil && (value == nil || value == "null") {
+			claims = append(claims, claim{term.source, func(s column.Stats) bool { return value != nil && s.Nulls <= 0 }})
 		}
 	}
 	return claims

@@ -10,7 +10,6 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
@@ -155,29 +154,7 @@ func (r *review) admit(ctx context.Context, m *listed) error {
 		case e.Sequence != r.snapshot.SequenceNumber:
 			return fmt.Errorf("%w: it has %s at the sequence number %d, where its parent does not", ErrNotAppend, id.path, e.Sequence)
 		default:
-			if err := r.checkNulls(e.File, read.partitions[i]); err != nil {
-				return err
-			}
 			r.Added = append(r.Added, e.File)
-		}
-	}
-	return nil
-}
-
-// checkNulls holds a file's partition to its own counts. Every transform but void gives null for a null, and for nothing else.
-func (r *review) checkNulls(f iceberg.DataFile, partition tuple) error {
-	if len(partition) == 0 {
-		return nil
-	}
-	values, nulls := f.ValueCounts(), f.NullValueCounts()
-	for i, field := range r.meta.PartitionSpecByID(int(f.SpecID())).Fields() {
-		n, counted := nulls[field.SourceID()]
-		if _, void := field.Transform.(iceberg.VoidTransform); void || !counted {
-			continue
-		}
-		if partition[i].null && n < values[field.SourceID()] || !partition[i].null && n > 0 {
-			return errs.Errorf(iceberg.ErrInvalidArgument, "%s has rows outside its partition of %s, where no filter would find them",
-				f.FilePath(), field.Name)
 		}
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
+	"github.com/lakedial/lakedial/internal/write/keys"
 )
 
 // Instance is one opening of a catalog, or a confined view of one. It is its own Source.
@@ -44,6 +45,7 @@ type opening struct {
 	caches   *cache.Set
 	parsed   commit.Parsed
 	planner  *plan.Planner
+	rowKeys  *keys.Index
 	turns    turns
 	failures writelog.Failures
 

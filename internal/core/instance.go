@@ -16,6 +16,7 @@ import (
 	"github.com/lakedial/lakedial/internal/base/errs"
 	"github.com/lakedial/lakedial/internal/base/telemetry"
 	"github.com/lakedial/lakedial/internal/fileio"
+	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/write/keys"
 )
@@ -46,6 +47,7 @@ type opening struct {
 	planner  *plan.Planner
 	rowKeys  *keys.Index
 	turns    turns
+	failures writelog.Failures
 
 	mu       sync.RWMutex
 	closed   bool
@@ -61,7 +63,7 @@ func (in *Instance) assemble(driver backend.Service, env backend.Env) {
 	case backend.Backend:
 		in.reads, in.writes = driver, driver
 	case backend.PointerStore:
-		config.Guard = mirroring.Guard(driver)
+		config.Guard, config.Mirrored = mirroring.Guard(driver), mirroring.Mirrored
 		engine := commit.New(driver, config)
 		in.reads, in.writes, in.target = engine, engine, mirroring.NewTarget(engine, driver, env)
 		in.hive, _ = driver.(backend.HiveTables)

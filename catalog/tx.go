@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -150,6 +151,9 @@ func (c *call) stage(ctx context.Context, files manifest.Change) error {
 		return err
 	}
 	unused, recent, skipped := draft.Committed()
+	if errors.Is(skipped, table.ErrInvalidMetadata) { // no one could read the rows that this would add
+		return skipped
+	}
 	c.tx.of.warn(ctx, "manifests were not merged", skipped)
 	var added []string
 	for _, addition := range files.Added {

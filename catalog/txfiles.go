@@ -57,7 +57,7 @@ func (c *call) add(ctx context.Context, files []iceberg.DataFile, props iceberg.
 // ReplaceFiles swaps data files for others with the same live rows, as an engine's compaction does. read are the tasks that the engine
 // read, from [TableScan.PlanFiles] at any earlier time: all the tasks of each file, and all of their rows.
 //
-// It is refused if one of the files has left the table or has gained a delete since then, or if written has another number of rows.
+// It is refused if one of the files has left the table or has gained or lost a delete since then, or if written has another number of rows.
 func (tx *Tx) ReplaceFiles(ctx context.Context, read []table.FileScanTask, written []iceberg.DataFile, props iceberg.Properties) error {
 	return tx.replace(ctx, read, written, props, true)
 }

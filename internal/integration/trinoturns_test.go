@@ -86,7 +86,7 @@ func (x *turns) changeRows() {
 		where := testkit.Where(x, x.remove(nIs(4))).Filter
 		return tx.Overwrite(ctx, x.reader(tx, x.add(40)), where, nil)
 	})
-	require.NotEmpty(x, x.trino.run(x.T, `SELECT 1 FROM "turns$files" WHERE content = 1`), "position deletes")
+	require.Contains(x, testkit.Load(x, x.trino.catalog, x.id).CurrentSnapshot().Summary.Properties, "added-position-deletes")
 	x.pyicebergs(map[string]any{"delete": x.remove(nIs(5))})
 	x.we("upsert and delete by key", func(ctx context.Context, tx *catalog.Tx) error {
 		moved, gone := x.rows[:6], x.rows[6][idAt].(int64)

@@ -2,6 +2,7 @@ package change_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"testing"
@@ -124,6 +125,18 @@ func TestReplacingFilesBringsNoRowBack(t *testing.T) {
 		f.holds(3, 4, 5, 6)
 		require.Equal(t, table.OpReplace, f.load().CurrentSnapshot().Summary.Operation)
 		require.Equal(t, [2]int{2, 0}, [2]int{f.total("data-files"), f.total("delete-files")})
+	})
+}
+
+func TestReplacingFilesLosesNoRowThatARollbackRestored(t *testing.T) {
+	f := newFixture(t, byPositions, types.Int64)
+	f.do(f.appending(1, 2))
+	first := f.load().CurrentSnapshot().SnapshotID
+	f.do(f.deleting("v = 1"))
+	tasks := f.tasks()
+	files := f.compact(tasks)
+	f.refuses("no longer deletes", func(ctx context.Context, tx *catalog.Tx) error {
+		return errors.Join(tx.RollbackToSnapshot(first), tx.OverwriteFiles(ctx, tasks, files, nil))
 	})
 }
 

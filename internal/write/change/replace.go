@@ -9,10 +9,11 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
+	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 )
 
 // Replace removes the files of tasks that an engine has read, and adds those that it wrote from them. The tasks may be of an older
-// snapshot. It refuses a file that has gone since, that was read in part, or that has a delete which its tasks lack.
+// snapshot. It refuses a file that has gone since, that was read in part, or whose deletes are not those of its tasks.
 //
 // If sameRows is set, the new files must have as many rows as are live in the old ones, and the change is marked as one of files alone.
 func (t Table) Replace(ctx context.Context, read []table.FileScanTask, written []iceberg.DataFile, sameRows bool) (manifest.Change, error) {
@@ -74,15 +75,28 @@ func checkRead(now table.FileScanTask, parts []table.FileScanTask) error {
 			return invalid("the tasks of %s overlap or leave a gap at byte %d; give each of them once", location, end)
 		}
 		end += cmp.Or(part.Length, size)
-		applied := deleteFilesOf(part)
-		for d := range deleteFilesOf(now) {
-			if !applied[d] {
-				return invalid("%s deletes rows of %s and is not in its task, so they would be back; plan and read again", d.location, location)
-			}
+		if err := checkDeletes(now, part); err != nil {
+			return err
 		}
 	}
 	if end < size || len(parts) == 0 {
 		return invalid("the tasks of %s stop at byte %d of %d; give all of them", location, end, size)
+	}
+	return nil
+}
+
+func checkDeletes(now, read table.FileScanTask) error {
+	current, applied := deleteFilesOf(now), deleteFilesOf(read)
+	for id := range current {
+		if applied[id] == nil {
+			return invalid("%s deletes rows of %s and is not in its task, so they would be back; plan and read again",
+				id.location, now.File.FilePath())
+		}
+	}
+	for id, f := range applied {
+		if current[id] == nil && plan.ManifestOf(f) != "" { // another planner may attach more than can apply
+			return invalid("%s no longer deletes rows of %s, so they would be lost; plan and read again", id.location, now.File.FilePath())
+		}
 	}
 	return nil
 }
@@ -93,10 +107,10 @@ type deleteID struct {
 	offset   int64
 }
 
-func deleteFilesOf(task table.FileScanTask) map[deleteID]bool {
-	all := map[deleteID]bool{}
+func deleteFilesOf(task table.FileScanTask) map[deleteID]iceberg.DataFile {
+	all := map[deleteID]iceberg.DataFile{}
 	for _, f := range slices.Concat(task.DeleteFiles, task.DeletionVectorFiles, task.EqualityDeleteFiles) {
-		all[deleteID{f.FilePath(), *cmp.Or(f.ContentOffset(), new(int64))}] = true
+		all[deleteID{f.FilePath(), *cmp.Or(f.ContentOffset(), new(int64))}] = f
 	}
 	return all
 }

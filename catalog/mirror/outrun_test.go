@@ -14,8 +14,8 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-func (r *rig) numberUpTo(from, to int) {
-	for n := from; n <= to; n++ {
+func (r *rig) numberUpTo(last int) {
+	for n := 1; n <= last; n++ {
 		require.NoError(r, number(r.ctx, r.source, refunds, n))
 	}
 }
@@ -32,7 +32,7 @@ func TestEntryThatLagsPastItsFileStillLoads(t *testing.T) {
 		first := testkit.NewTable(r, r.source, refunds, table.MetadataPreviousVersionsMaxKey, "2").MetadataLocation()
 		m := r.mirror()
 		r.pass(m)
-		r.numberUpTo(1, 6)
+		r.numberUpTo(6)
 		require.NoFileExists(r, first)
 		reader := testkit.Open(r, r.targetBlock)
 		want := map[bool]int{false: 5, true: 0}[r.kind == "hadoop"] // whose copy is whole, however old
@@ -49,7 +49,7 @@ func TestLaggingEntryShowsNoStateThatTheSourceNeverHad(t *testing.T) {
 		r.target = testkit.Open(t, r.targetBlock)
 		testkit.NewTable(r, r.source, refunds, table.MetadataPreviousVersionsMaxKey, "2")
 		r.pass(r.mirror())
-		r.numberUpTo(1, 6)
+		r.numberUpTo(6)
 		now := testkit.Load(r, r.source, refunds)
 		text, err := os.ReadFile(now.MetadataLocation())
 		require.NoError(t, err)
@@ -60,7 +60,8 @@ func TestLaggingEntryShowsNoStateThatTheSourceNeverHad(t *testing.T) {
 			"00009-": strings.Replace(string(text), now.Metadata().TableUUID().String(), id, 1), // of a dropped table
 		} {
 			require.NotEqual(t, string(text), content)
-			require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(now.MetadataLocation()), name+id+".metadata.json"), []byte(content), 0o600))
+			location := filepath.Join(filepath.Dir(now.MetadataLocation()), name+id+".metadata.json")
+			require.NoError(t, os.WriteFile(location, []byte(content), 0o600))
 		}
 		require.Equal(t, 5, numberOf(r.ctx, testkit.Open(t, r.targetBlock), refunds))
 	}
@@ -71,14 +72,14 @@ func TestTableOfNoMirrorWhoseFileIsGoneIsAnError(t *testing.T) {
 	first := testkit.NewTable(r, r.source, refunds, table.MetadataPreviousVersionsMaxKey, "2").MetadataLocation()
 	require.NoError(t, r.target.CreateNamespace(r.ctx, sales, nil))
 	require.NoError(t, second(r.target.RegisterTable(r.ctx, refunds, first)))
-	r.numberUpTo(1, 6)
+	r.numberUpTo(6)
 	require.ErrorIs(t, second(testkit.Open(t, r.targetBlock).LoadTable(r.ctx, refunds)), os.ErrNotExist)
 }
 
 func TestTableThatSoonDeletesItsFilesIsLookedAtAgainBeforeThePass(t *testing.T) {
 	r := newRig(t, testkit.SQLite(t))
 	testkit.NewTable(r, r.source, refunds, table.MetadataPreviousVersionsMaxKey, "2")
-	r.numberUpTo(1, 3)
+	r.numberUpTo(3)
 	source := &hooked{Catalog: r.source}
 	looked := make(chan struct{})
 	source.afterLoad(func() { source.afterLoad(func() { close(looked) }) })

@@ -352,7 +352,9 @@ func TestAppendDuringWhichAWriteFailedIsRefused(t *testing.T) {
 	require.NoError(t, work.WriteFile(data+"/whole.parquet", content))
 	require.Error(t, work.WriteFile(data+"/v=b/lost.parquet", content))
 	r.refuses(syscall.ENOTDIR, "may lack rows", func() error {
-		return r.own(func(tx *table.Transaction) error { return tx.AddFiles(r.ctx, []string{data + "/whole.parquet"}, nil, false) })
+		return r.own(func(tx *table.Transaction) error {
+			return tx.AddFiles(r.ctx, []string{data + "/whole.parquet"}, nil, false)
+		})
 	})
 }
 

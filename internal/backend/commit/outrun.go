@@ -31,7 +31,8 @@ func (e *Engine) loadOutrun(ctx context.Context, key backend.Key) (_ *backend.Ta
 	for range listings {
 		later, err := e.filesAfter(ctx, p.Location)
 		if err != nil {
-			e.Logger.WarnContext(ctx, "a mirror's entry lags, and the source's later files cannot be listed", "table", key.String(), "error", err)
+			e.Logger.WarnContext(ctx, "a mirror's entry lags, and the source's later files cannot be listed",
+				"table", key.String(), "error", err)
 		}
 		if err != nil || len(later) == 0 {
 			return nil, false

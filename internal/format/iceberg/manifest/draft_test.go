@@ -52,13 +52,15 @@ func TestPartitionOfEachTypeIsStoredWithItsBounds(t *testing.T) {
 			require.Len(t, r.entries(r.list()[0]), 4)
 			summary := r.list()[0].Partitions()[0]
 			require.True(t, summary.ContainsNull)
-			require.Equal(t, fmt.Sprint(c.lower, c.upper), fmt.Sprint(*summary.LowerBound, *summary.UpperBound))
+			require.Equal(t, []string{string(c.lower), string(c.upper)},
+				[]string{string(*summary.LowerBound), string(*summary.UpperBound)})
 		})
 	}
 }
 
 func TestPartitionNamesAreEscaped(t *testing.T) {
-	for name, want := range map[string]string{"ship-mode": "ship_x2Dmode", "2nd_leg": "_2nd_leg", "größe": "gr_xF6_xDFe", "a😀": "a_xD83D_xDE00"} {
+	for name, want := range map[string]string{"ship-mode": "ship_x2Dmode", "2nd_leg": "_2nd_leg",
+		"größe": "gr_xF6_xDFe", "a😀": "a_xD83D_xDE00"} {
 		r := newRig(t, 2, name, iceberg.StringType{})
 		r.commit(adding(r.data("x")))
 		require.Contains(t, string(avrofile.Header(r.read(r.list()[0].FilePath()))["avro.schema"]), `"name":"`+want+`"`)
@@ -73,7 +75,8 @@ func TestPartitionOutlivesEverySchemaThatHadItsSource(t *testing.T) {
 	r.update(table.NewAddPartitionSpecUpdate(&none, false), table.NewSetDefaultSpecUpdate(-1),
 		table.NewAddSchemaUpdate(iceberg.NewSchema(1, column(2, "w", iceberg.StringType{}))), table.NewSetCurrentSchemaUpdate(-1))
 	r.meta = onlyCurrentSchema{r.meta}
-	s, err := manifest.NewDraft(nil).Build(t.Context(), r.table(), r.meta.CurrentSnapshot(), manifest.Change{Removed: []iceberg.DataFile{r.tasks()[2].File}})
+	s, err := manifest.NewDraft(nil).Build(t.Context(), r.table(), r.meta.CurrentSnapshot(),
+		manifest.Change{Removed: []iceberg.DataFile{r.tasks()[2].File}})
 	require.NoError(t, err)
 	r.meta = r.meta.(onlyCurrentSchema).Metadata
 	r.update(manifest.Updates(r.meta, table.MainBranch, s)...)
@@ -91,7 +94,8 @@ func TestOnlyManifestsThatLoseAFileAreRewritten(t *testing.T) {
 		r.commit(adding(r.data("a"), r.data("b")))
 	}
 	before := r.list()
-	s := r.commit(manifest.Change{Removed: []iceberg.DataFile{r.tasks()[2].File}, Properties: iceberg.Properties{"by": "me", "total-records": "1"}})
+	s := r.commit(manifest.Change{Removed: []iceberg.DataFile{r.tasks()[2].File},
+		Properties: iceberg.Properties{"by": "me", "total-records": "1"}})
 	after := r.list()
 	require.Equal(t, []iceberg.ManifestFile{before[0], before[2]}, []iceberg.ManifestFile{after[0], after[2]})
 	require.NotEqual(t, before[1].FilePath(), after[1].FilePath())
@@ -107,10 +111,12 @@ func TestSharedDeleteFileGoesWithTheLastDataThatItCouldApplyTo(t *testing.T) {
 		r.builder(iceberg.EntryContentEqDeletes, iceberg.ParquetFile, r.newPath(), 0, nil, 5).EqualityFieldIDs([]int{1}).Build()))
 	r.commit(adding(r.data(nil)))
 	s := r.commit(manifest.Change{Removed: []iceberg.DataFile{first}})
-	require.Equal(t, []string{"2", "5"}, []string{s.Summary.Properties["total-delete-files"], s.Summary.Properties["total-equality-deletes"]})
+	require.Equal(t, []string{"2", "5"},
+		[]string{s.Summary.Properties["total-delete-files"], s.Summary.Properties["total-equality-deletes"]})
 	require.Len(t, slices.Concat(r.tasks()[1].DeleteFiles, r.tasks()[1].EqualityDeleteFiles), 2)
 	s = r.commit(manifest.Change{Removed: []iceberg.DataFile{second}})
-	require.Equal(t, []string{"0", "1"}, []string{s.Summary.Properties["total-delete-files"], s.Summary.Properties["removed-equality-delete-files"]})
+	require.Equal(t, []string{"0", "1"},
+		[]string{s.Summary.Properties["total-delete-files"], s.Summary.Properties["removed-equality-delete-files"]})
 }
 
 func TestChangeThatTheTableCannotHoldIsRefused(t *testing.T) {
@@ -166,7 +172,8 @@ func TestListWithNoCountsIsCompletedForANewerFormat(t *testing.T) {
 		AddedFiles(-1).ExistingFiles(-1).DeletedFiles(-1).AddedRows(-1).ExistingRows(-1).DeletedRows(-1).Build())
 	r.update(table.NewUpgradeFormatVersionUpdate(2), table.NewUpgradeFormatVersionUpdate(3))
 	s = r.commit(adding(r.data(nil)))
-	require.Equal(t, []any{"30", int64(30), int64(20)}, []any{s.Summary.Properties["total-records"], *s.AddedRows, *r.tasks()[2].FirstRowID})
+	require.Equal(t, []any{"30", int64(30), int64(20)},
+		[]any{s.Summary.Properties["total-records"], *s.AddedRows, *r.tasks()[2].FirstRowID})
 }
 
 func TestInheritedSummaryThatHidesTheEmptyStringIsMended(t *testing.T) {

@@ -81,7 +81,8 @@ func TestSnapshotsAreThoseOfTheModel(t *testing.T) {
 func specOf(id, width int) iceberg.PartitionSpec {
 	var fields []iceberg.PartitionField
 	for i, name := range []string{"ship-mode", "2nd_leg", "größe"}[:width] {
-		fields = append(fields, iceberg.PartitionField{SourceIDs: []int{1 + i}, FieldID: 1000 + i, Name: name, Transform: iceberg.IdentityTransform{}})
+		fields = append(fields,
+			iceberg.PartitionField{SourceIDs: []int{1 + i}, FieldID: 1000 + i, Name: name, Transform: iceberg.IdentityTransform{}})
 	}
 	return iceberg.NewPartitionSpecID(id, fields...)
 }
@@ -292,7 +293,8 @@ func (h *history) checkPartitions(m iceberg.ManifestFile, entries []iceberg.Mani
 		values := slices.DeleteFunc(orders[i], func(v string) bool { return !has[v] })
 		require.Equal(h, []bool{len(values) > 0, len(values) > 0}, []bool{summary.LowerBound != nil, summary.UpperBound != nil})
 		if len(values) > 0 {
-			require.Equal(h, []string{values[0], values[len(values)-1]}, []string{printed(i, *summary.LowerBound), printed(i, *summary.UpperBound)})
+			require.Equal(h, []string{values[0], values[len(values)-1]},
+				[]string{printed(i, *summary.LowerBound), printed(i, *summary.UpperBound)})
 		}
 	}
 }

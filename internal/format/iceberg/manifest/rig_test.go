@@ -34,7 +34,8 @@ func column(id int, name string, t iceberg.Type) iceberg.NestedField {
 func newRig(t testing.TB, version int, name string, of iceberg.Type, properties ...string) *rig {
 	spec := iceberg.NewPartitionSpec()
 	if name != "" {
-		spec = iceberg.NewPartitionSpec(iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: name, Transform: iceberg.IdentityTransform{}})
+		spec = iceberg.NewPartitionSpec(
+			iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: name, Transform: iceberg.IdentityTransform{}})
 	}
 	return rigOf(t, version, iceberg.NewSchema(0, column(1, "v", of)), spec, properties...)
 }

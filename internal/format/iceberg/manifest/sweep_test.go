@@ -44,7 +44,9 @@ func TestNothingIsSweptUnlessItIsProvenFree(t *testing.T) {
 		"a retained manifest is cut off": func(r *rig) { r.cutAfterHeader(r.list()[0].FilePath()) },
 		"a retained list is cut off":     func(r *rig) { r.cutAfterHeader(r.meta.CurrentSnapshot().ManifestList) },
 		"a retained manifest is missing": func(r *rig) { require.NoError(r, r.store.Remove(r.Context(), r.list()[0].FilePath())) },
-		"collection is off":              func(r *rig) { r.update(table.NewSetPropertiesUpdate(iceberg.Properties{table.GCEnabledKey: "false"})) },
+		"collection is off": func(r *rig) {
+			r.update(table.NewSetPropertiesUpdate(iceberg.Properties{table.GCEnabledKey: "false"}))
+		},
 	} {
 		r := newRig(t, 2, "", iceberg.StringType{})
 		f := r.data(nil)

@@ -152,7 +152,8 @@ func (v value) isNaN() bool { return math.IsNaN(v.Float) }
 
 // compare puts -0 before +0, as Java does when it holds a bound to a filter.
 func (v value) compare(other value) int {
-	return cmp.Or(predicate.KindOf(v.of).Compare(v.Value, other.Value), cmp.Compare(math.Copysign(1, v.Float), math.Copysign(1, other.Float)))
+	return cmp.Or(predicate.KindOf(v.of).Compare(v.Value, other.Value),
+		cmp.Compare(math.Copysign(1, v.Float), math.Copysign(1, other.Float)))
 }
 
 // single is Iceberg's binary form of a value that is not null. It is never nil.

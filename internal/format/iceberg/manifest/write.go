@@ -119,8 +119,10 @@ func newWriter(version int, p *partitioning, k kind) (*writer, error) {
 		"partition-spec": string(spec), "partition-spec-id": fmt.Sprint(k.spec), "format-version": strconv.Itoa(version),
 		"content": k.content().String(),
 	}
-	m := plan.Manifest{SpecID: k.spec, Deletes: k.deletes, Sequence: plan.Unassigned, MinSequence: plan.Unassigned, FirstRowID: plan.Unassigned}
-	return &writer{p, listed{Manifest: m, fresh: true}, avrofile.NewWriter(header), encoder{version: version}, make([]extent, len(p.fields))}, nil
+	m := plan.Manifest{SpecID: k.spec, Deletes: k.deletes,
+		Sequence: plan.Unassigned, MinSequence: plan.Unassigned, FirstRowID: plan.Unassigned}
+	return &writer{p, listed{Manifest: m, fresh: true}, avrofile.NewWriter(header),
+		encoder{version: version}, make([]extent, len(p.fields))}, nil
 }
 
 func (w *writer) add(e entry, counted *changes) error {
@@ -129,7 +131,8 @@ func (w *writer) add(e entry, counted *changes) error {
 		return err
 	}
 	if e.status != iceberg.EntryStatusADDED && e.Sequence < 0 {
-		return errs.Errorf(table.ErrInvalidMetadata, "the manifest %s has no sequence number for %s", plan.ManifestOf(e.File), e.File.FilePath())
+		return errs.Errorf(table.ErrInvalidMetadata, "the manifest %s has no sequence number for %s",
+			plan.ManifestOf(e.File), e.File.FilePath())
 	}
 	for i := range partition {
 		w.extents[i].add(&partition[i])

@@ -3,6 +3,8 @@ package writelog
 
 import (
 	"context"
+	"errors"
+	"os"
 	"slices"
 	"sync"
 
@@ -80,7 +82,7 @@ func Remove(ctx context.Context, open table.FSysF, names []string) error {
 		return err
 	}
 	for _, name := range names {
-		if err := fs.Remove(name); err != nil {
+		if err := fs.Remove(name); err != nil && !errors.Is(err, os.ErrNotExist) { // a file that was begun may never have appeared
 			return err
 		}
 	}

@@ -6,21 +6,17 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
-	"maps"
 	"slices"
 	"sync"
-	"time"
-	"unicode/utf8"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/write/checkpoint"
 )
 
 // Appender appends to one branch of one table. It is safe for concurrent use, and quickest when it is shared.
@@ -39,7 +35,8 @@ func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, 
 	if c == nil {
 		return nil, fmt.Errorf("%w: NewAppender needs a catalog", iceberg.ErrInvalidArgument)
 	}
-	a := &Appender{target: target{catalog: c, id: slices.Clone(id)}}
+	a := &Appender{target: target{catalog: c, id: slices.Clone(id), ledger: make(chan readLedger, 1)}}
+	a.target.ledger <- readLedger{}
 	var err error
 	if a.target.settings, err = newSettings(opts); err != nil {
 		return nil, a.target.wrap(err)
@@ -91,15 +88,13 @@ func (a *Appender) Append(ctx context.Context, b Batch) (result Result, _ error)
 	return result, err
 }
 
-// Last returns how far a writer has got on the appender's branch, which is zero for a new one.
+// Last returns how far a writer has got on the appender's branch, which is zero for a new one. It goes by what the branch holds,
+// so after a rollback it goes back too.
 // If the outcome of one of this appender's commits is unknown, it first finds that out, or fails.
 func (a *Appender) Last(ctx context.Context, writer string) (last Checkpoint, _ error) {
 	err := a.call(func() error {
-		return a.committer.settled(ctx, func() error {
-			t, err := a.target.load(ctx)
-			if err == nil {
-				last, err = readMarker(t.Properties(), a.target.branch, writer)
-			}
+		return a.committer.settled(ctx, func() (err error) {
+			_, last, err = a.target.last(ctx, writer)
 			return err
 		})
 	})
@@ -107,14 +102,13 @@ func (a *Appender) Last(ctx context.Context, writer string) (last Checkpoint, _ 
 }
 
 // Retire removes a writer's checkpoint from the table. Its next batch would be number 1, and a repeat of an
-// old one would no longer be recognised, so retire only a writer that has stopped for good.
+// old one would no longer be recognised, so retire only a writer that has stopped for good. No rollback undoes this.
 func (a *Appender) Retire(ctx context.Context, writer string) error {
 	return a.call(func() error {
 		return a.committer.settled(ctx, func() error {
 			_, err := a.target.transact(ctx, func(tx *table.Transaction, now *table.Table) error {
-				key := markerKey(a.target.branch, writer)
-				if _, found := now.Properties()[key]; found {
-					return tx.RemoveProperties([]string{key})
+				if keys := checkpoint.Keys(now.Properties(), a.target.branch, writer); len(keys) > 0 {
+					return tx.RemoveProperties(keys)
 				}
 				return nil
 			})
@@ -143,74 +137,4 @@ func (a *Appender) call(run func() error) error {
 	a.mu.RUnlock()
 	defer a.work.Done()
 	return a.target.wrap(run())
-}
-
-// Option configures NewAppender.
-type Option func(*settings)
-
-type settings struct {
-	branch     string
-	properties iceberg.Properties
-	queueLimit int
-	retention  *retention // nil unless snapshots are to be expired
-	log        *slog.Logger
-}
-
-type retention struct {
-	age  time.Duration
-	last int
-}
-
-// WithBranch appends to a branch other than main. One that does not exist starts from main.
-// A writer has a checkpoint of its own on each branch.
-func WithBranch(name string) Option {
-	return func(s *settings) { s.branch = name }
-}
-
-// WithSnapshotProperties adds to the summary of each snapshot.
-func WithSnapshotProperties(props iceberg.Properties) Option {
-	return func(s *settings) { s.properties = maps.Clone(props) }
-}
-
-// WithQueueLimit bounds the batches that are being written or waiting for their commit. The default is 256.
-func WithQueueLimit(batches int) Option {
-	return func(s *settings) { s.queueLimit = batches }
-}
-
-// WithExpiry keeps the table's history from growing. From time to time it expires the snapshots, whoever made them, that
-// are older than age and not among a branch's last, and deletes the files that only they reach. These limits replace
-// the table's history.expire.* ones, but a branch's own come first. Tags and branches are kept until their max-ref-age-ms, if they have
-// one. A scan that runs for longer than age may find its files gone.
-//
-// It also sets write.metadata.delete-after-commit.enabled, unless the table has a value for that.
-func WithExpiry(age time.Duration, last int) Option {
-	return func(s *settings) { s.retention = &retention{age, last} }
-}
-
-// WithLogger receives warnings of upkeep and clean-up that failed. By default nothing is logged.
-func WithLogger(logger *slog.Logger) Option {
-	return func(s *settings) { s.log = logger }
-}
-
-func newSettings(opts []Option) (settings, error) {
-	s := settings{branch: table.MainBranch, queueLimit: 256}
-	for _, opt := range opts {
-		opt(&s)
-	}
-	s.log = cmp.Or(s.log, slog.New(slog.DiscardHandler))
-	_, setsOperation := s.properties["operation"]
-	mistake := ""
-	switch {
-	case s.branch == "" || !utf8.ValidString(s.branch):
-		mistake = "WithBranch needs a name, in UTF-8"
-	case s.queueLimit < 1:
-		mistake = "WithQueueLimit needs room for at least one batch"
-	case s.retention != nil && (s.retention.age < 0 || s.retention.last < 1):
-		mistake = "WithExpiry needs an age that is not negative, and at least one snapshot to keep"
-	case setsOperation:
-		mistake = `a snapshot's "operation" cannot be set`
-	default:
-		return s, nil
-	}
-	return s, fmt.Errorf("%w: %s", iceberg.ErrInvalidArgument, mistake)
 }

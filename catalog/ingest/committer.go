@@ -4,27 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/base/retry"
-	"github.com/lakedial/lakedial/internal/base/telemetry"
-	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
-)
-
-const (
-	// maxAttempts bounds the conflicts of one group while rivals make progress.
-	maxAttempts = 200
-	// maxIdle bounds its failures while the table stays as it is, which no rival explains.
-	maxIdle = 4
 )
 
 // committer commits one group of batches at a time. Their callers have already written their data files, side by side.
@@ -61,6 +48,9 @@ type committer struct {
 	recent      manifest.Recent
 	doubt       *commit // one whose outcome is unknown
 	untilExpiry int
+	// inARow counts the commits since the last pause that another engine could have used.
+	inARow     int
+	lastCommit time.Time
 }
 
 // drain runs while there are batches, so that an idle appender has no goroutine.
@@ -115,60 +105,6 @@ func (c *committer) gather(g *group) bool {
 	return len(g.batches) > 0
 }
 
-// attemptAndPause reports whether the attempt failed in a way that calls for another.
-func (c *committer) attemptAndPause(g *group) (again bool, _ error) {
-	ctx, cancel := whileAnyWaits(g.batches)
-	defer cancel()
-	before, started := c.base.MetadataLocation(), time.Now()
-	err := c.attempt(ctx, g)
-	if c.base.MetadataLocation() != before {
-		g.idle = 0
-	}
-	g.attempts++
-	g.idle++
-	if !isTransient(err) || g.idle > maxIdle || g.attempts >= maxAttempts {
-		return false, err
-	}
-	c.stale = true
-	why, d := pause(err, g, time.Since(started))
-	_ = retry.Retry(core.Recorded(ctx, c.base), why, d) // gather sees that the callers have left
-	return true, err
-}
-
-// isTransient includes a missing file, since another writer may have expired the snapshot that was to be the parent.
-func isTransient(err error) bool {
-	return errors.Is(err, table.ErrCommitFailed) || errors.Is(err, catalog.ErrUnavailable) || errors.Is(err, fs.ErrNotExist)
-}
-
-// pause leaves a rival the time for a few commits of its own. Sooner, the two would mostly undo each other's work.
-func pause(err error, g *group, took time.Duration) (telemetry.Reason, time.Duration) {
-	if errors.Is(err, catalog.ErrUnavailable) {
-		return telemetry.Request, retry.Cloud.Delay(g.idle)
-	}
-	return telemetry.Conflict, retry.Delay(g.attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
-}
-
-// whileAnyWaits returns a context with the first batch's values, which ends when those of all the batches have.
-func whileAnyWaits(batches []*pending) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(batches[0].ctx))
-	var waiting atomic.Int64
-	waiting.Store(int64(len(batches)))
-	stops := make([]func() bool, len(batches))
-	for i, p := range batches {
-		stops[i] = context.AfterFunc(p.ctx, func() {
-			if waiting.Add(-1) == 0 {
-				cancel()
-			}
-		})
-	}
-	return ctx, func() {
-		for _, stop := range stops {
-			stop()
-		}
-		cancel()
-	}
-}
-
 // refresh loads the table. While that keeps showing other writers' commits, each attempt starts with it.
 func (c *committer) refresh(ctx context.Context) error {
 	now, err := c.load(ctx)
@@ -182,21 +118,6 @@ func (c *committer) refresh(ctx context.Context) error {
 
 // attempt leaves in the group the batches that it did not finish. Its error is always definite.
 func (c *committer) attempt(ctx context.Context, g *group) error {
-	if err := c.settleEarlier(ctx); err != nil {
-		return err
-	}
-	verdicts := c.judge(g.batches)
-	// A commit checks the state that it rests on. Nothing would check a refusal.
-	if c.stale || slices.ContainsFunc(verdicts, func(v verdict) bool { return v.repeat != nil || v.refusal != nil }) {
-		if err := c.refresh(ctx); err != nil {
-			return err
-		}
-		verdicts = c.judge(g.batches)
-	}
-	c.carryOut(g, verdicts)
-	if len(g.batches) == 0 {
-		return nil
-	}
 	next, err := c.stage(ctx, g)
 	if err != nil {
 		return err
@@ -245,32 +166,4 @@ func (c *committer) finish(p *pending, result Result, err error) {
 		c.remove(p.ctx, p.fs, written)
 		tell()
 	})
-}
-
-// expireIfDue follows an appender's first commit, and then waits for the history to grow by an eighth.
-// Its cost, which is in proportion to the history, is so the same for each commit.
-func (c *committer) expireIfDue(ctx context.Context) {
-	const fewest, timeout, attempts = 16, 5 * time.Minute, 5
-	if c.retention == nil || c.untilExpiry >= 0 || c.doubt != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var before table.Metadata
-	after, err := c.transact(ctx, func(tx *table.Transaction, now *table.Table) error {
-		before = now.Metadata()
-		if _, set := now.Properties()[table.MetadataDeleteAfterCommitEnabledKey]; !set {
-			if err := tx.SetProperties(iceberg.Properties{table.MetadataDeleteAfterCommitEnabledKey: "true"}); err != nil {
-				return err
-			}
-		}
-		return tx.ExpireSnapshots(table.WithOlderThan(c.retention.age), table.WithRetainLast(c.retention.last), table.WithPostCommit(false))
-	}, catalog.WithMaxAttempts(attempts))
-	c.untilExpiry = fewest
-	if err != nil {
-		c.warn(ctx, "snapshots were not expired", err)
-		return
-	}
-	c.base, c.untilExpiry = after, max(fewest, len(after.Metadata().Snapshots())/8)
-	c.warn(ctx, "files of expired snapshots were left behind", manifest.Sweep(ctx, table.New(c.id, before, "", after.FS, nil), after))
 }

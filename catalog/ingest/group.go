@@ -3,14 +3,9 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
-	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
-
-	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 )
 
@@ -31,21 +26,25 @@ type verdict struct {
 }
 
 // judge puts each writer's batches in order, and compares them with its checkpoint.
-func (c *committer) judge(batches []*pending) []verdict {
+func (c *committer) judge(ctx context.Context, batches []*pending) ([]verdict, error) {
+	ledger, err := c.checkpoints(ctx, c.base)
+	if err != nil {
+		return nil, err
+	}
 	slices.SortStableFunc(batches, func(a, b *pending) int { return cmp.Compare(a.Sequence, b.Sequence) })
 	var (
-		meta, props, schema = c.base.Metadata(), c.base.Properties(), c.base.Schema()
-		verdicts            = make([]verdict, len(batches))
-		admitted            = map[string]int64{}
+		meta, schema = c.base.Metadata(), c.base.Schema()
+		verdicts     = make([]verdict, len(batches))
+		admitted     = map[string]int64{}
 	)
 	for i, p := range batches {
-		last, err := readMarker(props, c.branch, p.Writer)
+		last, err := ledger.Last(p.Writer)
 		switch reached := max(last.Sequence, admitted[p.Writer]); {
 		case err != nil:
 		case p.Writer == "":
 			err = p.fits(meta, schema)
 		case p.Sequence <= last.Sequence:
-			verdicts[i].repeat = &Result{Repeat: true, Checkpoint: last}
+			verdicts[i].repeat = &Result{Repeat: true, Checkpoint: Checkpoint(last)}
 		case p.Sequence <= reached: // a repeat only if its twin lands
 			verdicts[i].later = true
 		case p.Sequence-1 > reached:
@@ -57,7 +56,31 @@ func (c *committer) judge(batches []*pending) []verdict {
 		}
 		verdicts[i].refusal = err
 	}
-	return verdicts
+	return verdicts, nil
+}
+
+// admit ends the batches that are repeats or are refused. A commit checks the state that it rests on, but nothing would check
+// those verdicts, so they are given only on a fresh load.
+func (c *committer) admit(ctx context.Context, g *group) error {
+	if err := c.settleEarlier(ctx); err != nil {
+		return err
+	}
+	if !c.stale {
+		verdicts, err := c.judge(ctx, g.batches)
+		if err == nil && !slices.ContainsFunc(verdicts, func(v verdict) bool { return v.repeat != nil || v.refusal != nil }) {
+			c.carryOut(g, verdicts)
+			return nil
+		}
+	}
+	if err := c.refresh(ctx); err != nil {
+		return err
+	}
+	verdicts, err := c.judge(ctx, g.batches)
+	if err != nil {
+		return err
+	}
+	c.carryOut(g, verdicts)
+	return nil
 }
 
 // carryOut leaves in the group only the batches that may be committed.
@@ -76,78 +99,4 @@ func (c *committer) carryOut(g *group, verdicts []verdict) {
 		}
 	}
 	g.batches = admitted
-}
-
-// commit is a group's snapshot, ready to be sent.
-type commit struct {
-	batches  []*pending
-	draft    *manifest.Draft
-	snapshot *table.Snapshot
-	// pinned holds while the branch is where the snapshot found it. Every commit moves the branch, even one with no
-	// rows, so this keeps two writers from both following one checkpoint where a server checks nothing else.
-	pinned  table.Requirement
-	updates []table.Update
-}
-
-func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
-	meta := c.base.Metadata()
-	head, err := c.head(meta)
-	if err != nil {
-		return nil, err
-	}
-	next := &commit{batches: g.batches, draft: g.draft, pinned: table.AssertRefSnapshotID(c.branch, nil)}
-	parent := meta.CurrentSnapshot()
-	if head != nil {
-		next.pinned, parent = table.AssertRefSnapshotID(c.branch, &head.SnapshotID), meta.SnapshotByID(head.SnapshotID)
-	}
-	additions, props := make([]manifest.Addition, len(g.batches)), iceberg.Properties{}
-	for i, p := range g.batches {
-		additions[i] = p.Addition
-		if p.Writer != "" {
-			props[markerKey(c.branch, p.Writer)] = p.checkpoint().marker()
-		}
-		// As iceberg-go does, since the caller's files may have no field ids.
-		if len(p.Batch.Files) > 0 && meta.Properties()[table.DefaultNameMappingKey] == "" {
-			mapping, err := json.Marshal(p.Schema.NameMapping())
-			if err != nil {
-				return nil, err
-			}
-			props[table.DefaultNameMappingKey] = string(mapping)
-		}
-	}
-	if next.snapshot, err = g.draft.Build(ctx, c.base, parent, additions, c.properties); err != nil {
-		return nil, err
-	}
-	kept := cmp.Or(head, &table.SnapshotRef{})
-	next.updates = []table.Update{table.NewAddSnapshotUpdate(next.snapshot),
-		table.NewSetSnapshotRefUpdate(c.branch, next.snapshot.SnapshotID, table.BranchRef, orZero(kept.MaxRefAgeMs),
-			orZero(kept.MaxSnapshotAgeMs), orZero(kept.MinSnapshotsToKeep))}
-	if len(props) > 0 {
-		next.updates = append(next.updates, table.NewSetPropertiesUpdate(props))
-	}
-	return next, nil
-}
-
-func orZero[T int | int64](p *T) T { return *cmp.Or(p, new(T)) }
-
-func (c *committer) send(ctx context.Context, next *commit) error {
-	meta := c.base.Metadata()
-	requirements := []table.Requirement{next.pinned, table.AssertTableUUID(meta.TableUUID()),
-		table.AssertCurrentSchemaID(meta.CurrentSchema().ID)}
-	change := table.TableCommit{Identifier: c.id, Requirements: requirements, Updates: next.updates}
-	committed, err := core.CommitOn(ctx, c.catalog, c.base, change)
-	if err != nil {
-		return err
-	}
-	c.base = committed
-	return nil
-}
-
-// landed tidies up after a commit that is in the table.
-func (c *committer) landed(ctx context.Context, done *commit) {
-	unused, recent, skipped := done.draft.Committed()
-	c.recent = recent
-	c.untilExpiry--
-	c.warn(ctx, "small manifests were not merged", skipped)
-	c.remove(ctx, c.fs, unused)
 }

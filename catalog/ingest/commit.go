@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -59,21 +58,15 @@ func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
 	advance, summary := ledger.Advance(reached), iceberg.Properties{}
 	maps.Copy(summary, c.properties)
 	maps.Copy(summary, advance.Summary)
-	if next.snapshot, err = g.draft.Build(ctx, c.base, parent, additions, summary); err != nil {
+	if next.snapshot, err = g.draft.Build(ctx, c.base, parent, manifest.Change{Operation: table.OpAppend, Added: additions, Properties: summary}); err != nil {
 		return nil, err
 	}
-	kept := cmp.Or(head, &table.SnapshotRef{})
-	next.updates = []table.Update{table.NewAddSnapshotUpdate(next.snapshot),
-		table.NewSetSnapshotRefUpdate(c.branch, next.snapshot.SnapshotID, table.BranchRef, orZero(kept.MaxRefAgeMs),
-			orZero(kept.MaxSnapshotAgeMs), orZero(kept.MinSnapshotsToKeep))}
-	next.updates = append(next.updates, advance.Updates(next.snapshot.SnapshotID)...)
+	next.updates = append(manifest.Updates(meta, c.branch, next.snapshot), advance.Updates(next.snapshot.SnapshotID)...)
 	if len(props) > 0 {
 		next.updates = append(next.updates, table.NewSetPropertiesUpdate(props))
 	}
 	return next, nil
 }
-
-func orZero[T int | int64](p *T) T { return *cmp.Or(p, new(T)) }
 
 func (c *committer) send(ctx context.Context, next *commit) error {
 	meta := c.base.Metadata()

@@ -7,6 +7,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -61,7 +62,7 @@ func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, 
 //
 // After an error the batch is not in the table, and the files that were written for it have been removed,
 // unless the error is [catalog.ErrCommitStateUnknown]. Then it may be, or may yet be: a batch with a Writer can
-// be sent again, and one without must not. Append does not release b.Records.
+// be sent again, and one without must not. b.Records is read in the calling goroutine, and is not released.
 func (a *Appender) Append(ctx context.Context, b Batch) (result Result, _ error) {
 	err := a.call(func() error {
 		if err := b.check(); err != nil {
@@ -71,14 +72,7 @@ func (a *Appender) Append(ctx context.Context, b Batch) (result Result, _ error)
 		if err != nil {
 			return err
 		}
-		switch early, err := p.prepare(&a.target); {
-		case err != nil:
-			a.committer.finish(p, Result{}, err)
-		case early != nil:
-			a.committer.finish(p, *early, nil)
-		case a.queue.add(p):
-			a.work.Go(a.committer.drain)
-		}
+		a.submit(p)
 		if a.queue.awaitOrWithdraw(p) {
 			a.committer.finish(p, Result{}, ctx.Err())
 		}
@@ -86,6 +80,27 @@ func (a *Appender) Append(ctx context.Context, b Batch) (result Result, _ error)
 		return err
 	})
 	return result, err
+}
+
+// submit queues a batch, or ends it. Its reader is the caller's code, and runs in the caller's goroutine.
+func (a *Appender) submit(p *pending) {
+	returned := false
+	defer func() {
+		if !returned { // the panic goes on, and must leave no files, and nobody waiting for this batch
+			a.committer.finish(p, Result{}, errors.New("the batch's reader panicked"))
+			<-p.done
+		}
+	}()
+	early, err := p.prepare(&a.target)
+	returned = true
+	switch {
+	case err != nil:
+		a.committer.finish(p, Result{}, err)
+	case early != nil:
+		a.committer.finish(p, *early, nil)
+	case a.queue.add(p):
+		a.work.Go(a.committer.drain)
+	}
 }
 
 // Last returns how far a writer has got on the appender's branch, which is zero for a new one. It goes by what the branch holds,
@@ -106,7 +121,7 @@ func (a *Appender) Last(ctx context.Context, writer string) (last Checkpoint, _ 
 func (a *Appender) Retire(ctx context.Context, writer string) error {
 	return a.call(func() error {
 		return a.committer.settled(ctx, func() error {
-			_, err := a.target.transact(ctx, func(tx *table.Transaction, now *table.Table) error {
+			_, err := a.target.transact(ctx, func(tx *catalog.Tx, now *table.Table) error {
 				if keys := checkpoint.Keys(now.Properties(), a.target.branch, writer); len(keys) > 0 {
 					return tx.RemoveProperties(keys)
 				}

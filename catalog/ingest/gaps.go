@@ -1,7 +1,7 @@
 package ingest
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,9 +22,6 @@ type gap struct{ every, length time.Duration }
 
 // gaps take an eighth of the time. The long one is for engines whose storage is slow, or whose table is large.
 var gaps = []gap{{time.Minute, 2 * time.Second}, {5 * time.Second, 500 * time.Millisecond}}
-
-// patientRetries try at least once in each short gap, for longer than it takes a long one to come.
-var patientRetries = iceberg.Properties{table.CommitNumRetriesKey: "300", table.CommitMaxRetryWaitMsKey: "250"}
 
 // gapLeft returns how long the group is to wait. A gap is left only if the branch has had none as long in the time before it.
 func (c *committer) gapLeft(g *group) time.Duration {
@@ -71,15 +68,16 @@ func (c *committer) busy(end time.Time, span, quiet time.Duration) bool {
 	return false
 }
 
-// askForPatience returns the properties to set, once the appender has made a run of commits. A table's own values are kept.
+// askForPatience returns the properties to set, once the appender has made a run of commits. A table's own values are kept,
+// but for Java's default of four retries, which tables are often created with.
 func (c *committer) askForPatience(props iceberg.Properties) iceberg.Properties {
 	const run = 8
-	if c.gapless || c.inARow < run || props[table.CommitNumRetriesKey] != "" {
+	if c.gapless || c.inARow < run || cmp.Or(props[table.CommitNumRetriesKey], "4") != "4" {
 		return nil
 	}
-	asked := maps.Clone(patientRetries)
-	maps.DeleteFunc(asked, func(key, _ string) bool { return props[key] != "" })
-	return asked
+	const retries, wait = "300", "250" // a try in each short gap, for longer than it takes a long one to come
+	return iceberg.Properties{table.CommitNumRetriesKey: retries,
+		table.CommitMaxRetryWaitMsKey: cmp.Or(props[table.CommitMaxRetryWaitMsKey], wait)}
 }
 
 // countCommit keeps inARow.

@@ -34,7 +34,6 @@ func (x *rig) stream(a *ingest.Appender, writer string, d time.Duration) (commit
 // commitAsJava retries as Java Iceberg does, by the table's properties. Each try takes d from its load to its request.
 func (x *rig) commitAsJava(d time.Duration) (landed bool) {
 	props, wait := x.table().Properties(), 100*time.Millisecond
-	x.Log(props, len(x.table().Metadata().Snapshots()), time.Now())
 	for range 1 + props.GetInt(table.CommitNumRetriesKey, 4) {
 		tx := x.table().NewTransaction()
 		require.NoError(x, tx.Append(x.ctx, testkit.Reader(1), nil))

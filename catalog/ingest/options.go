@@ -56,7 +56,7 @@ func WithExpiry(age time.Duration, last int) Option {
 }
 
 // WithoutGaps is for a table that no other engine writes to, as in a first load. By default, a stream that has been committing
-// without a pause stops for an eighth of the time, and raises the table's commit.retry.num-retries unless that is set, so that
+// without a pause stops for an eighth of the time, and raises the table's commit.retry.num-retries from its default, so that
 // other engines can get their commits in.
 func WithoutGaps() Option {
 	return func(s *settings) { s.gapless = true }

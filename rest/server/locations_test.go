@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/apache/iceberg-go"
-	"github.com/apache/iceberg-go/table"
 	"github.com/apache/iceberg-go/view"
 	"github.com/stretchr/testify/require"
 
@@ -104,7 +103,7 @@ func TestFilesInsideCannotLeadOutside(t *testing.T) {
 
 		tasks, err := victim.Scan().PlanFiles(ctx)
 		require.NoError(t, err)
-		require.NoError(t, second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		require.NoError(t, second(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 			return tx.AddDataFiles(ctx, []iceberg.DataFile{tasks[0].File}, nil)
 		})))
 		require.ErrorIs(t, c.PurgeTable(ctx, orders), catalog.ErrPermissionDenied)

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apache/iceberg-go/table"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -43,7 +42,7 @@ func Exercise(ctx context.Context, w *testkit.Watch, block map[string]string, op
 	if t, err := c.LoadTable(ctx, orders); see(t, err) {
 		see(t.FS(ctx))
 		w.Print(t.MetricsReporter(), t.Scan(), catalog.Scan(t), t.NewTransaction())
-		see(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *table.Transaction) error {
+		see(catalog.Transact(ctx, c, orders, func(ctx context.Context, tx *catalog.Tx) error {
 			return tx.Append(ctx, testkit.Reader(1), nil)
 		}))
 		see(nil, second(catalog.Scan(t).PlanFiles(ctx)))

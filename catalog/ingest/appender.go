@@ -1,5 +1,7 @@
 // Package ingest appends to an Iceberg table from many goroutines and processes, and lands each batch exactly once.
 //
+// With [WithKey] it applies a stream of changes instead, in which rows replace and delete those with the same key.
+//
 // Callers write their data files side by side, and all the batches that are waiting go into one snapshot.
 // A batch that names its [Batch.Writer] is safe to send again after any error, a crash included: the writer's
 // sequence and position are committed with its rows, and [Appender.Last] says where to go on from.
@@ -52,6 +54,9 @@ func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, 
 	if _, err := a.target.head(t.Metadata()); err != nil {
 		return nil, a.target.wrap(err)
 	}
+	if err := a.target.checkKey(t.Schema()); err != nil {
+		return nil, a.target.wrap(err)
+	}
 	a.target.uuid = t.Metadata().TableUUID()
 	a.queue = queue{slots: make(chan struct{}, a.target.queueLimit), door: make(chan struct{}, 1), unready: map[*pending]bool{}}
 	a.committer = committer{target: &a.target, queue: &a.queue, work: &a.work, turn: make(chan struct{}, 1), base: t, fs: t.FS}
@@ -65,7 +70,7 @@ func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, 
 // be sent again, and one without must not. b.Records is read in the calling goroutine, and is not released.
 func (a *Appender) Append(ctx context.Context, b Batch) (result Result, _ error) {
 	err := a.call(func() error {
-		if err := b.check(); err != nil {
+		if err := b.check(a.target.keyed); err != nil {
 			return err
 		}
 		p, err := a.queue.enter(ctx, b)
@@ -91,7 +96,7 @@ func (a *Appender) submit(p *pending) {
 			<-p.done
 		}
 	}()
-	early, err := p.prepare(&a.target)
+	early, err := p.prepare(&a.committer)
 	returned = true
 	switch {
 	case err != nil:
@@ -122,8 +127,8 @@ func (a *Appender) Retire(ctx context.Context, writer string) error {
 	return a.call(func() error {
 		return a.committer.settled(ctx, func() error {
 			_, err := a.target.transact(ctx, func(tx *catalog.Tx, now *table.Table) error {
-				if keys := checkpoint.Keys(now.Properties(), a.target.branch, writer); len(keys) > 0 {
-					return tx.RemoveProperties(keys)
+				if stored := checkpoint.Keys(now.Properties(), a.target.branch, writer); len(stored) > 0 {
+					return tx.RemoveProperties(stored)
 				}
 				return nil
 			})

@@ -21,8 +21,8 @@ var ErrCheckpointUnknown = checkpoint.ErrUnknown
 type Batch struct {
 	// Records are rows to write. Their columns are matched with the table's by name, and any field ids must be the table's.
 	Records array.RecordReader
-	// Files, in place of Records, are data files that have been written. They are never opened or deleted, and
-	// are not compared with those that the table has.
+	// Files, in place of Records, are data files that have been written. They are never opened or deleted.
+	// A batch with one that the branch already has is refused.
 	Files []iceberg.DataFile
 
 	// Writer is optional. With Sequence, it makes a repeat of the batch a no-op.
@@ -49,15 +49,17 @@ type Result struct {
 	// SnapshotID is the snapshot that added the batch, perhaps with others. It is 0 after a repeat, and for
 	// a batch that had neither rows nor a Writer.
 	SnapshotID int64
-	// Rows is how many were added.
+	// Rows is how many were stored. With a key, those that delete are not.
 	Rows int64
 }
 
-func (b Batch) check() error {
+func (b Batch) check(keyed bool) error {
 	mistake := ""
 	switch {
 	case b.Records != nil && len(b.Files) > 0:
 		mistake = "a batch has Records or Files, and not both"
+	case keyed && len(b.Files) > 0:
+		mistake = "an appender with a key takes Records only, since it never opens a batch's Files"
 	case b.Writer == "" && (b.Sequence != 0 || b.Position != ""):
 		mistake = "a batch that has a Sequence or a Position needs a Writer"
 	case b.Writer != "" && b.Sequence < 1:

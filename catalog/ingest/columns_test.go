@@ -1,12 +1,14 @@
 package ingest_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -15,11 +17,12 @@ import (
 	"github.com/lakedial/lakedial/internal/testing/testkit"
 )
 
-func makeRequired(path ...string) func(*catalog.Tx) error {
-	return func(tx *catalog.Tx) error {
-		return tx.UpdateSchema(true, true).UpdateColumn(path,
-			table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
-	}
+// makeRequired goes through iceberg-go, which does not look at the rows.
+func (x *rig) makeRequired(path ...string) {
+	tx := x.table().NewTransaction()
+	required := table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}
+	err := tx.UpdateSchema(true, true).UpdateColumn(path, required).Commit()
+	assert.NoError(x, errors.Join(err, second(tx.Commit(x.ctx))))
 }
 
 func (x *rig) addColumn(name string, typ iceberg.Type) {
@@ -53,7 +56,7 @@ func TestNullInARequiredColumnIsRefusedAtAnyDepth(t *testing.T) {
 	x.addColumn("s", point(true))
 	x.addColumn("l", &iceberg.ListType{ElementID: 8, Element: point(true)})
 	x.addColumn("m", &iceberg.MapType{KeyID: 7, KeyType: iceberg.PrimitiveTypes.String, ValueID: 8, ValueType: point(true)})
-	x.change(makeRequired("id"))
+	x.makeRequired("id")
 	const sound = `{"id":1} {"id":2,"s":{"n":1},"l":[null,{"n":1}],"m":[{"key":"k","value":{"n":1}}]} {"id":3,"l":[]}`
 	for column, line := range map[string]string{
 		"id": `{"id":null}`, "s.n": `{"id":4,"s":{"n":null}}`, "l.element.n": `{"id":4,"l":[null,{"n":null}]}`,
@@ -70,7 +73,7 @@ func TestColumnThatBecomesRequiredTakesNoNull(t *testing.T) {
 	x := newRig(t, nil)
 	x.addColumn("s", point(false))
 	_, err := x.a.Append(conformance.Delay(func() {
-		x.change(makeRequired("s", "n"))
+		x.makeRequired("s", "n")
 	}).In(x.ctx), ingest.Batch{Records: x.rows(`{"id":1,"s":{"n":null}}`)})
 	require.ErrorContains(t, err, "s.n became required")
 
@@ -78,7 +81,7 @@ func TestColumnThatBecomesRequiredTakesNoNull(t *testing.T) {
 	require.NoError(t, err, "t.n is required only where there is a t")
 
 	lost := &conformance.Fault{Intercept: func(func() error) error {
-		x.change(makeRequired("region"))
+		x.makeRequired("region")
 		return conformance.ErrCut
 	}}
 	_, err = x.a.Append(lost.In(x.ctx), ingest.Batch{Records: x.rows(`{"id":3}`)})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -18,21 +19,26 @@ import (
 //
 // # The protocol
 //
-//  1. Take every batch that is waiting. They are a group, and will be one snapshot.
+//  1. Take every batch that is waiting. They are a group, and will be one snapshot. A writer's batches apply in their
+//     sequence, and otherwise batches apply in the order that they joined the queue (group.go).
 //  2. Settle the last commit, if its outcome is still unknown. Nothing else is sent until then.
-//  3. Judge each batch by its writer's checkpoint in the table: it is next, a repeat, or after a gap (group.go).
-//  4. Stage a snapshot of those that are next, with their writers' new checkpoints as table properties.
-//  5. Send it, on the condition that the table and its branch are as they were in step 3.
-//  6. After a conflict, load the table and go back to step 1. The data files and the manifests are used again.
-//  7. After an unknown outcome, look for the snapshot in the table. If the branch has not moved, send the same snapshot
+//  3. Judge each batch by its writer's checkpoint on the branch: it is next, a repeat, or after a gap. Refuse one that the
+//     table no longer fits, or whose files it has already (judge.go).
+//  4. If it is time to leave room for other engines, wait, and go back to step 1 (gaps.go).
+//  5. Stage a snapshot of the batches that are next, with their writers' new checkpoints. With a key, resolve it to the rows
+//     that they replace, and write deletes of those (commit.go). If that is refused, try half of the group.
+//  6. Send it, on the condition that the table and its branch are as they were in step 3.
+//  7. After a conflict, load the table and go back to step 1 (retries.go). The batches' files and their manifests are used
+//     again. The files of step 5 are removed, since the rival may have moved the rows that they name.
+//  8. After an unknown outcome, look for the snapshot in the table. If the branch has not moved, send the same snapshot
 //     again: both requests need the same branch head, so at most one applies (settle.go).
 //
 // # Invariants
 //
-//   - Rows and checkpoint land in one commit, so a batch is in the table exactly when its checkpoint is.
-//   - Every commit moves the branch, so two appenders cannot both follow one checkpoint.
-//   - A batch is called a repeat, or refused, only on a fresh load of the table.
-//   - A batch's files are removed only once no request that could add them can still apply.
+//   - Rows and checkpoint land in one snapshot, so the branch holds a batch exactly when its checkpoint says so.
+//   - Every commit of batches moves the branch, so two appenders cannot both follow one checkpoint.
+//   - A batch is called a repeat, or refused by step 3, only on a fresh load of the table.
+//   - A file, a batch's or one of step 5, is removed only once no request that could add it can still apply.
 //   - One caller's cancellation, or bad batch, fails no other batch of its group.
 type committer struct {
 	*target
@@ -95,7 +101,10 @@ func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 
 // gather adds to the group the batches that have come since, and ends those whose callers have left. It reports whether any remain.
 func (c *committer) gather(g *group) bool {
-	g.batches = slices.DeleteFunc(c.queue.take(g.batches, false), func(p *pending) bool {
+	if !g.halved {
+		g.batches = c.queue.take(g.batches, false)
+	}
+	g.batches = slices.DeleteFunc(g.batches, func(p *pending) bool {
 		ended := p.ctx.Err()
 		if ended != nil {
 			c.finish(p, Result{}, ended)
@@ -106,7 +115,8 @@ func (c *committer) gather(g *group) bool {
 }
 
 // refresh loads the table. While that keeps showing other writers' commits, each attempt starts with it.
-func (c *committer) refresh(ctx context.Context) error {
+func (c *committer) refresh(ctx context.Context) (err error) {
+	defer failOnPanic(&err)
 	now, err := c.load(ctx)
 	if err != nil {
 		return err
@@ -132,6 +142,7 @@ func (c *committer) attempt(ctx context.Context, g *group) error {
 		return nil
 	}
 	if err != nil {
+		c.remove(ctx, c.fs, next.written.Files())
 		return err
 	}
 	c.finishAll(g, func(p *pending) (Result, error) {
@@ -167,3 +178,12 @@ func (c *committer) finish(p *pending, result Result, err error) {
 		tell()
 	})
 }
+
+// failOnPanic is deferred in the committer's goroutine, where no caller could recover.
+func failOnPanic(err *error) {
+	if r := recover(); r != nil {
+		*err = panicked(r)
+	}
+}
+
+func panicked(value any) error { return fmt.Errorf("panic: %v", value) }

@@ -20,6 +20,12 @@ func (c *committer) expireIfDue(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	defer func() {
+		if r := recover(); r != nil {
+			c.untilExpiry = fewest
+			c.warn(ctx, "snapshots were not expired", panicked(r))
+		}
+	}()
 	var before table.Metadata
 	after, err := c.transact(ctx, func(tx *catalog.Tx, now *table.Table) error {
 		before = now.Metadata()

@@ -141,7 +141,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	for want, b := range map[string]ingest.Batch{
 		"not both": {Records: testkit.Reader(1), Files: []iceberg.DataFile{file}}, "needs a Writer": {Sequence: 1},
 		"starts at 1": {Writer: "w"},
-		"twice":       {Files: []iceberg.DataFile{file, file}}, "no partition spec 9": {Files: []iceberg.DataFile{alien.Build()}},
+		"twice":       {Files: []iceberg.DataFile{file, file}}, "partition spec 9": {Files: []iceberg.DataFile{alien.Build()}},
 	} {
 		_, err := x.a.Append(x.ctx, b)
 		require.ErrorIs(t, err, iceberg.ErrInvalidArgument)

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/write/keys"
 )
 
 // Option configures NewAppender.
@@ -21,7 +24,14 @@ type settings struct {
 	queueLimit int
 	gapless    bool
 	retention  *retention // nil unless snapshots are to be expired
-	log        *slog.Logger
+
+	keyed        bool
+	key          []string
+	deleteColumn string
+	deletes      bool
+	evolves      bool
+
+	log *slog.Logger
 }
 
 type retention struct {
@@ -33,6 +43,26 @@ type retention struct {
 // A writer has a checkpoint of its own on each branch.
 func WithBranch(name string) Option {
 	return func(s *settings) { s.branch = name }
+}
+
+// WithKey makes rows replace those with the same key, in whatever partition. The last one of a key wins. columns are primitive
+// ones, such as "id" or "customer.id"; with none, the key is the schema's identifier fields. A key that is null or NaN is refused.
+//
+// The older rows get position deletes, or deletion vectors on format version 3. On version 1 their files are written again.
+func WithKey(columns ...string) Option {
+	return func(s *settings) { s.keyed, s.key = true, slices.Clone(columns) }
+}
+
+// WithDeleteColumn names a boolean column of the batches that is not stored. Where it is true, the row's key is deleted, and the
+// row needs no other value. A batch that lacks the column deletes nothing. It needs [WithKey].
+func WithDeleteColumn(name string) Option {
+	return func(s *settings) { s.deletes, s.deleteColumn = true, name }
+}
+
+// WithSchemaEvolution lets a batch add optional columns and widen types, at any depth. No column is ever dropped or renamed.
+// The schema changes in a commit of its own, before the batch is written, and stays changed if the batch then fails.
+func WithSchemaEvolution() Option {
+	return func(s *settings) { s.evolves = true }
 }
 
 // WithSnapshotProperties adds to the summary of each snapshot.
@@ -82,10 +112,25 @@ func newSettings(opts []Option) (settings, error) {
 		mistake = "WithQueueLimit needs room for at least one batch"
 	case s.retention != nil && (s.retention.age < 0 || s.retention.last < 1):
 		mistake = "WithExpiry needs an age that is not negative, and at least one snapshot to keep"
+	case s.deletes && (s.deleteColumn == "" || !s.keyed):
+		mistake = "WithDeleteColumn needs a name, and WithKey"
 	case setsOperation:
 		mistake = `a snapshot's "operation" cannot be set`
 	default:
 		return s, nil
 	}
 	return s, fmt.Errorf("%w: %s", iceberg.ErrInvalidArgument, mistake)
+}
+
+// checkKey refuses at the start what would fail every batch.
+func (s settings) checkKey(schema *iceberg.Schema) error {
+	if !s.keyed {
+		return nil
+	}
+	if slices.ContainsFunc(schema.Fields(), func(f iceberg.NestedField) bool { return s.deletes && f.Name == s.deleteColumn }) {
+		return fmt.Errorf("%w: the delete column %s is not stored, and so cannot be one of the table's", iceberg.ErrInvalidArgument,
+			s.deleteColumn)
+	}
+	_, err := keys.KeyOf(schema, s.key)
+	return err
 }

@@ -22,7 +22,7 @@ const (
 	maxIdle = 4
 )
 
-// attemptAndPause reports whether another attempt is called for: this one failed, or gave way to a gap.
+// attemptAndPause reports whether another attempt is called for: this one failed in a way that may pass, or gave way to a gap.
 func (c *committer) attemptAndPause(g *group) (again bool, _ error) {
 	ctx, cancel := whileAnyWaits(g.batches)
 	defer cancel()
@@ -33,7 +33,9 @@ func (c *committer) attemptAndPause(g *group) (again bool, _ error) {
 			c.stale = true
 			return true, retry.Sleep(ctx, d)
 		}
-		err = c.attempt(ctx, g)
+		if err = c.attempt(ctx, g); g.halve(err) {
+			return true, err
+		}
 	}
 	if c.base.MetadataLocation() != before {
 		g.idle = 0

@@ -36,9 +36,14 @@ type rig struct {
 }
 
 func newRig(t *testing.T, props iceberg.Properties, opts ...ingest.Option) *rig {
-	x := &rig{T: t, ctx: t.Context(),
-		c: testkit.Open(t, map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/w",
-			"commit.status-check.total-timeout-ms": "20"})}
+	return rigOn(t, testkit.Open(t, inMemory), props, opts...)
+}
+
+var inMemory = map[string]string{"type": "sql", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/w",
+	"commit.status-check.total-timeout-ms": "20"}
+
+func rigOn(t *testing.T, c catalog.Catalog, props iceberg.Properties, opts ...ingest.Option) *rig {
+	x := &rig{T: t, ctx: t.Context(), c: c}
 	require.NoError(t, x.c.CreateNamespace(x.ctx, orders[:1], nil))
 	schema := iceberg.NewSchema(0, testkit.Schema().Field(0),
 		iceberg.NestedField{ID: 2, Name: "region", Type: iceberg.PrimitiveTypes.String})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -92,7 +93,7 @@ func (c *committer) settleEarlier(ctx context.Context) error {
 	case outcome == nil:
 		c.landed(ctx, earlier)
 	case errors.Is(outcome, errLost):
-		unused := earlier.draft.Abandoned()
+		unused := slices.Concat(earlier.draft.Abandoned(), earlier.written.Files())
 		for _, p := range earlier.batches {
 			unused = append(unused, p.written.Files()...)
 		}

@@ -64,12 +64,7 @@ func TestSchemaAndSpecMayChangeUnderneath(t *testing.T) {
 	require.Len(t, testkit.All(t, x.c.ListPartitions(x.ctx, orders)), 3)
 
 	withPrice, withNone := x.rows(`{"id":4,"price":1}`), x.rows(`{"id":5}`)
-	racing = conformance.Delay(func() {
-		x.change(func(tx *catalog.Tx) error {
-			return tx.UpdateSchema(true, true).UpdateColumn([]string{"price"},
-				table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
-		})
-	})
+	racing = conformance.Delay(func() { x.makeRequired("price") })
 	require.ErrorContains(t, second(x.a.Append(racing.In(x.ctx), ingest.Batch{Records: withNone})), "price became required")
 	x.change(func(tx *catalog.Tx) error {
 		return tx.UpdateSchema(true, false).DeleteColumn([]string{"price"}).Commit()

@@ -21,23 +21,33 @@ func (t Table) Holds(ctx context.Context, files []iceberg.DataFile) (location st
 	if len(files) == 0 {
 		return "", nil
 	}
-	held, err := t.locations(ctx)
+	held, err := t.Locations(ctx)
 	if err != nil {
 		return "", err
 	}
 	for _, f := range files {
-		if held[placeOf(f.FilePath())] {
+		if held.Has(f.FilePath()) {
 			return f.FilePath(), nil
 		}
 	}
 	return "", nil
 }
 
-func (t Table) locations(ctx context.Context) (map[string]bool, error) {
+// Locations is a set of files, in which the several spellings of a location are one.
+type Locations map[string]bool
+
+// Has reports whether the file is in the set.
+func (l Locations) Has(location string) bool { return l[placeOf(location)] }
+
+// Add puts a file in the set.
+func (l Locations) Add(location string) { l[placeOf(location)] = true }
+
+// Locations returns those of the snapshot's data files.
+func (t Table) Locations(ctx context.Context) (Locations, error) {
 	tasks, err := t.Tasks(ctx, nil)
-	held := make(map[string]bool, len(tasks))
+	held := make(Locations, len(tasks))
 	for _, task := range tasks {
-		held[placeOf(task.File.FilePath())] = true
+		held.Add(task.File.FilePath())
 	}
 	return held, err
 }
@@ -47,7 +57,7 @@ func placeOf(location string) string { return cmp.Or(settings.Canonical(location
 
 // Lacks returns the locations that the snapshot does not have, each once.
 func (t Table) Lacks(ctx context.Context, locations []string) ([]string, error) {
-	seen, err := t.locations(ctx)
+	seen, err := t.Locations(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func TestAnotherTablesFieldIDsAreRefused(t *testing.T) {
 			ingest.Batch{Records: array.NewJSONReader(strings.NewReader(`{"id":1,"region":"eu","city":"Oslo"}`), schema)})
 		return err
 	}
-	require.ErrorContains(t, send("city", "region"), `column city has the field id 2, which in the table is "region"`)
+	require.ErrorContains(t, send("city", "region"), `column region has the field id 3, which in the table is "city"`)
 	require.NoError(t, send("region", "city"))
 	x.holds(1)
 }

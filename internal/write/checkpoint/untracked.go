@@ -36,7 +36,7 @@ func (h *history) checkUntracked(ctx context.Context, gained []int64, entries ma
 // mayBeUntracked reports whether a snapshot looks as an older release's do.
 func (h *history) mayBeUntracked(id int64) bool {
 	s := h.snapshot(id)
-	return s != nil && s.Summary != nil && s.Summary.Operation == table.OpAppend && len(h.branch.steps(s)) == 0 &&
+	return s != nil && s.Summary != nil && s.Summary.Operation == table.OpAppend && len(h.steps(id)) == 0 &&
 		strings.HasPrefix(s.Summary.Properties["iceberg-version"], "Apache Iceberg Go")
 }
 

@@ -28,6 +28,7 @@ func TestTrino(t *testing.T) {
 	t.Run("RowGroups", s.checkRowGroups)
 	t.Run("PyIcebergsTable", s.checkPyIcebergsTable)
 	t.Run("TakingTurns", s.checkTakingTurns)
+	t.Run("BesideAStream", s.checkBesideAStream)
 	t.Run("SparksTable", s.checkSparksTable)
 	t.Run("ORCIsRefusedByName", func(t *testing.T) {
 		s.run(t, "CREATE TABLE in_orc WITH (format = 'ORC') AS SELECT 1 AS id")

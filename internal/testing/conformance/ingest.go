@@ -26,7 +26,11 @@ func ingestChecks(target Target) []check {
 	if target.Kills == 0 {
 		return []check{processesSharingAWriterLandEachBatchOnce}
 	}
-	return []check{processesSharingAWriterLandEachBatchOnce, processesKilledAtRandomResume}
+	checks := []check{processesSharingAWriterLandEachBatchOnce, processesKilledAtRandomResume}
+	if target.LapseLocks != nil { // which would end the rival's lock too
+		return checks
+	}
+	return append(checks, killedChangeStreamEndsEqualToItsSource)
 }
 
 func batchOf(writer string, n int64) ingest.Batch {
@@ -50,7 +54,11 @@ func (j job) ingest(ctx context.Context, c catalog.Catalog) error {
 		}
 		return ErrCut
 	}}).In(ctx)
-	a, err := ingest.NewAppender(ctx, c, orders)
+	batch, opts := batchOf, []ingest.Option(nil)
+	if j.Changes {
+		batch, opts = changeBatch, []ingest.Option{ingest.WithKey("id"), ingest.WithDeleteColumn("gone")}
+	}
+	a, err := ingest.NewAppender(ctx, c, orders, opts...)
 	if err != nil {
 		return err
 	}
@@ -59,7 +67,7 @@ func (j job) ingest(ctx context.Context, c catalog.Catalog) error {
 	bufio.NewScanner(os.Stdin).Scan()
 	for n := last.Sequence + 1; err == nil && n <= j.Count; n++ {
 		for range 5 {
-			if _, err = a.Append(ctx, batchOf(j.Writer, n)); !errors.Is(err, catalog.ErrCommitStateUnknown) {
+			if _, err = a.Append(ctx, batch(j.Writer, n)); !errors.Is(err, catalog.ErrCommitStateUnknown) {
 				break
 			}
 		}
@@ -76,8 +84,9 @@ type ingester struct {
 	lines             *bufio.Scanner
 }
 
-func (s *session) ingester(seed, upTo int64) *ingester {
-	cmd, err := s.process(job{Block: s.block, Writer: "w", First: seed, Count: upTo})
+func (s *session) ingester(j job) *ingester {
+	j.Block, j.Writer = s.block, "w"
+	cmd, err := s.process(j)
 	require.NoError(s, err)
 	input, err := cmd.StdinPipe()
 	require.NoError(s, err)
@@ -107,7 +116,7 @@ func (i *ingester) lastAcknowledged() (last int64) {
 func processesSharingAWriterLandEachBatchOnce(s *session) {
 	s.create(orders, table.MetadataPreviousVersionsMaxKey, "10000")
 	batches := int64(2 + 2*s.target.Appends)
-	twins := []*ingester{s.ingester(1, batches), s.ingester(2, batches)}
+	twins := []*ingester{s.ingester(job{First: 1, Count: batches}), s.ingester(job{First: 2, Count: batches})}
 	require.Equal(s, []int64{0, 0}, []int64{twins[0].next(), twins[1].next()})
 	require.NoError(s, errors.Join(twins[0].start(), twins[1].start()))
 	for _, twin := range twins {
@@ -132,9 +141,16 @@ func processesSharingAWriterLandEachBatchOnce(s *session) {
 
 func processesKilledAtRandomResume(s *session) {
 	s.create(orders)
+	end := s.killAndResume(job{}, cmp.Or(*kills, int64(s.target.Kills)), func(int64) {})
+	require.Equal(s, rowsUpTo(end), testkit.Planned(s, s.load(orders)))
+}
+
+// killAndResume starts and kills a job's process many times, and then lets one run to its end. It returns the last batch.
+func (s *session) killAndResume(j job, rounds int64, afterKill func(round int64)) (end int64) {
 	random, acknowledged, usual := rand.New(rand.NewPCG(1, 1)), int64(0), time.Duration(0)
-	for round := range cmp.Or(*kills, int64(s.target.Kills)) {
-		writer := s.ingester(round, acknowledged+1000)
+	for round := range rounds {
+		j.First, j.Count = round, acknowledged+1000
+		writer := s.ingester(j)
 		require.GreaterOrEqual(s, writer.next(), acknowledged, "a batch that was acknowledged is in the checkpoint")
 		require.NoError(s, writer.start())
 		if started := time.Now(); round%4 != 3 { // mostly in its second append, and now and then in its first
@@ -147,9 +163,10 @@ func processesKilledAtRandomResume(s *session) {
 		if s.target.LapseLocks != nil {
 			s.target.LapseLocks()
 		}
+		afterKill(round)
 	}
-	end := acknowledged + 3
-	require.NoError(s, s.runApart(job{Block: s.block, Writer: "w", Count: end}))
-	require.Equal(s, rowsUpTo(end), testkit.Planned(s, s.load(orders)))
-	s.Logf("%d batches", end)
+	j.Block, j.Writer, j.Count = s.block, "w", acknowledged+3
+	require.NoError(s, s.runApart(j))
+	s.Logf("%d kills, %d batches", rounds, j.Count)
+	return j.Count
 }

@@ -68,6 +68,8 @@ type job struct {
 	First, Count int64
 	// Writer, if set, sends them through an appender under that name. First then seeds the loss of replies.
 	Writer string
+	// Changes makes those batches a change stream's.
+	Changes bool
 	// Opens, if set, is how often to open and close the catalog, in place of any append.
 	Opens int
 }

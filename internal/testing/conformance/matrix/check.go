@@ -11,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 )
 
@@ -28,7 +29,11 @@ func (r *round) check(ctx context.Context, judge *client, files table.FSysF) {
 	defer r.mu.Unlock()
 	var gone ids
 	for creator, meta := range r.newest() {
-		if err := checkFiles(ctx, meta, files); err != nil {
+		rows, err := readRows(ctx, meta, files)
+		if want := r.rowsOf(viewOf(meta)).list(); err == nil && !slices.Equal(rows, want) {
+			r.problems = append(r.problems, fmt.Sprintf("%s has the rows %v, and should have %v", viewOf(meta), rows, want))
+		}
+		if err != nil {
 			gone = gone.with(creator)
 			r.trace = append(r.trace, fmt.Sprintf("table %d lacks files: %v", creator, err))
 		}
@@ -73,13 +78,17 @@ func (r *round) checkOrder(gone ids) {
 	}
 }
 
-// appended returns the calls whose snapshots a table has.
-func appended(meta table.Metadata) (found []int64) {
+// appended returns the calls whose appends a table has, and how many other snapshots.
+func appended(meta table.Metadata) (found []int64, others int) {
 	for _, s := range meta.Snapshots() {
-		found = append(found, s.Summary.Properties.GetInt64(snapshotKey, 0))
+		if id := s.Summary.Properties.GetInt64(snapshotKey, 0); id != 0 {
+			found = append(found, id)
+		} else {
+			others++
+		}
 	}
 	slices.Sort(found)
-	return found
+	return found, others
 }
 
 // changes returns the calls that made a table what it is.
@@ -96,13 +105,16 @@ func (r *round) seen() (all ids) {
 	return all &^ 1
 }
 
-// checkStates holds every state that was seen to having no refused change, and each append exactly once.
+// checkStates holds every state that was seen to having no refused change, and each append and each edit exactly once.
 func (r *round) checkStates() {
-	var appends ids
+	var appends, edits ids
 	seen := r.seen()
 	for _, c := range r.calls {
 		if c.appends {
 			appends = appends.with(c.id)
+		}
+		if c.target != 0 {
+			edits = edits.with(c.id)
 		}
 		if seen.has(c.id) && c.outcome != applied && c.outcome != unknown {
 			r.problems = append(r.problems, fmt.Sprintf("call %d was refused, and applied", c.id))
@@ -112,8 +124,10 @@ func (r *round) checkStates() {
 		}
 	}
 	for _, meta := range r.results {
-		if v := viewOf(meta); !slices.Equal(appended(meta), (changes(v) & appends).list()) {
-			r.problems = append(r.problems, fmt.Sprintf("%s has the snapshots of calls %v", v, appended(meta)))
+		v := viewOf(meta)
+		found, others := appended(meta)
+		if !slices.Equal(found, (changes(v)&appends).list()) || others != len((changes(v)&edits).list()) {
+			r.problems = append(r.problems, fmt.Sprintf("%s has the snapshots of calls %v, and %d others", v, found, others))
 			return
 		}
 	}
@@ -130,31 +144,36 @@ func (r *round) checkAcknowledged(final []view) {
 	}
 }
 
-// checkFiles reads every snapshot's manifests, and the rows. Nothing is ever deleted from a table, so the newest
-// snapshot must have every data file.
-func checkFiles(ctx context.Context, meta table.Metadata, files table.FSysF) error {
-	t := table.New(nil, meta, "", files, nil)
-	reached, err := metadata.Reach(ctx, t.FS, t.Metadata().Snapshots(), func(iceberg.ManifestFile) bool { return true })
+// readRows also checks that every file of every snapshot is there, since none is ever expired.
+func readRows(ctx context.Context, meta table.Metadata, files table.FSysF) (rows []int64, _ error) {
+	reached, err := metadata.Reach(ctx, files, meta.Snapshots(), func(iceberg.ManifestFile) bool { return true })
 	if err = errors.Join(err, reached.Gap); err != nil {
-		return err
+		return nil, err
 	}
-	_, batches, err := t.Scan().ToArrowRecords(ctx)
+	fs, err := files(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var rows []int64
+	for _, location := range reached.Data {
+		file, err := fs.Open(location)
+		if err != nil {
+			return nil, err
+		}
+		_ = file.Close()
+	}
+	_, batches, err := catalog.Scan(table.New(nil, meta, "", files, nil)).ToArrowRecords(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for batch, err := range batches {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		rows = append(rows, batch.Column(0).(*array.Int64).Int64Values()...)
 		batch.Release()
 	}
 	slices.Sort(rows)
-	if !slices.Equal(rows, appended(t.Metadata())) || len(reached.Data) != len(rows) {
-		return fmt.Errorf("it has the rows %v in %d files, and the snapshots of calls %v", rows, len(reached.Data), appended(t.Metadata()))
-	}
-	return nil
+	return rows, nil
 }
 
 const (
@@ -176,6 +195,9 @@ func (r *round) tallyCalls() {
 			r.tally["other changes"]++
 		case c.saw.exists(): // else it found no table to commit to
 			r.tally[commits]++
+			if c.target != 0 {
+				r.tally["commits that delete or upsert"]++
+			}
 			if c.struck {
 				r.tally[struck]++
 			}

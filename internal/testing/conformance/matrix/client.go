@@ -64,6 +64,9 @@ func (c *client) choose() *call {
 			break
 		}
 	}
+	if drawn := []edit{noEdit, noEdit, noEdit, byFilter, byKey, upsert, upsert}[c.choices.IntN(7)]; chosen.verb == transact {
+		chosen.edit, chosen.appends = drawn, drawn == noEdit
+	}
 	return chosen
 }
 
@@ -92,6 +95,10 @@ func (c *client) send(ctx context.Context, made *call) (*table.Table, error) {
 				return err
 			}
 			made.saw = viewOf(base.Metadata())
+			c.aim(made)
+			if err := made.makeEdit(ctx, c.editor(tx)); err != nil {
+				return err
+			}
 			return made.stage(ctx, tx)
 		}, catalog.WithMaxWait(20*time.Millisecond))
 	case rename:
@@ -107,6 +114,7 @@ func (c *client) send(ctx context.Context, made *call) (*table.Table, error) {
 	}
 	switch made.saw = viewOf(loaded.Metadata()); made.verb {
 	case commit:
+		c.aim(made)
 		tx := loaded.NewTransaction()
 		if err := made.stage(ctx, tx); err != nil {
 			return nil, err
@@ -116,6 +124,13 @@ func (c *client) send(ctx context.Context, made *call) (*table.Table, error) {
 		return nil, c.commitToBoth(ctx, made, loaded)
 	}
 	return loaded, nil
+}
+
+func (c *client) editor(tx *catalog.Tx) Editor {
+	if c.backend.Tamper != nil {
+		return c.backend.Tamper(tx)
+	}
+	return tx
 }
 
 // commitOwn leaves out the error of a clean-up, which iceberg-go returns along with the table.
@@ -157,10 +172,14 @@ func (c *client) create(ctx context.Context, made *call) (*table.Table, error) {
 	if c.choices.IntN(4) == 0 { // a short log takes away evidence, and deletes files that rivals are reading
 		properties[table.MetadataDeleteAfterCommitEnabledKey], properties[table.MetadataPreviousVersionsMaxKey] = "true", "2"
 	}
+	if c.choices.IntN(2) == 0 {
+		properties[table.WriteDeleteModeKey] = table.WriteModeMergeOnRead
+	}
 	id, with := c.identifier(made.name), catalog.WithProperties(properties)
 	if made.appends = made.appends && c.catalog.Supports(catalog.FeatureStagedCreate); !made.appends {
 		return c.catalog.CreateTable(ctx, id, testkit.Schema(), with)
 	}
+	c.aim(made)
 	staged, err := c.catalog.StageTable(ctx, id, testkit.Schema(), with)
 	if err != nil {
 		return nil, err

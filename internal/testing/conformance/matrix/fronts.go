@@ -24,9 +24,9 @@ import (
 
 func requestOf(text string, changes bool, deliver func() string) request {
 	if changes {
-		return request{text, ofChange, true, deliver}
+		return request{text, ofChange, true, deliver, false}
 	}
-	return request{text, ofOther, false, deliver}
+	return request{text, ofOther, false, deliver, rowFile.MatchString(text)}
 }
 
 // lineHeader tells our REST server whose faults to have behind it.
@@ -35,6 +35,7 @@ const lineHeader = "Matrix-Line"
 var (
 	reading     = regexp.MustCompile(`^(GET|HEAD) |\bGet|/metrics$|Lock `)
 	version     = regexp.MustCompile(`^(PUT|DELETE) .*/v\d+\.metadata\.json$`)
+	rowFile     = regexp.MustCompile(`^PUT .*\.(parquet|puffin)$`)
 	namedInBody = regexp.MustCompile(`"(?:Name|VersionId|table_type)":"(\w+)"`)
 )
 
@@ -73,6 +74,9 @@ func (l *Line) http(t testing.TB, target string, busy func(http.ResponseWriter),
 			testkit.Relay(w, reply)
 		case throttle:
 			busy(w)
+		case deny:
+			w.WriteHeader(http.StatusForbidden)
+			_, _ = io.WriteString(w, "<Error><Code>AccessDenied</Code></Error>")
 		case fail:
 			w.WriteHeader(http.StatusGatewayTimeout)
 		default:

@@ -106,6 +106,9 @@ type call struct {
 	verb        verb
 	name, other int
 	appends     bool // a row that is its id
+	// edit is what a transaction does in place of an append, to the row target. That is 0 if the table had no row for it.
+	edit   edit
+	target int
 
 	began, ended  int64
 	saw, sawOther view // what it loaded, and so based its change on
@@ -119,6 +122,9 @@ func (c *call) String() string {
 	what := fmt.Sprintf("%s %s", c.verb, names[c.name])
 	if c.verb == rename || c.verb == both {
 		what += " " + names[c.other]
+	}
+	if c.target != 0 {
+		what += fmt.Sprintf(", %s %d", c.edit, c.target)
 	}
 	if c.saw.exists() {
 		what += ", at " + c.saw.String()

@@ -23,6 +23,7 @@ const (
 	failedAfter mishap = "failed once applied"
 	cancelled   mishap = "cancelled"
 	outage      mishap = "reply lost in an outage"
+	denied      mishap = "data or delete file refused" // for good, where the others pass with a retry
 )
 
 // mishaps has each as often as it should come. A stall takes seconds, so it is rare.
@@ -42,6 +43,7 @@ const (
 	hangUpAndKeep // the request is yet to be delivered
 	throttle
 	fail
+	deny
 )
 
 // request is one that a front holds.
@@ -53,12 +55,15 @@ type request struct {
 	changes bool
 	// deliver passes it to the server, and returns a word about the reply.
 	deliver func() string
+	// storesRows is set if it writes a data file or a delete file.
+	storesRows bool
 }
 
 // The chances of a mishap, in percent. A call makes many reads and few changes.
 const (
 	ofChange = 30
 	ofOther  = 4
+	ofRows   = 10 // beside ofOther
 )
 
 // Line is the way from one catalog to its servers, on which faults strike.
@@ -119,6 +124,9 @@ func (l *Line) draw(r request) plan {
 			l.downUntil = time.Now().Add(p.delay)
 		}
 		l.round.count("fault: " + string(drawn))
+	case r.storesRows && roll < r.percent+ofRows:
+		p.mishap = denied
+		l.round.count("fault: " + string(denied))
 	}
 	if c := l.call; c != nil {
 		p.caller, p.cancel, p.done = c.id, l.cancel, l.done
@@ -138,9 +146,9 @@ func (l *Line) strike(r request) reaction {
 	}
 	deliver := func() { note(r.deliver()) }
 	switch p.mishap {
-	case lostRequest, throttled, failedFirst:
+	case lostRequest, throttled, failedFirst, denied:
 		note("")
-		return map[mishap]reaction{lostRequest: hangUp, throttled: throttle, failedFirst: fail}[p.mishap]
+		return map[mishap]reaction{lostRequest: hangUp, throttled: throttle, failedFirst: fail, denied: deny}[p.mishap]
 	case lostReply, outage:
 		deliver()
 		return hangUp

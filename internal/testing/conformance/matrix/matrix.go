@@ -44,6 +44,8 @@ type Backend struct {
 	LapseLocks func()
 	// Withheld counts the writes that the server kept out for the sake of a documented limit.
 	Withheld func() int
+	// Tamper plants a fault in deletes and upserts, to show that the checker finds it.
+	Tamper func(Editor) Editor
 }
 
 type tally map[string]int

@@ -7,8 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/backend"
 	"github.com/lakedial/lakedial/internal/base/config"
 	"github.com/lakedial/lakedial/internal/base/errs"
@@ -81,4 +84,42 @@ func TestCheckerFailsWithoutTheStatusCheck(t *testing.T) {
 
 func TestCheckerFailsWithoutTheConditionalSwap(t *testing.T) {
 	requireCaught(t, lacking(noCondition), "was acknowledged, and is lost", "not linearizable")
+}
+
+func tampered(with func(matrix.Editor) matrix.Editor) matrix.Start {
+	return func(t *testing.T) matrix.Backend {
+		backend := sqlite(t)
+		backend.Tamper = with
+		return backend
+	}
+}
+
+type keepsOldRows struct{ matrix.Editor }
+
+func (e keepsOldRows) Upsert(ctx context.Context, rows array.RecordReader, _ ...string) error {
+	return e.Append(ctx, rows, nil)
+}
+
+func TestCheckerFailsIfAnUpsertKeepsTheOldRow(t *testing.T) {
+	requireCaught(t, tampered(func(e matrix.Editor) matrix.Editor { return keepsOldRows{e} }), "has the rows")
+}
+
+type deletesTooMuch struct{ matrix.Editor }
+
+func (e deletesTooMuch) Delete(ctx context.Context, _ iceberg.BooleanExpression, props iceberg.Properties) error {
+	return e.Editor.Delete(ctx, iceberg.AlwaysTrue{}, props)
+}
+
+func TestCheckerFailsIfADeleteTakesOtherRows(t *testing.T) {
+	requireCaught(t, tampered(func(e matrix.Editor) matrix.Editor { return deletesTooMuch{e} }), "has the rows")
+}
+
+type hidesFailedWrites struct{ matrix.Editor }
+
+func (e hidesFailedWrites) Upsert(ctx context.Context, rows array.RecordReader, key ...string) error {
+	return errs.Unless(e.Editor.Upsert(ctx, rows, key...), catalog.ErrPermissionDenied)
+}
+
+func TestCheckerFailsIfAFileThatWasNotWrittenGoesUnreported(t *testing.T) {
+	requireCaught(t, tampered(func(e matrix.Editor) matrix.Editor { return hidesFailedWrites{e} }), "has the rows")
 }

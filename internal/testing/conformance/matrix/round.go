@@ -42,6 +42,7 @@ type round struct {
 	mu       sync.Mutex
 	calls    []*call
 	results  []table.Metadata // every state that a call was given
+	effects  [64]effect       // of each call, as it was last tried
 	trace    []string
 	tally    tally
 	problems []string

@@ -169,7 +169,8 @@ func TestBatchWhoseKeyWasDroppedFailsAlone(t *testing.T) {
 		resume := make(chan struct{})
 		first := x.start(conformance.Delay(func() { <-resume }).In(x.ctx), ingest.Batch{Writer: "first", Sequence: 1})
 		var calls []*call
-		for _, b := range []ingest.Batch{{Writer: "a", Sequence: 1}, {Records: x.rows(`{"id":1,"region":"eu"}`)}, {Writer: "b", Sequence: 1}} {
+		for _, b := range []ingest.Batch{{Writer: "a", Sequence: 1}, {Records: x.rows(`{"id":1,"region":"eu"}`)},
+			{Writer: "b", Sequence: 1}} {
 			synctest.Wait()
 			calls = append(calls, x.start(x.ctx, b))
 		}

@@ -30,7 +30,8 @@ func (c *committer) admit(ctx context.Context, g *group) error {
 		return err
 	}
 	g.order()
-	if !c.stale {
+	current := c.base.Schema().ID
+	if !c.stale && !slices.ContainsFunc(g.batches, func(p *pending) bool { return p.Schema.ID != current }) {
 		if verdicts, err := c.judge(ctx, g); err == nil && !slices.ContainsFunc(verdicts, verdict.isFinal) {
 			c.carryOut(g, verdicts)
 			return nil

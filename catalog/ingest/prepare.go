@@ -79,7 +79,8 @@ func (p *pending) adopt(t *table.Table) error {
 	}
 	meta := t.Metadata()
 	for id, files := range bySpec {
-		if err := manifest.Check(meta.Version(), *meta.PartitionSpecByID(id), manifest.Addition{Files: files, Schema: p.Schema}); err != nil {
+		addition := manifest.Addition{Files: files, Schema: p.Schema}
+		if err := manifest.Check(meta.Version(), *meta.PartitionSpecByID(id), addition); err != nil {
 			return errs.Errorf(iceberg.ErrInvalidArgument, "the batch's files do not fit partition spec %d: %w", id, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lakedial/lakedial/catalog"
@@ -168,7 +169,11 @@ func (s *trino) checkRowGroups(t *testing.T) {
 		FROM tpch.tiny.orders ORDER BY 1 LIMIT 15000`)
 	s.run(t, "DELETE FROM large WHERE orderkey %% 13 = 0 OR orderkey BETWEEN 20000 AND 40000")
 	require.Greater(t, s.requireSameRows(t, "large", ""), 5000)
-	require.NotEmpty(t, s.run(t, `SELECT 1 FROM "large$files" WHERE cardinality(split_offsets) > 2`))
+	largest := s.run(t, `SELECT max_by(file_path, record_count) FROM "large$files" WHERE content = 0`)[0][0].(string)
+	stored, err := file.OpenParquetFile(strings.TrimPrefix(largest, "file://"), false)
+	require.NoError(t, err)
+	defer stored.Close()
+	require.Greater(t, stored.NumRowGroups(), 2)
 	s.requireSameAnswers(t, "large", "orderkey", filtersFor(rand.New(rand.NewPCG(1, 2)), []sqlColumn{
 		{name: "orderkey", values: words("1 | 13 | 19975 | 59975")},
 		{name: "orderdate", values: words("DATE '1992-01-01' | DATE '1998-08-02'")},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql/driver"
-	sqldriver "database/sql/driver"
 	"errors"
 	"net/url"
 	"path/filepath"
@@ -82,7 +81,7 @@ func sqlitePath(a *sqldb.Address) (string, error) {
 
 func (s *sqLite) String() string { return "SQLite at " + cmp.Or(s.path, ":memory:") }
 
-func (s *sqLite) Connector(readOnly bool) (sqldriver.Connector, error) {
+func (s *sqLite) Connector(readOnly bool) (driver.Connector, error) {
 	// SQLite's own wait cannot be cancelled, so it is short, and repeated from Go.
 	query := url.Values{"_busy_timeout": {"50"}, "_txlock": {"immediate"}, "_synchronous": {s.synchronous}}
 	switch {

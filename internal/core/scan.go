@@ -39,8 +39,10 @@ func Scan(t *table.Table, opts ...table.ScanOption) *table.Scan {
 
 var _ table.ScanPlanner = (*Handle)(nil)
 
+// SupportsRemoteScanPlanning implements table.ScanPlanner.
 func (h *Handle) SupportsRemoteScanPlanning() bool { return h.access.Planner != nil }
 
+// PlanFiles implements table.ScanPlanner.
 func (h *Handle) PlanFiles(ctx context.Context, request table.ScanPlanningRequest) (result table.ScanPlanningResult, _ error) {
 	err := h.catalog.do(ctx, reads("PlanFiles", "plan a scan of"), request.Identifier, func(ctx context.Context, _ *Instance) (err error) {
 		result, err = h.access.Planner(ctx, request)

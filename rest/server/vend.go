@@ -65,7 +65,7 @@ func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) 
 		}
 	}
 	var config map[string]string
-	if err = c.checkVendable(ctx, t); err == nil {
+	if err = c.checkVendable(t); err == nil {
 		if config, err = c.server.vendor.Vend(ctx, access); err == nil && config == nil {
 			return nil, nil
 		}
@@ -87,7 +87,7 @@ func (c *call) vend(ctx context.Context, id catalog.Identifier, t *table.Table) 
 	return []filesettings.Grant{{Prefix: access.Location + "/", Config: config}}, nil
 }
 
-func (c *call) checkVendable(ctx context.Context, t *table.Table) error {
+func (c *call) checkVendable(t *table.Table) error {
 	switch pointer := t.MetadataLocation(); {
 	case pointer != "" && !(placement{location: t.Location()}).keeps(pointer):
 		return errs.Errorf(catalog.ErrPermissionDenied, "its metadata file is not in the metadata folder of its location")

@@ -70,7 +70,7 @@ func (c *client) Connect(context.Context) error { return nil }
 func (c *client) Features() backend.Features { return backend.Features{NamespaceProperties: true} }
 
 func (c *client) Ping(ctx context.Context) error {
-	err := c.Service.Get(ctx, "/catalogs/"+url.PathEscape(c.catalog), &struct{}{})
+	err := c.Get(ctx, "/catalogs/"+url.PathEscape(c.catalog), &struct{}{})
 	if r, ok := errors.AsType[*httpx.Refusal](err); ok && errors.Is(r.Identity, errs.ErrInvalidConfig) {
 		return config.Invalid("check %s: %w", catalogKey.Name, r)
 	}
@@ -105,7 +105,7 @@ func (c *client) list(ctx context.Context, path string, query url.Values) iter.S
 		if token != "" {
 			paged += "&page_token=" + url.QueryEscape(token)
 		}
-		err := c.Service.Get(ctx, paged, &page)
+		err := c.Get(ctx, paged, &page)
 		return append(page.Schemas, page.Tables...), page.Next, err
 	})
 }
@@ -132,7 +132,7 @@ func (c *client) LoadNamespace(ctx context.Context, ns backend.Namespace) (icebe
 		Location       string `json:"storage_location"`
 		Properties     map[string]string
 	}
-	if err := c.Service.Get(ctx, "/schemas/"+name, &schema); err != nil {
+	if err := c.Get(ctx, "/schemas/"+name, &schema); err != nil {
 		return nil, err
 	}
 	properties := config.Hide(schema.Properties)

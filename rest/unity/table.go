@@ -57,7 +57,7 @@ func (c *client) table(ctx context.Context, key backend.Key) (*table, error) {
 		return nil, nil
 	}
 	t := &table{}
-	switch err := c.Service.Get(ctx, "/tables/"+name, t); {
+	switch err := c.Get(ctx, "/tables/"+name, t); {
 	case errors.Is(err, ice.ErrNoSuchTable), errors.Is(err, ice.ErrNoSuchNamespace):
 		return nil, nil
 	case err != nil:

@@ -43,8 +43,8 @@ func (faultyTransport) RoundTrip(r *http.Request) (response *http.Response, _ er
 	err := intercept(r.Context(), func(ctx context.Context) (err error) {
 		again := r.Clone(ctx) // it may be sent long after this call has returned
 		again.Body, _ = r.GetBody()
-		if response, err = http.DefaultTransport.RoundTrip(again); err == nil &&
-			response.StatusCode >= http.StatusBadRequest { //nolint:bodyclose // below, or by the caller
+		response, err = http.DefaultTransport.RoundTrip(again) //nolint:bodyclose // below, or by the caller
+		if err == nil && response.StatusCode >= http.StatusBadRequest {
 			return refused
 		}
 		return err

@@ -179,9 +179,9 @@ const (
 )
 
 var routes = map[string]func(*Server, call) (Object, *failure){
-	"GetCatalog GET /api/metastore/catalogs": func(*Server, call) (Object, *failure) {
+	"GetCatalog GET /api/metastore/catalogs": func(*Server, call) (Object, *failure) { //nolint:unparam // a route's signature
 		return Object{"Catalog": Object{"CatalogId": Account}}, nil
-	}, //nolint:unparam // a route's signature
+	},
 
 	"ListDatabases GET " + databases + "/list": (*Server).listDatabases,
 	"GetDatabase GET " + databases:             (*Server).getDatabase,

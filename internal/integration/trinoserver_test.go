@@ -67,13 +67,15 @@ type trinoPage struct {
 	Error   *struct{ Message string }
 }
 
+const smallRowGroups = "lake.parquet_writer_block_size=128kB,lake.parquet_writer_page_size=8kB,lake.parquet_writer_batch_size=500"
+
 func askTrino(ctx context.Context, method, address, body string) (page trinoPage, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
 	if err != nil {
 		return page, err
 	}
 	for name, value := range map[string]string{"User": "rig", "Catalog": "lake", "Schema": "sales", "Time-Zone": "UTC",
-		"Client-Capabilities": "PARAMETRIC_DATETIME", "Session": "lake.parquet_writer_block_size=256kB,lake.parquet_writer_page_size=8kB"} {
+		"Client-Capabilities": "PARAMETRIC_DATETIME", "Session": smallRowGroups} {
 		request.Header.Set("X-Trino-"+name, value)
 	}
 	reply, err := http.DefaultClient.Do(request)

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -118,6 +119,21 @@ func TestSplitPlannedAfterAChangeOfSchemaIsReadAtItsSnapshot(t *testing.T) {
 	planner := testkit.OpenTable(t, c, orders)
 	splits := testkit.Travelled(t, planner, lake.Query{})
 	require.Equal(t, []int64{1, 3, 4, 5}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders, versionOf(planner)), lake.Query{}, splits))
+}
+
+func TestSplitIsReadUnderThePlannersSchema(t *testing.T) {
+	c := withDeletes(t, testkit.Hadoop(t))
+	early := testkit.OpenTable(t, c, orders)
+	require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
+		return tx.UpdateSchema(true, false).RenameColumn([]string{"id"}, "key").Commit()
+	})))
+	require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(_ context.Context, tx *table.Transaction) error {
+		return tx.UpdateSchema(true, false).AddColumn([]string{"id"}, iceberg.PrimitiveTypes.Int64, "", false, nil).Commit()
+	})))
+	planner, q := testkit.OpenTable(t, c, orders), testkit.Where(t, "id is null and key > 1")
+	splits := testkit.Travelled(t, planner, q)
+	require.Equal(t, []int64{3, 4, 5}, testkit.ReadSplits(t, testkit.OpenTable(t, c, orders, versionOf(planner)), q, splits))
+	require.ErrorContains(t, second(early.Read(t.Context(), q, splits[0])), "planned under the schema 2, which this table lacks")
 }
 
 func TestSplitReachesOnlyTheTablesFiles(t *testing.T) {

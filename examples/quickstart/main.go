@@ -26,8 +26,8 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/catalog/lake"
 	_ "github.com/lakedial/lakedial/catalog/all"
+	"github.com/lakedial/lakedial/catalog/lake"
 )
 
 var (
@@ -131,7 +131,7 @@ func write(ctx context.Context, c catalog.Catalog) error {
 }
 
 func report(ctx context.Context, c catalog.Catalog, out io.Writer) error {
-	t, err := catalog.OpenTable(ctx, c, orders)
+	opened, err := catalog.OpenTable(ctx, c, orders)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func report(ctx context.Context, c catalog.Catalog, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	rows, err := t.Scan(ctx, lake.Query{Columns: []string{"region", "amount"}, Filter: filter})
+	rows, err := opened.Scan(ctx, lake.Query{Columns: []string{"region", "amount"}, Filter: filter})
 	if err != nil {
 		return err
 	}

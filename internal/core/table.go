@@ -111,6 +111,7 @@ func (t *lakeTable) Plan(ctx context.Context, q lake.Query) iter.Seq2[lake.Split
 			return
 		}
 		for one, err := range t.reach.splits(ctx, scan) {
+			one.Schema = t.columns.Schema.ID
 			if !yield(lake.Split(split.Seal(one)), err) {
 				return
 			}
@@ -123,6 +124,10 @@ func (t *lakeTable) Read(ctx context.Context, q lake.Query, s lake.Split) (array
 	if one.Version != t.id {
 		return nil, errs.Errorf(iceberg.ErrInvalidArgument,
 			"the split was planned for %q, and this table is %q; open the version that it was planned for", one.Version, t.id)
+	}
+	t, err := t.under(one.Schema)
+	if err != nil {
+		return nil, err
 	}
 	scan, err := t.bind(q)
 	if err != nil {
@@ -140,6 +145,21 @@ func (t *lakeTable) Read(ctx context.Context, q lake.Query, s lake.Split) (array
 		return nil, err
 	}
 	return reader.Read(t.recorder.Attach(ctx), one), nil
+}
+
+// under returns the table with a split's schema. Under another, a name in the query could mean another column than the plan pruned by.
+func (t *lakeTable) under(schemaID int) (*lakeTable, error) {
+	if schemaID == t.columns.Schema.ID {
+		return t, nil
+	}
+	planned := *t
+	planned.columns.Schema = t.columns.SchemaByID(schemaID)
+	if planned.columns.Schema == nil {
+		return nil, errs.Errorf(iceberg.ErrInvalidArgument,
+			"the split was planned under the schema %d, which this table lacks; open the table again", schemaID)
+	}
+	planned.nameable = withMetadataColumns(planned.columns.Schema)
+	return &planned, nil
 }
 
 // unreadable is a table that can only be described.

@@ -38,6 +38,8 @@ type Columns struct {
 	Mapping iceberg.NameMapping
 	// SchemaWith, if it is not nil, returns the newest schema that has a field, which may since have been dropped.
 	SchemaWith func(fieldID int) *iceberg.Schema
+	// SchemaByID returns another of the table's schemas under which the version can be read, or nil.
+	SchemaByID func(id int) *iceberg.Schema
 }
 
 // Scan is what a plan is for.

@@ -29,10 +29,18 @@ type deleteFile struct {
 }
 
 func (r *Reader) loadDeletes(ctx context.Context, s *split.Split, cache *deleteCache) (*deletes, error) {
-	files := make([]*deleteFile, len(s.Deletes))
+	all, held := &deletes{}, s.Deletes
+	if deletedKeys(s) > mostHeldKeys {
+		matched, err := r.matchEqualities(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		all.positions, held = positions{matched}, slices.DeleteFunc(slices.Clone(held), isEquality)
+	}
+	files := make([]*deleteFile, len(held))
 	var loading errgroup.Group
 	loading.SetLimit(fileio.Parallelism)
-	for i, d := range s.Deletes {
+	for i, d := range held {
 		loading.Go(func() (err error) {
 			files[i], err = r.loadDelete(ctx, d, s.File.Location, cache)
 			return err
@@ -41,13 +49,12 @@ func (r *Reader) loadDeletes(ctx context.Context, s *split.Split, cache *deleteC
 	if err := loading.Wait(); err != nil {
 		return nil, err
 	}
-	all := &deletes{}
 	for i, f := range files {
 		if deleted := f.positions[s.File.Location]; deleted != nil {
 			all.positions = append(all.positions, deleted)
 		}
 		if len(f.rows) > 0 {
-			group := all.comparing(s.Deletes[i].FieldIDs, f.keys)
+			group := all.comparing(held[i].FieldIDs, f.keys)
 			group.sets = append(group.sets, f.rows)
 		}
 	}

@@ -3,7 +3,7 @@
 //
 // [New] prepares one query. [Reader.Read] then reads one split, and [Reader.ReadAll] a stream of them. Of each batch of a file:
 //
-//  1. the rows that are deleted by position are struck out;
+//  1. the rows that are deleted by position are struck out, and those of equality deletes that are too many to hold;
 //  2. the keys are decoded, which are the columns that the filter or an equality delete tests, and more rows are struck out;
 //  3. the selected columns are decoded for the rows that are left.
 //

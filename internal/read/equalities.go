@@ -76,28 +76,38 @@ func (e *equalities) joinSmallSets(rows int64) {
 	e.sets = sets
 }
 
+// bytesPerKey is about what a key takes in a map, beside its text.
+const bytesPerKey = 48
+
 func (r *Reader) readEqualities(ctx context.Context, d split.Delete) (_ *deleteFile, err error) {
-	const perRow = 48 // in a map
 	f := &deleteFile{rows: rowSet{}}
-	if len(d.FieldIDs) == 0 {
-		return nil, errors.New("it names no columns to compare")
-	}
-	if f.keys, err = r.equalityKeys(d.FieldIDs); err != nil {
+	if f.keys, err = r.comparedKeys(d); err != nil {
 		return nil, err
-	}
-	for _, key := range f.keys {
-		if field := key.Innermost(); predicate.KindOf(field.Type) == predicate.Opaque && field.Arrow.ID() != arrow.NULL {
-			return nil, errs.Errorf(errors.ErrUnsupported, "an equality delete cannot compare %s, a %s", field.Path, field.Type.Type())
-		}
 	}
 	var spelled []byte
 	err = r.decodeDeletes(ctx, d.File, f.keys, func(keys []column.Vector) error {
 		for row := range keys[0].N {
 			spelled = appendRow(spelled[:0], keys, row)
 			f.rows[string(spelled)] = struct{}{}
-			f.size += perRow + int64(len(spelled))
+			f.size += bytesPerKey + int64(len(spelled))
 		}
 		return r.table.Files.Limits().File.Check(f.size)
 	})
 	return f, err
+}
+
+func (r *Reader) comparedKeys(d split.Delete) ([]*column.Field, error) {
+	if len(d.FieldIDs) == 0 {
+		return nil, errors.New("it names no columns to compare")
+	}
+	keys, err := r.equalityKeys(d.FieldIDs)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		if field := key.Innermost(); predicate.KindOf(field.Type) == predicate.Opaque && field.Arrow.ID() != arrow.NULL {
+			return nil, errs.Errorf(errors.ErrUnsupported, "an equality delete cannot compare %s, a %s", field.Path, field.Type.Type())
+		}
+	}
+	return keys, nil
 }

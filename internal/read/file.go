@@ -57,6 +57,18 @@ type batch struct {
 	rows  int
 }
 
+// allKeys decodes the keys of a data file's batch, with any metadata columns among them.
+func (b batch) allKeys(s *split.Split, keys []*column.Field) ([]column.Vector, error) {
+	arrays, err := b.Keys()
+	if err != nil {
+		return nil, err
+	}
+	if err := inherit(s, keys, arrays, b.first, []column.Run{{End: b.rows}}); err != nil {
+		return nil, err
+	}
+	return vectors(keys, arrays), nil
+}
+
 func vectors(keys []*column.Field, arrays []arrow.ArrayData) []column.Vector {
 	all := make([]column.Vector, len(keys))
 	for i, key := range keys {

@@ -3,8 +3,10 @@ package read_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/iceberg-go"
 	"github.com/stretchr/testify/require"
@@ -81,5 +83,21 @@ func TestBatchesOfLongValuesStaySmall(t *testing.T) {
 			require.LessOrEqual(t, rows.RecordBatch().NumRows(), int64(80), "%+v", layout)
 		}
 		require.NoError(t, rows.Err())
+	}
+}
+
+func TestLongValuesAfterShortOnesComeInSmallBatches(t *testing.T) {
+	for _, short := range []any{nil, "a"} {
+		f, long := newFixture(t, 2, types.Binary), string(make([]byte, 32<<10))
+		f.add(handmade.Layout{Dictionary: true}, append(slices.Repeat([]any{short}, 3000), slices.Repeat([]any{long}, 2500)...)...)
+		rows, err := f.open().Scan(t.Context(), f.query(""))
+		require.NoError(t, err)
+		var total int64
+		for rows.Next() {
+			require.LessOrEqual(t, len(rows.RecordBatch().Column(1).(*array.Binary).ValueBytes()), 32<<20)
+			total += rows.RecordBatch().NumRows()
+		}
+		require.NoError(t, rows.Err())
+		require.EqualValues(t, 5500, total)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/lake"
 	_ "github.com/lakedial/lakedial/hadoop"
+	"github.com/lakedial/lakedial/internal/read"
 	"github.com/lakedial/lakedial/internal/testing/handmade"
 	"github.com/lakedial/lakedial/internal/testing/model"
 	"github.com/lakedial/lakedial/internal/testing/testkit"
@@ -42,6 +43,13 @@ func TestScansGiveTheRowsOfTheModel(t *testing.T) {
 	}
 	t.Logf("%+v", total)
 	require.True(t, total.tables < 20 || total.withRows > total.cases/3, "too few queries have an answer to get wrong")
+}
+
+func TestEqualityDeletesThatAreTooManyToHoldRemoveTheSameRows(t *testing.T) {
+	read.HoldNoKeys(t)
+	for seed := range uint64(*modelTables / 4) {
+		require.NoError(t, checkTable(t, *modelSeed+seed, &tally{}))
+	}
 }
 
 type tally struct{ tables, cases, unpruned, withRows, rows int }

@@ -124,6 +124,25 @@ func TestManifestListThatEndsAfterItsHeaderIsAnErrorThatNamesIt(t *testing.T) {
 	require.ErrorContains(t, f.failure(), f.ManifestList())
 }
 
+func TestBoundsInTheFilesOwnUnitProveNothing(t *testing.T) {
+	for _, c := range []struct {
+		of     iceberg.Type
+		millis int64
+		where  string
+	}{
+		{types.Timestamp, 1_650_000_000_000, "v > '2021-01-01'"},
+		{types.TimestampTz, -1_000_000_000_000, "v < '1950-01-01'"},
+		{types.Time, 12 * 3_600_000, "v > '11:00:00'"},
+	} {
+		f := newFixture(t, 2, c.of)
+		file := f.Data(unpartitioned, f.Fields(), f.rows(c.millis*1000), handmade.Layout{Times: handmade.Milliseconds})
+		file.Bound(f.Fields()[1], c.millis, c.millis)
+		f.Add(file)
+		require.Equal(t, []int64{1}, f.ids(c.where))
+		require.Empty(t, f.ids("not "+c.where))
+	}
+}
+
 func TestAvroFileIsRead(t *testing.T) {
 	f := newFixture(t, 2, types.Float64)
 	data := f.add(handmade.Layout{Avro: true, GroupRows: 2}, 2.5, nil, math.NaN(), 7.0, 8.0)

@@ -107,7 +107,7 @@ func (s *scan) share(one *split.Split, number int) int64 {
 	if one.Length >= 0 {
 		share = min(share, one.Length)
 	}
-	return max(share, room/int64(atOnce))
+	return min(max(share+keyBytes(one), room/int64(atOnce)), room)
 }
 
 func countPrimitives(f *column.Field) (n int64) {

@@ -69,14 +69,11 @@ func (r *splitReader) choose(b batch) error {
 }
 
 func (r *splitReader) testKeys(b batch) error {
-	arrays, err := b.Keys()
+	keys, err := b.allKeys(r.split, r.keys)
 	if err != nil {
 		return err
 	}
-	if err := inherit(r.split, r.keys, arrays, b.first, []column.Run{{End: b.rows}}); err != nil {
-		return err
-	}
-	keys, byID := vectors(r.keys, arrays), make(map[int]*column.Vector, len(r.filterKeys))
+	byID := make(map[int]*column.Vector, len(r.filterKeys))
 	for i, key := range r.filterKeys {
 		byID[key.Innermost().ID] = &keys[i]
 	}

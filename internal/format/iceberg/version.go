@@ -37,8 +37,8 @@ func newVersion(meta table.Metadata, snapshot *table.Snapshot, schema *iceberg.S
 	})}
 }
 
-// ID is the same in any process for the same table and snapshot. It leaves out the schema, on which no split depends:
-// a worker that opens the snapshot by its id may get an older one than the planner had.
+// ID is the same in any process for the same table and snapshot. It leaves out the schema, which a split names
+// by itself: a worker that opens the snapshot by its id may get an older one than the planner had.
 func (v *Version) ID() string {
 	name := v.Metadata.TableUUID()
 	if name == uuid.Nil { // format 1 needs none
@@ -54,7 +54,7 @@ func (v *Version) ID() string {
 // Columns implements that of format.Version.
 func (v *Version) Columns() (format.Columns, error) {
 	mapping, err := v.nameMapping()
-	return format.Columns{Schema: v.Schema, Mapping: mapping, SchemaWith: v.schemaWith}, err
+	return format.Columns{Schema: v.Schema, Mapping: mapping, SchemaWith: v.schemaWith, SchemaByID: v.schemaByID}, err
 }
 
 // nameMapping gives ids to the columns of files that have none. It is nil if the table has no mapping.
@@ -76,6 +76,15 @@ func (v *Version) nameMapping() (iceberg.NameMapping, error) {
 func (v *Version) schemaWith(fieldID int) *iceberg.Schema {
 	for _, schema := range v.schemas() {
 		if _, ok := schema.FindColumnName(fieldID); ok {
+			return schema
+		}
+	}
+	return nil
+}
+
+func (v *Version) schemaByID(id int) *iceberg.Schema {
+	for _, schema := range v.schemas() {
+		if schema.ID == id {
 			return schema
 		}
 	}

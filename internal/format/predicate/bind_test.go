@@ -73,6 +73,7 @@ func TestFilterThatFitsNoColumnIsRefusedByName(t *testing.T) {
 	schema := iceberg.NewSchema(0,
 		iceberg.NestedField{ID: 1, Name: "n", Type: types.Int32},
 		iceberg.NestedField{ID: 2, Name: "tags", Type: &iceberg.ListType{ElementID: 3, Element: types.String}},
+		iceberg.NestedField{ID: 7, Name: "day", Type: types.Date}, iceberg.NestedField{ID: 8, Name: "at", Type: types.Timestamp},
 		iceberg.NestedField{ID: 4, Name: "a.b", Type: types.Int32},
 		iceberg.NestedField{ID: 5, Name: "a",
 			Type: &iceberg.StructType{FieldList: []iceberg.NestedField{{ID: 6, Name: "b", Type: types.Int32}}}})
@@ -83,6 +84,8 @@ func TestFilterThatFitsNoColumnIsRefusedByName(t *testing.T) {
 		"m = 1":              {iceberg.ErrInvalidArgument, `"m", which the table lacks`},
 		"N = 1":              {iceberg.ErrInvalidArgument, "it has n, and case matters"},
 		"n = 'one'":          {iceberg.ErrInvalidArgument, "cannot compare n, of type int"},
+		"day > 20260430":     {iceberg.ErrInvalidArgument, "a number is not a date"},
+		"at in (2025, 2026)": {iceberg.ErrInvalidArgument, "a number is not a date"},
 		"n like 'a%'":        {iceberg.ErrInvalidArgument, "a prefix of n"},
 		"a.b = 1":            {iceberg.ErrInvalidArgument, "fits two columns"},
 		"tags = 'a'":         {errors.ErrUnsupported, "tags, of type list"},

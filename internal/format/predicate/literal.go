@@ -92,6 +92,8 @@ func bytesOf(literal iceberg.Literal, t iceberg.Type) ([]byte, error) {
 func stepsOf(literal iceberg.Literal, t iceberg.Type) (*big.Rat, error) {
 	unit := unitOf(t)
 	switch v := literal.(type) {
+	case sqlfilter.Integer:
+		return nil, sqlfilter.ErrNumberForTime
 	case iceberg.Int32Literal:
 		return big.NewRat(int64(v), 1), nil
 	case iceberg.Int64Literal:
@@ -137,7 +139,7 @@ func rescale(n int64, from, to time.Duration) (*big.Rat, error) {
 func locateNumber(literal iceberg.Literal, t iceberg.Type) (Value, place, error) {
 	var text string
 	switch v := literal.(type) {
-	case iceberg.Int32Literal, iceberg.Int64Literal, iceberg.StringLiteral:
+	case iceberg.Int32Literal, iceberg.Int64Literal, sqlfilter.Integer, iceberg.StringLiteral:
 		text = strings.TrimSpace(v.String())
 	case iceberg.DecimalLiteral:
 		text = v.Val.BigInt().String() + "e" + strconv.Itoa(-v.Scale)

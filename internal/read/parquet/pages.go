@@ -1,10 +1,12 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"errors"
 	"hash/crc32"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
@@ -34,6 +36,7 @@ type pages struct {
 
 	current    file.Page
 	dictionary *header
+	longest    int64 // of the dictionary's values, once it is unpacked, if they vary in length
 	// The buffers are pooled. The dictionary is unpacked only when a page needs it.
 	page, packedDictionary, unpackedDictionary []byte
 }
@@ -219,7 +222,19 @@ func (p *pages) unpackDictionary() (*file.DictionaryPage, error) {
 		giveBack(content)
 		content, p.packedDictionary = p.unpackedDictionary, nil
 	}
+	if p.node.source.PhysicalType() == parquet.Types.ByteArray {
+		p.longest = longestValue(content)
+	}
 	return file.NewDictionaryPage(memory.NewBufferBytes(content[:len(content):len(content)]), h.levels, h.encoding), nil
+}
+
+// longestValue takes values that each follow their length.
+func longestValue(plain []byte) (longest int64) {
+	for len(plain) >= 4 {
+		length := min(int64(binary.LittleEndian.Uint32(plain)), int64(len(plain)-4))
+		longest, plain = max(longest, length), plain[4+length:]
+	}
+	return longest
 }
 
 func (p *pages) release() {

@@ -28,8 +28,10 @@ import (
 const (
 	// groupsAtOnce is how many row groups are pruned and planned together, so that small ones share requests.
 	groupsAtOnce = 16
-	// firstBatch is short, since a dictionary or a run hides how large rows are until some are decoded.
-	firstBatch = 1024
+	// waryBatch is for rows that may be long. A dictionary or a run hides how long, until some are decoded.
+	waryBatch = 1024
+	// worstBytes is what one column of a batch may take, if each of its rows is as long as they come.
+	worstBytes = 32 << 20
 	// parallelBytes is the size of a row group's chunks from which decoding them side by side pays.
 	parallelBytes = 256 << 10
 )
@@ -166,18 +168,30 @@ func (r *reader) Next() (first int64, rows int, err error) {
 }
 
 // batchRows goes by the larger of what the footer says of a row's size, and what the leaves last held.
+// Since long values may follow short ones, it also keeps the worst case within bounds.
 func (r *reader) batchRows() int64 {
 	size, most := int64(r.constantBytes)+1, int64(column.BatchRows)
 	for _, l := range r.leaves {
 		known, unpacked := int64(l.width), r.group.chunks[l.index].unpacked
 		if l.rows > 0 {
 			known = int64((len(l.values.Data) + 4*len(l.values.Offsets) + 4*len(l.rep)) / l.rows)
-		} else if known == 0 || l.node.rep > 0 {
-			most = firstBatch
 		}
+		most = min(most, l.safeRows(unpacked))
 		size += max(known, min(unpacked/r.group.rows, column.BatchBytes))
 	}
 	return min(max(column.BatchBytes/size, 1), most)
+}
+
+// safeRows takes the size of the leaf's chunk.
+func (l *leaf) safeRows(unpacked int64) int64 {
+	if l.width > 0 && l.node.rep == 0 {
+		return column.BatchRows
+	}
+	rows := max(worstBytes/max(l.pages.longest, 1), 1)
+	if l.usual == nil || unpacked > 4*worstBytes { // its dictionary is not known yet, or its plain pages alone could be too much
+		return min(rows, waryBatch)
+	}
+	return rows
 }
 
 func (r *reader) Keys() (_ []arrow.ArrayData, err error) {

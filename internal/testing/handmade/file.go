@@ -52,6 +52,12 @@ func (t *Table) Data(p Partition, fields []iceberg.NestedField, rows []Row, layo
 	return t.store(f, content)
 }
 
+// Bound records a column's bounds, true or not, in place of all that were measured.
+func (f *File) Bound(column iceberg.NestedField, lower, upper any) {
+	f.metrics.lower = []Entry{{int64(column.ID), bound(column.Type, lower)}}
+	f.metrics.upper = []Entry{{int64(column.ID), bound(column.Type, upper)}}
+}
+
 // Stored adds a Parquet data file that was written in some other way.
 func (t *Table) Stored(p Partition, content []byte, rows int64) *File {
 	return t.store(&File{Format: "PARQUET", Rows: rows, Partition: p}, content)

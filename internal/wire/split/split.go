@@ -6,7 +6,9 @@ package split
 type Split struct {
 	// Version names the table and the version that it was planned for. Any other refuses to read it.
 	Version string `json:"version"`
-	File    File   `json:"file"`
+	// Schema is the id of the one that it was planned under, to which a query's names refer.
+	Schema int  `json:"schema"`
+	File   File `json:"file"`
 	// Plan is the id of the server's plan that it came from, if the credentials for its files came with that.
 	Plan *string `json:"plan,omitempty"`
 	// The split has the row groups, or the Avro blocks, that start in this range.

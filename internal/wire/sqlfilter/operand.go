@@ -128,6 +128,30 @@ func uuidLiteral(text string) (iceberg.Literal, error) {
 	return iceberg.UUIDLiteral(id), err
 }
 
+// Integer is a whole number that someone typed. A program's long may count days or microseconds, but 20260430 was not meant to.
+type Integer struct{ iceberg.Int64Literal }
+
+// To refuses the types of dates and times.
+func (n Integer) To(t iceberg.Type) (iceberg.Literal, error) {
+	switch t.(type) {
+	case iceberg.DateType, iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampTzType,
+		iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		return nil, ErrNumberForTime
+	}
+	return n.Int64Literal.To(t)
+}
+
+// Equals implements iceberg.Literal.
+func (n Integer) Equals(other iceberg.Literal) bool {
+	if typed, ok := other.(Integer); ok {
+		return n == typed
+	}
+	return n.Int64Literal.Equals(other)
+}
+
+// ErrNumberForTime is the error of [Integer.To].
+var ErrNumberForTime = errors.New("a number is not a date or a time; write one in quotes, such as '2026-04-30'")
+
 // numberLiteral gives a long or a decimal if one holds the number, and else the double that prints as it.
 func numberLiteral(text string) (iceberg.Literal, error) {
 	const mostDigits = 38
@@ -140,7 +164,7 @@ func numberLiteral(text string) (iceberg.Literal, error) {
 		n.Exponent += scale
 		unscaled := n.Rat().Num()
 		if scale == 0 && unscaled.IsInt64() {
-			return iceberg.Int64Literal(unscaled.Int64()), nil
+			return Integer{iceberg.Int64Literal(unscaled.Int64())}, nil
 		}
 		return iceberg.DecimalLiteral{Val: decimal128.FromBigInt(unscaled), Scale: scale}, nil
 	}

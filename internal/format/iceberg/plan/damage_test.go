@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"testing"
 
 	"github.com/apache/iceberg-go"
@@ -85,6 +86,24 @@ func TestMiscountedSummaryLeavesAWholeListReadable(t *testing.T) {
 	g.appendFiles(1)
 	_, err := catalog.Scan(g.t).PlanFiles(t.Context())
 	require.NoError(t, err)
+}
+
+func TestManifestThatItsListCallsEmptyIsStillRead(t *testing.T) {
+	g := partitioned(t)
+	whole, err := catalog.Scan(g.t).PlanFiles(t.Context())
+	require.NoError(t, err)
+	m, s := g.listed[0], g.t.CurrentSnapshot()
+	miscounted := iceberg.NewManifestFile(2, m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).SequenceNum(1, 1).Build()
+	var list bytes.Buffer
+	listed, err := iceberg.ReadManifestList(bytes.NewReader(g.read(s.ManifestList)))
+	require.NoError(t, err)
+	listed[slices.IndexFunc(listed, func(other iceberg.ManifestFile) bool { return other.FilePath() == m.FilePath() })] = miscounted
+	require.NoError(t, iceberg.WriteManifestList(2, &list, s.SnapshotID, s.ParentSnapshotID, &s.SequenceNumber, 0, listed))
+	g.write(s.ManifestList, list.Bytes())
+	g.c.Invalidate(orders)
+	tasks, err := catalog.Scan(g.t).PlanFiles(t.Context())
+	require.NoError(t, err)
+	require.Len(t, tasks, len(whole))
 }
 
 func TestDataFileWithTwoVectorsIsRefused(t *testing.T) {

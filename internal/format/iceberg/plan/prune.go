@@ -60,9 +60,9 @@ func (p *pruner) specOf(m *manifest) (*specPruner, error) {
 }
 
 // mayMatch judges a manifest by its list's summaries. Missing bounds are not taken to mean that there are only nulls,
-// since iceberg-go writes the empty string as a missing bound.
+// since iceberg-go writes the empty string as a missing bound. Nor is a count of no files believed, as no checksum guards it.
 func (p *pruner) mayMatch(m *listedManifest) bool {
-	if m.live() == 0 || p.filter.IsFalse() {
+	if p.filter.IsFalse() {
 		return false
 	}
 	s := p.specs[m.specID]

@@ -100,7 +100,30 @@ func (c *column) facts(i int, of iceberg.Type, nested bool) (f predicate.Facts) 
 	s := &c.files[i]
 	f.NoNulls, f.NoNaNs, f.NoValues = s.noNulls && !nested, s.noNaNs, s.noValues
 	setBounds(&f, of, bytesAt(c.data, s.lower), bytesAt(c.data, s.upper))
+	doubtUnit(&f, of)
 	return f
+}
+
+// doubtUnit drops the bounds that would be wrong if they were in a coarser unit than their column. iceberg-go's AddFiles records
+// those of a file in milliseconds as they are. Only small ones can be such, so a timestamp after 1978 is never in doubt.
+func doubtUnit(f *predicate.Facts, of iceberg.Type) {
+	const millisPerDay, millisToYear10000 = 86_400_000, 253_402_300_800_000
+	var small int64
+	switch of.(type) {
+	case iceberg.TimeType:
+		small = millisPerDay
+	case iceberg.TimestampType, iceberg.TimestampTzType:
+		small = millisToYear10000
+	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		small = 1000 * millisToYear10000
+	default:
+		return
+	}
+	if f.HasLower && f.Lower.Int < -small || f.HasUpper && f.Upper.Int > small {
+		return
+	}
+	// The true values would lie further from zero, so a bound on the side of zero holds in either unit.
+	f.HasLower, f.HasUpper = f.HasLower && f.Lower.Int >= 0, f.HasUpper && f.Upper.Int <= 0
 }
 
 // setBounds ignores an empty upper bound, which may be all that a writer had left of one that it could not round up.

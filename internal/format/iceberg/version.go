@@ -36,8 +36,8 @@ func newVersion(meta table.Metadata, snapshot *table.Snapshot, schema *iceberg.S
 	})}
 }
 
-// ID is the same in any process for the same table and snapshot. It leaves out the schema, on which no split depends:
-// a worker that opens the snapshot by its id may get an older one than the planner had.
+// ID is the same in any process for the same table and snapshot. It leaves out the schema, which a split names
+// by itself: a worker that opens the snapshot by its id may get an older one than the planner had.
 func (v *Version) ID() string {
 	name := v.Metadata.TableUUID()
 	if name == uuid.Nil { // format 1 needs none
@@ -53,7 +53,7 @@ func (v *Version) ID() string {
 // Columns implements that of format.Version.
 func (v *Version) Columns() (format.Columns, error) {
 	mapping, err := metadata.NameMapping(v.Metadata)
-	return format.Columns{Schema: v.Schema, Mapping: mapping, SchemaWith: v.schemaWith}, err
+	return format.Columns{Schema: v.Schema, Mapping: mapping, SchemaWith: v.schemaWith, SchemaByID: v.schemaByID}, err
 }
 
 // schemaWith returns the newest schema that has a field, or nil if none has. An equality delete may compare a column
@@ -61,6 +61,15 @@ func (v *Version) Columns() (format.Columns, error) {
 func (v *Version) schemaWith(fieldID int) *iceberg.Schema {
 	for _, schema := range v.schemas() {
 		if _, ok := schema.FindColumnName(fieldID); ok {
+			return schema
+		}
+	}
+	return nil
+}
+
+func (v *Version) schemaByID(id int) *iceberg.Schema {
+	for _, schema := range v.schemas() {
+		if schema.ID == id {
 			return schema
 		}
 	}

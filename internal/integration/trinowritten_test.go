@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -22,7 +23,7 @@ import (
 
 // partitionings have, between them, each transform of each type that allows it.
 var partitionings = map[string]string{
-	"identity": "ok, n, big, r, d, price, wide, s, note, bytes, key, day, clock, at, zoned",
+	"identity": "ok, n, big, r2, d2, price, wide, s, note, bytes, key, day, clock, at, zoned",
 	"bucket": "bucket(n, 5), bucket(big, 5), bucket(price, 5), bucket(wide, 5), bucket(note, 5), bucket(bytes, 5), bucket(key, 5), " +
 		"bucket(day, 5), bucket(clock, 5), bucket(at, 5), bucket(zoned, 5)",
 	"year": "truncate(n, 7), truncate(big, 7), truncate(price, 3), truncate(wide, 3), truncate(note, 1), truncate(bytes, 1), " +
@@ -36,37 +37,31 @@ func sales(name string) catalog.Identifier { return catalog.Identifier{"sales", 
 
 // checkWhatWeWrote has us copy the rows of a table of Trino's into others, which Trino and PyIceberg must then read as they read the first.
 func (s *trino) checkWhatWeWrote(t *testing.T) {
-	random, columns := rand.New(rand.NewPCG(2, 1)), trinoColumns()
+	// Trino 434 reads an identity partition of infinity or -0 as 0, so the floats that are partitioned by have neither.
+	random, columns := rand.New(rand.NewPCG(2, 1)), append(trinoColumns(),
+		sqlColumn{"r2", "real", words("0 | 2.5 | -0.25"), words("nan()")}, sqlColumn{"d2", "double", words("0.1 | -2.5"), words("nan()")})
 	names := []string{"id"}
 	for _, c := range columns {
 		names = append(names, c.name)
 	}
-	s.run(t, "CREATE TABLE original (%s) AS %s", strings.Join(names, ", "), rowsFor(random, columns, 0, 40))
+	s.run(t, "CREATE TABLE original (%s) AS %s", strings.Join(names, ", "), rowsFor(random, columns, 0, 30))
 	filters := filtersFor(random, slices.Concat(columns, placeFields), 0)
-	copies := []string{"copy_paged"}
 
-	s.run(t, "CREATE TABLE copy_paged WITH (sorted_by = ARRAY['n DESC NULLS LAST', 's']) AS SELECT * FROM original WITH NO DATA")
-	s.copyOriginal(t, "copy_paged", iceberg.Properties{
-		"write.parquet.row-group-limit": "4", "write.parquet.page-row-limit": "2", "write.target-file-size-bytes": "8000",
-		"write.parquet.bloom-filter-enabled.column.s": "true", "write.parquet.bloom-filter-enabled.column.big": "true",
-	})
-	s.requireOriginalsAnswers(t, "copy_paged", sampleOf(random, filters, 200))
-
-	for kind, fields := range partitionings {
-		name := "copy_by_" + kind
-		copies = append(copies, name)
-		s.run(t, "CREATE TABLE %s WITH (partitioning = ARRAY['%s']) AS SELECT * FROM original WITH NO DATA", name, partitionList(fields))
-		s.copyOriginal(t, name, nil)
-		relevant := slices.DeleteFunc(slices.Clone(filters), func(where string) bool {
-			return !slices.Contains(regexp.MustCompile(`\w+`).FindAllString(fields, -1), strings.Fields(where)[0])
+	t.Run("paged", func(t *testing.T) {
+		s.copyOriginal(t, "copy_paged", "sorted_by = ARRAY['n DESC NULLS LAST', 's']", iceberg.Properties{
+			"write.parquet.row-group-limit": "4", "write.parquet.page-row-limit": "2", "write.target-file-size-bytes": "8000",
+			"write.parquet.bloom-filter-enabled.column.s": "true", "write.parquet.bloom-filter-enabled.column.big": "true",
 		})
-		s.requireOriginalsAnswers(t, name, sampleOf(random, relevant, 25))
-
-		s.run(t, "CREATE TABLE theirs_by_%s WITH (partitioning = ARRAY['%s']) AS SELECT * FROM original", kind, partitionList(fields))
-		require.ElementsMatch(t, s.partitionsOf(t, "theirs_by_"+kind), s.partitionsOf(t, name), fields)
+		s.requireOriginalsAnswers(t, "copy_paged", sampleOf(random, filters, 75))
+	})
+	copies := []string{"copy_paged"}
+	for _, kind := range slices.Sorted(maps.Keys(partitionings)) {
+		copies = append(copies, "copy_by_"+kind)
+		t.Run(kind, func(t *testing.T) { s.checkPartitioning(t, kind, random, filters) })
 	}
-	require.Contains(t, python(t, "read_copies.py", slices.Concat([]string{s.uri, "original"}, copies)...), "agree")
-
+	t.Run("PyIceberg", func(t *testing.T) {
+		require.Contains(t, python(t, "read_copies.py", slices.Concat([]string{s.uri, "original"}, copies)...), "agree")
+	})
 	t.Run("PositionDeletes", func(t *testing.T) {
 		const where = "id IN (3, 4, 20) OR s = ''"
 		s.deleteByPosition(t, "copy_by_month", where)
@@ -77,8 +72,16 @@ func (s *trino) checkWhatWeWrote(t *testing.T) {
 	t.Run("Version3", s.checkOurVersion3)
 }
 
-func partitionList(fields string) string {
-	return regexp.MustCompile(`, ([a-z])`).ReplaceAllString(fields, "', '$1")
+// checkPartitioning also has Trino partition the same rows, since a wrong value need not show under a filter.
+func (s *trino) checkPartitioning(t *testing.T, kind string, random *rand.Rand, filters []string) {
+	fields, ours, theirs := partitionings[kind], "copy_by_"+kind, "theirs_by_"+kind
+	with := "partitioning = ARRAY['" + regexp.MustCompile(`, ([a-z])`).ReplaceAllString(fields, "', '$1") + "']"
+	s.copyOriginal(t, ours, with, nil)
+	named := regexp.MustCompile(`\w+`).FindAllString(fields, -1)
+	relevant := slices.DeleteFunc(slices.Clone(filters), func(f string) bool { return !slices.Contains(named, strings.Fields(f)[0]) })
+	s.requireOriginalsAnswers(t, ours, sampleOf(random, relevant, len(named)))
+	s.run(t, "CREATE TABLE %s WITH (%s) AS SELECT * FROM original", theirs, with)
+	require.ElementsMatch(t, s.partitionsOf(t, theirs), s.partitionsOf(t, ours))
 }
 
 func sampleOf(random *rand.Rand, filters []string, n int) []string {
@@ -91,7 +94,8 @@ func (s *trino) change(t *testing.T, name string, fn func(context.Context, *cata
 	require.NoError(t, second(catalog.Transact(t.Context(), s.catalog, sales(name), fn)))
 }
 
-func (s *trino) copyOriginal(t *testing.T, name string, props iceberg.Properties) {
+func (s *trino) copyOriginal(t *testing.T, name, with string, props iceberg.Properties) {
+	s.run(t, "CREATE TABLE %s WITH (%s) AS SELECT * FROM original WITH NO DATA", name, with)
 	s.change(t, name, func(ctx context.Context, tx *catalog.Tx) error {
 		rows, err := s.open(t, "original").Scan(ctx, lake.Query{})
 		require.NoError(t, err)

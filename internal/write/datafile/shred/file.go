@@ -77,7 +77,7 @@ func (f *File) Full() bool { return f.writer != nil && f.writer.NumRowGroups() =
 // WriteGroup writes rows, of which there are some, as one row group.
 func (f *File) WriteGroup(ctx context.Context, parts []*Rows) (err error) {
 	if f.writer == nil {
-		f.writer, err = file.NewParquetWriterWithError(f.to, f.layout.schema, file.WithWriterProps(f.properties(parts)))
+		f.writer, err = file.NewParquetWriterWithError(f.to, f.layout.schema.Root(), file.WithWriterProps(f.properties(parts)))
 		if err != nil {
 			return err
 		}
@@ -111,9 +111,8 @@ func (f *File) properties(first []*Rows) *parquet.WriterProperties {
 		parquet.WithDataPageSize(int64(o.PageBytes)), parquet.WithDictionaryPageSizeLimit(int64(o.DictionaryBytes)),
 		parquet.WithPageIndexEnabled(true), parquet.WithMaxBloomFilterBytes(int64(o.BloomBytes)), parquet.WithDictionaryDefault(false),
 	}
-	columns := schema.NewSchema(f.layout.schema)
 	for i := range o.Columns {
-		c, stored := &o.Columns[i], columns.Column(i)
+		c, stored := &o.Columns[i], f.layout.schema.Column(i)
 		if stored.SortOrder() == schema.SortUNKNOWN { // arrow-go would count no nulls in its pages of version 2
 			list = append(list, parquet.WithDataPageVersion(parquet.DataPageV1))
 		}

@@ -24,7 +24,7 @@ type Layout struct {
 	// Leaves are Parquet's columns, in order.
 	Leaves []*Leaf
 	root   *node
-	schema *schema.GroupNode
+	schema *schema.Schema
 }
 
 // Leaf is a primitive field, or a part of a variant.
@@ -73,8 +73,12 @@ func NewLayout(row *column.Field) (*Layout, error) {
 			leaf.Top = top
 		}
 	}
-	l.schema, err = schema.NewGroupNode("table", parquet.Repetitions.Required, fields, noID)
-	return l, err
+	root, err := schema.NewGroupNode("table", parquet.Repetitions.Required, fields, noID)
+	if err != nil {
+		return nil, err
+	}
+	l.schema = schema.NewSchema(root) // which fills in each node's path, as files that are written at once would race to do
+	return l, nil
 }
 
 func (l *Layout) addChildren(parent *node, def, rep int16) (fields schema.FieldList, _ error) {

@@ -50,7 +50,7 @@ func BenchmarkCommit(b *testing.B) {
 	id, next := prepare("transact")
 	compare(b, "Transact", theirs(), func() error {
 		_, err := catalog.Transact(b.Context(), r.ours, id, func(ctx context.Context, tx *catalog.Tx) error {
-			return tx.AddDataFiles(ctx, next(), nil, table.WithoutDuplicateCheck())
+			return tx.AddDataFiles(ctx, next(), nil)
 		})
 		return err
 	})

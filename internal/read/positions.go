@@ -30,21 +30,13 @@ func (p positions) strike(kept selection, first int64) {
 	}
 }
 
-// DeletedPositions returns a function that gives the rows of a split's file that are deleted by position, without opening that file.
-// It is safe for concurrent use, and reads a delete file once for the splits that share it. The caller owns each result.
-func (r *Reader) DeletedPositions() func(context.Context, split.Split) (*roaring64.Bitmap, error) {
-	var cache deleteCache
-	return func(ctx context.Context, s split.Split) (*roaring64.Bitmap, error) {
-		d, err := r.loadDeletes(ctx, &s, &cache)
-		if err != nil {
-			return nil, err
-		}
-		all := roaring64.New()
-		for _, deleted := range d.positions {
-			all.Or(deleted)
-		}
-		return all, nil
+// DeletedPositions reads a file of positions, or a vector of dataFile, and returns the deleted rows of each data file that it names.
+func (r *Reader) DeletedPositions(ctx context.Context, d split.Delete, dataFile string) (map[string]*roaring64.Bitmap, error) {
+	f, err := r.loadDelete(ctx, d, dataFile, &deleteCache{})
+	if err != nil {
+		return nil, err
 	}
+	return f.positions, nil
 }
 
 // positionKeys are the columns of a position delete file.

@@ -17,12 +17,12 @@ var Keys = config.NewGroup("Catalog: caches").Ignoring("io.manifest.cache*", "ic
 	"meta.cache.hive.file_summary.*", "meta.cache.paimon.snapshot.*", "meta.cache.hudi.*")
 
 // Unless a total is given, the keys of rows have a bound apart, so that a program which never upserts loses nothing to them.
-const defaultTotal, defaultForRowKeys = 512 << 20, 256 << 20
+const defaultTotal, defaultForRowKeys = 512 << 20, 320 << 20
 
 var (
 	totalKey = config.Declare(Keys, config.Key{Name: "meta.cache.max-weight",
 		Help: "The memory for all of the catalog's caches. If it is not given, those with no max-weight of their own share 512MB, " +
-			"and the key cache has 256MB more."},
+			"and the key cache has 320MB more."},
 		"a positive "+sizes, parseSize(1))
 	intervalKey = Keys.Int(config.Key{Name: "metadata_refresh_interval_sec", Default: "0",
 		Help: "If positive, nothing is answered without asking for longer than this, whatever its ttl-second."}, 0)
@@ -45,8 +45,9 @@ var declared = [kinds]declaration{
 	Partitions: declare("partition", 3, "The partitions of tables that are not Iceberg's."+optIn,
 		[]string{"hive.partition_values", "hive.partition_names"}, "partition.cache.ttl-second"),
 	Files: declare("file", 3, "Hive tables' files."+optIn, []string{"hive.file"}, "file.meta.cache.ttl-second"),
-	RowKeys: declare("key", 8,
-		"The keys of data files' rows, for upserts. If positive, each file's are read again after this many seconds. 0 turns the cache off.",
+	RowKeys: declare("key", 10,
+		"The keys of data files' rows and the positions in delete files, for upserts. If positive, each file's are read again after "+
+			"this many seconds. 0 turns the cache off.",
 		[]string{"iceberg.key"}),
 }
 

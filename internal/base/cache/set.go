@@ -49,6 +49,13 @@ func Checked[V any](s *Set, kind Kind, size func(V) int) *Cache[V] {
 	return add(s, kind, s.config[kind].checked, size)
 }
 
+// CheckedPart is Checked for one of several caches that divide the memory of a kind. It gets so many eighths.
+func CheckedPart[V any](s *Set, kind Kind, eighths int64, size func(V) int) *Cache[V] {
+	l := s.config[kind].checked
+	l.bytes = l.bytes / 8 * eighths
+	return add(s, kind, l, size)
+}
+
 // Trusted adds the cache of a kind whose values are used without asking. It is off unless the block opts in.
 func Trusted[V any](s *Set, kind Kind, size func(V) int) *Cache[V] {
 	return add(s, kind, s.config[kind].trusted, size)

@@ -11,7 +11,7 @@
 //
 //   - Rows are chosen by the reader that scans use, so a delete removes just the rows that a scan with its filter gives.
 //   - A file is read with every delete that applies to it, whatever the filter, so no deleted row is written again.
-//   - A delete file is removed only if it names one data file, and what takes its place has all of its positions.
+//   - A delete file is removed only if what takes its place has all of its positions that are in force.
 //   - On version 3, a row that is written again keeps its id and its sequence number.
 //   - A change holds only for the snapshot that it was worked out on. After a rival's commit, work it out again.
 //   - Every file is written through [Table.FS], and the caller removes those of a change that fails or is not committed.

@@ -8,9 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/lakedial/lakedial/internal/fileio"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 	"github.com/lakedial/lakedial/internal/format/iceberg/plan"
 	"github.com/lakedial/lakedial/internal/read"
@@ -25,11 +23,12 @@ type Struck struct {
 
 // Strike deletes rows by position. It takes each task at most once.
 //
-// On version 2 it writes a delete file for each data file, in place of that file's own earlier ones, and on version 3 one merged vector.
+// On version 2 it writes a delete file for each data file, in place of that file's own earlier ones, unless t is Pooled.
+// On version 3 it writes one merged vector for each.
 // On version 1, or if copyOnWrite is set, it writes the other rows again, under the current schema and spec.
 // A file with no row left is dropped, and one that loses no row is left alone.
 func (t Table) Strike(ctx context.Context, rows []Struck, copyOnWrite bool) (manifest.Change, error) {
-	hits, err := t.assess(ctx, rows)
+	hits, loaded, err := t.assess(ctx, rows)
 	if err != nil {
 		return manifest.Change{}, err
 	}
@@ -39,7 +38,7 @@ func (t Table) Strike(ctx context.Context, rows []Struck, copyOnWrite bool) (man
 	}
 	var (
 		c         = manifest.Change{Operation: table.OpDelete}
-		deleted   []datafile.Deleted
+		deleted   []deleteFile
 		rewritten []table.FileScanTask
 		omitted   = map[string]*roaring64.Bitmap{}
 	)
@@ -52,16 +51,22 @@ func (t Table) Strike(ctx context.Context, rows []Struck, copyOnWrite bool) (man
 		case copyOnWrite || t.formatVersion() == 1 || listings[file.FilePath()] > 1:
 			c.Removed, rewritten, omitted[file.FilePath()] = append(c.Removed, file), append(rewritten, h.Task), h.Positions
 		case h.losesRows:
-			c.Removed, deleted = append(c.Removed, h.replaced...), append(deleted, datafile.Deleted{File: file, Positions: h.merged})
+			deleted = append(deleted, deleteFile{[]datafile.Deleted{{File: file, Positions: h.merged}}, h.replaced})
 		}
 	}
-	if len(deleted) > 0 {
-		files, err := datafile.WriteDeletes(ctx, t.Target(), deleted)
-		if err != nil {
+	if t.poolsDeletes() {
+		if deleted, err = t.pool(ctx, hits, c.Removed, loaded); err != nil {
 			return manifest.Change{}, err
 		}
-		c.Added = t.Addition(files)
 	}
+	for _, d := range deleted {
+		c.Removed = append(c.Removed, d.replaces...)
+	}
+	written, err := t.writeDeletes(ctx, slices.DeleteFunc(deleted, func(d deleteFile) bool { return len(d.rows) == 0 }))
+	if err != nil {
+		return manifest.Change{}, err
+	}
+	c.Added = t.Addition(written)
 	files, err := t.rewrite(ctx, rewritten, omitted)
 	if len(files) > 0 {
 		c.Operation, c.Added = table.OpOverwrite, append(c.Added, t.Addition(files)...)
@@ -81,38 +86,37 @@ func (t Table) Addition(files []iceberg.DataFile) []manifest.Addition {
 type hit struct {
 	Struck
 	losesRows, leavesNothing bool
+	// fresh are the rows that are not deleted yet.
+	fresh *roaring64.Bitmap
 	// merged is what a new delete file must have, if it takes the place of those in replaced.
 	merged   *roaring64.Bitmap
 	replaced []iceberg.DataFile
 }
 
-// assess leaves out the files that would lose no row, under any of their listings.
-func (t Table) assess(ctx context.Context, rows []Struck) ([]hit, error) {
+// assess leaves out the files that would lose no row, under any of their listings. It also returns what their delete files hold.
+func (t Table) assess(ctx context.Context, rows []Struck) ([]hit, map[deleteID]*Positions, error) {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(r Struck) bool { return r.Positions == nil || r.Positions.IsEmpty() })
-	var (
-		tasks = make([]table.FileScanTask, len(rows))
-		hits  = make([]hit, len(rows))
-	)
+	tasks := make([]table.FileScanTask, len(rows))
 	for i, r := range rows {
 		tasks[i] = r.Task
 	}
-	earlier, err := t.earlierDeletes(ctx, tasks)
+	earlier, loaded, err := t.earlierDeletes(ctx, tasks)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	losing := map[string]bool{}
+	hits, losing := make([]hit, len(rows)), map[string]bool{}
 	for i, r := range rows {
 		if hits[i], err = t.assessOne(r, earlier[i]); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		losing[r.Task.File.FilePath()] = losing[r.Task.File.FilePath()] || hits[i].losesRows
 	}
-	return slices.DeleteFunc(hits, func(h hit) bool { return !losing[h.Task.File.FilePath()] }), nil
+	return slices.DeleteFunc(hits, func(h hit) bool { return !losing[h.Task.File.FilePath()] }), loaded, nil
 }
 
 func (t Table) assessOne(r Struck, earlier deletes) (hit, error) {
 	file, fresh := r.Task.File, roaring64.AndNot(r.Positions, earlier.all)
-	h := hit{Struck: r, losesRows: !fresh.IsEmpty(), merged: roaring64.Or(fresh, earlier.own), replaced: earlier.ownFiles}
+	h := hit{Struck: r, losesRows: !fresh.IsEmpty(), fresh: fresh, merged: roaring64.Or(fresh, earlier.own), replaced: earlier.ownFiles}
 	if t.formatVersion() >= 3 { // where there is a vector, readers pass over every file of positions
 		h.merged.Or(earlier.shared)
 	}
@@ -137,50 +141,31 @@ type deletes struct {
 }
 
 // earlierDeletes opens a data file only if equality deletes apply to it.
-func (t Table) earlierDeletes(ctx context.Context, tasks []table.FileScanTask) ([]deletes, error) {
-	reader, splitter, err := t.reader(read.Query{})
+func (t Table) earlierDeletes(ctx context.Context, tasks []table.FileScanTask) ([]deletes, map[deleteID]*Positions, error) {
+	loaded, err := t.loadPositions(ctx, tasks)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	found, byPosition := make([]deletes, len(tasks)), reader.DeletedPositions()
-	group, loading := errgroup.WithContext(ctx)
-	group.SetLimit(fileio.Parallelism)
+	found := make([]deletes, len(tasks))
 	for i, task := range tasks {
-		group.Go(func() (err error) {
-			load := func(files []iceberg.DataFile) (*roaring64.Bitmap, error) {
-				s, err := splitter.Split(table.FileScanTask{File: task.File, DeleteFiles: files})
-				if err != nil {
-					return nil, err
-				}
-				return byPosition(loading, s)
-			}
-			found[i], err = deletedByPosition(task, load)
-			return err
-		})
+		found[i] = deletedByPosition(task, loaded)
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return found, t.addDeletedByValue(ctx, tasks, found)
+	return found, loaded, t.addDeletedByValue(ctx, tasks, found)
 }
 
-func deletedByPosition(task table.FileScanTask, load func([]iceberg.DataFile) (*roaring64.Bitmap, error)) (d deletes, err error) {
-	var sharedFiles []iceberg.DataFile
-	for _, f := range slices.Concat(task.DeletionVectorFiles, task.DeleteFiles) {
-		if plan.SoleTarget(f) == task.File.FilePath() {
-			d.ownFiles = append(d.ownFiles, f)
-		} else {
-			sharedFiles = append(sharedFiles, f)
+func deletedByPosition(task table.FileScanTask, loaded map[deleteID]*Positions) deletes {
+	d, location := deletes{own: roaring64.New(), shared: roaring64.New()}, task.File.FilePath()
+	for _, f := range byPosition(task) {
+		held, into := loaded[idOf(f)].byFile, d.shared
+		if len(held) <= 1 && plan.SoleTarget(f) == location {
+			into, d.ownFiles = d.own, append(d.ownFiles, f)
+		}
+		if deleted := held[location]; deleted != nil {
+			into.Or(deleted)
 		}
 	}
-	if d.own, err = load(d.ownFiles); err != nil {
-		return d, err
-	}
-	if d.shared, err = load(sharedFiles); err != nil {
-		return d, err
-	}
 	d.all = roaring64.Or(d.own, d.shared)
-	return d, nil
+	return d
 }
 
 func (t Table) addDeletedByValue(ctx context.Context, tasks []table.FileScanTask, found []deletes) error {

@@ -25,6 +25,10 @@ type Table struct {
 	Snapshot *table.Snapshot
 	// FS is what new files are written through.
 	FS table.FSysF
+	// Deletes may be nil.
+	Deletes *DeleteCache
+	// Pooled is for a change that is one of a stream. On version 2 it then writes one delete file for each partition (pool.go).
+	Pooled bool
 }
 
 // Target is where the table's new data files go.

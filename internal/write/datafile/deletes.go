@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -23,7 +24,16 @@ type Deleted struct {
 // WriteDeletes writes one position delete file for each data file on version 2, and deletion vectors in few Puffin files on version 3.
 // They come in the order given, less those with no position. Each has its data file's spec and partition. No bitmap is changed.
 func WriteDeletes(ctx context.Context, t Target, deleted []Deleted) ([]iceberg.DataFile, error) {
-	deletions, err := checkDeleted(t, deleted)
+	groups := make([][]Deleted, len(deleted))
+	for i := range deleted {
+		groups[i] = deleted[i : i+1]
+	}
+	return WriteDeleteGroups(ctx, t, groups)
+}
+
+// WriteDeleteGroups is [WriteDeletes] with one position delete file for each group, whose data files must be of one partition.
+func WriteDeleteGroups(ctx context.Context, t Target, groups [][]Deleted) ([]iceberg.DataFile, error) {
+	deletions, err := checkDeleted(t, groups)
 	if err != nil || len(deletions) == 0 {
 		return nil, err
 	}
@@ -34,7 +44,7 @@ func WriteDeletes(ctx context.Context, t Target, deleted []Deleted) ([]iceberg.D
 		return nil, err
 	}
 	if t.Metadata.Version() >= 3 {
-		return writeVectors(w, out, deletions)
+		return writeVectors(w, out, slices.Concat(deletions...))
 	}
 	return writePositions(w, out, deletions)
 }
@@ -45,8 +55,23 @@ type deletion struct {
 	tuple
 }
 
-func checkDeleted(t Target, deleted []Deleted) (deletions []deletion, _ error) {
+// checkDeleted leaves out what is empty, and sorts each group by location, as a file of positions must be.
+func checkDeleted(t Target, groups [][]Deleted) (all [][]deletion, _ error) {
 	specs, seen := map[int32]*iceberg.PartitionSpec{}, map[string]bool{}
+	for _, group := range groups {
+		deletions, err := checkGroup(t, group, specs, seen)
+		if err != nil {
+			return nil, err
+		}
+		slices.SortFunc(deletions, func(a, b deletion) int { return strings.Compare(a.File.FilePath(), b.File.FilePath()) })
+		if len(deletions) > 0 {
+			all = append(all, deletions)
+		}
+	}
+	return all, nil
+}
+
+func checkGroup(t Target, deleted []Deleted, specs map[int32]*iceberg.PartitionSpec, seen map[string]bool) (deletions []deletion, _ error) {
 	for _, d := range deleted {
 		if d.Positions == nil || d.Positions.IsEmpty() {
 			continue
@@ -75,7 +100,7 @@ var positionSchema = iceberg.NewSchema(0,
 	iceberg.NestedField{ID: math.MaxInt32 - 102, Name: "pos", Type: iceberg.Int64Type{}, Required: true},
 )
 
-func writePositions(w *workers, out *output, deletions []deletion) ([]iceberg.DataFile, error) {
+func writePositions(w *workers, out *output, groups [][]deletion) ([]iceberg.DataFile, error) {
 	p := &properties{all: out.props, deletes: true}
 	f, err := newFormat(out, positionSchema, p)
 	if err != nil {
@@ -88,10 +113,13 @@ func writePositions(w *workers, out *output, deletions []deletion) ([]iceberg.Da
 	f.metrics = metrics{{f.layout.Leaves[0], full}, {f.layout.Leaves[1], full}}
 	f.content, f.suffix, f.fileBytes = iceberg.EntryContentPosDeletes, "-deletes.parquet", math.MaxInt
 	f.groupRows = max(f.groupRows, positionsAtOnce)
-	all := make([]series, len(deletions))
-	for i, d := range deletions {
-		all[i] = series{format: f, tuple: d.tuple, referenced: d.File.FilePath()}
-		w.run(func() error { return all[i].writePositions(w.ctx, d.Positions) }, nil)
+	all := make([]series, len(groups))
+	for i, group := range groups {
+		all[i] = series{format: f, tuple: group[0].tuple}
+		if len(group) == 1 {
+			all[i].referenced = group[0].File.FilePath()
+		}
+		w.run(func() error { return all[i].writePositions(w.ctx, group) }, nil)
 	}
 	err = w.wait()
 	w.stop()
@@ -109,25 +137,36 @@ func writePositions(w *workers, out *output, deletions []deletion) ([]iceberg.Da
 // positionsAtOnce is the size of a row group of position deletes.
 const positionsAtOnce = 256 << 10
 
-// writePositions gives every part of a row group the same column of paths, which would otherwise take most of the memory.
-func (s *series) writePositions(ctx context.Context, deleted *roaring64.Bitmap) error {
-	left := int(deleted.GetCardinality()) //nolint:gosec // it is in memory
-	paths := column.NewValues(0, 0, 0)
-	for range min(left, 1024) {
-		paths.Append([]byte(s.referenced))
-	}
-	for next := deleted.ManyIterator(); left > 0; left -= positionsAtOnce {
-		positions := make([]uint64, min(left, positionsAtOnce))
-		next.NextMany(positions)
-		var parts []*shred.Rows
-		for some := range slices.Chunk(positions, paths.N) {
-			n := len(some)
+// writePositions gives all parts of one data file the same column of paths, which would otherwise take most of the memory.
+func (s *series) writePositions(ctx context.Context, group []deletion) error {
+	const partRows = 1024
+	var parts []*shred.Rows
+	held := 0
+	for _, d := range group {
+		left := int(d.Positions.GetCardinality()) //nolint:gosec // it is in memory
+		path, copies := []byte(d.File.FilePath()), min(left, partRows)
+		paths := column.NewValues(0, copies, copies*len(path))
+		for range copies {
+			paths.Append(path)
+		}
+		for next := d.Positions.ManyIterator(); left > 0; {
+			if held == positionsAtOnce {
+				if err := s.write(ctx, parts); err != nil {
+					return err
+				}
+				parts, held = nil, 0
+			}
+			n := min(left, partRows, positionsAtOnce-held)
+			positions := make([]uint64, n)
+			next.NextMany(positions)
 			parts = append(parts, s.layout.RowsOf(
-				column.Values{N: n, Data: paths.Data, Offsets: paths.Offsets[:n+1]}, column.Values{N: n, Width: 8, Data: arrow.GetBytes(some)}))
+				column.Values{N: n, Data: paths.Data[:n*len(path)], Offsets: paths.Offsets[:n+1]},
+				column.Values{N: n, Width: 8, Data: arrow.GetBytes(positions)}))
+			left, held = left-n, held+n
 		}
-		if err := s.write(ctx, parts); err != nil {
-			return err
-		}
+	}
+	if err := s.write(ctx, parts); err != nil {
+		return err
 	}
 	return s.end()
 }

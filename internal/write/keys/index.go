@@ -5,19 +5,22 @@ import (
 
 	"github.com/lakedial/lakedial/internal/base/cache"
 	"github.com/lakedial/lakedial/internal/read/column"
+	"github.com/lakedial/lakedial/internal/write/change"
 )
 
-// Index is a bounded cache of the keys of data files. It is safe for concurrent use. A nil Index keeps nothing.
+// Index is a bounded cache of the keys of data files, and of their deleted positions. It is safe for concurrent use. A nil Index keeps nothing.
 type Index struct {
-	files *cache.Cache[*fileIndex]
+	files   *cache.Cache[*fileIndex]
+	deletes *change.DeleteCache
 	// building bounds the indexes that are not in the cache yet, over all searches.
 	building *semaphore.Weighted
 }
 
 // NewIndex returns an index that is one of a catalog's caches.
 func NewIndex(caches *cache.Set) *Index {
-	files := cache.Checked(caches, cache.RowKeys, (*fileIndex).size)
-	return &Index{files, semaphore.NewWeighted(int64(files.Room()))}
+	files := cache.CheckedPart(caches, cache.RowKeys, 7, (*fileIndex).size)
+	deletes := cache.CheckedPart(caches, cache.RowKeys, 1, (*change.Positions).Size)
+	return &Index{files, deletes, semaphore.NewWeighted(int64(files.Room()))}
 }
 
 // fileIndex has the key of each row of one data file. It never changes.

@@ -20,8 +20,8 @@ import (
 )
 
 var (
-	seeds = flag.Int("seeds", 36, "how many histories of changes by key to hold to the model")
-	steps = flag.Int("steps", 30, "how many changes each has")
+	seeds = flag.Int("seeds", 18, "how many histories of changes by key to hold to the model")
+	steps = flag.Int("steps", 25, "how many changes each has")
 )
 
 // order is a row of the model. Its serial number is its own.

@@ -42,6 +42,10 @@ func Resolve(ctx context.Context, t change.Table, index *Index, batches []*Batch
 			struck = append(struck, change.Struck{Task: c.task, Positions: c.found})
 		}
 	}
+	t.Pooled = true
+	if index != nil {
+		t.Deletes = index.deletes
+	}
 	result, err := t.Strike(ctx, struck, false)
 	if err != nil {
 		return manifest.Change{}, err

@@ -4,48 +4,41 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
+	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/catalog"
-	"github.com/lakedial/lakedial/internal/base/retry"
-	"github.com/lakedial/lakedial/internal/base/telemetry"
-	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
-)
-
-const (
-	// maxAttempts bounds the conflicts of one group while rivals make progress.
-	maxAttempts = 200
-	// maxIdle bounds its failures while the table stays as it is, which no rival explains.
-	maxIdle = 4
 )
 
 // committer commits one group of batches at a time. Their callers have already written their data files, side by side.
 //
 // # The protocol
 //
-//  1. Take every batch that is waiting. They are a group, and will be one snapshot.
+//  1. Take every batch that is waiting. They are a group, and will be one snapshot. A writer's batches apply in their
+//     sequence, and otherwise batches apply in the order that they joined the queue (group.go).
 //  2. Settle the last commit, if its outcome is still unknown. Nothing else is sent until then.
-//  3. Judge each batch by its writer's checkpoint in the table: it is next, a repeat, or after a gap (group.go).
-//  4. Stage a snapshot of those that are next, with their writers' new checkpoints as table properties.
-//  5. Send it, on the condition that the table and its branch are as they were in step 3.
-//  6. After a conflict, load the table and go back to step 1. The data files and the manifests are used again.
-//  7. After an unknown outcome, look for the snapshot in the table. If the branch has not moved, send the same snapshot
+//  3. Judge each batch by its writer's checkpoint on the branch: it is next, a repeat, or after a gap. Refuse one that the
+//     table no longer fits, or whose files it has already (judge.go).
+//  4. If it is time to leave room for other engines, wait, and go back to step 1 (gaps.go).
+//  5. Stage a snapshot of the batches that are next, with their writers' new checkpoints. With a key, resolve it to the rows
+//     that they replace, and write deletes of those (commit.go). If that is refused, try half of the group.
+//  6. Send it, on the condition that the table and its branch are as they were in step 3.
+//  7. After a conflict, load the table and go back to step 1 (retries.go). The batches' files and their manifests are used
+//     again. The files of step 5 are removed, since the rival may have moved the rows that they name.
+//  8. After an unknown outcome, look for the snapshot in the table. If the branch has not moved, send the same snapshot
 //     again: both requests need the same branch head, so at most one applies (settle.go).
 //
 // # Invariants
 //
-//   - Rows and checkpoint land in one commit, so a batch is in the table exactly when its checkpoint is.
-//   - Every commit moves the branch, so two appenders cannot both follow one checkpoint.
-//   - A batch is called a repeat, or refused, only on a fresh load of the table.
-//   - A batch's files are removed only once no request that could add them can still apply.
+//   - Rows and checkpoint land in one snapshot, so the branch holds a batch exactly when its checkpoint says so.
+//   - Every commit of batches moves the branch, so two appenders cannot both follow one checkpoint.
+//   - A batch is called a repeat, or refused by step 3, only on a fresh load of the table.
+//   - A file, a batch's or one of step 5, is removed only once no request that could add it can still apply.
 //   - One caller's cancellation, or bad batch, fails no other batch of its group.
 type committer struct {
 	*target
@@ -61,6 +54,9 @@ type committer struct {
 	recent      manifest.Recent
 	doubt       *commit // one whose outcome is unknown
 	untilExpiry int
+	// inARow counts the commits since the last pause that another engine could have used.
+	inARow     int
+	lastCommit time.Time
 }
 
 // drain runs while there are batches, so that an idle appender has no goroutine.
@@ -105,7 +101,10 @@ func (c *committer) commitGroup(batches []*pending) (later []*pending) {
 
 // gather adds to the group the batches that have come since, and ends those whose callers have left. It reports whether any remain.
 func (c *committer) gather(g *group) bool {
-	g.batches = slices.DeleteFunc(c.queue.take(g.batches, false), func(p *pending) bool {
+	if !g.halved {
+		g.batches = c.queue.take(g.batches, false)
+	}
+	g.batches = slices.DeleteFunc(g.batches, func(p *pending) bool {
 		ended := p.ctx.Err()
 		if ended != nil {
 			c.finish(p, Result{}, ended)
@@ -115,62 +114,9 @@ func (c *committer) gather(g *group) bool {
 	return len(g.batches) > 0
 }
 
-// attemptAndPause reports whether the attempt failed in a way that calls for another.
-func (c *committer) attemptAndPause(g *group) (again bool, _ error) {
-	ctx, cancel := whileAnyWaits(g.batches)
-	defer cancel()
-	before, started := c.base.MetadataLocation(), time.Now()
-	err := c.attempt(ctx, g)
-	if c.base.MetadataLocation() != before {
-		g.idle = 0
-	}
-	g.attempts++
-	g.idle++
-	if !isTransient(err) || g.idle > maxIdle || g.attempts >= maxAttempts {
-		return false, err
-	}
-	c.stale = true
-	why, d := pause(err, g, time.Since(started))
-	_ = retry.Retry(core.Recorded(ctx, c.base), why, d) // gather sees that the callers have left
-	return true, err
-}
-
-// isTransient includes a missing file, since another writer may have expired the snapshot that was to be the parent.
-func isTransient(err error) bool {
-	return errors.Is(err, table.ErrCommitFailed) || errors.Is(err, catalog.ErrUnavailable) || errors.Is(err, fs.ErrNotExist)
-}
-
-// pause leaves a rival the time for a few commits of its own. Sooner, the two would mostly undo each other's work.
-func pause(err error, g *group, took time.Duration) (telemetry.Reason, time.Duration) {
-	if errors.Is(err, catalog.ErrUnavailable) {
-		return telemetry.Request, retry.Cloud.Delay(g.idle)
-	}
-	return telemetry.Conflict, retry.Delay(g.attempts, 2*took, min(max(8*took, 250*time.Millisecond), 2*time.Second))
-}
-
-// whileAnyWaits returns a context with the first batch's values, which ends when those of all the batches have.
-func whileAnyWaits(batches []*pending) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(batches[0].ctx))
-	var waiting atomic.Int64
-	waiting.Store(int64(len(batches)))
-	stops := make([]func() bool, len(batches))
-	for i, p := range batches {
-		stops[i] = context.AfterFunc(p.ctx, func() {
-			if waiting.Add(-1) == 0 {
-				cancel()
-			}
-		})
-	}
-	return ctx, func() {
-		for _, stop := range stops {
-			stop()
-		}
-		cancel()
-	}
-}
-
 // refresh loads the table. While that keeps showing other writers' commits, each attempt starts with it.
-func (c *committer) refresh(ctx context.Context) error {
+func (c *committer) refresh(ctx context.Context) (err error) {
+	defer failOnPanic(&err)
 	now, err := c.load(ctx)
 	if err != nil {
 		return err
@@ -182,21 +128,6 @@ func (c *committer) refresh(ctx context.Context) error {
 
 // attempt leaves in the group the batches that it did not finish. Its error is always definite.
 func (c *committer) attempt(ctx context.Context, g *group) error {
-	if err := c.settleEarlier(ctx); err != nil {
-		return err
-	}
-	verdicts := c.judge(g.batches)
-	// A commit checks the state that it rests on. Nothing would check a refusal.
-	if c.stale || slices.ContainsFunc(verdicts, func(v verdict) bool { return v.repeat != nil || v.refusal != nil }) {
-		if err := c.refresh(ctx); err != nil {
-			return err
-		}
-		verdicts = c.judge(g.batches)
-	}
-	c.carryOut(g, verdicts)
-	if len(g.batches) == 0 {
-		return nil
-	}
 	next, err := c.stage(ctx, g)
 	if err != nil {
 		return err
@@ -211,6 +142,7 @@ func (c *committer) attempt(ctx context.Context, g *group) error {
 		return nil
 	}
 	if err != nil {
+		c.remove(ctx, c.fs, next.written.Files())
 		return err
 	}
 	c.finishAll(g, func(p *pending) (Result, error) {
@@ -247,30 +179,11 @@ func (c *committer) finish(p *pending, result Result, err error) {
 	})
 }
 
-// expireIfDue follows an appender's first commit, and then waits for the history to grow by an eighth.
-// Its cost, which is in proportion to the history, is so the same for each commit.
-func (c *committer) expireIfDue(ctx context.Context) {
-	const fewest, timeout, attempts = 16, 5 * time.Minute, 5
-	if c.retention == nil || c.untilExpiry >= 0 || c.doubt != nil {
-		return
+// failOnPanic is deferred in the committer's goroutine, where no caller could recover.
+func failOnPanic(err *error) {
+	if r := recover(); r != nil {
+		*err = panicked(r)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var before table.Metadata
-	after, err := c.transact(ctx, func(tx *catalog.Tx, now *table.Table) error {
-		before = now.Metadata()
-		if _, set := now.Properties()[table.MetadataDeleteAfterCommitEnabledKey]; !set {
-			if err := tx.SetProperties(iceberg.Properties{table.MetadataDeleteAfterCommitEnabledKey: "true"}); err != nil {
-				return err
-			}
-		}
-		return tx.ExpireSnapshots(table.WithOlderThan(c.retention.age), table.WithRetainLast(c.retention.last), table.WithPostCommit(false))
-	}, catalog.WithMaxAttempts(attempts))
-	c.untilExpiry = fewest
-	if err != nil {
-		c.warn(ctx, "snapshots were not expired", err)
-		return
-	}
-	c.base, c.untilExpiry = after, max(fewest, len(after.Metadata().Snapshots())/8)
-	c.warn(ctx, "files of expired snapshots were left behind", manifest.Sweep(ctx, table.New(c.id, before, "", after.FS, nil), after))
 }
+
+func panicked(value any) error { return fmt.Errorf("panic: %v", value) }

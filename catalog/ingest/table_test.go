@@ -41,9 +41,11 @@ func TestPartitionsAreFoundBeforeAndAfterAMerge(t *testing.T) {
 			require.Equal(t, eu, testkit.Rows(t, x.table(), in("eu")))
 			require.Equal(t, blank, testkit.Rows(t, x.table(), in("")))
 		}
-		_, err := x.a.Append(x.ctx, ingest.Batch{Records: x.rows(`{"id":20,"region":"null"} {"id":21}`)})
-		require.ErrorContains(t, err, "separate batches")
-		x.holds(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)
+		x.append(ingest.Batch{Records: x.rows(`{"id":20,"region":"null"} {"id":21}`)})
+		require.Equal(t, []int64{20}, testkit.Rows(t, x.table(), in("null")))
+		require.Equal(t, []int64{2, 5, 8, 11, 14, 21},
+			testkit.Rows(t, x.table(), table.WithRowFilter(iceberg.IsNull(iceberg.Reference("region")))))
+		x.holds(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 20, 21)
 	}
 }
 
@@ -62,12 +64,7 @@ func TestSchemaAndSpecMayChangeUnderneath(t *testing.T) {
 	require.Len(t, testkit.All(t, x.c.ListPartitions(x.ctx, orders)), 3)
 
 	withPrice, withNone := x.rows(`{"id":4,"price":1}`), x.rows(`{"id":5}`)
-	racing = conformance.Delay(func() {
-		x.change(func(tx *catalog.Tx) error {
-			return tx.UpdateSchema(true, true).UpdateColumn([]string{"price"},
-				table.ColumnUpdate{Required: iceberg.Optional[bool]{Val: true, Valid: true}}).Commit()
-		})
-	})
+	racing = conformance.Delay(func() { x.makeRequired("price") })
 	require.ErrorContains(t, second(x.a.Append(racing.In(x.ctx), ingest.Batch{Records: withNone})), "price became required")
 	x.change(func(tx *catalog.Tx) error {
 		return tx.UpdateSchema(true, false).DeleteColumn([]string{"price"}).Commit()

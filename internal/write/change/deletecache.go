@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -37,18 +38,21 @@ func (p *Positions) Size() int {
 	return size
 }
 
-// deleteID tells apart the vectors of one Puffin file, too.
-type deleteID string
+// deleteID tells apart the vectors of one Puffin file.
+type deleteID struct {
+	location string
+	offset   int64
+}
 
 func idOf(f iceberg.DataFile) deleteID {
-	if offset := f.ContentOffset(); offset != nil {
-		return deleteID(strconv.FormatInt(*offset, 10) + " " + f.FilePath())
+	if f.FileFormat() != iceberg.PuffinFile {
+		return deleteID{location: f.FilePath()}
 	}
-	return deleteID(f.FilePath())
+	return deleteID{f.FilePath(), *cmp.Or(f.ContentOffset(), new(int64))}
 }
 
 func (t Table) cacheKey(id deleteID) cache.Key {
-	return cache.Key{Scope: t.Planning.Scope, Item: string(id)}
+	return cache.Key{Scope: t.Planning.Scope, Item: strconv.FormatInt(id.offset, 10) + " " + id.location}
 }
 
 func byPosition(task table.FileScanTask) []iceberg.DataFile {

@@ -87,23 +87,17 @@ func checkRead(now table.FileScanTask, parts []table.FileScanTask) error {
 	return nil
 }
 
-// deleteID tells apart the vectors of one Puffin file.
-type deleteID struct {
-	location string
-	offset   int64
-}
-
 func deleteFilesOf(task table.FileScanTask) map[deleteID]bool {
 	all := map[deleteID]bool{}
 	for _, f := range slices.Concat(task.DeleteFiles, task.DeletionVectorFiles, task.EqualityDeleteFiles) {
-		all[deleteID{f.FilePath(), *cmp.Or(f.ContentOffset(), new(int64))}] = true
+		all[idOf(f)] = true
 	}
 	return all
 }
 
 //nolint:gosec // counts fit either type
 func (t Table) checkCount(ctx context.Context, tasks []table.FileScanTask, written []iceberg.DataFile) error {
-	gone, err := t.earlierDeletes(ctx, tasks)
+	gone, _, err := t.earlierDeletes(ctx, tasks)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	seeds = flag.Int("seeds", 18, "how many histories of changes by key to hold to the model")
+	seeds = flag.Int("seeds", 24, "how many histories of changes by key to hold to the model")
 	steps = flag.Int("steps", 25, "how many changes each has")
 )
 
@@ -69,13 +69,15 @@ func TestChangesByKeyAgreeWithAMap(t *testing.T) {
 }
 
 func newHistory(t *testing.T, seed int) *history {
-	h := &history{Rand: rand.New(rand.NewPCG(uint64(seed), 17)), held: map[string][]order{}, idName: "id", version: seed%3 + 1} //nolint:gosec // repeatable
+	random := rand.New(rand.NewPCG(uint64(seed), 17)) //nolint:gosec // it is to be repeatable
+	h := &history{Rand: random, held: map[string][]order{}, idName: "id"}
+	h.version = []int{1, 2, 3, 2}[seed%4]
 	h.composite, h.ids = h.IntN(2) == 0, []int{8, 60, 400}[h.IntN(3)]
 	h.fixture = newFixture(t, h.version, []iceberg.NestedField{
 		handmade.Required(1, "id", types.Int32),
 		handmade.Optional(2, "owner", handmade.Struct(handmade.Optional(5, "tenant", types.String))),
 		handmade.Optional(3, "region", types.String), handmade.Required(4, "serial", types.Int64),
-	}, cacheSize, []string{"0", "4KB", "64MB"}[seed/3%3])
+	}, cacheSize, []string{"0", "8KB", "64MB"}[seed%3])
 	if h.IntN(2) == 0 {
 		keys.HoldLittle(t)
 	}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/catalog/lake"
-	_ "github.com/lakedial/lakedial/hadoop"
 	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 	"github.com/lakedial/lakedial/internal/testing/handmade"
@@ -40,11 +39,16 @@ type fixture struct {
 	catalog.Catalog
 }
 
-func newFixture(t *testing.T, version int, fields []iceberg.NestedField, block ...string) fixture {
+func open(t *testing.T, block ...string) fixture {
 	f := fixture{t, testkit.Open(t, testkit.With(map[string]string{
 		"iceberg.catalog.type": "jdbc", "uri": "jdbc:sqlite::memory:", "warehouse": "mem://lake/warehouse",
 	}, block...))}
 	require.NoError(t, f.CreateNamespace(t.Context(), orders[:1], nil))
+	return f
+}
+
+func newFixture(t *testing.T, version int, fields []iceberg.NestedField, block ...string) fixture {
+	f := open(t, block...)
 	_, err := f.CreateTable(t.Context(), orders, iceberg.NewSchema(0, fields...),
 		catalog.WithProperties(iceberg.Properties{"format-version": fmt.Sprint(version)}))
 	require.NoError(t, err)

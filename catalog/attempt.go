@@ -12,6 +12,7 @@ import (
 	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio/writelog"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
+	"github.com/lakedial/lakedial/internal/write/change"
 )
 
 // attempt is one run of Transact's function, and its commit.
@@ -80,7 +81,7 @@ func requirements(base table.Metadata, branch string, updates []table.Update) []
 	}
 	for _, name := range refsRead(base, branch, updates) {
 		var at *int64
-		if ref := refOf(base, name); ref != nil {
+		if ref := change.Ref(base, name); ref != nil {
 			at = &ref.SnapshotID
 		}
 		all = append(all, table.AssertRefSnapshotID(name, at))
@@ -103,7 +104,7 @@ func requirements(base table.Metadata, branch string, updates []table.Update) []
 // refsRead returns the branches and tags that updates may depend on. That is all of them, unless they only add to the one branch.
 func refsRead(base table.Metadata, branch string, updates []table.Update) []string {
 	names := map[string]bool{branch: true}
-	if refOf(base, branch) == nil {
+	if change.Ref(base, branch) == nil {
 		names[table.MainBranch] = true
 	}
 	added, readsAll := metadata.AddedSnapshots(updates), false

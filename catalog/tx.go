@@ -59,8 +59,8 @@ func newTx(ctx context.Context, of *transaction, base *table.Table, lent *writel
 	if err := metadata.CheckOwn(base.Metadata()); err != nil {
 		return nil, err
 	}
-	if ref := refOf(base.Metadata(), of.branch); ref != nil && ref.SnapshotRefType != table.BranchRef {
-		return nil, of.errorf("%w: %q is a tag, and only a branch can be changed", iceberg.ErrInvalidArgument, of.branch)
+	if err := change.CheckBranch(base.Metadata(), of.branch); err != nil {
+		return nil, of.errorf("%w", err)
 	}
 	tx := &Tx{ctx: ctx, of: of, number: len(of.attempts), base: base, lent: lent}
 	if tx.planning, err = core.Planning(ctx, base); err != nil {
@@ -128,13 +128,7 @@ func (c *call) table() change.Table {
 	return change.Table{Planning: &planning, Snapshot: c.head(), FS: c.log.Recording(c.tx.base.FS)}
 }
 
-// head is nil before the first snapshot. A branch that does not exist starts from main.
-func (c *call) head() *table.Snapshot {
-	if head := c.meta.SnapshotByName(c.tx.of.branch); head != nil {
-		return head
-	}
-	return c.meta.CurrentSnapshot()
-}
+func (c *call) head() *table.Snapshot { return change.Head(c.meta, c.tx.of.branch) }
 
 // stage adds a snapshot to the branch. Only an append, or a change with properties to record, gets one that changes no file.
 func (c *call) stage(ctx context.Context, files manifest.Change) error {

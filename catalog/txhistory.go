@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/lakedial/lakedial/internal/write/change"
 )
 
 // Head returns the branch's newest snapshot, which may be a staged one, or nil if there is none.
@@ -38,7 +40,7 @@ func (tx *Tx) CreateTag(name string, snapshotID int64) error {
 
 func (tx *Tx) createRef(name string, ref table.SnapshotRef) error {
 	return tx.call(tx.ctx, "add a "+string(ref.SnapshotRefType)+" to", func(c *call) error {
-		if taken := refOf(c.meta, name); taken != nil {
+		if taken := change.Ref(c.meta, name); taken != nil {
 			return invalid("there is a %s %q already", taken.SnapshotRefType, name)
 		}
 		return c.setRef(name, ref)
@@ -54,7 +56,7 @@ func (tx *Tx) SetRef(name string, ref table.SnapshotRef) error {
 // FastForward moves a branch to the snapshot of another branch or a tag. It fails if the branch has a snapshot that the other lacks.
 func (tx *Tx) FastForward(branch, to string) error {
 	return tx.call(tx.ctx, "fast-forward a branch of", func(c *call) error {
-		behind, ahead := refOf(c.meta, branch), refOf(c.meta, to)
+		behind, ahead := change.Ref(c.meta, branch), change.Ref(c.meta, to)
 		if ahead == nil {
 			return invalid("there is no branch or tag %q", to)
 		}
@@ -71,7 +73,7 @@ func (tx *Tx) RemoveRef(name string) error {
 		if name == table.MainBranch {
 			return invalid("the main branch cannot be removed")
 		}
-		if refOf(c.meta, name) == nil {
+		if change.Ref(c.meta, name) == nil {
 			return invalid("there is no branch or tag %q", name)
 		}
 		return c.apply(table.NewRemoveSnapshotRefUpdate(name))
@@ -80,13 +82,13 @@ func (tx *Tx) RemoveRef(name string) error {
 
 // moveBranch keeps the branch's retention.
 func (c *call) moveBranch(name string, snapshotID int64) error {
-	ref := *cmp.Or(refOf(c.meta, name), &table.SnapshotRef{})
+	ref := *cmp.Or(change.Ref(c.meta, name), &table.SnapshotRef{})
 	ref.SnapshotID, ref.SnapshotRefType = snapshotID, table.BranchRef
 	return c.setRef(name, ref)
 }
 
 func (c *call) setRef(name string, ref table.SnapshotRef) error {
-	old, isBranch := refOf(c.meta, name), ref.SnapshotRefType == table.BranchRef
+	old, isBranch := change.Ref(c.meta, name), ref.SnapshotRefType == table.BranchRef
 	switch {
 	case name == "":
 		return invalid("a branch or a tag needs a name")
@@ -105,15 +107,6 @@ func (c *call) setRef(name string, ref table.SnapshotRef) error {
 
 func isNotPositive[N int | int64](n *N) bool { return n != nil && *n <= 0 }
 func orZero[N int | int64](n *N) N           { return *cmp.Or(n, new(N)) }
-
-func refOf(meta table.Metadata, name string) *table.SnapshotRef {
-	for found, ref := range meta.Refs() {
-		if found == name {
-			return &ref
-		}
-	}
-	return nil
-}
 
 // expiry is an update that may have files to delete once it is committed, and the table as it was just before it.
 type expiry struct {

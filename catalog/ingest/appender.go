@@ -19,6 +19,7 @@ import (
 
 	"github.com/lakedial/lakedial/catalog"
 	"github.com/lakedial/lakedial/internal/base/errs"
+	"github.com/lakedial/lakedial/internal/write/change"
 	"github.com/lakedial/lakedial/internal/write/checkpoint"
 )
 
@@ -51,7 +52,7 @@ func NewAppender(ctx context.Context, c catalog.Catalog, id catalog.Identifier, 
 	if !c.Supports(catalog.FeatureWrite) {
 		return nil, a.target.wrap(errs.Errorf(catalog.ErrReadOnly, "the catalog is read-only"))
 	}
-	if _, err := a.target.head(t.Metadata()); err != nil {
+	if err := change.CheckBranch(t.Metadata(), a.target.branch); err != nil {
 		return nil, a.target.wrap(err)
 	}
 	if err := a.target.checkKey(t.Schema()); err != nil {

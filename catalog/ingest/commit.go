@@ -33,15 +33,10 @@ type commit struct {
 	outdated []string
 }
 
-// state is the branch as it was last seen. One that does not exist starts from main.
+// state is the branch as it was last seen.
 func (c *committer) state(ctx context.Context, fs table.FSysF) (change.Table, error) {
 	planning, err := core.Planning(ctx, c.base)
-	meta := c.base.Metadata()
-	head := meta.SnapshotByName(c.branch)
-	if head == nil {
-		head = meta.CurrentSnapshot()
-	}
-	return change.Table{Planning: planning, Snapshot: head, FS: fs}, err
+	return change.Table{Planning: planning, Snapshot: change.Head(c.base.Metadata(), c.branch), FS: fs}, err
 }
 
 func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
@@ -56,12 +51,11 @@ func (c *committer) stage(ctx context.Context, g *group) (*commit, error) {
 func (c *committer) build(ctx context.Context, next *commit) (err error) {
 	defer failOnPanic(&err)
 	meta := c.base.Metadata()
-	head, err := c.head(meta)
-	if err != nil {
+	if err := change.CheckBranch(meta, c.branch); err != nil {
 		return err
 	}
 	next.pinned = table.AssertRefSnapshotID(c.branch, nil)
-	if head != nil {
+	if head := change.Ref(meta, c.branch); head != nil {
 		next.pinned = table.AssertRefSnapshotID(c.branch, &head.SnapshotID)
 	}
 	t, err := c.state(ctx, next.written.Recording(c.base.FS))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
 
@@ -100,20 +99,6 @@ func (t *target) recognise(loaded *table.Table) error {
 			"the table has been replaced by another of the same name; make a new appender, and ask it where to go on from")
 	}
 	return metadata.CheckOwn(loaded.Metadata())
-}
-
-// head returns the branch, or nil if it does not exist yet.
-func (t *target) head(meta table.Metadata) (*table.SnapshotRef, error) {
-	for name, ref := range meta.Refs() {
-		switch {
-		case name != t.branch:
-		case ref.SnapshotRefType != table.BranchRef:
-			return nil, fmt.Errorf("%w: %q is a tag, and only a branch can be appended to", iceberg.ErrInvalidArgument, name)
-		default:
-			return &ref, nil
-		}
-	}
-	return nil, nil
 }
 
 // transact gives fn the table as it is before the transaction.

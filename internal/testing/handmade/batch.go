@@ -57,7 +57,6 @@ func appendTo(builder array.Builder, t iceberg.Type, v any) {
 	}
 }
 
-//nolint:gosec // the values are of their types
 func appendPrimitive(builder array.Builder, v any) {
 	switch b := builder.(type) {
 	case *array.BooleanBuilder:

@@ -25,7 +25,7 @@ type Sample struct {
 
 // Draw returns the sample of a seed.
 func Draw(seed uint64) *Sample {
-	t := &Table{random: random{rand.New(rand.NewPCG(seed, 1))}} //nolint:gosec // it is to be repeatable
+	t := &Table{random: random{rand.New(rand.NewPCG(seed, 1))}}
 	s := &Sample{random: t.random, Format: pick(t.random, 1, 2, 3, 3), Layout: t.layout()}
 	s.Fields, s.Layout.Avro, s.Layout.Padding = t.newFields(1+t.IntN(6), s.Format, 0), false, 0
 	columns := s.Primitives()

@@ -40,7 +40,7 @@ func nullable(name string, t arrow.DataType) arrow.Field {
 }
 
 func arrayOf(t arrow.DataType, values string) arrow.Array {
-	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader("["+values+"]"), array.WithUseNumber())
+	a, _, err := array.FromJSON(memory.DefaultAllocator, t, strings.NewReader("["+values+"]"))
 	if err != nil {
 		panic(err)
 	}

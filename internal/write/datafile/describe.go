@@ -184,7 +184,7 @@ func (f *foreign) scanBatch(source column.Source, layout *shred.Layout, stats []
 	}
 	rows, all := layout.NewRows(), make([]int32, n)
 	for i := range all {
-		all[i] = int32(i) //nolint:gosec // a batch is short
+		all[i] = int32(i)
 	}
 	if err := rows.Append(batch, all); err != nil {
 		return false, err

@@ -37,7 +37,8 @@ func Verify(ctx context.Context, t Target, claimed iceberg.DataFile) error {
 	for _, c := range claims {
 		if stats := footer.Stats[c.source]; stats.Bounded && !c.holds(stats) {
 			name, _ := f.schema.FindColumnName(c.source)
-			return errs.Errorf(iceberg.ErrInvalidArgument, "%s has values of %s outside its bounds or its partition, where no filter would find them",
+			return errs.Errorf(iceberg.ErrInvalidArgument,
+				"%s has values of %s outside its bounds or its partition, where no filter would find them",
 				claimed.FilePath(), name)
 		}
 	}

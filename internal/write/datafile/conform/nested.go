@@ -136,8 +136,7 @@ func mismatch(given arrow.DataType, f *column.Field, advice string) error {
 }
 
 func (p planner) extension(t arrow.ExtensionType, f *column.Field) (converter, error) {
-	storage := t.StorageType()
-	unwrap := func(given arrow.Array) (arrow.Array, error) { return given.(array.ExtensionArray).Storage(), nil }
+	storage, shredded := t.StorageType(), false
 	switch t := t.(type) {
 	case *extensions.Bool8Type:
 		if f.Arrow.ID() == arrow.BOOL {
@@ -145,16 +144,8 @@ func (p planner) extension(t arrow.ExtensionType, f *column.Field) (converter, e
 		}
 		return nil, mismatch(t, f, "")
 	case *extensions.VariantType:
-		if t.TypedValue().Type == nil {
-			break
-		}
-		storage = extensions.NewDefaultVariantType().StorageType()
-		unwrap = func(given arrow.Array) (arrow.Array, error) {
-			whole, err := extensions.UnshredVariant(given.(*extensions.VariantArray), memory.NewGoAllocator())
-			if err != nil {
-				return nil, fmt.Errorf("the column %s: %w", f.Path, err)
-			}
-			return whole.Storage(), nil
+		if t.TypedValue().Type != nil {
+			storage, shredded = extensions.NewDefaultVariantType().StorageType(), true
 		}
 	}
 	if _, isSpatial := f.Type.(interface{ CRS() string }); isSpatial {
@@ -164,11 +155,14 @@ func (p planner) extension(t arrow.ExtensionType, f *column.Field) (converter, e
 	}
 	convert, err := p.converter(storage, f)
 	return func(given arrow.Array, entries []int) (arrow.ArrayData, error) {
-		stored, err := unwrap(given)
-		if err != nil {
-			return nil, err
+		if !shredded {
+			return convert(given.(array.ExtensionArray).Storage(), entries)
 		}
-		return convert(stored, entries)
+		whole, err := extensions.UnshredVariant(given.(*extensions.VariantArray), memory.NewGoAllocator())
+		if err != nil {
+			return nil, fmt.Errorf("the column %s: %w", f.Path, err)
+		}
+		return convert(whole.Storage(), entries)
 	}, err
 }
 

@@ -112,7 +112,7 @@ func integers[T int32 | int64](room *[]T, c *chunk, isDecimal bool) []T {
 		return arrow.GetData[T](c.Data)
 	}
 	numbers := arrow.GetData[decimal128.Num](c.Data)
-	return fill(room, c.N, func(i int) T { return T(numbers[i].LowBits()) }) //nolint:gosec // its precision makes it fit
+	return fill(room, c.N, func(i int) T { return T(numbers[i].LowBits()) }) // its precision makes it fit
 }
 
 func (p *pages) bigEndian(numbers []decimal128.Num) []byte {

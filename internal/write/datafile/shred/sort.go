@@ -19,8 +19,6 @@ const headSize = 16
 
 // Sort returns the rows of all parts in the order of their keys, of which none may be a prefix of another.
 // Those with equal keys stay in the order that they had.
-//
-//nolint:gosec // the rows are in memory
 func (l *Layout) Sort(parts []*Rows) *Rows {
 	sorted, keyBytes, longest := l.NewRows(), 0, 0
 	for _, part := range parts {

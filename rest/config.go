@@ -119,6 +119,8 @@ type vendor struct {
 	lacks []string
 	// needsLocation means that a new table must be given one, with the scheme s3.
 	needsLocation bool
+	// managed means that the service looks after its tables' files, so none is given our default properties.
+	managed bool
 	// conflict recognises the message of a 400 that means 409.
 	conflict *regexp.Regexp
 }
@@ -130,15 +132,15 @@ var (
 	// The first that is recognised is used, and the last always is.
 	vendors = []vendor{
 		{name: "glue-s3tables", sign: regexp.MustCompile(`^(glue |\S+ https://glue\.).*:s3tablescatalog/`), never: glueNever,
-			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksDrop}},
+			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksDrop}, managed: true},
 		{name: "glue", sign: regexp.MustCompile(`^(glue |\S+ https://glue\.)`), never: glueNever,
 			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksPurge}, needsLocation: true},
 		{name: "s3tables", sign: regexp.MustCompile(`^(s3tables |\S+ https://s3tables\.)`),
 			never: []icebergrest.Route{icebergrest.CommitTransaction, icebergrest.ReportMetrics,
 				icebergrest.LoadCredentials, icebergrest.UpdateNamespace, icebergrest.RegisterTable},
-			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksDrop}},
+			lacks: []string{icebergrest.LacksNesting, icebergrest.LacksStaging, icebergrest.LacksDrop}, managed: true},
 		{name: "unity", sign: regexp.MustCompile(`/unity-catalog/iceberg`), never: []icebergrest.Route{icebergrest.CommitTransaction},
-			lacks: []string{icebergrest.LacksNesting}, conflict: regexp.MustCompile(`(?i)commit validation|ErrorCode: ?2010`)},
+			lacks: []string{icebergrest.LacksNesting}, conflict: regexp.MustCompile(`(?i)commit validation|ErrorCode: ?2010`), managed: true},
 		{name: "biglake", sign: regexp.MustCompile(` https://biglake\.googleapis\.com/`),
 			never: []icebergrest.Route{icebergrest.CommitTransaction, icebergrest.RenameTable}},
 		{name: "generic", sign: regexp.MustCompile(``)},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -146,6 +147,14 @@ var hadoopScheme = regexp.MustCompile(`^s3[an]://`)
 
 func (c *client) newCreation(ctx context.Context, key backend.Key, def backend.TableDefinition, stage bool) (*request, error) {
 	body := icebergrest.NewTable{Name: key.Name, Location: def.Location, Schema: def.Schema, Stage: stage, Properties: def.Properties}
+	s, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !s.isOurs() && !c.vendor.managed { // our own server has the same defaults, unless its owner chose others
+		body.Properties = metadata.Defaults()
+		maps.Copy(body.Properties, def.Properties)
+	}
 	if def.Spec != nil {
 		body.Spec = &iceberg.UnboundPartitionSpec{PartitionSpec: *def.Spec}
 	}

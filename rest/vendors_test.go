@@ -176,6 +176,17 @@ func TestNoPropertyIsSetUnasked(t *testing.T) {
 	require.NotContains(t, x.last(onCommit).body, "set-properties")
 }
 
+func TestAnotherServerIsAskedToDeleteOldMetadataUnlessItManagesItsTables(t *testing.T) {
+	const key = table.MetadataDeleteAfterCommitEnabledKey
+	x := newRig(t, plain)
+	testkit.NewTable(t, x.open(), catalog.Identifier{"sales", "a"})
+	require.Contains(t, x.last(onCreate).body, `"`+key+`":"true"`)
+	testkit.NewTable(t, x.open(), catalog.Identifier{"sales", "b"}, key, "false")
+	require.Contains(t, x.last(onCreate).body, `"`+key+`":"false"`)
+	testkit.NewTable(t, x.open("iceberg.rest.vendor", "unity"), catalog.Identifier{"sales", "c"})
+	require.NotContains(t, x.last(onCreate).body, key)
+}
+
 func TestPathPropertiesAreHonoured(t *testing.T) {
 	backend := testkit.SQLite(t)
 	c, id, elsewhere := newRigOn(t, backend).open(), catalog.Identifier{"sales", "b"}, backend["warehouse"]+"/elsewhere"

@@ -32,7 +32,7 @@ func (in *Instance) define(s *iceberg.Schema, opts []ice.CreateTableOpt) (backen
 	for _, opt := range opts {
 		opt(&config)
 	}
-	props := metadata.Defaults()
+	props := iceberg.Properties{}
 	maps.Copy(props, tableDefaultsKey.Get(in.properties))
 	maps.Copy(props, config.Properties)
 	maps.Copy(props, tableOverridesKey.Get(in.properties))

@@ -50,6 +50,7 @@ func (e *Engine) stage(ctx context.Context, key backend.Key, def backend.TableDe
 func firstMetadata(def backend.TableDefinition, location string) (*metadata.Document, error) {
 	// Java's defaults. Without the first, iceberg-go would not retry a conflict at all.
 	props := iceberg.Properties{table.CommitNumRetriesKey: "4", table.ParquetCompressionKey: "zstd"}
+	maps.Copy(props, metadata.Defaults())
 	maps.Copy(props, def.Properties)
 	meta, err := table.NewMetadata(def.Schema, def.Spec, def.Order, location, props)
 	if err != nil {

@@ -39,7 +39,6 @@ type Watch struct {
 
 // note returns its argument.
 func (w *Watch) note(err error) error {
-	const remembered = 4096 // far more than can fail between a write and its commit
 	if err == nil {
 		return nil
 	}
@@ -47,9 +46,21 @@ func (w *Watch) note(err error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if w.cause == nil {
-		w.cause, f.failed = err, append(f.failed[max(len(f.failed)-remembered, 0):], w)
+		f.forgetOldest()
+		w.cause, f.failed = err, append(f.failed, w)
 	}
 	return err
+}
+
+func (f *Failures) forgetOldest() {
+	const remembered = 50_000 // files: far more than are written between a failure and its own work's commit
+	files := 0
+	for i, w := range slices.Backward(f.failed) {
+		if files += w.log.count(); files > remembered {
+			f.failed = slices.Delete(f.failed, 0, i)
+			return
+		}
+	}
 }
 
 // WriteFile is that of fs.

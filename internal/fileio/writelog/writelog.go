@@ -26,6 +26,12 @@ func (l *Log) add(name string) {
 	l.names = append(l.names, name)
 }
 
+func (l *Log) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.names)
+}
+
 // Files returns every file that was begun.
 func (l *Log) Files() []string {
 	l.mu.Lock()

@@ -2,7 +2,6 @@ package manifest_test
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"slices"
 	"testing"

@@ -170,8 +170,8 @@ func (e *encoder) listed(m listed, partitioned bool) []byte {
 		e.long(m.Sequence)
 		e.long(m.MinSequence)
 	}
-	for _, n := range []int64{m.SnapshotID, m.Added.Files, m.Existing.Files, m.Deleted.Files,
-		m.Added.Rows, m.Existing.Rows, m.Deleted.Rows} {
+	e.long(m.SnapshotID)
+	for _, n := range []int64{m.Added.Files, m.Existing.Files, m.Deleted.Files, m.Added.Rows, m.Existing.Rows, m.Deleted.Rows} {
 		e.laterRequired(n)
 	}
 	if e.present(len(m.Summaries) > 0 || !partitioned) {

@@ -125,7 +125,7 @@ func listSchema(version int) string {
 		required(517, "content", "int").since(2),
 		required(515, "sequence_number", "long").since(2),
 		required(516, "min_sequence_number", "long").since(2),
-		laterRequired(503, "added_snapshot_id", "long"),
+		required(503, "added_snapshot_id", "long"),
 		laterRequired(504, "added_files_count", "int"),
 		laterRequired(505, "existing_files_count", "int"),
 		laterRequired(506, "deleted_files_count", "int"),

@@ -167,20 +167,18 @@ func TestUnitysBadRequestIsAConflict(t *testing.T) {
 	require.Equal(t, [2]any{400, "BadRequestException"}, [2]any{refusal.Status, refusal.Type})
 }
 
-func TestNoPropertyIsSetUnasked(t *testing.T) {
+func TestNoOtherPropertyIsSetUnasked(t *testing.T) {
 	x := newRig(t)
 	c := x.open()
 	testkit.NewTable(t, c, catalog.Identifier{"sales", "b"})
 	require.NoError(t, testkit.Append(t.Context(), c, orders, 1))
-	require.NotContains(t, x.last(onCreate).body, `"properties"`)
+	require.Contains(t, x.last(onCreate).body, `"properties":{"write.metadata.delete-after-commit.enabled":"true"}`)
 	require.NotContains(t, x.last(onCommit).body, "set-properties")
 }
 
-func TestAnotherServerIsAskedToDeleteOldMetadataUnlessItManagesItsTables(t *testing.T) {
+func TestDefaultPropertyYieldsToTheCreatorAndToAManagedService(t *testing.T) {
 	const key = table.MetadataDeleteAfterCommitEnabledKey
-	x := newRig(t, plain)
-	testkit.NewTable(t, x.open(), catalog.Identifier{"sales", "a"})
-	require.Contains(t, x.last(onCreate).body, `"`+key+`":"true"`)
+	x := newRig(t)
 	testkit.NewTable(t, x.open(), catalog.Identifier{"sales", "b"}, key, "false")
 	require.Contains(t, x.last(onCreate).body, `"`+key+`":"false"`)
 	testkit.NewTable(t, x.open("iceberg.rest.vendor", "unity"), catalog.Identifier{"sales", "c"})

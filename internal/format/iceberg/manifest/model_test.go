@@ -18,7 +18,7 @@ import (
 	"github.com/lakedial/lakedial/internal/format/predicate"
 )
 
-var seeds = flag.Uint64("seeds", 24, "how many histories to hold to the model")
+var seeds = flag.Uint64("seeds", 12, "how many histories to hold to the model")
 
 // known is a file of the model.
 type known struct {

@@ -22,6 +22,9 @@ func BenchmarkCommit(b *testing.B) {
 	prepare := func(name string) (catalog.Identifier, func() []iceberg.DataFile) {
 		id, n := catalog.Identifier{"sales", name}, 0
 		text := testkit.History(r.dir+"/"+name, 20, 1000)
+		// The head's manifest list will be empty, and would be taken for one that was cut off unless its summary agrees.
+		text = bytes.Replace(text, []byte(`"total-records":"1000000","total-files-size":"52428000","total-data-files":"1000"`),
+			[]byte(`"total-records":"0","total-files-size":"0","total-data-files":"0"`), 1)
 		head, err := table.ParseMetadataBytes(text)
 		require.NoError(b, err)
 		var list bytes.Buffer

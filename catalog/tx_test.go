@@ -37,7 +37,8 @@ func TestEachCallSeesTheEarlierOnesAndAllLandInOneCommit(t *testing.T) {
 			require.NoError(t, tx.Delete(ctx, idIs(3), nil))
 			require.Equal(t, "1", must(tx.Head()).Summary.Properties["added-position-deletes"])
 			require.Equal(t, []int64{1, 2, 4}, must(testkit.Drain(soFar(ctx, tx), nil)))
-			require.Equal(t, []int64{1, 2}, must(testkit.Drain(soFar(ctx, tx, table.WithSnapshotID(before.CurrentSnapshot().SnapshotID)), nil)))
+			earlier := table.WithSnapshotID(before.CurrentSnapshot().SnapshotID)
+			require.Equal(t, []int64{1, 2}, must(testkit.Drain(soFar(ctx, tx, earlier), nil)))
 			require.Equal(t, []int64{1, 2}, testkit.Rows(t, testkit.Load(t, x.rival, orders)))
 			return tx.Append(ctx, soFar(ctx, tx, table.WithRowFilter(idIs(4))), nil)
 		}, catalog.WithBranch(branch)))
@@ -134,7 +135,9 @@ type byValue struct {
 
 func TestOnlyTheReaderThatGaveRowsIsUsedUp(t *testing.T) {
 	x, empty, outside := newContest(t), testkit.Reader(), byValue{RecordReader: testkit.Reader(9)}
-	require.ErrorContains(t, x.transact(1, func(ctx context.Context, tx *catalog.Tx) error { return tx.Append(ctx, outside, nil) }), "used up")
+	require.ErrorContains(t, x.transact(1, func(ctx context.Context, tx *catalog.Tx) error {
+		return tx.Append(ctx, outside, nil)
+	}), "used up")
 
 	x.runs = 1
 	require.NoError(t, x.transact(2, func(ctx context.Context, tx *catalog.Tx) error {
@@ -190,8 +193,9 @@ func TestBranchIsAuditedAndThenPublished(t *testing.T) {
 	require.NoError(t, x.transact(0, func(_ context.Context, tx *catalog.Tx) error {
 		require.NoError(t, errors.Join(tx.FastForward("main", "audit"), tx.RemoveRef("other")))
 		for i, err := range []error{
-			tx.FastForward("main", "before"), tx.FastForward("before", "main"), tx.FastForward("main", "absent"), tx.CreateTag("audit", first),
-			tx.CreateTag("", first), tx.CreateBranch("new", 12345), tx.RemoveRef("main"), tx.RemoveRef("other"), tx.RollbackToSnapshot(12345),
+			tx.FastForward("main", "before"), tx.FastForward("before", "main"), tx.FastForward("main", "absent"),
+			tx.CreateTag("audit", first), tx.RollbackToSnapshot(12345),
+			tx.CreateTag("", first), tx.CreateBranch("new", 12345), tx.RemoveRef("main"), tx.RemoveRef("other"),
 			tx.SetRef("main", table.SnapshotRef{SnapshotID: first, SnapshotRefType: table.TagRef}), tx.UpgradeFormatVersion(1),
 			tx.SetRef("new", table.SnapshotRef{SnapshotID: first, SnapshotRefType: table.BranchRef, MaxRefAgeMs: new(int64(0))}),
 		} {

@@ -17,7 +17,7 @@ import (
 // UpdateSchema starts a change of the schema, which its Commit stages. A stored name mapping follows it.
 //
 // A change that would leave the table unusable is refused, whatever allowIncompatibleChanges says: dropping a column that a partition spec,
-// the sort order or the identifier needs, a clash of names, a type that is not a wider one, or a required column that a row has no value for.
+// the sort order or the identifier needs, a clash of names, a type that is not a wider one, or a required column that a row lacks.
 // The builder is iceberg-go's, so that refusal comes after its Commit: every later call returns it, and so does Transact.
 func (tx *Tx) UpdateSchema(caseSensitive, allowIncompatibleChanges bool) *table.UpdateSchema {
 	return table.NewUpdateSchema(tx.newEditor((*call).setSchema), caseSensitive, allowIncompatibleChanges)

@@ -114,7 +114,7 @@ func (x *turns) changeShape() {
 	x.we("add a column and change the spec", func(_ context.Context, tx *catalog.Tx) error {
 		return errors.Join(
 			tx.UpdateSchema(true, false).AddColumn([]string{"note"}, iceberg.StringType{}, "", false, nil).Commit(),
-			tx.UpdateSpec(true).RemoveField("region").AddField("n", iceberg.TruncateTransform{Width: 3}, "n_by_3").Commit())
+			tx.UpdateSpec(true).RemoveField("region").AddIdentity("n").Commit())
 	})
 	x.trinos("INSERT INTO turns " + valuesOf(x.add(30)))
 	x.weDelete(noRegion)

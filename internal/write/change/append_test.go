@@ -89,13 +89,14 @@ func appendingJSON(v arrow.DataType, rows string) work {
 
 // The required column id is nullable in each.
 func TestArrowTypesOfRealSourcesAreStored(t *testing.T) {
+	inTokyo := &arrow.TimestampType{Unit: arrow.Second, TimeZone: "Asia/Tokyo"}
 	dictionary := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.BinaryTypes.String}
 	for name, c := range map[string]struct {
 		column       iceberg.Type
 		given        arrow.DataType
 		value, found string
 	}{
-		"a zone":      {types.TimestampTz, &arrow.TimestampType{Unit: arrow.Second, TimeZone: "Asia/Tokyo"}, "60", "v = '1970-01-01 00:01:00'"},
+		"a zone":      {types.TimestampTz, inTokyo, "60", "v = '1970-01-01 00:01:00'"},
 		"dictionary":  {types.String, dictionary, `"eu"`, "v = 'eu'"},
 		"null type":   {types.String, arrow.Null, "null", "v is null"},
 		"string view": {types.String, arrow.BinaryTypes.StringView, `"more than twelve bytes"`, "v = 'more than twelve bytes'"},

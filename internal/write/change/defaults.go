@@ -10,8 +10,8 @@ import (
 // withStoredDefaults spells a schema's defaults as the format does. iceberg-go would store a date or a time as a number,
 // and a decimal as an object, and Java does not load a table that has those.
 func withStoredDefaults(schema *iceberg.Schema) *iceberg.Schema {
-	stored := storeDefaults(&iceberg.StructType{FieldList: schema.Fields()}).(*iceberg.StructType)
-	return iceberg.NewSchemaWithIdentifiers(schema.ID, schema.IdentifierFieldIDs, stored.FieldList...)
+	root := storeDefaults(&iceberg.StructType{FieldList: schema.Fields()}).(*iceberg.StructType)
+	return iceberg.NewSchemaWithIdentifiers(schema.ID, schema.IdentifierFieldIDs, root.FieldList...)
 }
 
 func storeDefaults(t iceberg.Type) iceberg.Type {
@@ -19,7 +19,8 @@ func storeDefaults(t iceberg.Type) iceberg.Type {
 	case *iceberg.StructType:
 		fields := make([]iceberg.NestedField, len(t.FieldList))
 		for i, f := range t.FieldList {
-			f.Type, f.InitialDefault, f.WriteDefault = storeDefaults(f.Type), stored(f.Type, f.InitialDefault), stored(f.Type, f.WriteDefault)
+			f.InitialDefault, f.WriteDefault = stored(f.Type, f.InitialDefault), stored(f.Type, f.WriteDefault)
+			f.Type = storeDefaults(f.Type)
 			fields[i] = f
 		}
 		return &iceberg.StructType{FieldList: fields}

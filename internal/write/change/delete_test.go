@@ -34,7 +34,7 @@ func TestOnlyRowsOfWhichTheFilterIsTrueGo(t *testing.T) {
 		{"a null beside equal bounds", types.Int64, []any{7, 7, nil}, "v = 7", []int64{3}},
 		{"half are null", types.String, []any{"paid", nil, "sent", nil}, "v is null", []int64{1, 3}},
 		{"NaN is not less", types.Float64, []any{2.5, math.NaN(), 2.5}, "v < 9", []int64{2}},
-		{"bounds are cut short", types.String, []any{strings.Repeat("a", 16), strings.Repeat("a", 17)}, "v = 'aaaaaaaaaaaaaaaa'", []int64{2}},
+		{"short bounds", types.String, []any{strings.Repeat("a", 16), strings.Repeat("a", 17)}, "v = 'aaaaaaaaaaaaaaaa'", []int64{2}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			eachKind(t, func(t *testing.T, k kind) {

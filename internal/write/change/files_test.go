@@ -115,7 +115,9 @@ func TestReplacingFilesBringsNoRowBack(t *testing.T) {
 		ofStale := f.compact(stale)
 		f.do(f.deleting("v = 2"))
 		f.refuses("plan and read again", replacing(stale, ofStale))
-		f.refuses("plan and read again", func(ctx context.Context, tx *catalog.Tx) error { return tx.OverwriteFiles(ctx, stale, ofStale, nil) })
+		f.refuses("plan and read again", func(ctx context.Context, tx *catalog.Tx) error {
+			return tx.OverwriteFiles(ctx, stale, ofStale, nil)
+		})
 
 		tasks := f.tasks()
 		f.refuses("have 4 rows", replacing(tasks, ofStale))

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	modelSeed   = flag.Uint64("model.seed", 1, "the seed of the first table that is changed beside the model; each further one takes the next")
+	modelSeed   = flag.Uint64("model.seed", 1, "the seed of the first table that is changed; each further one takes the next")
 	modelTables = flag.Int("model.tables", 40, "how many tables are changed beside the model")
 	plant       = flag.Bool("model.planted", false, "build the model's test again with faults in the code, and check that it finds each")
 )

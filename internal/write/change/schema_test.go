@@ -159,7 +159,7 @@ func TestEvolveAddsAndWidensAtAnyDepth(t *testing.T) {
 		arrow.Field{Name: "v", Type: arrow.StructOf(
 			arrow.Field{Name: "n", Type: of.Uint32}, arrow.Field{Name: "price", Type: &arrow.Decimal128Type{Precision: 10}},
 			arrow.Field{Name: "list", Type: arrow.LargeListOf(of.Float64)}, arrow.Field{Name: "note", Type: arrow.BinaryTypes.StringView})},
-		arrow.Field{Name: "seen", Type: arrow.MapOf(arrow.BinaryTypes.String, &arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: "CET"})})
+		arrow.Field{Name: "seen", Type: arrow.MapOf(arrow.BinaryTypes.String, arrow.FixedWidthTypes.Timestamp_ns)})
 	require.NoError(t, err)
 	meta, _, err = f.c.CommitTable(t.Context(), id, nil, updates)
 	require.NoError(t, err)

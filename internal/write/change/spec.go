@@ -100,8 +100,7 @@ func (t Table) retireSpecs(ctx context.Context, before, after columns) ([]table.
 			return nil, err
 		}
 		if used {
-			return nil, fmt.Errorf("%w; files of the older spec %d have that field, until they are rewritten and their snapshots have expired",
-				flaw, spec.ID())
+			return nil, fmt.Errorf("%w; rewrite the files of the older spec %d, and expire their snapshots, first", flaw, spec.ID())
 		}
 		retired = append(retired, spec.ID())
 	}

@@ -41,12 +41,13 @@ func (t Table) Tasks(ctx context.Context, filter *predicate.Expr) ([]table.FileS
 	local := *t.Planning
 	local.Server = nil
 	planned, err := local.Plan(ctx, plan.Request{
-		Source: local.Source, Metadata: local.Metadata, Snapshot: t.Snapshot, Schema: t.schema(), Filter: filter, KeepEmptyFiles: filter == nil,
+		Source: local.Source, Metadata: local.Metadata, Snapshot: t.Snapshot, Schema: t.schema(),
+		Filter: filter, KeepEmptyFiles: filter == nil,
 	})
 	return planned.Tasks, err
 }
 
-// Read gives a task's live rows of which filter, which may be nil, is true. projection may have the reader's metadata columns, such as _pos.
+// Read gives a task's live rows of which filter, which may be nil, is true. projection may have metadata columns, such as _pos.
 func (t Table) Read(ctx context.Context, task table.FileScanTask, projection *iceberg.Schema, filter *predicate.Expr,
 ) (array.RecordReader, error) {
 	return t.read(ctx, []table.FileScanTask{task}, read.Query{Projection: projection, Filter: filter})

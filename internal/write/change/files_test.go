@@ -24,9 +24,9 @@ func TestNameMappingFollowsEveryChange(t *testing.T) {
 		want   []string
 	}{
 		"add":          {adding("w", types.String), "w", []string{"null", `"new"`}},
-		"rename":       {renaming("v", "w"), "w", []string{`"old"`, `"new"`}},
+		"rename":       {renamingV("w"), "w", []string{`"old"`, `"new"`}},
 		"drop and add": {inTurn(dropping("v"), adding("v", types.String)), "v", []string{"null", `"new"`}},
-		"pass a name":  {inTurn(renaming("v", "w"), adding("v", types.String)), "v", []string{"null", `"new"`}},
+		"pass a name":  {inTurn(renamingV("w"), adding("v", types.String)), "v", []string{"null", `"new"`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachKind(t, func(t *testing.T, k kind) {

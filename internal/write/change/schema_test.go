@@ -35,11 +35,11 @@ func unpartitioning(_ context.Context, tx *catalog.Tx) error {
 
 func TestChangeThatLeavesTheTableUnusableIsRefused(t *testing.T) {
 	var (
-		v, key  = []string{"v"}, []string{"id"}
-		sorted  = func(_ context.Context, tx *catalog.Tx) error { return sortBy(tx, "v", false) }
-		one     = handmade.Struct(handmade.Optional(1, "a", types.Int64))
-		list    = &iceberg.ListType{ElementID: 1, Element: types.Int64}
-		needed  = altering(func(s *table.UpdateSchema) { s.AddColumn([]string{"w"}, types.Int64, "", true, nil) })
+		v, key = []string{"v"}, []string{"id"}
+		sorted = func(_ context.Context, tx *catalog.Tx) error { return sortBy(tx, "v", false) }
+		one    = handmade.Struct(handmade.Optional(1, "a", types.Int64))
+		list   = &iceberg.ListType{ElementID: 1, Element: types.Int64}
+		needed = altering(func(s *table.UpdateSchema) { s.AddColumn([]string{"w"}, types.Int64, "", true, nil) })
 	)
 	for name, c := range map[string]struct {
 		change  work
@@ -53,7 +53,7 @@ func TestChangeThatLeavesTheTableUnusableIsRefused(t *testing.T) {
 		"optional identifier":       {identifying(v), "v cannot be an identifier"},
 		"relax an identifier":       {inTurn(identifying(key), requiring(false, "id")), "id cannot be an identifier"},
 		"a name in another case":    {adding("V", types.Int64), "v and V clash"},
-		"a partition field's name":  {inTurn(byV, renaming("v", "w"), adding("v", types.Int64)), "v would have the name of a column"},
+		"a partition field's name":  {inTurn(byV, renamingV("w"), adding("v", types.Int64)), "v would have the name of a column"},
 		"a reserved name":           {adding("_row_id", types.Int64), "reserved"},
 		"text to bytes":             {updating(v, retype(types.Binary)), "from string to binary"},
 		"a narrower type":           {updating(key, retype(types.Int32)), "from long to int"},
@@ -77,7 +77,7 @@ func TestNameOrTransformThatDoesNotFitIsRefused(t *testing.T) {
 	f.do(adding("list", &iceberg.ListType{ElementID: 1, Element: types.Int64}))
 	before := f.load().MetadataLocation()
 	for i, change := range []work{
-		adding("v", types.Int64), renaming("v", "id"), adding("", types.Int64),
+		adding("v", types.Int64), renamingV("id"), adding("", types.Int64),
 		partitioning("v", iceberg.DayTransform{}, "p"), partitioning("v", iceberg.BucketTransform{}, "p"),
 		partitioning("v", iceberg.TruncateTransform{Width: -1}, "p"),
 		inTurn(adding("s.a", types.Int64), adding("s", handmade.Struct(handmade.Optional(1, "a", types.Int64)))),

@@ -86,14 +86,14 @@ func foreign(t *testing.T, k kind, v iceberg.Type) (*fixture, *handmade.Table) {
 
 func (f *fixture) load() *table.Table { return testkit.Load(f, f.c, id) }
 
-func (f *fixture) try(fn work, opts ...catalog.TransactOption) error {
-	_, err := catalog.Transact(f.Context(), f.c, id, fn, opts...)
+func (f *fixture) try(fn work) error {
+	_, err := catalog.Transact(f.Context(), f.c, id, fn)
 	return err
 }
 
-func (f *fixture) do(fn work, opts ...catalog.TransactOption) {
+func (f *fixture) do(fn work) {
 	f.Helper()
-	require.NoError(f, f.try(fn, opts...))
+	require.NoError(f, f.try(fn))
 }
 
 // refuses checks that a transaction fails as a bad argument, and leaves the table and its folder as they were.
@@ -156,8 +156,8 @@ func adding(name string, t iceberg.Type) work {
 	return altering(func(s *table.UpdateSchema) { s.AddColumn([]string{name}, t, "", false, nil) })
 }
 
-func renaming(from, to string) work {
-	return altering(func(s *table.UpdateSchema) { s.RenameColumn([]string{from}, to) })
+func renamingV(to string) work {
+	return altering(func(s *table.UpdateSchema) { s.RenameColumn([]string{"v"}, to) })
 }
 
 func retype(t iceberg.Type) table.ColumnUpdate {
@@ -231,9 +231,9 @@ func (f *fixture) column(name string) (values []string) {
 	return values
 }
 
-func (f *fixture) tasks(opts ...table.ScanOption) []table.FileScanTask {
+func (f *fixture) tasks() []table.FileScanTask {
 	f.Helper()
-	tasks, err := catalog.Scan(f.load(), opts...).PlanFiles(f.Context())
+	tasks, err := catalog.Scan(f.load()).PlanFiles(f.Context())
 	require.NoError(f, err)
 	return tasks
 }

@@ -81,7 +81,7 @@ func (d *deleteFile) describe() error {
 //   - An equality delete applies to data that is older than it is: of its own spec and partition, or, if its spec
 //     is unpartitioned, of any.
 //
-// It is not safe for concurrent use.
+// Once it is sorted it does not change, and is safe for concurrent use.
 type deleteIndex struct {
 	byTarget    map[string][]*deleteFile
 	byPartition map[string]*scope
@@ -113,12 +113,21 @@ type keyFacts struct {
 	facts  predicate.Facts
 }
 
-// keyColumn holds the facts of the data file that was last asked about, which many delete files are then compared with.
 type keyColumn struct {
-	leaf       *predicate.Leaf
-	manifest   *manifest
+	leaf  *predicate.Leaf
+	index int // in candidate.keys
+}
+
+// candidate is one data file of a manifest after another. It keeps the facts of its keys, which many delete files are compared with.
+type candidate struct {
+	manifest *manifest
+	file     int
+	keys     []candidateKey
+}
+
+type candidateKey struct {
 	statistics *column
-	file       int
+	file       int // whose facts these are, plus one
 	facts      predicate.Facts
 }
 
@@ -181,7 +190,7 @@ func (x *deleteIndex) key(id int) *keyColumn {
 		return key
 	}
 	if leaf, ok := predicate.Column(x.schema, id); ok {
-		key = &keyColumn{leaf: leaf}
+		key = &keyColumn{leaf, len(x.keys)}
 	}
 	x.keys[id] = key
 	return key
@@ -200,41 +209,38 @@ func (d member) mayDelete(filter *predicate.Expr) bool {
 	})
 }
 
-// mayReach reports whether the statistics allow the delete file to remove a row of a manifest's i-th file.
-func (d member) mayReach(m *manifest, i int) bool {
+// mayReach reports whether the statistics allow the delete file to remove a row of a data file.
+func (d *member) mayReach(c *candidate) bool {
 	for k := range d.keys {
 		key := &d.keys[k]
-		if !key.facts.MayShare(key.column.factsOf(m, i), key.column.leaf.Kind) {
+		if !key.facts.MayShare(c.factsOf(key.column), key.column.leaf.Kind) {
 			return false
 		}
 	}
-	return d.mayName(m.files[i].path)
+	return d.mayName(c.manifest.files[c.file].path)
 }
 
-func (c *keyColumn) factsOf(m *manifest, i int) *predicate.Facts {
-	if c.manifest == m && c.file == i {
-		return &c.facts
+func (c *candidate) factsOf(key *keyColumn) *predicate.Facts {
+	k := &c.keys[key.index]
+	if k.file == 0 {
+		k.statistics = c.manifest.column(key.leaf.FieldID)
 	}
-	if c.manifest != m {
-		c.manifest, c.statistics = m, m.column(c.leaf.FieldID)
+	if k.file != c.file+1 {
+		k.file, k.facts = c.file+1, k.statistics.facts(c.file, key.leaf.Type, key.leaf.Nested)
 	}
-	c.file, c.facts = i, c.statistics.facts(i, c.leaf.Type, c.leaf.Nested)
-	return &c.facts
+	return &k.facts
 }
 
 func (r *run) add(d member) { r.members = append(r.members, d) }
 
-// since returns the files, from a sequence number on, that may reach a manifest's i-th file. Nothing is added after its first call.
-func (r *run) since(sequence int64, m *manifest, i int) []iceberg.DataFile {
+// since returns the files, from a sequence number on, that may reach a data file.
+func (r *run) since(sequence int64, c *candidate) []iceberg.DataFile {
 	if len(r.members) == 0 {
 		return nil
 	}
-	if r.files == nil {
-		r.sort()
-	}
 	first, _ := slices.BinarySearchFunc(r.members, sequence, func(d member, n int64) int { return cmp.Compare(d.sequence, n) })
 	end := first
-	for end < len(r.members) && r.members[end].mayReach(m, i) {
+	for end < len(r.members) && r.members[end].mayReach(c) {
 		end++
 	}
 	var found []iceberg.DataFile
@@ -242,7 +248,7 @@ func (r *run) since(sequence int64, m *manifest, i int) []iceberg.DataFile {
 		found = r.files[first:end:end] // shared until one has to be left out
 	}
 	for next := end + 1; next < len(r.members); next++ {
-		if r.members[next].mayReach(m, i) {
+		if r.members[next].mayReach(c) {
 			found = append(found, r.files[next])
 		}
 	}
@@ -257,22 +263,31 @@ func (r *run) sort() {
 	}
 }
 
-// attach gives the task of a manifest's i-th file its delete files.
-func (x *deleteIndex) attach(task *table.FileScanTask, m *manifest, i int) error {
+// sort follows the last add.
+func (x *deleteIndex) sort() {
+	x.global.equalities.sort()
+	for _, s := range x.byPartition {
+		s.positions.sort()
+		s.equalities.sort()
+	}
+}
+
+// attach gives the task of a data file its delete files.
+func (x *deleteIndex) attach(task *table.FileScanTask, c *candidate) error {
 	if x.count == 0 {
 		return nil
 	}
-	f := &m.files[i]
+	m, f := c.manifest, &c.manifest.files[c.file]
 	if f.sequence < 0 {
 		return damaged("manifest", m.path, fmt.Errorf("%s has no sequence number, so its deletes are not known", f.path))
 	}
 	if err := x.attachTargeted(task, f); err != nil {
 		return err
 	}
-	task.EqualityDeleteFiles = x.global.equalities.since(f.sequence+1, m, i)
+	task.EqualityDeleteFiles = x.global.equalities.since(f.sequence+1, c)
 	if local := x.byPartition[m.partitions[f.partition].key]; local != nil {
-		task.EqualityDeleteFiles = joined(task.EqualityDeleteFiles, local.equalities.since(f.sequence+1, m, i))
-		task.DeleteFiles = joined(task.DeleteFiles, local.positions.since(f.sequence, m, i))
+		task.EqualityDeleteFiles = joined(task.EqualityDeleteFiles, local.equalities.since(f.sequence+1, c))
+		task.DeleteFiles = joined(task.DeleteFiles, local.positions.since(f.sequence, c))
 	}
 	if task.DeletionVectorFiles != nil {
 		task.DeleteFiles = nil

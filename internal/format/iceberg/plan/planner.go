@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"iter"
+	"runtime"
 	"slices"
 
 	"github.com/apache/iceberg-go"
@@ -68,14 +69,43 @@ func (p *Planner) Plan(ctx context.Context, r Request) (Result, error) {
 	}
 	result := s.counts
 	result.Tasks = make([]table.FileScanTask, total)
-	rest := result.Tasks
-	for _, kept := range selections {
-		if err := s.fill(ctx, rest, kept); err != nil {
-			return Result{}, err
-		}
-		rest = rest[len(kept.files):]
+	if err := s.fillAll(ctx, result.Tasks, selections); err != nil {
+		return Result{}, err
 	}
 	return result, nil
+}
+
+// fillAll shares a large plan's selections among the processors, since finding each file's deletes is most of a cached plan's work.
+func (s *scan) fillAll(ctx context.Context, tasks []table.FileScanTask, selections []selection) error {
+	const leastShare = 2000
+	type share struct {
+		tasks      []table.FileScanTask
+		selections []selection
+	}
+	var shares []share
+	for size := max(len(tasks)/runtime.GOMAXPROCS(0), leastShare); len(selections) > 0; {
+		n, files := 0, 0
+		for ; n < len(selections) && files < size; n++ {
+			files += len(selections[n].files)
+		}
+		shares = append(shares, share{tasks[:files], selections[:n]})
+		tasks, selections = tasks[files:], selections[n:]
+	}
+	fill := func(ctx context.Context, one share) (none struct{}, _ error) {
+		for _, kept := range one.selections {
+			if err := s.fill(ctx, one.tasks, kept); err != nil {
+				return none, err
+			}
+			one.tasks = one.tasks[len(kept.files):]
+		}
+		return none, nil
+	}
+	for _, err := range inOrder(ctx, shares, len(shares), fill) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Tasks yields a task for the whole of each data file that may hold a matching row, as the manifests are read.
@@ -173,6 +203,7 @@ func (s *scan) indexDeletes(ctx context.Context, manifests []*listedManifest) er
 			return err
 		}
 	}
+	s.deletes.sort()
 	return nil
 }
 
@@ -188,7 +219,7 @@ func (s *scan) selections(ctx context.Context) iter.Seq2[selection, error] {
 
 // fill writes the tasks of a selection to the start of tasks.
 func (s *scan) fill(ctx context.Context, tasks []table.FileScanTask, kept selection) error {
-	filtered := !s.Filter.IsTrue()
+	filtered, c := !s.Filter.IsTrue(), candidate{manifest: kept.manifest, keys: make([]candidateKey, len(s.deletes.keys))}
 	for i := range kept.files {
 		k, task := &kept.files[i], &tasks[i]
 		f := &kept.manifest.files[k.index]
@@ -199,7 +230,8 @@ func (s *scan) fill(ctx context.Context, tasks []table.FileScanTask, kept select
 		if k.sequence >= 0 {
 			task.DataSequenceNumber = &k.sequence
 		}
-		if err := s.deletes.attach(task, kept.manifest, int(k.index)); err != nil {
+		c.file = int(k.index)
+		if err := s.deletes.attach(task, &c); err != nil {
 			return err
 		}
 	}

@@ -104,9 +104,9 @@ func TestNothingIsReadFromOrBuiltOnAFileThatIsCutOff(t *testing.T) {
 			name = manifests[0].FilePath()
 		}
 		path := strings.TrimPrefix(name, "file://")
-		whole, err := os.ReadFile(path) //nolint:gosec // the test's own
+		whole, err := os.ReadFile(path)
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(path, whole[:bytes.Index(whole, whole[len(whole)-16:])+16], 0o600)) //nolint:gosec // the test's own
+		require.NoError(t, os.WriteFile(path, whole[:bytes.Index(whole, whole[len(whole)-16:])+16], 0o600))
 
 		refusals := []error{
 			second(testkit.Drain(testkit.OpenTable(t, c, orders).Scan(ctx, lake.Query{}))),

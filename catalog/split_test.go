@@ -68,7 +68,7 @@ func TestSplitsReadInThreeOtherProcessesGiveEachRowOnce(t *testing.T) {
 		}
 		sent, err := json.Marshal(shares[i])
 		require.NoError(t, err)
-		worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$") //nolint:gosec // it is this program
+		worker := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 		worker.Env = append(os.Environ(), shareVariable+"="+string(sent))
 		workers.Go(func() error {
 			if output, err := worker.CombinedOutput(); err != nil {

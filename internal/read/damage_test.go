@@ -35,7 +35,7 @@ func TestChangedBitIsNeverAPanic(t *testing.T) {
 			f := newFixture(t, 2, nested)
 			data := f.add(layout, value, nil, handmade.Row{}, value, value, nil)
 			tbl, whole, failures := f.open(), f.content(data.Location), 0
-			bits := rand.New(rand.NewPCG(1, 0)).Perm(8 * len(whole)) //nolint:gosec // it is to be repeatable
+			bits := rand.New(rand.NewPCG(1, 0)).Perm(8 * len(whole))
 			for i, bit := range bits[:min(len(bits), *damagedBits)] {
 				changed := bytes.Clone(whole)
 				changed[bit/8] ^= 1 << (bit % 8)

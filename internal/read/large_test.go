@@ -19,7 +19,7 @@ import (
 // The model's tables are small. These have many batches, pages that batches end within, and many ranges to fetch.
 func TestLargeFileGivesItsRowsUnderFiltersAndDeletes(t *testing.T) {
 	const count = 70_000
-	random := rand.New(rand.NewPCG(1, 0)) //nolint:gosec // it is to be repeatable
+	random := rand.New(rand.NewPCG(1, 0))
 	texts := &iceberg.ListType{ElementID: 5, Element: types.String}
 	v := handmade.Struct(handmade.Optional(3, "n", types.Int32), handmade.Optional(4, "texts", texts))
 	values, dead := make([]any, count), map[int64]bool{}

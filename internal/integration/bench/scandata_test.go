@@ -36,8 +36,6 @@ func salesSchema(width int) *iceberg.Schema {
 }
 
 // sales returns rows whose ids ascend from first. One note in ten is null.
-//
-//nolint:gosec // the numbers are small, and are to be repeatable
 func sales(b *testing.B, schema *iceberg.Schema, first, rows int) arrow.RecordBatch {
 	types, err := table.SchemaToArrowSchema(schema, nil, true, false)
 	require.NoError(b, err)

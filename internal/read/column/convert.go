@@ -305,7 +305,7 @@ func bigEndian(stored []byte) (_ decimal128.Num, fits bool) {
 		return decimal128.Num{}, false
 	}
 	sign := int64(int8(stored[0]) >> 7) //nolint:gosec // two's complement
-	high, low := sign, uint64(sign)     //nolint:gosec // likewise
+	high, low := sign, uint64(sign)
 	for _, b := range stored {
 		if high>>55 != sign {
 			return decimal128.Num{}, false

@@ -10,8 +10,8 @@ var pools [4 * 33]sync.Pool
 
 // class returns the pool and the capacity for a size.
 func class(size int) (pool, capacity int) {
-	shift := bits.Len(uint(max(size, 1024)-1)) - 3 //nolint:gosec // positive
-	steps := (max(size, 1024)-1)>>shift + 1        // 5 to 8
+	shift := bits.Len(uint(max(size, 1024)-1)) - 3
+	steps := (max(size, 1024)-1)>>shift + 1 // 5 to 8
 	return 4*shift + steps - 5, steps << shift
 }
 

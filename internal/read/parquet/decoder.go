@@ -28,6 +28,7 @@ type decoder interface {
 var unusedPool = sync.Pool{New: func() any { return memory.NewResizableBuffer(memory.DefaultAllocator) }}
 
 func newDecoder(descriptor *schema.Column, p *pages, room int) decoder {
+	//nolint:staticcheck // it is the only way to give arrow-go's decoders pages that have been checked
 	switch r := file.NewColumnReader(descriptor, onePage{pages: p}, memory.NewGoAllocator(), &unusedPool).(type) {
 	case *file.BooleanColumnChunkReader:
 		return &fixedDecoder[bool]{newBase(r, room)}

@@ -82,7 +82,7 @@ func plan(needs []need, size int64) {
 			n.start = min(n.end, last.start+size)
 			last.end = max(last.end, n.start)
 			if queue := n.stream.blocks; len(queue) == 0 || queue[len(queue)-1] != last {
-				n.stream.blocks = append(queue, last)
+				n.stream.blocks = append(n.stream.blocks, last)
 			}
 		}
 	}

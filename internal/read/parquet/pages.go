@@ -137,7 +137,8 @@ func (p *pages) other(h header) error {
 		if err != nil {
 			return err
 		}
-		p.dictionary, p.packedDictionary = &h, append(borrow(len(body))[:0], body...)
+		p.dictionary, p.packedDictionary = &h, borrow(len(body))
+		copy(p.packedDictionary, body)
 	case h.kind != file.PageTypeIndexPage && !h.isData():
 		return errHeader
 	}

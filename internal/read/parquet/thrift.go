@@ -66,7 +66,7 @@ func (c *compact) unsigned() uint64 {
 
 func (c *compact) int() int64 {
 	n := c.unsigned()
-	return int64(n>>1) ^ -int64(n&1) //nolint:gosec // zigzag
+	return int64(n>>1) ^ -int64(n&1)
 }
 
 // size reads a 32-bit number that cannot be negative.
@@ -76,7 +76,7 @@ func (c *compact) size() int32 {
 		c.fail()
 		return 0
 	}
-	return int32(n) //nolint:gosec // checked
+	return int32(n)
 }
 
 func (c *compact) binary() []byte { return c.take(c.unsigned()) }
@@ -116,7 +116,7 @@ func (c *compact) list() (int, kind) {
 		c.fail()
 		return 0, 0
 	}
-	return int(n), kind(head & 15) //nolint:gosec // checked
+	return int(n), kind(head & 15)
 }
 
 func (c *compact) skip(k kind) {

@@ -97,8 +97,6 @@ func (t *Table) PositionDeletes(deleted map[*File][]int64, layout Layout) *File 
 }
 
 // Vectors writes one Puffin file, with a deletion vector for each of the targets. deleted has their rows.
-//
-//nolint:gosec // sizes and positions are small and positive
 func (t *Table) Vectors(targets []*File, deleted map[*File][]int64) (vectors []*File) {
 	const magic = "PFA1"
 	content, blobs := []byte(magic), []any{}

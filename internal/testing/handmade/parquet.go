@@ -24,7 +24,7 @@ func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content [
 	w := file.NewParquetWriter(&out, root, file.WithWriterProps(properties(layout, schema.NewSchema(root))))
 	for group := range slices.Chunk(rows, layout.groupRows()) {
 		offsets = append(offsets, int64(out.Len()))
-		columns := w.AppendRowGroup()
+		columns := must(w.AppendRowGroupChecked())
 		for i, l := range shred(fields, group) {
 			l.write(must(columns.NextColumn()), nodes.stored[i])
 		}
@@ -37,7 +37,7 @@ func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content [
 	if nodes.noFixed {
 		footer = redeclare(footer, declared.root(fields))
 	}
-	trailer := append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), "PAR1"...) //nolint:gosec // it is short
+	trailer := append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), "PAR1"...)
 	return slices.Concat(content[:at], make([]byte, layout.Padding), footer, trailer), offsets
 }
 

@@ -36,7 +36,7 @@ func (s *parquetSchema) fields(fields []iceberg.NestedField) (nodes schema.Field
 }
 
 func (s *parquetSchema) node(f iceberg.NestedField, repetition parquet.Repetition) schema.Node {
-	id := int32(f.ID) //nolint:gosec // ids are 32-bit
+	id := int32(f.ID)
 	if s.layout.NoIDs {
 		id = -1
 	}
@@ -77,7 +77,7 @@ type primitive struct {
 }
 
 func same(v any) any    { return v }
-func asInt32(v any) any { return int32(integer(v)) } //nolint:gosec // the test's to keep in range
+func asInt32(v any) any { return int32(integer(v)) }
 func asBytes(v any) any { return parquet.ByteArray(v.(string)) }
 func asFixed(v any) any { return parquet.FixedLenByteArray(v.(string)) }
 
@@ -110,7 +110,6 @@ func (s *parquetSchema) primitive(t iceberg.Type, values []any) primitive {
 	return s.ticks(t, values)
 }
 
-//nolint:gosec // within the precision
 func (s *parquetSchema) decimal(t iceberg.DecimalType) primitive {
 	p := primitive{logical: schema.NewDecimalLogicalType(int32(t.Precision()), int32(t.Scale()))}
 	switch {
@@ -151,7 +150,6 @@ func (s *parquetSchema) ticks(t iceberg.Type, values []any) primitive {
 	return p
 }
 
-//nolint:gosec // two's complement
 func julian(t iceberg.Type, v any) (stored parquet.Int96) {
 	const epoch = 2440588
 	at := Instant(t, v)

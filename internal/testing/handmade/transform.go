@@ -10,8 +10,6 @@ import (
 )
 
 // Apply returns a partition value, as Java computes it: a result that overflows its type wraps around.
-//
-//nolint:gosec // as said
 func Apply(transform iceberg.Transform, source iceberg.Type, v any) any {
 	if v == nil {
 		return nil
@@ -74,7 +72,7 @@ func truncate(width int, source iceberg.Type, v any) any {
 	w := int64(width)
 	switch source.(type) {
 	case iceberg.Int32Type:
-		return int64(int32(floor(v.(int64), w) * w)) //nolint:gosec // it wraps
+		return int64(int32(floor(v.(int64), w) * w))
 	case iceberg.Int64Type:
 		return floor(v.(int64), w) * w
 	case iceberg.DecimalType:

@@ -86,8 +86,6 @@ func integer(v any) int64 {
 }
 
 // single is the binary form of a primitive.
-//
-//nolint:gosec // two's complement
 func single(t iceberg.Type, v any) []byte {
 	switch t.(type) {
 	case iceberg.Int32Type, iceberg.DateType:
@@ -113,7 +111,7 @@ func single(t iceberg.Type, v any) []byte {
 }
 
 func twosComplement(n *big.Int, size int) []byte {
-	modulus := new(big.Int).Lsh(big.NewInt(1), uint(8*size)) //nolint:gosec // positive
+	modulus := new(big.Int).Lsh(big.NewInt(1), uint(8*size))
 	return new(big.Int).Mod(n, modulus).FillBytes(make([]byte, size))
 }
 

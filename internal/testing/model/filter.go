@@ -155,7 +155,6 @@ func compares(a any, op iceberg.Operation, b any) bool {
 	}
 }
 
-//nolint:gosec // a value is within its type
 func literal(t iceberg.Type, v any) iceberg.Literal {
 	switch t := t.(type) {
 	case iceberg.BooleanType:

@@ -47,7 +47,7 @@ type version struct {
 
 // Generate writes and publishes the table of a seed. A bare one has the same rows and history, and no statistics of any column.
 func Generate(seed uint64, write func(location string, content []byte) error, location string, bare bool) *Table {
-	source := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // it is to be repeatable
+	source := rand.New(rand.NewPCG(seed, 0))
 	t := &Table{random: random{source}, bare: bare, defaults: map[int]any{}}
 	format := pick(t.random, 1, 2, 2, 2, 3, 3, 3)
 	if t.oneIn(4) {

@@ -157,7 +157,7 @@ func (p *parser) atOperand() bool {
 		open++
 	}
 	inside := open
-	for t := p.peek(inside); t.kind != end && !t.isReserved() && (t.kind != symbol || strings.Contains(".+-", t.text)); t = p.peek(inside) {
+	for t := p.peek(inside); t.kind != end && !t.isReserved() && (t.kind != symbol || strings.Trim(t.text, ".+-") == ""); t = p.peek(inside) {
 		inside++
 	}
 	for i := range open {

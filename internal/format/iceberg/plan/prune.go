@@ -142,7 +142,7 @@ func (p *pruner) choose(m *manifest, keepEmpty bool) (selection, error) {
 			continue
 		}
 		whole := verdict.mustMatch || p.filter.MustMatch(facts.of)
-		kept.files = append(kept.files, keptFile{int32(i), whole, f.sequence}) //nolint:gosec // a file's limit is at most 2GB
+		kept.files = append(kept.files, keptFile{int32(i), whole, f.sequence})
 	}
 	return kept, nil
 }

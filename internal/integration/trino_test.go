@@ -31,6 +31,7 @@ func TestTrino(t *testing.T) {
 	t.Run("TakingTurns", s.checkTakingTurns)
 	t.Run("BesideAStream", s.checkBesideAStream)
 	t.Run("SparksTable", s.checkSparksTable)
+	t.Run("WhatWeWrote", s.checkWhatWeWrote)
 	t.Run("ORCIsRefusedByName", func(t *testing.T) {
 		s.run(t, "CREATE TABLE in_orc WITH (format = 'ORC') AS SELECT 1 AS id")
 		reader, err := s.open(t, "in_orc").Scan(t.Context(), lake.Query{})

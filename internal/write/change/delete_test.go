@@ -82,8 +82,11 @@ func TestRowThatAnotherWriterDeletedStaysDeleted(t *testing.T) {
 			return positions(theirs, map[*handmade.File][]int64{a: {0}, b: {0}})
 		},
 		"by value": func(theirs *handmade.Table, _, _ *handmade.File) []*handmade.File {
-			keys := []handmade.Row{{1: int64(1)}, {1: int64(4)}}
-			return []*handmade.File{theirs.EqualityDeletes(handmade.Partition{}, theirs.Fields()[:1], []int{1}, keys, handmade.Layout{})}
+			of := func(key int64) *handmade.File { // in a file each, whose bounds rule out the rows that are deleted later
+				keys := []handmade.Row{{1: key}}
+				return theirs.EqualityDeletes(handmade.Partition{}, theirs.Fields()[:1], []int{1}, keys, handmade.Layout{})
+			}
+			return []*handmade.File{of(1), of(4)}
 		},
 	} {
 		for _, upgraded := range []bool{false, true} {

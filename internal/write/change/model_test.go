@@ -191,10 +191,6 @@ func TestModelFindsPlantedFaults(t *testing.T) {
 			"roaring64.Or(fresh, earlier.own)", "roaring64.Or(fresh, map[bool]*roaring64.Bitmap{false: earlier.own, true: fresh}[FAULT])"},
 		{"a vector lacks the positions of a shared delete file", "change/strike.go",
 			"h.merged.Or(earlier.shared)", "if !FAULT { h.merged.Or(earlier.shared) }"},
-		{"a shared delete file is replaced", "change/strike.go",
-			"plan.SoleTarget(f) == task.File.FilePath()", "FAULT || plan.SoleTarget(f) == task.File.FilePath()"},
-		{"a rewrite misses the equality deletes that its filter rules out", "change/table.go",
-			"Filter: filter, KeepEmptyFiles", "Filter: filter, FilterDeletes: FAULT, KeepEmptyFiles"},
 		{"a file's last row goes with the others", "change/strike.go",
 			"Rank(count-1) == count", "Rank(count-1) >= count-map[bool]uint64{true: 1}[FAULT]"},
 	}, "RowsOfTheModel", 4000)

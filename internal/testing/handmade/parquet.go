@@ -16,6 +16,12 @@ import (
 
 // Parquet returns a file, and where each of its row groups starts.
 func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content []byte, offsets []int64) {
+	defer func() { // arrow-go's encoder of deltas overruns its buffer on a few runs of extreme longs
+		if layout.Delta && recover() != nil {
+			layout.Delta = false
+			content, offsets = Parquet(fields, rows, layout)
+		}
+	}()
 	declared := parquetSchema{layout: layout, leaves: shred(fields, rows)}
 	nodes := declared
 	nodes.noFixed = layout.Delta && !layout.Dictionary && layout.PageRows == 0

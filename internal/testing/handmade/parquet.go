@@ -16,6 +16,12 @@ import (
 
 // Parquet returns a file, and where each of its row groups starts.
 func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content []byte, offsets []int64) {
+	defer func() { // arrow-go's encoder of deltas overruns its buffer on a few runs of extreme longs
+		if layout.Delta && recover() != nil {
+			layout.Delta = false
+			content, offsets = Parquet(fields, rows, layout)
+		}
+	}()
 	declared := parquetSchema{layout: layout, leaves: shred(fields, rows)}
 	nodes := declared
 	nodes.noFixed = layout.Delta && !layout.Dictionary && layout.PageRows == 0
@@ -24,7 +30,7 @@ func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content [
 	w := file.NewParquetWriter(&out, root, file.WithWriterProps(properties(layout, schema.NewSchema(root))))
 	for group := range slices.Chunk(rows, layout.groupRows()) {
 		offsets = append(offsets, int64(out.Len()))
-		columns := w.AppendRowGroup()
+		columns := must(w.AppendRowGroupChecked())
 		for i, l := range shred(fields, group) {
 			l.write(must(columns.NextColumn()), nodes.stored[i])
 		}
@@ -37,7 +43,7 @@ func Parquet(fields []iceberg.NestedField, rows []Row, layout Layout) (content [
 	if nodes.noFixed {
 		footer = redeclare(footer, declared.root(fields))
 	}
-	trailer := append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), "PAR1"...) //nolint:gosec // it is short
+	trailer := append(binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), "PAR1"...)
 	return slices.Concat(content[:at], make([]byte, layout.Padding), footer, trailer), offsets
 }
 

@@ -8,7 +8,8 @@ import (
 	"github.com/lakedial/lakedial/internal/write/change"
 )
 
-// Index is a bounded cache of the keys of data files, and of their deleted positions. It is safe for concurrent use. A nil Index keeps nothing.
+// Index is a bounded cache of the keys of data files, and of their deleted positions.
+// It is safe for concurrent use. A nil Index keeps nothing.
 type Index struct {
 	files   *cache.Cache[*fileIndex]
 	deletes *change.DeleteCache
@@ -91,7 +92,10 @@ func (x *fileIndex) find(w *wanted, since int64) (positions []uint64) {
 	for _, key := range w.entries {
 		bucket := place(key.hash(), len(x.starts)-1)
 		for _, row := range x.entries[x.starts[bucket]:x.starts[bucket+1]] {
-			if row.hash() == key.hash() && w.last[key.number()] >= since && string(x.keys.At(row.number())) == string(w.keys.At(key.number())) {
+			if row.hash() != key.hash() || w.last[key.number()] < since {
+				continue
+			}
+			if string(x.keys.At(row.number())) == string(w.keys.At(key.number())) {
 				positions = append(positions, uint64(row.number())) //nolint:gosec // it is not negative
 			}
 		}

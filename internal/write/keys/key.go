@@ -137,7 +137,8 @@ func (k Key) isIn(f iceberg.NestedField) bool {
 	return slices.ContainsFunc(k.ids, func(id int) bool { return pathTo(id, []iceberg.NestedField{f}) != nil })
 }
 
-// lenient returns the schema that a delete fits: no field is required. The key has no defaults in it, as rows that lack it would all be one.
+// lenient returns the schema that a delete fits: no field is required.
+// The key has no defaults in it, as rows that lack it would all be one.
 func (k Key) lenient(schema *iceberg.Schema) *iceberg.Schema {
 	return iceberg.NewSchema(schema.ID, k.loosen(schema.Fields())...)
 }

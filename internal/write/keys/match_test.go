@@ -98,7 +98,8 @@ func TestKeysMatchAfterTheirColumnIsWidenedAndRenamed(t *testing.T) {
 			pending, err := f.write(reader(t, f.columns(), fmt.Sprintf(`[{"k":%s,"v":"new b"}]`, c.b)), "k")
 			require.NoError(t, err)
 			wider := iceberg.NewSchema(1, handmade.Optional(1, "key", c.wide), idAndV[1])
-			_, _, err = f.CommitTable(t.Context(), orders, nil, []table.Update{table.NewAddSchemaUpdate(wider), table.NewSetCurrentSchemaUpdate(-1)})
+			updates := []table.Update{table.NewAddSchemaUpdate(wider), table.NewSetCurrentSchemaUpdate(-1)}
+			_, _, err = f.CommitTable(t.Context(), orders, nil, updates)
 			require.NoError(t, err)
 			f.commit(pending)
 			f.upsert(fmt.Sprintf(`[{"key":%s,"v":"new a"}]`, c.wideA), "key")
@@ -131,7 +132,8 @@ func TestOtherEnginesDeletesStayInForce(t *testing.T) {
 		first, second := data(1), data(11)
 		made.Add(first, second)
 		made.Add(made.PositionDeletes(map[*handmade.File][]int64{first: {0}, second: {0}}, handmade.Layout{}),
-			made.EqualityDeletes(handmade.Partition{}, idAndV[:1], []int{1}, []handmade.Row{{1: int64(2)}, {1: int64(12)}}, handmade.Layout{}))
+			made.EqualityDeletes(handmade.Partition{}, idAndV[:1], []int{1},
+				[]handmade.Row{{1: int64(2)}, {1: int64(12)}}, handmade.Layout{}))
 		made.Format = version
 		made.Add()
 		_, err := f.RegisterTable(t.Context(), orders, made.Publish())

@@ -221,7 +221,8 @@ func (h *history) rival() {
 		serial := iceberg.Reference("serial")
 		h.do(func(ctx context.Context, tx *catalog.Tx) error {
 			require.NoError(h, tx.SetProperties(iceberg.Properties{"write.delete.mode": mode}))
-			return tx.Delete(ctx, iceberg.NewAnd(iceberg.GreaterThanEqual(serial, int64(from)), iceberg.LessThan(serial, int64(from+40))), nil)
+			between := iceberg.NewAnd(iceberg.GreaterThanEqual(serial, int64(from)), iceberg.LessThan(serial, int64(from+40)))
+			return tx.Delete(ctx, between, nil)
 		})
 		for key, rows := range h.held {
 			h.held[key] = slices.DeleteFunc(rows, func(o order) bool { return from <= o.serial && o.serial < from+40 })

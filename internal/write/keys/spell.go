@@ -192,7 +192,8 @@ func (c *keyColumn) value(part []byte) predicate.Value {
 	case predicate.Floating:
 		return predicate.Value{Float: math.Float64frombits(low)}
 	case predicate.Decimal:
-		return predicate.Value{Decimal: decimal128.New(int64(binary.NativeEndian.Uint64(part[8:])), low)} //nolint:gosec // restores the sign
+		high := int64(binary.NativeEndian.Uint64(part[8:])) //nolint:gosec // restores the sign
+		return predicate.Value{Decimal: decimal128.New(high, low)}
 	}
 	return predicate.Value{Int: int64(low)} //nolint:gosec // restores the sign
 }

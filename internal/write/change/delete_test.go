@@ -34,7 +34,7 @@ func TestOnlyRowsOfWhichTheFilterIsTrueGo(t *testing.T) {
 		{"a null beside equal bounds", types.Int64, []any{7, 7, nil}, "v = 7", []int64{3}},
 		{"half are null", types.String, []any{"paid", nil, "sent", nil}, "v is null", []int64{1, 3}},
 		{"NaN is not less", types.Float64, []any{2.5, math.NaN(), 2.5}, "v < 9", []int64{2}},
-		{"bounds are cut short", types.String, []any{strings.Repeat("a", 16), strings.Repeat("a", 17)}, "v = 'aaaaaaaaaaaaaaaa'", []int64{2}},
+		{"short bounds", types.String, []any{strings.Repeat("a", 16), strings.Repeat("a", 17)}, "v = 'aaaaaaaaaaaaaaaa'", []int64{2}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			eachKind(t, func(t *testing.T, k kind) {
@@ -82,8 +82,11 @@ func TestRowThatAnotherWriterDeletedStaysDeleted(t *testing.T) {
 			return positions(theirs, map[*handmade.File][]int64{a: {0}, b: {0}})
 		},
 		"by value": func(theirs *handmade.Table, _, _ *handmade.File) []*handmade.File {
-			keys := []handmade.Row{{1: int64(1)}, {1: int64(4)}}
-			return []*handmade.File{theirs.EqualityDeletes(handmade.Partition{}, theirs.Fields()[:1], []int{1}, keys, handmade.Layout{})}
+			of := func(key int64) *handmade.File { // in a file each, whose bounds rule out the rows that are deleted later
+				keys := []handmade.Row{{1: key}}
+				return theirs.EqualityDeletes(handmade.Partition{}, theirs.Fields()[:1], []int{1}, keys, handmade.Layout{})
+			}
+			return []*handmade.File{of(1), of(4)}
 		},
 	} {
 		for _, upgraded := range []bool{false, true} {

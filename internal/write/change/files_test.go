@@ -24,9 +24,9 @@ func TestNameMappingFollowsEveryChange(t *testing.T) {
 		want   []string
 	}{
 		"add":          {adding("w", types.String), "w", []string{"null", `"new"`}},
-		"rename":       {renaming("v", "w"), "w", []string{`"old"`, `"new"`}},
+		"rename":       {renamingV("w"), "w", []string{`"old"`, `"new"`}},
 		"drop and add": {inTurn(dropping("v"), adding("v", types.String)), "v", []string{"null", `"new"`}},
-		"pass a name":  {inTurn(renaming("v", "w"), adding("v", types.String)), "v", []string{"null", `"new"`}},
+		"pass a name":  {inTurn(renamingV("w"), adding("v", types.String)), "v", []string{"null", `"new"`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachKind(t, func(t *testing.T, k kind) {
@@ -115,7 +115,9 @@ func TestReplacingFilesBringsNoRowBack(t *testing.T) {
 		ofStale := f.compact(stale)
 		f.do(f.deleting("v = 2"))
 		f.refuses("plan and read again", replacing(stale, ofStale))
-		f.refuses("plan and read again", func(ctx context.Context, tx *catalog.Tx) error { return tx.OverwriteFiles(ctx, stale, ofStale, nil) })
+		f.refuses("plan and read again", func(ctx context.Context, tx *catalog.Tx) error {
+			return tx.OverwriteFiles(ctx, stale, ofStale, nil)
+		})
 
 		tasks := f.tasks()
 		f.refuses("have 4 rows", replacing(tasks, ofStale))

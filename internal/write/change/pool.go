@@ -138,7 +138,6 @@ func (p *pooling) inForce(ctx context.Context, d iceberg.DataFile) (rows []dataf
 		if !slices.ContainsFunc(tasks[0].DeleteFiles, isIt) {
 			continue
 		}
-		//nolint:gosec // the count is not negative
 		if count := tasks[0].File.Count(); count >= 0 && deleted.Maximum() >= uint64(count) {
 			deleted = deleted.Clone()
 			deleted.RemoveRange(uint64(count), deleted.Maximum()+1)

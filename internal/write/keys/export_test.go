@@ -17,7 +17,7 @@ func HoldLittle(t *testing.T) {
 // Colliding returns two longs that have one hash.
 func Colliding() (a, b int64) {
 	seen := map[uint32]int64{}
-	for random := rand.New(rand.NewPCG(1, 2)); ; { //nolint:gosec // any numbers will do
+	for random := rand.New(rand.NewPCG(1, 2)); ; {
 		n := random.Int64N(1 << 50)
 		hash := hashOf(arrow.GetBytes([]int64{n}))
 		if other, found := seen[hash]; found && other != n {

@@ -69,7 +69,7 @@ func TestChangesByKeyAgreeWithAMap(t *testing.T) {
 }
 
 func newHistory(t *testing.T, seed int) *history {
-	random := rand.New(rand.NewPCG(uint64(seed), 17)) //nolint:gosec // it is to be repeatable
+	random := rand.New(rand.NewPCG(uint64(seed), 17))
 	h := &history{Rand: random, held: map[string][]order{}, idName: "id"}
 	h.version = []int{1, 2, 3, 2}[seed%4]
 	h.composite, h.ids = h.IntN(2) == 0, []int{8, 60, 400}[h.IntN(3)]

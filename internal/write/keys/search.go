@@ -178,7 +178,7 @@ func (s *search) matching(found []uint64, keys *spelled, since int64, first uint
 	for row := range keys.N {
 		key := keys.At(row)
 		if hash := hashOf(key); s.mayHave(hash) && keys.hasKey(row) && s.changedSince(key, hash, since) {
-			found = append(found, first+uint64(row)) //nolint:gosec // it is not negative
+			found = append(found, first+uint64(row))
 		}
 	}
 	return found

@@ -31,8 +31,8 @@ func hashOf(key []byte) uint32 {
 type entry uint64
 
 func newEntry(hash uint32, number int) entry { return entry(hash)<<32 | entry(number) } //nolint:gosec // below maxSpelling
-func (e entry) hash() uint32                 { return uint32(e >> 32) }                 //nolint:gosec // it has 32 bits
-func (e entry) number() int                  { return int(uint32(e)) }                  //nolint:gosec // the low half
+func (e entry) hash() uint32                 { return uint32(e >> 32) }
+func (e entry) number() int                  { return int(uint32(e)) } //nolint:gosec // the low half
 
 // place spreads hashes over n places, in order.
 func place(hash uint32, n int) int { return int(uint64(hash) * uint64(n) >> 32) } //nolint:gosec // n is positive, and the result below it
@@ -139,7 +139,9 @@ func (s *set) wanted() *wanted {
 	return w
 }
 
-func (w *wanted) mayHave(hash uint32) bool { return w.sieve[place(hash, len(w.sieve))]>>(hash&63)&1 != 0 }
+func (w *wanted) mayHave(hash uint32) bool {
+	return w.sieve[place(hash, len(w.sieve))]>>(hash&63)&1 != 0
+}
 
 // changedSince reports whether a key has a change whose number is at least since.
 func (w *wanted) changedSince(key []byte, hash uint32, since int64) bool {

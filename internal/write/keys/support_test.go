@@ -98,7 +98,7 @@ func (f fixture) columns(names ...string) *arrow.Schema {
 func reader(t *testing.T, schema *arrow.Schema, batches ...string) array.RecordReader {
 	var all []arrow.RecordBatch
 	for _, text := range batches {
-		batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(text), array.WithUseNumber())
+		batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(text))
 		require.NoError(t, err)
 		all = append(all, batch)
 	}

@@ -69,7 +69,7 @@ func TestChangesByKeyAgreeWithAMap(t *testing.T) {
 }
 
 func newHistory(t *testing.T, seed int) *history {
-	random := rand.New(rand.NewPCG(uint64(seed), 17)) //nolint:gosec // it is to be repeatable
+	random := rand.New(rand.NewPCG(uint64(seed), 17))
 	h := &history{Rand: random, held: map[string][]order{}, idName: "id"}
 	h.version = []int{1, 2, 3, 2}[seed%4]
 	h.composite, h.ids = h.IntN(2) == 0, []int{8, 60, 400}[h.IntN(3)]
@@ -221,7 +221,8 @@ func (h *history) rival() {
 		serial := iceberg.Reference("serial")
 		h.do(func(ctx context.Context, tx *catalog.Tx) error {
 			require.NoError(h, tx.SetProperties(iceberg.Properties{"write.delete.mode": mode}))
-			return tx.Delete(ctx, iceberg.NewAnd(iceberg.GreaterThanEqual(serial, int64(from)), iceberg.LessThan(serial, int64(from+40))), nil)
+			between := iceberg.NewAnd(iceberg.GreaterThanEqual(serial, int64(from)), iceberg.LessThan(serial, int64(from+40)))
+			return tx.Delete(ctx, between, nil)
 		})
 		for key, rows := range h.held {
 			h.held[key] = slices.DeleteFunc(rows, func(o order) bool { return from <= o.serial && o.serial < from+40 })

@@ -24,9 +24,10 @@ import (
 // partitionings have, between them, each transform of each type that allows it.
 var partitionings = map[string]string{
 	"identity": "ok, n, big, r2, d2, price, wide, s, note, bytes, key, day, clock, at, zoned",
-	"bucket": "bucket(n, 5), bucket(big, 5), bucket(price, 5), bucket(wide, 5), bucket(note, 5), bucket(bytes, 5), bucket(key, 5), " +
+	"binary":   "bucket(bytes, 5), truncate(bytes, 1)",
+	"bucket": "bucket(n, 5), bucket(big, 5), bucket(price, 5), bucket(wide, 5), bucket(note, 5), bucket(key, 5), " +
 		"bucket(day, 5), bucket(clock, 5), bucket(at, 5), bucket(zoned, 5)",
-	"year": "truncate(n, 7), truncate(big, 7), truncate(price, 3), truncate(wide, 3), truncate(note, 1), truncate(bytes, 1), " +
+	"year": "truncate(n, 7), truncate(big, 7), truncate(price, 3), truncate(wide, 3), truncate(note, 1), " +
 		"year(day), year(at), year(zoned)",
 	"month": "month(day), month(at), month(zoned), void(s)",
 	"day":   "day(day), day(at), day(zoned)",
@@ -80,6 +81,9 @@ func (s *trino) checkPartitioning(t *testing.T, kind string, random *rand.Rand, 
 	named := regexp.MustCompile(`\w+`).FindAllString(fields, -1)
 	relevant := slices.DeleteFunc(slices.Clone(filters), func(f string) bool { return !slices.Contains(named, strings.Fields(f)[0]) })
 	s.requireOriginalsAnswers(t, ours, sampleOf(random, relevant, len(named)))
+	if kind == "binary" { // Trino 434 reads these partitions, and cannot write them. PyIceberg checks their values.
+		return
+	}
 	s.run(t, "CREATE TABLE %s WITH (%s) AS SELECT * FROM original", theirs, with)
 	require.ElementsMatch(t, s.partitionsOf(t, theirs), s.partitionsOf(t, ours))
 }

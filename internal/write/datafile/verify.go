@@ -38,7 +38,7 @@ func Verify(ctx context.Context, t Target, claimed iceberg.DataFile) error {
 		if stats := footer.Stats[c.source]; stats.Bounded && !c.holds(stats) {
 			name, _ := f.schema.FindColumnName(c.source)
 			return errs.Errorf(iceberg.ErrInvalidArgument,
-				"%s has values of %s outside its bounds or its partition, where no filter would find them",
+				"%s has values of %s outside its bounds or its partition, which filters would miss",
 				claimed.FilePath(), name)
 		}
 	}

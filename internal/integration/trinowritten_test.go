@@ -27,7 +27,7 @@ var partitionings = map[string]string{
 	"binary":   "bucket(bytes, 5), truncate(bytes, 1)",
 	"bucket": "bucket(n, 5), bucket(big, 5), bucket(price, 5), bucket(wide, 5), bucket(note, 5), bucket(key, 5), " +
 		"bucket(day, 5), bucket(clock, 5), bucket(at, 5), bucket(zoned, 5)",
-	"year": "truncate(n, 7), truncate(big, 7), truncate(price, 3), truncate(wide, 3), truncate(note, 1), " +
+	"year": "truncate(n, 2), truncate(big, 7), truncate(price, 3), truncate(wide, 3), truncate(note, 1), " +
 		"year(day), year(at), year(zoned)",
 	"month": "month(day), month(at), month(zoned), void(s)",
 	"day":   "day(day), day(at), day(zoned)",

@@ -72,7 +72,8 @@ for name in sys.argv[3:]:
             planned = set().union(*(ids[task.file.file_path] for task in table.scan(where).plan_files()))
             assert want <= planned, (name, where)
             asked, pruned = asked + 1, pruned + (len(planned) < len(rows))
-            if not sources and not isinstance(field.field_type, UUIDType):  # which PyArrow cannot compare
+            # PyArrow cannot compare UUIDs. It also loses NaNs within a file, as docs/datafiles.md says, so those are only planned.
+            if not sources and not isinstance(field.field_type, UUIDType) and not isinstance(where, ex.IsNaN):
                 assert set(table.scan(where, ("id",)).to_arrow()["id"].to_pylist()) == want, (name, where)
 
 assert pruned > asked / 4, (asked, pruned)

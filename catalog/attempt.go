@@ -11,6 +11,7 @@ import (
 
 	"github.com/lakedial/lakedial/internal/core"
 	"github.com/lakedial/lakedial/internal/fileio/writelog"
+	"github.com/lakedial/lakedial/internal/format/iceberg/manifest"
 	"github.com/lakedial/lakedial/internal/format/iceberg/metadata"
 	"github.com/lakedial/lakedial/internal/write/change"
 )
@@ -67,8 +68,8 @@ func (a *attempt) commit(ctx context.Context, t *transaction) (*table.Table, err
 		return nil, err
 	}
 	a.outcome = applied
-	for _, e := range a.expiries {
-		t.warn(ctx, "files of expired snapshots were left behind", e.update.PostCommit(ctx, e.before, result))
+	for _, before := range a.expiries {
+		t.warn(ctx, "files of expired snapshots were left behind", manifest.Sweep(ctx, before, result))
 	}
 	return result, nil
 }

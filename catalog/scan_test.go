@@ -95,7 +95,8 @@ func TestNothingIsReadFromOrBuiltOnAFileThatIsCutOff(t *testing.T) {
 	for _, kind := range []string{"list", "manifest"} {
 		ctx, c := t.Context(), testkit.Open(t, testkit.Hadoop(t))
 		testkit.NewTable(t, c, orders, table.ManifestMergeEnabledKey, "true", table.ManifestMinMergeCountKey, "2")
-		require.NoError(t, testkit.Append(ctx, c, orders, 1, 2))
+		require.NoError(t, testkit.Append(ctx, c, orders, 1))
+		require.NoError(t, testkit.Append(ctx, c, orders, 2)) // so that the next commit has manifests to merge
 		loaded := testkit.Load(t, c, orders)
 		name := loaded.CurrentSnapshot().ManifestList
 		if kind == "manifest" {

@@ -33,9 +33,10 @@ type Tx struct {
 	// lent has the files that the caller wrote through StagedTable.
 	lent *writelog.Log
 
-	mu      sync.Mutex
-	staged  staged
-	editors []*editor
+	mu         sync.Mutex
+	staged     staged
+	editors    []*editor
+	overwrites int
 	// refusal is why no more calls are taken.
 	refusal error
 }
@@ -46,8 +47,9 @@ type staged struct {
 	updates []table.Update
 	// written are the files that calls wrote for the updates, and added are those that the snapshots add, whoever wrote them.
 	written, added []string
-	expiries       []expiry
-	recent         manifest.Recent
+	// expiries has the table as it was before each expiry whose files are to be deleted.
+	expiries []*table.Table
+	recent   manifest.Recent
 }
 
 var (

@@ -150,6 +150,14 @@ func TestOnlyTheReaderThatGaveRowsIsUsedUp(t *testing.T) {
 	x.holds(1, 2, 101, 102)
 }
 
+func TestOverwriteFromASourceThatIsUsedUpEmptiesNoTable(t *testing.T) {
+	x, source := newContest(t), testkit.Reader(9)
+	require.ErrorContains(t, x.transact(1, func(ctx context.Context, tx *catalog.Tx) error {
+		return tx.Overwrite(ctx, &struct{ array.RecordReader }{source}, nil, nil)
+	}), "as if its source were used up")
+	x.holds(1, 2, 101)
+}
+
 func TestRefusedSchemaChangeEndsTheTx(t *testing.T) {
 	x := newContest(t)
 	require.ErrorContains(t, x.transact(0, func(ctx context.Context, tx *catalog.Tx) error {

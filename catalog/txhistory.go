@@ -2,8 +2,12 @@ package catalog
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 
+	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/lakedial/lakedial/internal/write/change"
@@ -101,18 +105,17 @@ func (c *call) setRef(name string, ref table.SnapshotRef) error {
 	case isNotPositive(ref.MaxRefAgeMs) || isNotPositive(ref.MaxSnapshotAgeMs) || isNotPositive(ref.MinSnapshotsToKeep):
 		return invalid("the ages and the count of snapshots that %q keeps must be positive, or nil", name)
 	}
+	if moves := old == nil || old.SnapshotID != ref.SnapshotID; isBranch && moves {
+		if err := c.table().CheckHead(c.tx.ctx, c.meta.SnapshotByID(ref.SnapshotID)); err != nil {
+			return fmt.Errorf("the snapshot %d does not suit today's schema; read it with lake.AtVersion: %w", ref.SnapshotID, err)
+		}
+	}
 	return c.apply(table.NewSetSnapshotRefUpdate(name, ref.SnapshotID, ref.SnapshotRefType,
 		orZero(ref.MaxRefAgeMs), orZero(ref.MaxSnapshotAgeMs), orZero(ref.MinSnapshotsToKeep)))
 }
 
 func isNotPositive[N int | int64](n *N) bool { return n != nil && *n <= 0 }
 func orZero[N int | int64](n *N) N           { return *cmp.Or(n, new(N)) }
-
-// expiry is an update that may have files to delete once it is committed, and the table as it was just before it.
-type expiry struct {
-	update table.Update
-	before *table.Table
-}
 
 // ExpireSnapshots removes old snapshots, branches and tags, by the table's history.expire properties and iceberg-go's options.
 // The files that only they reached are deleted after the commit, unless table.WithPostCommit(false) is given.
@@ -122,9 +125,20 @@ func (tx *Tx) ExpireSnapshots(opts ...table.ExpireSnapshotsOpt) error {
 		if err != nil {
 			return err
 		}
-		for _, u := range updates {
-			c.expiries = append(slices.Clip(c.expiries), expiry{u, c.view(c.meta, tx.base.FS)})
+		if slices.ContainsFunc(updates, c.deletesFiles) {
+			c.expiries = append(slices.Clip(c.expiries), c.view(c.meta, tx.base.FS))
 		}
 		return c.apply(updates...)
 	})
+}
+
+// deletesFiles reports whether iceberg-go would clean up after an update, which it tells only by reaching for the storage.
+// Its own clean-up is not used: that takes two spellings of a location for two files.
+func (c *call) deletesFiles(u table.Update) (reached bool) {
+	unreachable := c.view(c.meta, func(context.Context) (icebergio.IO, error) {
+		reached = true
+		return nil, errors.ErrUnsupported
+	})
+	_ = u.PostCommit(c.tx.ctx, unreachable, unreachable)
+	return reached
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"reflect"
+	"slices"
 	"sync"
 	"weak"
 
@@ -92,6 +93,8 @@ type readerLog struct {
 	mu sync.Mutex
 	// keptBy is the attempt that has staged a reader's rows, or 0 if none has.
 	keptBy map[readerID]int
+	// filled has each n for which the n-th overwrite of some attempt had rows.
+	filled []int
 }
 
 func (l *readerLog) keep(readers []readerID, attempt int) {
@@ -110,4 +113,16 @@ func (l *readerLog) isSpent(id readerID, attempt int) bool {
 	defer l.mu.Unlock()
 	keeper, used := l.keptBy[id]
 	return used && keeper != attempt
+}
+
+// ranDry reports whether an attempt's n-th overwrite has no rows, where an earlier attempt's had some. No identity shows that a new
+// reader is over a source that is used up, and here that would delete rows and put none in their place.
+func (l *readerLog) ranDry(n int, hasRows bool) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	had := slices.Contains(l.filled, n)
+	if hasRows && !had {
+		l.filled = append(l.filled, n)
+	}
+	return had && !hasRows
 }

@@ -70,6 +70,11 @@ func (tx *Tx) Overwrite(ctx context.Context, rows array.RecordReader, where iceb
 		if err != nil {
 			return err
 		}
+		tx.overwrites++
+		if tx.of.readers.ranDry(tx.overwrites, len(added) > 0) {
+			return invalid("the reader gave rows to an earlier attempt and gives none now, as if its source were used up; " +
+				"open the source inside fn, or call Delete to replace rows with none")
+		}
 		both, err := c.table().Delete(ctx, filter)
 		if err != nil {
 			return err

@@ -80,7 +80,7 @@ func (c *call) setSchema(began table.Metadata, updates []table.Update) error {
 		return invalid("the schema has changed since UpdateSchema was called; commit one builder before starting the next")
 	}
 	next := schemaAfter(began, updates)
-	checked, err := c.table().SetSchema(c.tx.ctx, next)
+	checked, err := c.table().SetSchema(c.tx.ctx, next, c.tx.of.branch)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func schemaAfter(began table.Metadata, updates []table.Update) *iceberg.Schema {
 
 // remap brings the name mapping up to a schema, or starts one.
 func (c *call) remap(ctx context.Context, schema *iceberg.Schema) error {
-	rewrite, updates, err := c.table().Remap(ctx, schema)
+	rewrite, updates, err := c.table().Remap(ctx, schema, c.tx.of.branch)
 	if err != nil {
 		return err
 	}

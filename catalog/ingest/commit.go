@@ -102,7 +102,7 @@ func (c *committer) changeOf(ctx context.Context, t change.Table, next *commit) 
 		return files, err
 	}
 	if bringsFiles { // which may have no field ids
-		files, next.updates, err = t.Remap(ctx, c.base.Schema())
+		files, next.updates, err = t.Remap(ctx, c.base.Schema(), c.branch)
 	}
 	files.Operation, files.Added = "", append(files.Added, appended...)
 	return files, err

@@ -64,6 +64,9 @@ func (l Location) local() (Location, error) {
 	return l, nil
 }
 
+// idleSteps lead nowhere on a disk. A step up is left, since it may follow a link.
+var idleSteps = regexp.MustCompile(`/(\.?/)+`)
+
 // Canonical writes the several spellings of one place alike. It is empty for a malformed location.
 func Canonical(location string) string {
 	l, err := Parse(location)
@@ -72,7 +75,7 @@ func Canonical(location string) string {
 	}
 	switch l.Scheme {
 	case "", "file":
-		return "file:" + l.Key
+		return "file:" + idleSteps.ReplaceAllString(l.Key, "/")
 	case "s3a", "s3n":
 		l.Scheme = "s3"
 	case "cosn":

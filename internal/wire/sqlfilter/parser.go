@@ -157,7 +157,10 @@ func (p *parser) atOperand() bool {
 		open++
 	}
 	inside := open
-	for t := p.peek(inside); t.kind != end && !t.isReserved() && (t.kind != symbol || strings.Trim(t.text, ".+-") == ""); t = p.peek(inside) {
+	inOperand := func(t token) bool {
+		return t.kind != end && !t.isReserved() && (t.kind != symbol || t.is(".") || t.is("+") || t.is("-"))
+	}
+	for inOperand(p.peek(inside)) {
 		inside++
 	}
 	for i := range open {

@@ -22,11 +22,16 @@ import (
 //
 // A name that passes from one field to another would show the values of a file with no field ids in the wrong column. So the snapshot's
 // Parquet files that have such a name and no ids are written again, with ids. That change is to be applied before the updates.
-func (t Table) Remap(ctx context.Context, next *iceberg.Schema) (manifest.Change, []table.Update, error) {
-	r := remapper{before: columnsOf(t.schema()), after: columnsOf(next), reassigns: true}
+// The snapshot is the head of branch. If another branch has such a file, the change is refused.
+func (t Table) Remap(ctx context.Context, next *iceberg.Schema, branch string) (manifest.Change, []table.Update, error) {
+	r := remapper{before: columnsOf(t.schema()), after: columnsOf(next), reassigns: true, schemas: t.Planning.Metadata.Schemas()}
 	updates, err := r.updates(t.Planning.Metadata, next)
 	if err != nil || len(r.reassigned) == 0 {
 		return manifest.Change{}, updates, err
+	}
+	err = t.onOtherBranches(branch, func(other Table) error { return other.checkNames(ctx, r.reassigned) })
+	if err != nil {
+		return manifest.Change{}, nil, err
 	}
 	tasks, err := t.goingByNames(ctx, r.reassigned)
 	if err != nil {
@@ -48,6 +53,7 @@ func HasMapping(meta table.Metadata) bool {
 // remapper adds each field's name to a mapping, which keeps the names that fields have had, and the fields that were dropped.
 type remapper struct {
 	before, after columns
+	schemas       []*iceberg.Schema
 	// reassigns lets a field take its name from a dropped field, and from any other if the name is new to it.
 	reassigns  bool
 	reassigned []string
@@ -74,7 +80,7 @@ func (r *remapper) follow(old []iceberg.MappedField, fields []iceberg.NestedFiel
 		if at < 0 {
 			at, mapped, r.changed = len(mapped), append(mapped, iceberg.MappedField{FieldID: &f.ID, Names: []string{}}), true
 		}
-		if !slices.Contains(mapped[at].Names, f.Name) && r.free(mapped, f) {
+		if !slices.Contains(mapped[at].Names, f.Name) && r.free(mapped, f, len(mapped[at].Names) == 0) {
 			mapped[at].Names, r.changed = append(slices.Clip(mapped[at].Names), f.Name), true
 		}
 		if nested, ok := f.Type.(iceberg.NestedType); ok {
@@ -85,14 +91,16 @@ func (r *remapper) follow(old []iceberg.MappedField, fields []iceberg.NestedFiel
 }
 
 // free takes a field's name from the one beside it that has it, if it may, and reports whether none has it now.
-func (r *remapper) free(mapped []iceberg.MappedField, f iceberg.NestedField) bool {
+func (r *remapper) free(mapped []iceberg.MappedField, f iceberg.NestedField, nameless bool) bool {
 	at := slices.IndexFunc(mapped, func(m iceberg.MappedField) bool { return slices.Contains(m.Names, f.Name) })
 	if at < 0 {
 		return true
 	}
 	holder, old := &mapped[at], r.before.byID[f.ID]
 	onPurpose := old != nil && old.Name == f.Name && (holder.FieldID == nil || r.after.byID[holder.ID()] != nil)
-	if !r.reassigns || onPurpose {
+	// Evolve leaves a new field nameless if another once had its name. That is no choice of the user's.
+	leftOver := nameless && holder.FieldID != nil && hadName(r.schemas, f.Name, func(id int) bool { return id == holder.ID() })
+	if !r.reassigns || onPurpose && !leftOver {
 		return false
 	}
 	holder.Names = slices.DeleteFunc(slices.Clone(holder.Names), func(name string) bool { return name == f.Name })

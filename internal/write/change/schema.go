@@ -15,8 +15,8 @@ import (
 )
 
 // SetSchema returns the updates that make next the current schema. It refuses one under which the table's rows could not be read, or new
-// ones written, here or by another engine. The name mapping is for [Table.Remap] to change.
-func (t Table) SetSchema(ctx context.Context, next *iceberg.Schema) ([]table.Update, error) {
+// ones written, here or by another engine. The name mapping is for [Table.Remap] to change. The snapshot is the head of branch.
+func (t Table) SetSchema(ctx context.Context, next *iceberg.Schema, branch string) ([]table.Update, error) {
 	next = withStoredDefaults(next)
 	before, after := columnsOf(t.schema()), columnsOf(next)
 	if err := checkColumns(before, after, t.Planning.Metadata); err != nil {
@@ -34,10 +34,11 @@ func (t Table) SetSchema(ctx context.Context, next *iceberg.Schema) ([]table.Upd
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range after.all {
-		if err := t.checkNoNulls(ctx, c, before); err != nil {
-			return nil, err
-		}
+	if err := t.checkRequired(ctx, before, after); err != nil {
+		return nil, err
+	}
+	if err := t.onOtherBranches(branch, func(other Table) error { return other.checkRequired(ctx, before, after) }); err != nil {
+		return nil, err
 	}
 	for _, known := range t.Planning.Metadata.Schemas() {
 		if known.Equals(next) { // Java does not count it as added
@@ -174,6 +175,15 @@ func canIdentify(c *column) bool {
 		}
 	}
 	return true
+}
+
+func (t Table) checkRequired(ctx context.Context, before, after columns) error {
+	for _, c := range after.all {
+		if err := t.checkNoNulls(ctx, c, before); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkNoNulls refuses to make a column required while the branch has a row with no value for it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -92,11 +93,12 @@ func (e expiry) ownFiles() []string {
 }
 
 // bare is the same for the ways in which engines spell one location, such as s3: and s3a:, or file: and none.
+// Where it takes two objects for one, as a//b and a/b, a file is only kept.
 func bare(location string) string {
 	if _, rest, ok := strings.Cut(location, ":/"); ok {
 		location = rest
 	}
-	return strings.TrimLeft(location, "/")
+	return strings.TrimLeft(path.Clean("/"+location), "/")
 }
 
 type sweep struct {

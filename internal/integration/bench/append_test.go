@@ -109,7 +109,6 @@ func BenchmarkAppendMemory(b *testing.B) {
 	}
 }
 
-//nolint:gosec // the numbers are to be repeatable
 func payloads(b *testing.B, schema *iceberg.Schema, rows int) array.RecordReader {
 	const batchRows, payloadBytes = 32 << 10, 240
 	types, err := table.SchemaToArrowSchema(schema, nil, false, false)

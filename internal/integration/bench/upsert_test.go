@@ -44,14 +44,17 @@ type upserted struct {
 func newUpserted(b *testing.B, r *rig, name string, rows, version int, opts ...catalog.CreateTableOpt) *upserted {
 	const batchRows = 100_000
 	u := &upserted{rig: r, id: catalog.Identifier{orders[0], name}, rows: rows, shopOf: make([]uint16, rows)}
-	u.random = rand.New(rand.NewPCG(1, 2)) //nolint:gosec // it is to be repeatable
+	u.random = rand.New(rand.NewPCG(1, 2))
 	schema := salesSchema(5)
 	opts = append(opts, catalog.WithProperties(iceberg.Properties{"format-version": strconv.Itoa(version)}))
 	_, err := r.ours.CreateTable(b.Context(), u.id, schema, opts...)
 	require.NoError(b, err)
 	_, err = catalog.Transact(b.Context(), r.ours, u.id, func(ctx context.Context, tx *catalog.Tx) error {
 		return tx.Append(ctx, array.ReaderFromIter(sales(b, schema, 0, 0).Schema(), func(yield func(arrow.RecordBatch, error) bool) {
-			for first := 0; first < rows && yield(sales(b, schema, first, min(batchRows, rows-first)), nil); first += batchRows {
+			for first := 0; first < rows; first += batchRows {
+				if !yield(sales(b, schema, first, min(batchRows, rows-first)), nil) {
+					return
+				}
 			}
 		}), nil)
 	})
@@ -60,8 +63,6 @@ func newUpserted(b *testing.B, r *rig, name string, rows, version int, opts ...c
 }
 
 // next returns new rows for distinct ids that are chosen at random.
-//
-//nolint:gosec // the numbers are small
 func (u *upserted) next(b *testing.B) arrow.RecordBatch {
 	u.changes++
 	ids, marks := array.NewInt64Builder(memory.DefaultAllocator), array.NewInt32Builder(memory.DefaultAllocator)
@@ -178,7 +179,6 @@ func (u *upserted) upsertInPython(b *testing.B, batch arrow.RecordBatch) time.Du
 	require.NoError(b, err)
 	require.NoError(b, w.Write(batch))
 	require.NoError(b, w.Close())
-	//nolint:gosec // the interpreter is the one that the tests installed
 	cmd := exec.CommandContext(b.Context(), filepath.Join(os.Getenv("PEERS_ENV"), "bin", "python"), "../testdata/timed_upsert.py",
 		"sqlite:///"+filepath.Join(u.dir, "catalog.db"), strings.Join(u.id, "."), source.Name())
 	cmd.Stderr, cmd.Env = b.Output(), append(os.Environ(), "PYICEBERG_HOME="+b.TempDir())

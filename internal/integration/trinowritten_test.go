@@ -39,8 +39,9 @@ func sales(name string) catalog.Identifier { return catalog.Identifier{"sales", 
 // checkWhatWeWrote has us copy the rows of a table of Trino's into others, which Trino and PyIceberg must then read as they read the first.
 func (s *trino) checkWhatWeWrote(t *testing.T) {
 	// Trino 434 reads an identity partition of infinity or -0 as 0, so the floats that are partitioned by have neither.
+	// PyIceberg 0.11.1 reads a manifest's double as a float, so they also fit in one.
 	random, columns := rand.New(rand.NewPCG(2, 1)), append(trinoColumns(),
-		sqlColumn{"r2", "real", words("0 | 2.5 | -0.25"), words("nan()")}, sqlColumn{"d2", "double", words("0.1 | -2.5"), words("nan()")})
+		sqlColumn{"r2", "real", words("0 | 2.5 | -0.25"), words("nan()")}, sqlColumn{"d2", "double", words("0.125 | -2.5"), words("nan()")})
 	names := []string{"id"}
 	for _, c := range columns {
 		names = append(names, c.name)

@@ -68,6 +68,8 @@ for name in sys.argv[3:]:
     for field in table.schema().fields:
         if not field.field_type.is_primitive or sources and field.field_id not in sources:
             continue
+        if isinstance(field.field_type, UUIDType) and name.endswith("identity"):
+            continue  # PyIceberg 0.11.1 cannot compare such a partition's value, in Trino's tables either
         for where, want in filters(field):
             planned = set().union(*(ids[task.file.file_path] for task in table.scan(where).plan_files()))
             assert want <= planned, (name, where)

@@ -1,12 +1,15 @@
 package ingest_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -109,11 +112,19 @@ func TestFileThatTheTableOrTheGroupHasIsRefusedAlone(t *testing.T) {
 }
 
 func TestPartitionWhoseFileCannotBeWrittenFailsItsBatch(t *testing.T) {
+	var slow sync.RWMutex
 	s3 := testkit.S3(t, func(w http.ResponseWriter, r *http.Request, s3 http.Handler) {
 		if r.Method == http.MethodPut && strings.Contains(r.URL.Path, "region=us") {
 			w.WriteHeader(http.StatusForbidden)
 			fmt.Fprint(w, "<Error><Code>AccessDenied</Code></Error>")
 			return
+		}
+		if r.Method == http.MethodPut && strings.Contains(r.URL.Path, "region=eu") { // it lands after the other has failed
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			slow.RLock()
+			defer slow.RUnlock()
+			time.Sleep(100 * time.Millisecond)
 		}
 		s3.ServeHTTP(w, r)
 	})
@@ -121,6 +132,8 @@ func TestPartitionWhoseFileCannotBeWrittenFailsItsBatch(t *testing.T) {
 	x.change(byRegion)
 	batch := ingest.Batch{Records: x.rows(`{"id":1,"region":"eu"} {"id":2,"region":"us"} {"id":3,"region":"asia"}`)}
 	require.ErrorContains(t, second(x.a.Append(x.ctx, of("w", 1, batch))), "AccessDenied")
+	slow.Lock()
+	defer slow.Unlock()
 	require.Zero(t, x.last("w"))
 	x.holds()
 }

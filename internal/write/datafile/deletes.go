@@ -39,7 +39,7 @@ func WriteDeleteGroups(ctx context.Context, t Target, groups [][]Deleted) ([]ice
 	}
 	w := newWorkers(ctx)
 	defer w.stop()
-	out, err := newOutput(w.ctx, t)
+	out, err := newOutput(w, t)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -21,8 +20,9 @@ import (
 // output names and creates the files of one call. It is safe for concurrent use.
 // A location is text, not a URL: nothing in the table's is escaped.
 type output struct {
-	fs    icebergio.WriteFileIO
-	props iceberg.Properties
+	workers *workers
+	fs      icebergio.WriteFileIO
+	props   iceberg.Properties
 	// root is the folder of data files. In the object-store layout, a hash and then shared come between it and a partition's folder.
 	root, shared    string
 	hashed, folders bool
@@ -30,8 +30,8 @@ type output struct {
 	count           atomic.Int64
 }
 
-func newOutput(ctx context.Context, t Target) (_ *output, err error) {
-	o := &output{props: t.Metadata.Properties()}
+func newOutput(w *workers, t Target) (_ *output, err error) {
+	o := &output{workers: w, props: t.Metadata.Properties()}
 	if o.props["encryption.key-id"] != "" {
 		return nil, errs.Errorf(errors.ErrUnsupported, "the table has encryption.key-id, and writing encrypted files is not supported")
 	}
@@ -48,7 +48,7 @@ func newOutput(ctx context.Context, t Target) (_ *output, err error) {
 	if !strings.HasPrefix(o.root, home) { // other tables may have it too
 		o.shared = path.Base(path.Dir(home)) + "/" + path.Base(home) + "/"
 	}
-	fs, err := t.FS(ctx)
+	fs, err := t.FS(w.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func newOutput(ctx context.Context, t Target) (_ *output, err error) {
 func (o *output) create(folder, suffix string) *sink {
 	name := fmt.Sprintf("%s-%05d%s", o.id, o.count.Add(1), suffix)
 	if !o.hashed {
-		return &sink{fs: o.fs, location: o.root + "/" + folder + name}
+		return &sink{workers: o.workers, fs: o.fs, location: o.root + "/" + folder + name}
 	}
 	separator := "-"
 	if o.folders {
@@ -74,11 +74,12 @@ func (o *output) create(folder, suffix string) *sink {
 	if o.shared != "" {
 		separator = "/" + o.shared
 	}
-	return &sink{fs: o.fs, location: o.root + "/" + hash + separator + name}
+	return &sink{workers: o.workers, fs: o.fs, location: o.root + "/" + hash + separator + name}
 }
 
 // sink joins a file's small writes, and creates it only once there is something to write. Its first error is that of all later calls.
 type sink struct {
+	workers  *workers
 	fs       icebergio.WriteFileIO
 	location string
 	file     icebergio.FileWriter
@@ -113,6 +114,8 @@ func (s *sink) send(p []byte) {
 }
 
 func (s *sink) close() error {
+	s.workers.closing.RLock()
+	defer s.workers.closing.RUnlock()
 	if s.send(s.waiting); s.err == nil {
 		s.err, s.file = s.file.Close(), nil
 	}

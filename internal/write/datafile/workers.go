@@ -10,16 +10,18 @@ import (
 // workers run the jobs of one call, a few at a time. The first to fail ends ctx, with its error as the cause.
 type workers struct {
 	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	end     context.CancelCauseFunc
 	caller  context.Context
 	slots   chan struct{}
 	running sync.WaitGroup
+	// closing is read-locked while a file's last request is under way. Cut short, that could land after the clean-up had passed.
+	closing sync.RWMutex
 }
 
 func newWorkers(ctx context.Context) *workers {
 	const least = 8 // a worker also waits for the store
 	w := &workers{caller: ctx, slots: make(chan struct{}, max(least, runtime.GOMAXPROCS(0)))}
-	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.ctx, w.end = context.WithCancelCause(ctx)
 	return w
 }
 
@@ -42,6 +44,12 @@ func (w *workers) run(job func() error, then func()) {
 			w.cancel(err)
 		}
 	})
+}
+
+func (w *workers) cancel(cause error) {
+	w.closing.Lock()
+	defer w.closing.Unlock()
+	w.end(cause)
 }
 
 func (w *workers) failure() error {

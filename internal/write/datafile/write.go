@@ -136,7 +136,7 @@ func (w *writer) start(t Target, given *arrow.Schema) (err error) {
 	if err != nil {
 		return err
 	}
-	out, err := newOutput(w.ctx, t)
+	out, err := newOutput(w.workers, t)
 	if err != nil {
 		return err
 	}

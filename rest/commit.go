@@ -54,11 +54,23 @@ func (c *client) CommitTable(ctx context.Context, commit backend.Commit) (*backe
 	switch {
 	case errors.Is(err, table.ErrCommitFailed) && metadata.Creates(commit.Requirements):
 		return nil, errs.Tag(ice.ErrTableAlreadyExists, err)
+	case c.lostToUpgrade(ctx, commit, err):
+		return nil, errs.Errorf(table.ErrCommitFailed, "the table's format version was raised meanwhile: %s", err.Error())
 	case err != nil:
 		return nil, err
 	}
 	c.reportCommit(ctx, commit, r.bearer, time.Since(started))
 	return state, nil
+}
+
+// lostToUpgrade reports whether a refusal is a conflict that no requirement can state. A server calls a snapshot
+// of an older format version a bad request.
+func (c *client) lostToUpgrade(ctx context.Context, commit backend.Commit, err error) bool {
+	if commit.From == nil || !mayRefuseARepeat(err) || errors.Is(err, table.ErrCommitFailed) || errors.Is(err, errs.ErrCommitStateUnknown) {
+		return false
+	}
+	now, err := c.LoadTable(ctx, commit.Key)
+	return err == nil && now.Metadata.Version() > commit.From.Version()
 }
 
 // CommitTables implements backend.Backend.

@@ -42,6 +42,25 @@ func TestAppliedCommitIsFoundAfterAnyFailure(t *testing.T) {
 	}
 }
 
+func TestUpgradeOfTheFormatIsAConflictOnThePlainProtocol(t *testing.T) {
+	c := testkit.Open(t, serving(t, testkit.Behind(new(served).server(t, testkit.SQLite(t)), plain)))
+	testkit.NewTable(t, c, orders, table.PropertyFormatVersion, "1")
+	require.NoError(t, testkit.Append(t.Context(), c, orders, 1))
+	for _, version := range []int{2, 3} {
+		runs := 0
+		require.NoError(t, second(catalog.Transact(t.Context(), c, orders, func(ctx context.Context, tx *catalog.Tx) error {
+			if runs++; runs == 1 {
+				upgrade := []table.Update{table.NewUpgradeFormatVersionUpdate(version)}
+				_, _, err := c.CommitTable(ctx, orders, nil, upgrade)
+				require.NoError(t, err)
+			}
+			return tx.Append(ctx, testkit.Reader(int64(version)), nil)
+		})))
+		require.Equal(t, 2, runs)
+	}
+	require.Equal(t, []int64{1, 2, 3}, testkit.Rows(t, testkit.Load(t, c, orders)))
+}
+
 func TestCommitThatMayStillArriveIsUnknownAndNotSentAgain(t *testing.T) {
 	for name, failure := range failures() {
 		x := newRig(t, when(onCommit, failure))

@@ -21,17 +21,9 @@ type Deleted struct {
 	Positions *roaring64.Bitmap
 }
 
-// WriteDeletes writes one position delete file for each data file on version 2, and deletion vectors in few Puffin files on version 3.
-// They come in the order given, less those with no position. Each has its data file's spec and partition. No bitmap is changed.
-func WriteDeletes(ctx context.Context, t Target, deleted []Deleted) ([]iceberg.DataFile, error) {
-	groups := make([][]Deleted, len(deleted))
-	for i := range deleted {
-		groups[i] = deleted[i : i+1]
-	}
-	return WriteDeleteGroups(ctx, t, groups)
-}
-
-// WriteDeleteGroups is [WriteDeletes] with one position delete file for each group, whose data files must be of one partition.
+// WriteDeleteGroups writes one position delete file for each group on version 2, and deletion vectors in few Puffin files on version 3.
+// A group's data files must be of one partition. The results come in the order given, less those with no position.
+// Each has its data file's spec and partition. No bitmap is changed.
 func WriteDeleteGroups(ctx context.Context, t Target, groups [][]Deleted) ([]iceberg.DataFile, error) {
 	deletions, err := checkDeleted(t, groups)
 	if err != nil || len(deletions) == 0 {

@@ -1,6 +1,7 @@
 package datafile_test
 
 import (
+	"context"
 	"math"
 	"os"
 	"slices"
@@ -29,7 +30,7 @@ func deleting(t *testing.T, format int) (*fixture, []iceberg.DataFile) {
 func TestDeletesRemoveTheirRowsAndNameTheirFile(t *testing.T) {
 	for format, encoding := range map[int]iceberg.FileFormat{2: iceberg.ParquetFile, 3: iceberg.PuffinFile} {
 		f, files := deleting(t, format)
-		deletes, err := datafile.WriteDeletes(t.Context(), f.target(), []datafile.Deleted{
+		deletes, err := writeApart(t.Context(), f.target(), []datafile.Deleted{
 			{File: files[0], Positions: roaring64.BitmapOf(3, 0)}, {File: files[1], Positions: roaring64.BitmapOf(1)},
 			{File: files[2], Positions: roaring64.New()},
 		})
@@ -68,7 +69,7 @@ func TestPositionDeletesAreSortedAndHaveWholeBounds(t *testing.T) {
 	f.props["write.metadata.metrics.default"], f.props["write.delete.parquet.compression-codec"] = "none", "snappy"
 	positions := roaring64.BitmapOf(1 << 33)
 	positions.AddRange(5, 270_000)
-	deletes, err := datafile.WriteDeletes(t.Context(), f.target(),
+	deletes, err := writeApart(t.Context(), f.target(),
 		[]datafile.Deleted{{File: imagined(t, location, 1<<34), Positions: positions}})
 	require.NoError(t, err)
 	d := deletes[0]
@@ -89,7 +90,7 @@ func TestVectorsAreSplitAtTheTargetSize(t *testing.T) {
 	for _, name := range []string{"/a", "/b", "/c"} {
 		deleted = append(deleted, datafile.Deleted{File: imagined(t, name, 1<<34), Positions: roaring64.BitmapOf(7, 1<<33)})
 	}
-	vectors, err := datafile.WriteDeletes(t.Context(), f.target(), deleted)
+	vectors, err := writeApart(t.Context(), f.target(), deleted)
 	require.NoError(t, err)
 	require.Len(t, filesUnder(t, f.location), 2)
 	for _, vector := range vectors {
@@ -109,7 +110,7 @@ func TestDeletesThatCannotBeRightAreRefused(t *testing.T) {
 	f, files := deleting(t, 2)
 	first := datafile.Deleted{File: files[0], Positions: roaring64.BitmapOf(0)}
 	refused := func(message string, deleted ...datafile.Deleted) {
-		_, err := datafile.WriteDeletes(t.Context(), f.target(), deleted)
+		_, err := writeApart(t.Context(), f.target(), deleted)
 		require.ErrorIs(t, err, iceberg.ErrInvalidArgument)
 		require.ErrorContains(t, err, message)
 	}
@@ -124,7 +125,7 @@ func TestDeleteFileThatFailsFailsTheCall(t *testing.T) {
 		for _, step := range []string{"create", "write", "close"} {
 			f, files := deleting(t, format)
 			w := f.watch("-00001-deletes", step)
-			deletes, err := datafile.WriteDeletes(t.Context(), f.target(), []datafile.Deleted{
+			deletes, err := writeApart(t.Context(), f.target(), []datafile.Deleted{
 				{File: files[0], Positions: roaring64.BitmapOf(0)}, {File: files[1], Positions: roaring64.BitmapOf(0)},
 			})
 			require.ErrorIs(t, err, errDisk)
@@ -132,4 +133,9 @@ func TestDeleteFileThatFailsFailsTheCall(t *testing.T) {
 			require.Zero(t, w.open)
 		}
 	}
+}
+
+// writeApart makes a group of each data file.
+func writeApart(ctx context.Context, to datafile.Target, deleted []datafile.Deleted) ([]iceberg.DataFile, error) {
+	return datafile.WriteDeleteGroups(ctx, to, slices.Collect(slices.Chunk(deleted, 1)))
 }

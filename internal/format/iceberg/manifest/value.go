@@ -2,14 +2,12 @@ package manifest
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
 	"reflect"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
 
@@ -40,7 +38,8 @@ func valueOf(of iceberg.Type, given any) (value, error) {
 	case predicate.Decimal:
 		d, isDecimal := given.(iceberg.Decimal)
 		t := of.(iceberg.DecimalType)
-		v.Decimal, fits = d.Val, isDecimal && d.Scale == t.Scale() && len(minimal(d.Val)) <= decimalSize(t)
+		v.Decimal = d.Val
+		fits = isDecimal && d.Scale == t.Scale() && len(predicate.Encode(t, v.Value)) <= decimalSize(t)
 	}
 	if !fits && !v.null {
 		return v, fmt.Errorf("a %T of %v is not a value of the type %s", given, given, of)
@@ -135,16 +134,6 @@ func decimalSize(t iceberg.DecimalType) int {
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Precision())), nil).BitLen()/8 + 1
 }
 
-// minimal is a decimal's unscaled value, in the fewest bytes of two's complement.
-func minimal(d decimal128.Num) []byte {
-	b := binary.BigEndian.AppendUint64(nil, uint64(d.HighBits())) //nolint:gosec // the same bits
-	b = binary.BigEndian.AppendUint64(b, d.LowBits())
-	for len(b) > 1 && b[0] == signOf(b[1]) {
-		b = b[1:]
-	}
-	return b
-}
-
 // signOf is the byte with which a number that starts with b is made longer.
 func signOf(b byte) byte { return -(b >> 7) }
 
@@ -157,25 +146,7 @@ func (v value) compare(other value) int {
 }
 
 // single is Iceberg's binary form of a value that is not null. It is never nil.
-//
-//nolint:gosec // the conversions keep the bits
-func (v value) single() []byte {
-	switch v.of.(type) {
-	case iceberg.BooleanType:
-		return []byte{byte(v.Int)}
-	case iceberg.Int32Type, iceberg.DateType:
-		return binary.LittleEndian.AppendUint32(nil, uint32(v.Int))
-	case iceberg.Float32Type:
-		return binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(v.Float)))
-	case iceberg.Float64Type:
-		return binary.LittleEndian.AppendUint64(nil, math.Float64bits(v.Float))
-	case iceberg.DecimalType:
-		return minimal(v.Decimal)
-	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
-		return append([]byte{}, v.Bytes...)
-	}
-	return binary.LittleEndian.AppendUint64(nil, uint64(v.Int))
-}
+func (v value) single() []byte { return predicate.Encode(v.of, v.Value) }
 
 func (v value) encode(e *encoder) {
 	if !e.present(!v.null) {
